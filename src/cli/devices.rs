@@ -1,0 +1,44 @@
+//! `clmembench devices`.
+
+use super::args::DevicesArgs;
+use crate::console::{self, Outcome};
+use crate::device::Device;
+use crate::driver::{self, Found};
+use anyhow::Result;
+use serde::Serialize;
+
+#[derive(Serialize)]
+struct Row<'a> {
+    index: usize,
+    default: bool,
+    #[serde(flatten)]
+    device: &'a Device,
+}
+
+pub fn run(args: &DevicesArgs) -> Result<Outcome> {
+    let devices = driver::discover(args.deadline.timeout)?;
+    let default = driver::select_one(&devices, None)?.index;
+    let rows = devices.iter().map(|Found { index, device, .. }| Row {
+        index: *index,
+        default: *index == default,
+        device,
+    });
+    if args.json {
+        console::print_json(&rows.collect::<Vec<_>>())?;
+        return Ok(Outcome::Done);
+    }
+    let mut table = vec![["", "device", "kind", "memory", "platform", "driver", ""].map(String::from).into()];
+    table.extend(rows.map(|Row { index, default, device }| {
+        vec![
+            index.to_string(),
+            device.label(),
+            device.kind.name().into(),
+            device.memory_bytes.rounded(),
+            device.platform.clone(),
+            device.driver_version.clone(),
+            if default { "(default)" } else { "" }.into(),
+        ]
+    }));
+    console::print(&console::table(&table))?;
+    Ok(Outcome::Done)
+}

@@ -1,0 +1,137 @@
+//! Finds the devices, without letting one broken driver hide the others.
+
+use super::protocol::Request;
+use super::{Fault, Worker};
+use crate::console::warn;
+use crate::device::Device;
+use anyhow::{Result, bail};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+use std::{env, fs};
+
+/// The code that opencl3 gives when it finds no OpenCL library.
+const NO_LOADER: i32 = -2000;
+/// `CL_PLATFORM_NOT_FOUND_KHR`.
+const NO_PLATFORM: i32 = -1001;
+
+/// A device, and how a worker gets to it.
+#[derive(Clone, Debug)]
+pub struct Found {
+    /// Its number in `clmembench devices`.
+    pub index: usize,
+    pub device: Device,
+    pub(super) only_driver: Option<String>,
+    pub(super) platform: usize,
+    pub(super) position: usize,
+}
+
+#[derive(Default)]
+struct Search {
+    found: Vec<Found>,
+    platforms: usize,
+}
+
+/// Every device, or an error that says what to install. Broken drivers get a warning.
+pub fn discover(timeout: Duration) -> Result<Vec<Found>> {
+    check_library_override()?;
+    let mut search = Search::default();
+    match search.add_platforms(None, timeout) {
+        Ok(()) => {}
+        Err(fault) if fault.code() == Some(NO_LOADER) => bail!(
+            "no OpenCL loader was found. Install it: the package ocl-icd-libopencl1 on Debian and Ubuntu, \
+             ocl-icd on Fedora and Arch; on Windows it comes with the GPU's driver"
+        ),
+        // The loader starts every driver at once, so find the bad one by trying each alone.
+        Err(fault @ (Fault::Crashed { .. } | Fault::TimedOut { .. })) => {
+            for library in installed_drivers() {
+                if let Err(fault) = search.add_platforms(Some(&library), timeout) {
+                    warn(&format!("skipped the driver {library}: {fault}. Update or remove it"));
+                }
+            }
+            if search.found.is_empty() {
+                bail!("no device could be listed: {fault}. Update or remove that driver");
+            }
+        }
+        Err(fault) => bail!("no device could be listed: {fault}. Check the OpenCL installation with clinfo"),
+    }
+    if search.platforms == 0 {
+        bail!(
+            "the OpenCL loader found no platform: no driver is installed. Install the OpenCL driver of \
+             your GPU's vendor, or PoCL (pocl-opencl-icd on Debian and Ubuntu) to measure the CPU"
+        );
+    }
+    if search.found.is_empty() {
+        bail!(
+            "OpenCL drivers are installed, but they offer no device. Install the driver that matches your \
+             GPU and check that you may use it (the groups render and video on Linux), or install PoCL \
+             (pocl-opencl-icd on Debian and Ubuntu) to measure the CPU"
+        );
+    }
+    Ok(search.found)
+}
+
+impl Search {
+    fn add_platforms(&mut self, only_driver: Option<&str>, timeout: Duration) -> Result<(), Fault> {
+        let mut worker = Worker::start(only_driver, timeout)?;
+        let platforms = match worker.ask(Request::CountPlatforms) {
+            Err(fault) if fault.code() == Some(NO_PLATFORM) => 0,
+            count => count?,
+        };
+        self.platforms += platforms;
+        for platform in 0..platforms {
+            let devices: Vec<Device> = match worker.ask(Request::Devices { platform }) {
+                Ok(devices) => devices,
+                Err(fault) => {
+                    warn(&format!("skipped platform {platform}: {fault}. Update or remove its driver"));
+                    worker = Worker::start(only_driver, timeout)?;
+                    continue;
+                }
+            };
+            for (position, mut device) in devices.into_iter().enumerate() {
+                device.ordinal +=
+                    self.found.iter().filter(|other| other.device.name == device.name).count() as u32;
+                let only_driver = only_driver.map(String::from);
+                self.found.push(Found { index: self.found.len(), device, only_driver, platform, position });
+            }
+        }
+        Ok(())
+    }
+}
+
+/// opencl3 falls back to the system's library without a word, which would measure the wrong driver.
+fn check_library_override() -> Result<()> {
+    let Ok(libraries) = env::var("OPENCL_DYLIB_PATH") else { return Ok(()) };
+    // A bare name is for the system to look up.
+    let may_load = |library: &str| Path::new(library).is_file() || !library.contains(['/', '\\']);
+    if !libraries.split([';', ',']).any(may_load) {
+        bail!(
+            "OPENCL_DYLIB_PATH is {libraries:?}, which is not a file. Point it at an OpenCL library, or unset it"
+        );
+    }
+    Ok(())
+}
+
+/// The driver libraries that the loader would start. Where they are kept in a registry and not in
+/// files, there are none to try alone.
+fn installed_drivers() -> Vec<String> {
+    let variable = |name| env::var_os(name).filter(|value| !value.is_empty());
+    let default_folder =
+        variable("OPENCL_VENDOR_PATH").map_or(PathBuf::from("/etc/OpenCL/vendors"), PathBuf::from);
+    let vendors = variable("OCL_ICD_VENDORS").map_or(default_folder.clone(), PathBuf::from);
+    let mut files: Vec<PathBuf> = match fs::read_dir(&vendors) {
+        Ok(entries) => entries.flatten().map(|entry| entry.path()).collect(),
+        Err(_) => vec![default_folder.join(vendors)],
+    };
+    files.retain(|file| file.extension().is_some_and(|extension| extension == "icd"));
+    files.sort();
+    let named = variable("OCL_ICD_FILENAMES").unwrap_or_default();
+    let named = env::split_paths(&named).map(|library| library.to_string_lossy().into_owned());
+    let mut libraries = Vec::new();
+    for library in named.chain(files.iter().filter_map(|file| fs::read_to_string(file).ok())) {
+        let library = library.trim().to_owned();
+        if !library.is_empty() && !libraries.contains(&library) {
+            libraries.push(library);
+        }
+    }
+    libraries
+}

@@ -1,0 +1,69 @@
+//! Lists platforms and devices, and asks each device about itself.
+
+use super::{Fault, refused, unknown};
+use crate::device::{self, DeviceKind};
+use crate::text;
+use crate::units::Bytes;
+use opencl3::device::{CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_GPU, Device};
+use opencl3::error_codes::CL_DEVICE_NOT_FOUND;
+use opencl3::platform::{Platform, get_platforms};
+
+pub fn count_platforms() -> Result<usize, Fault> {
+    Ok(get_platforms().map_err(refused("clGetPlatformIDs"))?.len())
+}
+
+pub(super) fn devices(platform: usize) -> Result<(Platform, Vec<Device>), Fault> {
+    let platforms = get_platforms().map_err(refused("clGetPlatformIDs"))?;
+    let platform = *platforms.get(platform).ok_or_else(|| unknown("platform"))?;
+    let ids = match platform.get_devices(CL_DEVICE_TYPE_ALL) {
+        Err(error) if error.0 == CL_DEVICE_NOT_FOUND => Vec::new(),
+        ids => ids.map_err(refused("clGetDeviceIDs"))?,
+    };
+    Ok((platform, ids.into_iter().map(Device::new).collect()))
+}
+
+pub fn describe_devices(platform: usize) -> Result<Vec<device::Device>, Fault> {
+    let (platform, devices) = devices(platform)?;
+    let name = words(platform.name());
+    devices.iter().map(|device| describe(&name, device).map_err(refused("clGetDeviceInfo"))).collect()
+}
+
+fn words(answer: opencl3::Result<String>) -> String {
+    text::shorten(&text::one_line(&answer.unwrap_or_default()), 200)
+}
+
+fn describe(platform: &str, device: &Device) -> opencl3::Result<device::Device> {
+    // A simulator may claim every type at once; it runs on the CPU.
+    let kind = match device.dev_type()? {
+        bits if bits & CL_DEVICE_TYPE_CPU != 0 => DeviceKind::Cpu,
+        bits if bits & CL_DEVICE_TYPE_GPU != 0 => DeviceKind::Gpu,
+        _ => DeviceKind::Other,
+    };
+    let has_uuid = device.extensions().is_ok_and(|names| names.contains("cl_khr_device_uuid"));
+    let uuid = has_uuid.then(|| device.uuid_khr().ok()).flatten();
+    let has_images = device.image_support().unwrap_or(false);
+    let first_dimension = device.max_work_item_sizes()?.first().copied().unwrap_or(1);
+    Ok(device::Device {
+        name: words(device.name()),
+        platform: platform.into(),
+        vendor: words(device.vendor()),
+        kind,
+        driver_version: words(device.driver_version()),
+        opencl_version: words(device.version()),
+        opencl_c_version: words(device.opencl_c_version()),
+        ordinal: 1,
+        unit: uuid.map(|uuid| format!("{:06x}", text::fingerprint(uuid) >> 40)),
+        compute_units: device.max_compute_units()?.clamp(1, 4096),
+        clock_mhz: device.max_clock_frequency().unwrap_or(0),
+        max_group_size: device.max_work_group_size()?.min(first_dimension).clamp(1, 1 << 20) as u32,
+        memory_bytes: Bytes(device.global_mem_size()?),
+        max_allocation_bytes: Bytes(device.max_mem_alloc_size()?),
+        cache_bytes: Bytes(device.global_mem_cache_size().unwrap_or(0)),
+        constant_bytes: Bytes(device.max_constant_buffer_size().unwrap_or(0)),
+        max_constant_arguments: device.max_constant_args().unwrap_or(0),
+        local_bytes: Bytes(device.local_mem_size().unwrap_or(0)),
+        max_image_texels: if has_images { device.image_max_buffer_size().unwrap_or(0) as u64 } else { 0 },
+        shares_host_memory: kind == DeviceKind::Cpu || device.host_unified_memory().unwrap_or(false),
+        timer_resolution_ns: device.profiling_timer_resolution().unwrap_or(0) as u64,
+    })
+}

@@ -1,0 +1,136 @@
+//! The one module that calls OpenCL. It runs only in a worker, and keeps to OpenCL 1.2 calls.
+#![allow(unsafe_code)]
+
+mod describe;
+mod programs;
+mod queue;
+
+pub use describe::{count_platforms, describe_devices};
+
+use super::Fault;
+use super::protocol::{Access, MemoryId, Texel};
+use crate::units::Bytes;
+use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, CommandQueue};
+use opencl3::context::Context;
+use opencl3::device::Device;
+use opencl3::error_codes::ClError;
+use opencl3::kernel::Kernel;
+use opencl3::memory::{self, Buffer, ClMem, Image, cl_image_desc, cl_image_format};
+use opencl3::program::Program;
+use opencl3::types::cl_mem;
+use std::ptr;
+
+/// Names the call in an OpenCL error.
+fn refused<E: Into<ClError>>(call: &'static str) -> impl Fn(E) -> Fault {
+    move |error| {
+        let error: ClError = error.into();
+        Fault::Refused { call: call.into(), code: error.0, name: error.to_string() }
+    }
+}
+
+fn unknown(what: &str) -> Fault {
+    Fault::Worker(format!("the worker has no such {what}"))
+}
+
+fn host_size(size: u64) -> Result<usize, Fault> {
+    usize::try_from(size).map_err(|_| Fault::Worker(format!("{size} is too large for this host")))
+}
+
+enum Memory {
+    Buffer(Buffer<u8>),
+    Image(Image),
+    Released,
+}
+
+/// A device with its context and queue, and everything that was made on it.
+pub struct OpenDevice {
+    device: Device,
+    context: Context,
+    queue: CommandQueue,
+    programs: Vec<Program>,
+    kernels: Vec<Kernel>,
+    memories: Vec<Memory>,
+    /// Where copies by way of the host pass through. It is kept, so that page faults are not timed.
+    host_copy: Vec<u8>,
+}
+
+impl OpenDevice {
+    pub fn new(platform: usize, position: usize) -> Result<Self, Fault> {
+        let device = *describe::devices(platform)?.1.get(position).ok_or_else(|| unknown("device"))?;
+        let context = Context::from_device(&device).map_err(refused("clCreateContext"))?;
+        #[allow(deprecated, reason = "its replacement needs OpenCL 2.0")]
+        let queue = CommandQueue::create_default(&context, CL_QUEUE_PROFILING_ENABLE)
+            .map_err(refused("clCreateCommandQueue"))?;
+        Ok(Self {
+            device,
+            context,
+            queue,
+            programs: vec![],
+            kernels: vec![],
+            memories: vec![],
+            host_copy: vec![],
+        })
+    }
+
+    pub fn buffer(&mut self, bytes: Bytes, access: Access) -> Result<MemoryId, Fault> {
+        let flags = match access {
+            Access::ReadWrite => memory::CL_MEM_READ_WRITE,
+            Access::ReadOnly => memory::CL_MEM_READ_ONLY,
+            Access::WriteOnly => memory::CL_MEM_WRITE_ONLY,
+        };
+        // SAFETY: no host pointer is given.
+        let buffer = unsafe { Buffer::create(&self.context, flags, host_size(bytes.0)?, ptr::null_mut()) };
+        Ok(self.keep(Memory::Buffer(buffer.map_err(refused("clCreateBuffer"))?)))
+    }
+
+    pub fn image(&mut self, buffer: MemoryId, texel: Texel, texels: u64) -> Result<MemoryId, Fault> {
+        let format = cl_image_format {
+            image_channel_order: match texel.channels {
+                1 => memory::CL_R,
+                2 => memory::CL_RG,
+                _ => memory::CL_RGBA,
+            },
+            image_channel_data_type: match texel.channel_bytes {
+                1 => memory::CL_UNSIGNED_INT8,
+                2 => memory::CL_UNSIGNED_INT16,
+                _ => memory::CL_UNSIGNED_INT32,
+            },
+        };
+        let description = cl_image_desc {
+            image_type: memory::CL_MEM_OBJECT_IMAGE1D_BUFFER,
+            image_width: host_size(texels)?,
+            image_height: 0,
+            image_depth: 0,
+            image_array_size: 0,
+            image_row_pitch: 0,
+            image_slice_pitch: 0,
+            num_mip_levels: 0,
+            num_samples: 0,
+            buffer: self.memory(buffer)?,
+        };
+        // SAFETY: both structures outlive the call, and no host pointer is given.
+        let image = unsafe {
+            Image::create(&self.context, memory::CL_MEM_READ_ONLY, &format, &description, ptr::null_mut())
+        };
+        Ok(self.keep(Memory::Image(image.map_err(refused("clCreateImage"))?)))
+    }
+
+    pub fn release(&mut self, id: MemoryId) -> Result<(), Fault> {
+        *self.memories.get_mut(id.0).ok_or_else(|| unknown("buffer"))? = Memory::Released;
+        self.host_copy = Vec::new();
+        Ok(())
+    }
+
+    fn keep(&mut self, memory: Memory) -> MemoryId {
+        self.memories.push(memory);
+        MemoryId(self.memories.len() - 1)
+    }
+
+    fn memory(&self, id: MemoryId) -> Result<cl_mem, Fault> {
+        match self.memories.get(id.0) {
+            Some(Memory::Buffer(buffer)) => Ok(buffer.get()),
+            Some(Memory::Image(image)) => Ok(image.get()),
+            Some(Memory::Released) | None => Err(unknown("buffer")),
+        }
+    }
+}

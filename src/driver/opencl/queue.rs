@@ -1,0 +1,171 @@
+//! Puts commands on the device's queue, and times them.
+
+use super::{Fault, OpenDevice, host_size, refused, unknown};
+use crate::driver::protocol::{Argument, KernelId, MemoryId, Step, Timing, Trial};
+use crate::units::Bytes;
+use opencl3::command_queue::{
+    enqueue_copy_buffer, enqueue_fill_buffer, enqueue_read_buffer, enqueue_write_buffer,
+};
+use opencl3::event::Event;
+use opencl3::kernel::set_kernel_arg;
+use opencl3::types::CL_BLOCKING;
+use std::time::Instant;
+use std::{mem, ptr};
+
+impl OpenDevice {
+    pub fn write(&self, buffer: MemoryId, offset: Bytes, data: &[u8]) -> Result<(), Fault> {
+        let (buffer, offset) = (self.memory(buffer)?, host_size(offset.0)?);
+        // SAFETY: the write blocks, so `data` outlives it.
+        let event = unsafe {
+            enqueue_write_buffer(
+                self.queue.get(),
+                buffer,
+                CL_BLOCKING,
+                offset,
+                data.len(),
+                data.as_ptr().cast(),
+                0,
+                ptr::null(),
+            )
+        };
+        event.map(Event::new).map(drop).map_err(refused("clEnqueueWriteBuffer"))
+    }
+
+    pub fn read(&self, buffer: MemoryId, offset: Bytes, data: &mut [u8]) -> Result<(), Fault> {
+        let (buffer, offset) = (self.memory(buffer)?, host_size(offset.0)?);
+        // SAFETY: the read blocks, so `data` outlives it, and it is as long as the read.
+        let event = unsafe {
+            enqueue_read_buffer(
+                self.queue.get(),
+                buffer,
+                CL_BLOCKING,
+                offset,
+                data.len(),
+                data.as_mut_ptr().cast(),
+                0,
+                ptr::null(),
+            )
+        };
+        event.map(Event::new).map(drop).map_err(refused("clEnqueueReadBuffer"))
+    }
+
+    pub fn run(&mut self, trial: &Trial) -> Result<Timing, Fault> {
+        self.finish(&trial.before)?;
+        let start = Instant::now();
+        let events = self.finish(&trial.timed)?;
+        let host_ns = start.elapsed().as_nanos() as u64;
+        let event_ns = events.first().zip(events.last()).and_then(|(first, last)| {
+            let (start, end) = (first.profiling_command_start().ok()?, last.profiling_command_end().ok()?);
+            Some(end.wrapping_sub(start) as i64)
+        });
+        self.finish(&trial.after)?;
+        Ok(Timing { event_ns, host_ns })
+    }
+
+    /// Enqueues the steps, and waits until all have succeeded.
+    fn finish(&mut self, steps: &[Step]) -> Result<Vec<Event>, Fault> {
+        let mut events = Vec::new();
+        for step in steps {
+            events.extend(self.enqueue(step)?);
+        }
+        if !events.is_empty() {
+            self.queue.finish().map_err(refused("clFinish"))?;
+        }
+        for event in &events {
+            let status = event.command_execution_status().map_err(refused("clGetEventInfo"))?.0;
+            if status < 0 {
+                return Err(refused("a queued command")(status));
+            }
+        }
+        Ok(events)
+    }
+
+    fn enqueue(&mut self, step: &Step) -> Result<Option<Event>, Fault> {
+        let queue = self.queue.get();
+        let event = match *step {
+            Step::Launch { kernel, ref arguments, ref global, ref local } => {
+                self.launch(kernel, arguments, global, local.as_deref())?
+            }
+            Step::Fill { buffer, byte, bytes } => {
+                let (buffer, bytes) = (self.memory(buffer)?, host_size(bytes.0)?);
+                // Some drivers copy the pattern once for each repeat, so the longest is fastest.
+                let pattern = [byte; 128];
+                let length = 1 << bytes.trailing_zeros().min(7);
+                // SAFETY: the pattern is at least `length` long, and is copied before the call returns.
+                let event = unsafe {
+                    enqueue_fill_buffer(
+                        queue,
+                        buffer,
+                        pattern.as_ptr().cast(),
+                        length,
+                        0,
+                        bytes,
+                        0,
+                        ptr::null(),
+                    )
+                };
+                Event::new(event.map_err(refused("clEnqueueFillBuffer"))?)
+            }
+            Step::Copy { from, to, bytes } => {
+                let (from, to, bytes) = (self.memory(from)?, self.memory(to)?, host_size(bytes.0)?);
+                // SAFETY: both are live buffers, and the driver checks the range.
+                let event = unsafe { enqueue_copy_buffer(queue, from, to, 0, 0, bytes, 0, ptr::null()) };
+                Event::new(event.map_err(refused("clEnqueueCopyBuffer"))?)
+            }
+            Step::CopyViaHost { from, to, bytes } => {
+                let bytes = host_size(bytes.0)?;
+                let mut data = mem::take(&mut self.host_copy);
+                data.resize(data.len().max(bytes), 0);
+                self.read(from, Bytes(0), &mut data[..bytes])?;
+                self.write(to, Bytes(0), &data[..bytes])?;
+                self.host_copy = data;
+                // A blocking write may return as soon as the driver holds a copy of the data.
+                self.queue.finish().map_err(refused("clFinish"))?;
+                return Ok(None);
+            }
+        };
+        Ok(Some(event))
+    }
+
+    fn launch(
+        &self,
+        kernel: KernelId,
+        arguments: &[Argument],
+        global: &[u64],
+        local: Option<&[u64]>,
+    ) -> Result<Event, Fault> {
+        let kernel = self.kernels.get(kernel.0).ok_or_else(|| unknown("kernel"))?.get();
+        for (index, argument) in (0..).zip(arguments) {
+            let memory;
+            let (size, value) = match argument {
+                Argument::Memory(id) => {
+                    memory = self.memory(*id)?;
+                    (size_of_val(&memory), ptr::from_ref(&memory).cast())
+                }
+                Argument::Local(bytes) => (host_size(bytes.0)?, ptr::null()),
+                Argument::Value(bytes) => (bytes.len(), bytes.as_ptr().cast()),
+            };
+            // SAFETY: `value` is null or points to `size` bytes, which the call copies.
+            unsafe { set_kernel_arg(kernel, index, size, value) }.map_err(refused("clSetKernelArg"))?;
+        }
+        let sizes = |sizes: &[u64]| sizes.iter().map(|&size| host_size(size)).collect::<Result<Vec<_>, _>>();
+        let (global, local) = (sizes(global)?, local.map(sizes).transpose()?);
+        if local.as_ref().is_some_and(|local| local.len() != global.len()) {
+            return Err(Fault::Worker("the global and local sizes differ in their dimensions".into()));
+        }
+        let local = local.as_ref().map_or(ptr::null(), |local| local.as_ptr());
+        // SAFETY: both arrays hold one size for each dimension. What the kernel itself does cannot
+        // be vouched for, which is why this runs in a process of its own.
+        let event = unsafe {
+            self.queue.enqueue_nd_range_kernel(
+                kernel,
+                global.len() as u32,
+                ptr::null(),
+                global.as_ptr(),
+                local,
+                &[],
+            )
+        };
+        event.map_err(refused("clEnqueueNDRangeKernel"))
+    }
+}

@@ -1,0 +1,201 @@
+//! What the parent may ask of a worker, and what comes back.
+
+use crate::units::Bytes;
+use serde::{Deserialize, Serialize};
+
+/// Handles are good only with the worker that gave them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct ProgramId(pub(super) usize);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct KernelId(pub(super) usize);
+
+/// A buffer or an image.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct MemoryId(pub(super) usize);
+
+/// What kernels may do with a buffer: its `CL_MEM_*` flag.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Access {
+    ReadWrite,
+    ReadOnly,
+    WriteOnly,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Argument {
+    Memory(MemoryId),
+    Local(Bytes),
+    Value(Vec<u8>),
+}
+
+impl Argument {
+    pub fn uint(value: u32) -> Self {
+        Self::Value(value.to_ne_bytes().into())
+    }
+
+    pub fn ulong(value: u64) -> Self {
+        Self::Value(value.to_ne_bytes().into())
+    }
+}
+
+/// One command for the device's queue.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Step {
+    /// With no `local`, the driver chooses the work-group size.
+    Launch {
+        kernel: KernelId,
+        arguments: Vec<Argument>,
+        global: Vec<u64>,
+        local: Option<Vec<u64>>,
+    },
+    /// Sets the first `bytes` of a buffer to one value.
+    Fill {
+        buffer: MemoryId,
+        byte: u8,
+        bytes: Bytes,
+    },
+    Copy {
+        from: MemoryId,
+        to: MemoryId,
+        bytes: Bytes,
+    },
+    /// A blocking read into host memory, then a blocking write. Only the host clock can time it.
+    CopyViaHost {
+        from: MemoryId,
+        to: MemoryId,
+        bytes: Bytes,
+    },
+}
+
+/// Steps of which only the middle ones are timed.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Trial {
+    pub before: Vec<Step>,
+    pub timed: Vec<Step>,
+    pub after: Vec<Step>,
+}
+
+/// The timed steps of a trial, by both clocks.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Timing {
+    /// From the start of the first event to the end of the last, exactly as the driver gave it.
+    pub event_ns: Option<i64>,
+    pub host_ns: u64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Built {
+    pub id: ProgramId,
+    pub log: String,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Kernel {
+    pub id: KernelId,
+    /// A hint only: NVIDIA's driver says 256 for kernels that run with 1,024.
+    pub max_group_size: u64,
+    pub preferred_group_multiple: u64,
+    /// From `reqd_work_group_size`, if the kernel has it.
+    pub required_group_size: Option<[u64; 3]>,
+}
+
+/// One texel of an image: 1, 2 or 4 unsigned channels of 1, 2 or 4 bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Texel {
+    pub channels: u32,
+    pub channel_bytes: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum AddressSpace {
+    Global,
+    Constant,
+    Local,
+    Private,
+}
+
+/// A kernel's parameter as the driver sees it. The program needs the option `-cl-kernel-arg-info`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Parameter {
+    pub name: String,
+    pub type_name: String,
+    pub space: AddressSpace,
+    pub is_const: bool,
+    pub is_restrict: bool,
+    pub is_volatile: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) enum Request {
+    CountPlatforms,
+    Devices {
+        platform: usize,
+    },
+    Open {
+        platform: usize,
+        device: usize,
+    },
+    Build {
+        source: String,
+        options: String,
+    },
+    Kernel {
+        program: ProgramId,
+        name: String,
+    },
+    KernelNames {
+        program: ProgramId,
+    },
+    Parameters {
+        kernel: KernelId,
+    },
+    /// The binary comes back as the frame's payload.
+    Binary {
+        program: ProgramId,
+    },
+    Buffer {
+        bytes: Bytes,
+        access: Access,
+    },
+    Image {
+        buffer: MemoryId,
+        texel: Texel,
+        texels: u64,
+    },
+    Release {
+        memory: MemoryId,
+    },
+    /// The data is the frame's payload.
+    Write {
+        buffer: MemoryId,
+        offset: Bytes,
+    },
+    /// The data comes back as the frame's payload.
+    Read {
+        buffer: MemoryId,
+        offset: Bytes,
+        bytes: Bytes,
+    },
+    Run(Trial),
+}
+
+impl Request {
+    /// What the driver is doing while it serves this request.
+    pub(super) fn phase(&self) -> &'static str {
+        match self {
+            Self::CountPlatforms | Self::Devices { .. } => "enumeration",
+            Self::Open { .. } => "start-up",
+            Self::Build { .. }
+            | Self::Kernel { .. }
+            | Self::KernelNames { .. }
+            | Self::Parameters { .. }
+            | Self::Binary { .. } => "build",
+            Self::Buffer { .. } | Self::Image { .. } | Self::Release { .. } => "allocation",
+            Self::Write { .. } | Self::Read { .. } => "transfer",
+            Self::Run(_) => "launch",
+        }
+    }
+}
+
+pub(super) type Reply = Result<serde_json::Value, super::Fault>;

@@ -1,0 +1,82 @@
+//! The worker's main loop.
+
+use super::protocol::{Reply, Request};
+use super::{Fault, channel, opencl};
+use serde::Serialize;
+use std::io::BufReader;
+use std::sync::mpsc;
+use std::{env, process, thread};
+
+/// The first argument of a process that is to be a worker.
+pub(super) const WORKER_ARGUMENT: &str = "--internal-worker";
+
+pub fn is_worker() -> bool {
+    env::args_os().nth(1).is_some_and(|argument| argument == WORKER_ARGUMENT)
+}
+
+/// Serves requests until the parent goes away.
+pub fn serve() -> ! {
+    let Ok((requests, mut replies)) = channel::worker_ends() else { leave() };
+    // A thread of its own notices the parent's death even while the driver hangs.
+    let (sender, receiver) = mpsc::channel();
+    thread::spawn(move || {
+        let mut requests = BufReader::new(requests);
+        while channel::receive(&mut requests).is_ok_and(|frame| sender.send(frame).is_ok()) {}
+        leave()
+    });
+    let mut open = None;
+    for (request, payload) in receiver {
+        let mut data = Vec::new();
+        let reply = answer(&mut open, request, &payload, &mut data);
+        if channel::send(&mut replies, &reply, &data).is_err() {
+            break;
+        }
+    }
+    leave()
+}
+
+/// Ends without cleaning up: a driver may crash or hang in its exit handlers.
+fn leave() -> ! {
+    channel::kill_group(process::id());
+    process::exit(0)
+}
+
+fn answer(
+    open: &mut Option<opencl::OpenDevice>,
+    request: Request,
+    payload: &[u8],
+    data: &mut Vec<u8>,
+) -> Reply {
+    match (request, open) {
+        (Request::CountPlatforms, _) => json(opencl::count_platforms()?),
+        (Request::Devices { platform }, _) => json(opencl::describe_devices(platform)?),
+        (Request::Open { platform, device }, open) => {
+            *open = Some(opencl::OpenDevice::new(platform, device)?);
+            json(())
+        }
+        (_, None) => Err(Fault::Worker("no device is open".into())),
+        (Request::Build { source, options }, Some(device)) => json(device.build(&source, &options)?),
+        (Request::Kernel { program, name }, Some(device)) => json(device.kernel(program, &name)?),
+        (Request::KernelNames { program }, Some(device)) => json(device.kernel_names(program)?),
+        (Request::Parameters { kernel }, Some(device)) => json(device.parameters(kernel)?),
+        (Request::Binary { program }, Some(device)) => {
+            *data = device.binary(program)?;
+            json(())
+        }
+        (Request::Buffer { bytes, access }, Some(device)) => json(device.buffer(bytes, access)?),
+        (Request::Image { buffer, texel, texels }, Some(device)) => {
+            json(device.image(buffer, texel, texels)?)
+        }
+        (Request::Release { memory }, Some(device)) => json(device.release(memory)?),
+        (Request::Write { buffer, offset }, Some(device)) => json(device.write(buffer, offset, payload)?),
+        (Request::Read { buffer, offset, bytes }, Some(device)) => {
+            data.resize(bytes.0 as usize, 0);
+            json(device.read(buffer, offset, data)?)
+        }
+        (Request::Run(trial), Some(device)) => json(device.run(&trial)?),
+    }
+}
+
+fn json(value: impl Serialize) -> Reply {
+    serde_json::to_value(value).map_err(|error| Fault::Worker(error.to_string()))
+}

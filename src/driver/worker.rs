@@ -1,0 +1,232 @@
+//! The parent's handle on a worker process.
+
+use super::protocol::*;
+use super::{Fault, Found, channel, serve::WORKER_ARGUMENT};
+use crate::units::Bytes;
+use serde::de::DeserializeOwned;
+use std::collections::VecDeque;
+use std::io::{self, BufReader, Read, Write};
+use std::process::{Child, Command};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+use std::{env, fs, thread};
+use tempfile::TempDir;
+
+/// How much of the end of a worker's output is kept.
+const OUTPUT_TAIL_BYTES: usize = 2000;
+/// Transfers go in pieces of this size, so that neither process holds a second copy of a table.
+const TRANSFER_BYTES: usize = 4 << 20;
+/// How long a dying worker is given to finish.
+const GRACE: Duration = Duration::from_secs(2);
+
+/// Whether the user asked to see all that the driver prints.
+pub fn tracing() -> bool {
+    env::var_os("CLMEMBENCH_TRACE").is_some_and(|value| !value.is_empty() && value != "0")
+}
+
+/// A process with a driver loaded. Each request has a deadline. After a crash or a time-out every
+/// request fails: start another. Dropping it kills the process.
+pub struct Worker {
+    child: Child,
+    requests: Sender<(Request, Vec<u8>)>,
+    replies: Receiver<(Reply, Vec<u8>)>,
+    output: Arc<Mutex<VecDeque<u8>>>,
+    output_reader: thread::JoinHandle<()>,
+    timeout: Duration,
+    stopped: bool,
+    _vendors: Option<TempDir>,
+}
+
+impl Worker {
+    /// Starts a worker with a context and a profiling queue on the device.
+    pub fn open(found: &Found, timeout: Duration) -> Result<Self, Fault> {
+        let mut worker = Self::start(found.only_driver.as_deref(), timeout)?;
+        worker.ask::<()>(Request::Open { platform: found.platform, device: found.position })?;
+        Ok(worker)
+    }
+
+    /// With `only_driver`, the loader is shown that one driver library and no other.
+    pub(super) fn start(only_driver: Option<&str>, timeout: Duration) -> Result<Self, Fault> {
+        Self::spawn(only_driver, timeout)
+            .map_err(|error| Fault::Worker(format!("cannot start a worker process: {error}")))
+    }
+
+    fn spawn(only_driver: Option<&str>, timeout: Duration) -> io::Result<Self> {
+        let mut command = Command::new(env::current_exe()?);
+        command.arg(WORKER_ARGUMENT);
+        let mut vendors = None;
+        if let Some(library) = only_driver {
+            let folder = vendors.insert(TempDir::new()?).path();
+            fs::write(folder.join("only.icd"), format!("{library}\n"))?;
+            command.env("OCL_ICD_VENDORS", folder.join("")).env_remove("OCL_ICD_FILENAMES");
+        }
+        let (printed, their_output) = io::pipe()?;
+        let (child, (from_worker, mut to_worker)) = channel::spawn(command, their_output)?;
+
+        // Both directions have a thread, so that a stopped worker can never block the parent.
+        let (requests, outbox) = mpsc::channel::<(Request, Vec<u8>)>();
+        thread::spawn(move || {
+            outbox.iter().try_for_each(|(request, payload)| channel::send(&mut to_worker, &request, &payload))
+        });
+        let (inbox, replies) = mpsc::channel();
+        thread::spawn(move || {
+            let mut from_worker = BufReader::new(from_worker);
+            while channel::receive(&mut from_worker).is_ok_and(|frame| inbox.send(frame).is_ok()) {}
+        });
+        let output = Arc::default();
+        let tail = Arc::clone(&output);
+        let output_reader = thread::spawn(move || keep_tail(printed, &tail));
+        Ok(Self {
+            child,
+            requests,
+            replies,
+            output,
+            output_reader,
+            timeout,
+            stopped: false,
+            _vendors: vendors,
+        })
+    }
+
+    pub fn build(&mut self, source: &str, options: &str) -> Result<Built, Fault> {
+        self.ask(Request::Build { source: source.into(), options: options.into() })
+    }
+
+    pub fn kernel(&mut self, program: ProgramId, name: &str) -> Result<Kernel, Fault> {
+        self.ask(Request::Kernel { program, name: name.into() })
+    }
+
+    pub fn kernel_names(&mut self, program: ProgramId) -> Result<Vec<String>, Fault> {
+        self.ask(Request::KernelNames { program })
+    }
+
+    pub fn parameters(&mut self, kernel: KernelId) -> Result<Vec<Parameter>, Fault> {
+        self.ask(Request::Parameters { kernel })
+    }
+
+    /// The program in whatever form the driver keeps it.
+    pub fn binary(&mut self, program: ProgramId) -> Result<Vec<u8>, Fault> {
+        Ok(self.exchange::<()>(Request::Binary { program }, Vec::new())?.1)
+    }
+
+    pub fn buffer(&mut self, bytes: Bytes, access: Access) -> Result<MemoryId, Fault> {
+        self.ask(Request::Buffer { bytes, access })
+    }
+
+    /// A read-only `image1d_buffer_t` over a buffer.
+    pub fn image(&mut self, buffer: MemoryId, texel: Texel, texels: u64) -> Result<MemoryId, Fault> {
+        self.ask(Request::Image { buffer, texel, texels })
+    }
+
+    pub fn release(&mut self, memory: MemoryId) -> Result<(), Fault> {
+        self.ask(Request::Release { memory })
+    }
+
+    pub fn write(&mut self, buffer: MemoryId, offset: Bytes, data: &[u8]) -> Result<(), Fault> {
+        for (start, piece) in (offset.0..).step_by(TRANSFER_BYTES).zip(data.chunks(TRANSFER_BYTES)) {
+            self.exchange::<()>(Request::Write { buffer, offset: Bytes(start) }, piece.into())?;
+        }
+        Ok(())
+    }
+
+    /// The first `bytes` of a buffer.
+    pub fn read(&mut self, buffer: MemoryId, bytes: Bytes) -> Result<Vec<u8>, Fault> {
+        let mut data = Vec::with_capacity(bytes.0 as usize);
+        for start in (0..bytes.0).step_by(TRANSFER_BYTES) {
+            let bytes = Bytes((bytes.0 - start).min(TRANSFER_BYTES as u64));
+            data.extend(
+                self.exchange::<()>(Request::Read { buffer, offset: Bytes(start), bytes }, Vec::new())?.1,
+            );
+        }
+        Ok(data)
+    }
+
+    /// The first `count` words of a buffer.
+    pub fn read_words(&mut self, buffer: MemoryId, count: u64) -> Result<Vec<u32>, Fault> {
+        let data = self.read(buffer, Bytes(count * 4))?;
+        Ok(data.as_chunks().0.iter().map(|word| u32::from_ne_bytes(*word)).collect())
+    }
+
+    pub fn run(&mut self, trial: Trial) -> Result<Timing, Fault> {
+        self.ask(Request::Run(trial))
+    }
+
+    /// Runs and times steps that need nothing before or after them.
+    pub fn run_steps(&mut self, timed: Vec<Step>) -> Result<Timing, Fault> {
+        self.run(Trial { timed, ..Trial::default() })
+    }
+
+    pub(super) fn ask<T: DeserializeOwned>(&mut self, request: Request) -> Result<T, Fault> {
+        Ok(self.exchange(request, Vec::new())?.0)
+    }
+
+    fn exchange<T: DeserializeOwned>(
+        &mut self,
+        request: Request,
+        payload: Vec<u8>,
+    ) -> Result<(T, Vec<u8>), Fault> {
+        if self.stopped {
+            return Err(Fault::Worker("the worker process has stopped".into()));
+        }
+        let phase = request.phase().to_owned();
+        // If this fails the worker is dead, which the reply will show.
+        let _ = self.requests.send((request, payload));
+        match self.replies.recv_timeout(self.timeout) {
+            Ok((reply, data)) => {
+                let value =
+                    serde_json::from_value(reply?).map_err(|error| Fault::Worker(error.to_string()))?;
+                Ok((value, data))
+            }
+            Err(RecvTimeoutError::Timeout) => {
+                self.stop();
+                Err(Fault::TimedOut { phase, seconds: self.timeout.as_secs_f64() })
+            }
+            Err(RecvTimeoutError::Disconnected) => {
+                let how = self.stop();
+                let tail: Vec<u8> =
+                    self.output.lock().map(|tail| tail.iter().copied().collect()).unwrap_or_default();
+                Err(Fault::Crashed { phase, how, output: String::from_utf8_lossy(&tail).into() })
+            }
+        }
+    }
+
+    /// Kills the worker and all that it started, and says how it ended. It does not wait for ever:
+    /// a process that is stuck inside a kernel driver cannot die.
+    fn stop(&mut self) -> String {
+        self.stopped = true;
+        channel::kill_group(self.child.id());
+        let _ = self.child.kill();
+        let start = Instant::now();
+        loop {
+            let status = self.child.try_wait().ok().flatten();
+            if (status.is_some() && self.output_reader.is_finished()) || start.elapsed() > GRACE {
+                return status.map_or("it has not exited".into(), |status| status.to_string());
+            }
+            thread::sleep(Duration::from_millis(1));
+        }
+    }
+}
+
+impl Drop for Worker {
+    fn drop(&mut self) {
+        if !self.stopped {
+            self.stop();
+        }
+    }
+}
+
+fn keep_tail(mut printed: io::PipeReader, tail: &Mutex<VecDeque<u8>>) {
+    let echo = tracing();
+    let mut piece = [0; 4096];
+    while let Ok(length @ 1..) = printed.read(&mut piece) {
+        if echo {
+            let _ = io::stderr().write_all(&piece[..length]);
+        }
+        if let Ok(mut tail) = tail.lock() {
+            tail.extend(&piece[..length]);
+            let excess = tail.len().saturating_sub(OUTPUT_TAIL_BYTES);
+            tail.drain(..excess);
+        }
+    }
+}

@@ -1,0 +1,3 @@
+//! Times cases on a device.
+
+pub mod rounds;

@@ -1,0 +1,141 @@
+//! The lines of a results file. docs/results-format.md describes them for other programs.
+//!
+//! Every file that a release wrote must open in every later one: add fields only with a default,
+//! and raise [`FORMAT_VERSION`] only together with a migration and a fixture.
+
+use super::outline::Outline;
+use crate::device::{Device, Traits};
+use crate::units::Bytes;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+
+pub const FORMAT_VERSION: u32 = 1;
+
+/// The first line.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Header {
+    pub format_version: u32,
+    pub tool_version: String,
+    pub kernel_hash: String,
+    /// RFC 3339, in UTC.
+    pub started: String,
+    pub device: Device,
+    pub traits: Traits,
+    pub settings: Settings,
+    pub seed: u32,
+    pub experiments: Vec<Outline>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Settings {
+    pub quick: bool,
+    pub rounds: u32,
+    pub max_memory_bytes: Bytes,
+    /// The axes that `--set` replaced, with their values as understood.
+    pub axes: BTreeMap<String, Vec<String>>,
+}
+
+/// Every later line. A case is named by its position among all the header's cases.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "kebab-case")]
+pub enum Record {
+    /// Replaces any earlier line for the case, and drops the samples taken so far.
+    Case {
+        case: usize,
+        #[serde(flatten)]
+        state: State,
+    },
+    /// One launch of each of these cases, in the order in which they ran.
+    Round {
+        cases: Vec<usize>,
+        ns: Vec<u64>,
+    },
+    Note(Note),
+    /// Marks a complete run. `filtered`: a bench filter left cases out.
+    End {
+        #[serde(default)]
+        filtered: bool,
+    },
+    #[serde(other)]
+    Unknown,
+}
+
+/// Something that a reader should know, and that belongs to no one case.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Note {
+    pub text: String,
+    /// Whether the driver failed.
+    pub failure: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct State {
+    pub status: Status,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub reason: String,
+    /// The build log, or the end of a crashed driver's output.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub log: String,
+    /// Present when the status is `measured`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub launch: Option<Launch>,
+}
+
+/// What one sample of a case timed.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Launch {
+    pub timer: Timer,
+    /// Loads or stores by work-items; for a buffer copy, the copies.
+    pub accesses: u64,
+    /// Delivered to work-items, stored by them, or copied.
+    pub bytes: Bytes,
+    pub groups: u64,
+    pub group_size: u32,
+    pub unroll: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Timer {
+    Event,
+    Host,
+}
+
+impl Timer {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Event => "event",
+            Self::Host => "host",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Status {
+    Measured,
+    Unsupported,
+    BuildFailed,
+    WrongResult,
+    Error,
+    Crashed,
+    TimedOut,
+}
+
+impl Status {
+    pub fn is_failure(self) -> bool {
+        !matches!(self, Self::Measured | Self::Unsupported)
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Measured => "measured",
+            Self::Unsupported => "unsupported",
+            Self::BuildFailed => "build-failed",
+            Self::WrongResult => "wrong-result",
+            Self::Error => "error",
+            Self::Crashed => "crashed",
+            Self::TimedOut => "timed-out",
+        }
+    }
+}

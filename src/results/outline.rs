@@ -1,0 +1,124 @@
+//! An experiment as a results file describes it: enough for findings, answers and charts, so that
+//! a report needs no catalogue. Cases are named by their position in [`Outline::cases`].
+
+use crate::units::Bytes;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Outline {
+    pub name: String,
+    pub question: String,
+    pub background: String,
+    pub cases: Vec<CaseFacts>,
+    pub topics: Vec<Topic>,
+    /// Cases against their own twins, to test the instrument.
+    pub twins: Vec<Pair>,
+    pub charts: Vec<Chart>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CaseFacts {
+    pub id: String,
+    pub operation: String,
+    pub path: String,
+    pub pattern: String,
+    pub width: u32,
+    pub size_bytes: Bytes,
+    /// Whether the table is safely larger than every cache. Nothing else is called DRAM.
+    pub beyond_cache: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Pair {
+    pub subject: usize,
+    pub control: usize,
+}
+
+/// One thing that an experiment varies, with the comparisons that show its effect.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Topic {
+    /// What the subjects have and the controls lack. The same on every device.
+    pub label: String,
+    pub reading: Reading,
+    /// Whether it goes to the heart of the question. Such topics lead answers and comparisons.
+    pub key: bool,
+    pub comparisons: Vec<Comparison>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Comparison {
+    #[serde(flatten)]
+    pub pair: Pair,
+    /// Sets it apart from the topic's other comparisons.
+    pub condition: String,
+}
+
+/// How a topic becomes a sentence.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "kebab-case")]
+pub enum Reading {
+    /// The subjects are rivals with one control, which is called `control`: name the best.
+    Best { control: String },
+    /// The subjects need a copy first: say when the gain repays it. For each comparison, the cases
+    /// that time its copy on the device and by way of the host.
+    Payback { copies: Vec<[usize; 2]> },
+    /// The first comparison shows whether there is a conflict. Each other one is a cure, cheapest
+    /// first, and has its OpenCL C in `code`.
+    Cure { code: Vec<String> },
+    /// Find the cache levels in one path's cases, which are in order of size.
+    Levels { latency: Vec<usize>, bandwidth: Vec<usize>, claimed_bytes: Option<Bytes> },
+    /// Find the number of banks. For each comparison, the subject's stride in words.
+    Banks { strides: Vec<u32> },
+    /// Say where the subjects are faster or slower than their controls.
+    #[serde(other)]
+    Effect,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Chart {
+    pub title: String,
+    pub measure: Measure,
+    pub axis: ChartAxis,
+    pub axis_label: String,
+    pub series: Vec<Series>,
+}
+
+/// What a chart's points show.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Measure {
+    /// GB/s.
+    Bandwidth,
+    /// The time of one access, with the cache levels marked.
+    Latency,
+    /// The time of one buffer copy.
+    CopyTime,
+    /// Over each point's control.
+    Speedup,
+}
+
+/// What a point's `x` means.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum ChartAxis {
+    /// A size, on a log axis.
+    Bytes,
+    /// A positive number, on a log axis.
+    Count,
+    /// A position among these names, which are drawn as rows.
+    Rows(Vec<String>),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Series {
+    pub name: String,
+    pub points: Vec<Point>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Point {
+    pub x: u64,
+    pub case: usize,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub control: Option<usize>,
+}

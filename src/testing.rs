@@ -1,0 +1,52 @@
+//! Simulated devices and settings that unit tests share.
+
+use crate::device::{Device, DeviceKind, Traits};
+use crate::units::Bytes;
+use crate::workload::Target;
+use proptest::test_runner::{Config, RngSeed};
+
+/// Property tests are seeded and quick.
+pub fn seeded() -> Config {
+    Config { cases: 128, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}
+
+pub fn target(device: Device) -> Target {
+    Target { device, traits: Traits { wave_lanes: 32, sized_constants: false } }
+}
+
+pub fn simulated_gpu() -> Device {
+    Device {
+        name: "Simulated GPU".into(),
+        platform: "Simulation".into(),
+        vendor: "none".into(),
+        kind: DeviceKind::Gpu,
+        driver_version: "1".into(),
+        opencl_version: "OpenCL 1.2".into(),
+        opencl_c_version: "OpenCL C 1.2".into(),
+        ordinal: 1,
+        unit: None,
+        compute_units: 32,
+        clock_mhz: 1000,
+        max_group_size: 1024,
+        memory_bytes: Bytes::gib(16),
+        max_allocation_bytes: Bytes::gib(4),
+        cache_bytes: Bytes::mib(4),
+        constant_bytes: Bytes::kib(64),
+        max_constant_arguments: 8,
+        local_bytes: Bytes::kib(48),
+        max_image_texels: 1 << 28,
+        shares_host_memory: false,
+        timer_resolution_ns: 1000,
+    }
+}
+
+pub fn simulated_cpu() -> Device {
+    Device {
+        name: "Simulated CPU".into(),
+        kind: DeviceKind::Cpu,
+        compute_units: 2,
+        cache_bytes: Bytes::mib(32),
+        shares_host_memory: true,
+        ..simulated_gpu()
+    }
+}

@@ -1,0 +1,103 @@
+//! Keeps text from drivers, users and files harmless wherever it is shown.
+
+/// Whether a character could steer a terminal, reorder a line, or make XML invalid.
+fn is_unprintable(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
+}
+
+/// The text on one line, with every run of spaces and unprintable characters as one space.
+pub fn one_line(text: &str) -> String {
+    let words = text.split(|c: char| c.is_whitespace() || is_unprintable(c));
+    words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
+}
+
+/// The text without unprintable characters, but for line ends and tabs.
+pub fn printable(text: &str) -> String {
+    text.chars().filter(|&c| matches!(c, '\n' | '\t') || !is_unprintable(c)).collect()
+}
+
+/// At most `most` characters, ending in an ellipsis if any were cut.
+pub fn shorten(text: &str, most: usize) -> String {
+    if text.chars().count() <= most {
+        return text.to_owned();
+    }
+    text.chars().take(most.saturating_sub(1)).chain(['…']).collect()
+}
+
+/// A short name that is safe as a file name on every system.
+pub fn slug(text: &str) -> String {
+    let lower = text.to_lowercase().replace("(r)", "").replace("(tm)", "");
+    let words: Vec<_> =
+        lower.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    let slug: String = words.join("-").chars().take(56).collect();
+    let reserved_on_windows = matches!(
+        slug.trim_end_matches(|c: char| c.is_ascii_digit()),
+        "con" | "prn" | "aux" | "nul" | "com" | "lpt"
+    );
+    match slug.trim_end_matches('-') {
+        "" => "device".to_owned(),
+        slug if reserved_on_windows => format!("device-{slug}"),
+        slug => slug.to_owned(),
+    }
+}
+
+/// The text with every path cut to its last part. Build logs and crash messages name the user's
+/// folders, and results files are shared.
+pub fn without_folders(text: &str) -> String {
+    let is_separator = |c| c == '/' || c == '\\';
+    let is_boundary = |c: char| c.is_whitespace() || "\"'`()[]<>=,".contains(c);
+    let cut = |word: &str| {
+        let rooted = word.starts_with(['/', '~', '.']) || word.contains(":\\") || word.contains(":/");
+        match word.rfind(is_separator) {
+            Some(last) if last > 0 && (rooted || word.matches(is_separator).count() > 1) => {
+                word[last + 1..].to_owned()
+            }
+            _ => word.to_owned(),
+        }
+    };
+    text.split_inclusive(is_boundary).map(cut).collect()
+}
+
+/// `a`, `a and b`, or `a, b and c`.
+pub fn list(items: &[impl AsRef<str>]) -> String {
+    let items: Vec<&str> = items.iter().map(AsRef::as_ref).collect();
+    match items.split_last() {
+        Some((last, rest)) if !rest.is_empty() => format!("{} and {last}", rest.join(", ")),
+        _ => items.concat(),
+    }
+}
+
+/// `1 case` or `2 cases`.
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// A hash that is the same in every build (FNV-1a), for fingerprints that are stored.
+pub fn fingerprint(bytes: impl IntoIterator<Item = u8>) -> u64 {
+    bytes
+        .into_iter()
+        .fold(0xcbf2_9ce4_8422_2325, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_name_makes_a_safe_slug() {
+        assert_eq!(slug("Intel(R) Xeon(R) ../<A:B>"), "intel-xeon-a-b");
+        assert_eq!(slug("\0/.."), "device");
+        assert_eq!(slug("COM1"), "device-com1");
+    }
+
+    #[test]
+    fn control_characters_go() {
+        assert_eq!(one_line(" a\0b\x1b[2J\n c "), "a b [2J c");
+    }
+
+    #[test]
+    fn folders_go_and_the_rest_stays() {
+        let log = "error: /home/ann/.cache/k.cl:3:1: 1 / 2 GB/s in 'C:\\Users\\ann\\k.cl'";
+        assert_eq!(without_folders(log), "error: k.cl:3:1: 1 / 2 GB/s in 'k.cl'");
+    }
+}

@@ -1,0 +1,114 @@
+//! The memory that a case needs, and whether a device can give it.
+
+use super::Target;
+use super::case::{Case, Load, Operation, Pattern};
+use super::data::{Data, SLOT_WORDS};
+use super::path::{Home, Route};
+use super::shape::LARGEST_CIRCLED;
+use crate::units::Bytes;
+
+/// A program-scope table is source text, which compilers take in only so much of.
+pub const LARGEST_EMBEDDED: Bytes = Bytes::mib(1);
+/// The kernels' own `__local` variables, with their alignment.
+const OWN_LOCAL: Bytes = Bytes(256);
+
+/// A buffer. Cases that ask for equal tables share one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Table {
+    pub route: Route,
+    pub data: Data,
+    pub bytes: Bytes,
+    pub twin: bool,
+}
+
+impl Table {
+    /// The memory that it takes for a moment, on top of its own, while it is being filled.
+    pub fn passing_bytes(&self) -> Bytes {
+        if self.route == Route::Copy { self.bytes } else { Bytes(0) }
+    }
+}
+
+/// The buffers of a case.
+#[derive(Clone, Copy, Debug)]
+pub struct Tables {
+    pub source: Option<Table>,
+    pub destination: Option<Table>,
+}
+
+impl Tables {
+    pub fn of(case: &Case, seed: u32) -> Self {
+        // Unaligned loads start one word in, and a circled table is read to its end.
+        let spare_word = case.load == Load::VloadUnaligned && case.size <= LARGEST_CIRCLED;
+        let bytes = Bytes(case.size.0.next_multiple_of(4) + if spare_word { 4 } else { 0 });
+        let table = |route| Some(Table { route, data: data(case, seed), bytes, twin: case.twin });
+        // A target holds whatever was timed last, so writes and copies share one.
+        let target = |route| Some(Table { route, data: Data::Random { seed }, bytes, twin: case.twin });
+        let (source, destination) = match case.operation {
+            Operation::Read if case.path.home == Home::Program => (None, None),
+            Operation::Read => (table(case.path.route), None),
+            Operation::Write => (None, target(Route::StoreTarget)),
+            Operation::KernelCopy => (table(Route::Kernel), target(Route::StoreTarget)),
+            Operation::DeviceCopy | Operation::HostCopy => (table(Route::Staging), target(Route::CopyTarget)),
+        };
+        Self { source, destination }
+    }
+
+    pub fn iter(self) -> impl Iterator<Item = Table> {
+        self.source.into_iter().chain(self.destination)
+    }
+}
+
+/// What a case's checksums are taken over.
+pub fn data(case: &Case, seed: u32) -> Data {
+    match (case.operation, case.pattern) {
+        (Operation::Write, _) => Data::Ramp { seed },
+        (_, Pattern::Chase) => Data::Chase { slots: (case.size.0 / 4 / SLOT_WORDS) as u32 },
+        _ => Data::Random { seed },
+    }
+}
+
+/// The channels and texels of the image that a case reads.
+pub fn image_layout(case: &Case) -> (u32, u64) {
+    let channels = case.element.width.min(4);
+    (channels, case.units() / u64::from(channels))
+}
+
+/// Holds a case against the device's stated limits. Drivers often run a kernel that is past them,
+/// which says nothing about kernels that have to be portable.
+pub fn check_limits(case: &Case, target: &Target) -> Result<(), String> {
+    let (device, home) = (&target.device, case.path.home);
+    let size = Tables::of(case, 0).iter().next().map_or(case.size, |table| table.bytes);
+    let over = |what: &str, limit: Bytes| {
+        if size > limit { Err(format!("a table of {size} is over {what} of {limit}")) } else { Ok(()) }
+    };
+    if home == Home::SizedConstant && !target.traits.sized_constants {
+        return Err("the compiler does not know the attribute max_constant_size".into());
+    }
+    // The table is all the constant data that the kernel has, so its size is the total.
+    if case.path.is_constant() {
+        over("the device's constant limit", device.constant_bytes)?;
+    }
+    match home {
+        Home::Program => over("our limit for a table in source text", LARGEST_EMBEDDED)?,
+        Home::Local => over(
+            "the usable local memory",
+            Bytes(device.local_bytes.0.saturating_sub(OWN_LOCAL.0)).min(LARGEST_CIRCLED),
+        )?,
+        Home::Image if device.max_image_texels == 0 => return Err("the device has no images".into()),
+        Home::Image => {
+            let (texels, most) = (image_layout(case).1, device.max_image_texels.min(i32::MAX as u64));
+            if texels > most {
+                return Err(format!("an image of {texels} texels is over the device's limit of {most}"));
+            }
+        }
+        _ => {}
+    }
+    let unaligned = case.load == Load::VloadUnaligned || matches!(case.pattern, Pattern::Apart(_));
+    if unaligned && matches!(home, Home::Image | Home::Local | Home::Program) {
+        return Err(format!("unaligned loads are not measured on the path {}", case.path.name));
+    }
+    if case.pattern == Pattern::Chase && !(Bytes(64)..=Bytes::gib(8)).contains(&size) {
+        return Err("a chase needs a table from 64 B to 8 GiB".into());
+    }
+    over("the device's largest allocation", device.max_allocation_bytes)
+}

@@ -1,0 +1,70 @@
+//! Starts the binary on a chosen runtime, and reads what it leaves.
+
+use std::process::Command;
+
+pub const BINARY: &str = env!("CARGO_BIN_EXE_clmembench");
+
+/// A command that sees PoCL and no other driver, whatever the machine has.
+pub fn isolated(program: &str) -> Command {
+    let mut command = Command::new(program);
+    for variable in
+        ["OCL_ICD_FILENAMES", "OPENCL_DYLIB_PATH", "CLMEMBENCH_DEVICE", "CLMEMBENCH_OUT", "CLMEMBENCH_TRACE"]
+    {
+        command.env_remove(variable);
+    }
+    command.env("OCL_ICD_VENDORS", "pocl.icd");
+    command
+}
+
+pub fn pocl() -> Command {
+    isolated(BINARY)
+}
+
+/// A real driver with a broken timer and a loop limit.
+pub fn rusticl() -> Command {
+    let mut command = pocl();
+    command.env("OCL_ICD_VENDORS", "rusticl.icd").env("RUSTICL_ENABLE", "llvmpipe");
+    command
+}
+
+/// Oclgrind with its own `options`. What it reports shows on stderr.
+pub fn oclgrind(options: &[&str]) -> Command {
+    let mut command = isolated("oclgrind");
+    command.env("OPENCL_DYLIB_PATH", "/usr/lib/oclgrind/liboclgrind-rt.so").env("CLMEMBENCH_TRACE", "1");
+    command.args(options).arg(BINARY);
+    command
+}
+
+pub struct Ran {
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Ran {
+    pub fn json(&self) -> serde_json::Value {
+        serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error}: {}", self.stdout))
+    }
+}
+
+pub trait Exits {
+    /// Runs to the end, and asserts the exit code.
+    fn exits(&mut self, code: i32) -> Ran;
+}
+
+impl Exits for Command {
+    #[track_caller]
+    fn exits(&mut self, code: i32) -> Ran {
+        let output = self.output().expect("the program is missing; scripts/test installs it");
+        let [stdout, stderr] =
+            [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        assert_eq!(output.status.code(), Some(code), "{self:?}\n{stdout}\n{stderr}");
+        Ran { stdout, stderr }
+    }
+}
+
+/// Asserts that `text` holds `part`, whatever the line breaks.
+#[track_caller]
+pub fn assert_has(text: &str, part: &str) {
+    let flat = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    assert!(flat.contains(part), "{part:?} is not in:\n{text}");
+}
