@@ -41,10 +41,26 @@ pub fn exit_code(result: Result<Outcome>) -> ExitCode {
         Ok(Outcome::Done) => ExitCode::SUCCESS,
         Ok(Outcome::SomethingFailed) => ExitCode::FAILURE,
         Err(error) => {
-            say(&format!("error: {error:#}"));
+            say_error(&error);
             ExitCode::from(if error.is::<Usage>() { 2 } else { 1 })
         }
     }
+}
+
+/// Works on each device in turn. One that fails does not keep the others from their turn.
+pub fn for_each_device<T>(devices: &[T], mut work: impl FnMut(&T) -> Result<Outcome>) -> Result<Outcome> {
+    let mut failed = false;
+    for device in devices {
+        match work(device) {
+            Ok(outcome) => failed |= outcome == Outcome::SomethingFailed,
+            Err(error) if devices.len() == 1 || error.is::<Usage>() => return Err(error),
+            Err(error) => {
+                say_error(&error);
+                failed = true;
+            }
+        }
+    }
+    Ok(Outcome::failed_if(failed))
 }
 
 /// Prints a result and a line end. A reader that has gone away is no error.
@@ -63,6 +79,10 @@ pub fn print_json(value: &impl Serialize) -> Result<()> {
 pub fn say(text: &str) {
     // If stderr is closed there is nowhere left to complain.
     let _ = writeln!(io::stderr().lock(), "{}", printable(text));
+}
+
+pub fn say_error(error: &anyhow::Error) {
+    say(&format!("error: {error:#}"));
 }
 
 pub fn warn(text: &str) {

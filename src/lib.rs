@@ -3,12 +3,19 @@
 //! The product is the `clmembench` command and `cargo bench`. This library holds only what those
 //! two need to start; see the README.
 
+mod advise;
+mod answers;
+pub mod bench;
+mod catalog;
 mod cli;
 mod console;
 mod device;
 mod driver;
+mod findings;
 mod measure;
 mod names;
+mod plan;
+mod report;
 mod results;
 mod stats;
 #[cfg(test)]

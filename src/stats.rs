@@ -58,6 +58,11 @@ impl Estimate {
         Self { median: factor * self.median, low: factor * self.low, high: factor * self.high, ..self }
     }
 
+    /// Whether a speedup shows that the subject is not slower by more than the margin.
+    pub fn rules_out_a_loss(self) -> bool {
+        self.rounds >= FEWEST_ROUNDS && self.low >= 1.0 - MARGIN
+    }
+
     /// How many times apart the two sides of a speedup are, whichever is ahead.
     pub fn distance(self) -> f64 {
         self.median.max(1.0 / self.median)

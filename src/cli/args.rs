@@ -1,6 +1,9 @@
 //! Every command and flag. Released ones must keep working.
 
+use crate::stats::FEWEST_ROUNDS;
+use crate::units::Bytes;
 use clap::{Args, Parser, Subcommand};
+use std::path::PathBuf;
 use std::time::Duration;
 
 /// Measures which way of reading memory is fastest on your OpenCL device.
@@ -18,6 +21,25 @@ pub struct Cli {
 pub enum Command {
     /// List the OpenCL devices
     Devices(DevicesArgs),
+    /// List the experiments, their axes, and the paths
+    List(ListArgs),
+    /// Measure a device, answer the questions, and write a report
+    #[command(
+        after_help = "Examples:\n  clmembench run --quick\n  clmembench run width --device gpu --set width=1,4 --set size=64MiB"
+    )]
+    Run(RunArgs),
+    /// Write one report from any number of results files
+    Report(ReportArgs),
+    /// Measure where a table of some size and type should live
+    #[command(
+        after_help = "Example:\n  clmembench advise --size 40KiB --element float4 --pattern random --launches 100"
+    )]
+    Advise(crate::advise::Args),
+    /// Print a completion script for a shell
+    Completions {
+        #[arg(ignore_case = true)]
+        shell: clap_complete::Shell,
+    },
 }
 
 /// How long a driver may take over one request, unless the user says otherwise.
@@ -26,7 +48,7 @@ pub const DEFAULT_TIMEOUT_SECONDS: &str = "30";
 #[derive(Debug, Args)]
 pub struct TimeoutArg {
     /// The deadline for one request to the driver
-    #[arg(long, value_name = "SECONDS", default_value = DEFAULT_TIMEOUT_SECONDS, value_parser = seconds, allow_negative_numbers = true)]
+    #[arg(long, value_name = "SECONDS", env = "CLMEMBENCH_TIMEOUT", default_value = DEFAULT_TIMEOUT_SECONDS, value_parser = seconds, allow_negative_numbers = true)]
     pub timeout: Duration,
 }
 
@@ -48,6 +70,86 @@ pub struct DevicesArgs {
     pub json: bool,
     #[command(flatten)]
     pub deadline: TimeoutArg,
+}
+
+#[derive(Debug, Args)]
+pub struct ListArgs {
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Debug, Args)]
+pub struct OutArg {
+    /// The results go in a folder for the device, inside this one
+    #[arg(long, value_name = "DIR", env = "CLMEMBENCH_OUT", default_value = "results")]
+    pub out: PathBuf,
+}
+
+#[derive(Debug, Args)]
+pub struct MemoryArg {
+    /// The most that buffers may take [default: half the device's memory; for a device that shares
+    /// the host's, a quarter of what is free]
+    #[arg(long, value_name = "SIZE", env = "CLMEMBENCH_MAX_MEMORY", value_parser = memory, allow_hyphen_values = true)]
+    pub max_memory: Option<Bytes>,
+}
+
+/// What `cargo bench` takes from the environment. Its command line is criterion's.
+#[derive(Debug, Parser)]
+pub struct BenchArgs {
+    #[command(flatten)]
+    pub device: DeviceArgs,
+    #[command(flatten)]
+    pub out: OutArg,
+    #[command(flatten)]
+    pub memory: MemoryArg,
+}
+
+#[derive(Debug, Args)]
+pub struct RunArgs {
+    /// Names from `list` [default: all]
+    #[arg(value_name = "EXPERIMENT")]
+    pub experiments: Vec<String>,
+    #[command(flatten)]
+    pub device: DeviceArgs,
+    /// Fewer cases and fewer rounds
+    #[arg(long)]
+    pub quick: bool,
+    /// Replace the values of an axis from `list`, in every experiment that has it
+    #[arg(long, value_name = "AXIS=V,V")]
+    pub set: Vec<String>,
+    #[command(flatten)]
+    pub out: OutArg,
+    /// How often each case is timed; more rounds narrow the intervals [default: 17, or 9 if quick]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(FEWEST_ROUNDS as i64..=500), allow_negative_numbers = true)]
+    pub rounds: Option<u32>,
+    #[command(flatten)]
+    pub memory: MemoryArg,
+    /// Finish an interrupted run, with the settings in its results file
+    #[arg(long, value_name = "FILE")]
+    pub resume: Option<PathBuf>,
+}
+
+#[derive(Debug, Args)]
+pub struct ReportArgs {
+    /// Results files, or folders to search for them
+    #[arg(value_name = "PATH", required = true)]
+    pub paths: Vec<PathBuf>,
+    /// The folder to write the report in
+    #[arg(long, value_name = "DIR", default_value = "report")]
+    pub out: PathBuf,
+    /// Also write each chart as a PNG
+    #[arg(long)]
+    pub png: bool,
+}
+
+pub fn memory(text: &str) -> Result<Bytes, String> {
+    match text.parse()? {
+        bytes if bytes < Bytes::mib(1) => {
+            Err(format!("{bytes} is too little to measure in; give at least 1MiB"))
+        }
+        bytes => Ok(bytes),
+    }
 }
 
 pub fn seconds(text: &str) -> Result<Duration, String> {

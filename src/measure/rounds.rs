@@ -5,6 +5,10 @@
 pub const QUICK_ROUNDS: u32 = 9;
 pub const FULL_ROUNDS: u32 = 17;
 
+pub fn rounds(quick: bool) -> u32 {
+    if quick { QUICK_ROUNDS } else { FULL_ROUNDS }
+}
+
 /// Endless rounds, each with every index below `count` once. The order is new each time, so that
 /// nothing always runs after the same neighbour.
 pub fn shuffled(count: usize, seed: u64) -> impl Iterator<Item = Vec<usize>> {

@@ -16,6 +16,35 @@ pub struct Outline {
     pub charts: Vec<Chart>,
 }
 
+impl Outline {
+    /// Every two cases whose ratio is taken.
+    pub fn pairs(&self) -> impl Iterator<Item = Pair> {
+        let compared =
+            self.topics.iter().flat_map(|topic| &topic.comparisons).map(|comparison| comparison.pair);
+        let charted =
+            self.points().filter_map(|point| Some(Pair { subject: point.case, control: point.control? }));
+        compared.chain(charted).chain(self.twins.iter().copied())
+    }
+
+    fn points(&self) -> impl Iterator<Item = &Point> {
+        self.charts.iter().flat_map(|chart| &chart.series).flat_map(|series| &series.points)
+    }
+
+    /// Whether every case that it names exists.
+    pub fn is_sound(&self) -> bool {
+        let in_readings = self.topics.iter().flat_map(|topic| match &topic.reading {
+            Reading::Payback { copies } => copies.concat(),
+            Reading::Levels { latency, bandwidth, .. } => [&latency[..], bandwidth].concat(),
+            _ => Vec::new(),
+        });
+        let in_pairs = self.pairs().flat_map(|pair| [pair.subject, pair.control]);
+        in_pairs
+            .chain(in_readings)
+            .chain(self.points().map(|point| point.case))
+            .all(|case| case < self.cases.len())
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CaseFacts {
     pub id: String,
@@ -26,6 +55,21 @@ pub struct CaseFacts {
     pub size_bytes: Bytes,
     /// Whether the table is safely larger than every cache. Nothing else is called DRAM.
     pub beyond_cache: bool,
+}
+
+impl CaseFacts {
+    pub fn table(&self) -> String {
+        table_words(self.size_bytes, self.beyond_cache)
+    }
+}
+
+/// `1 GiB in DRAM`. A table that is large, but not safely beyond every cache, says so.
+pub fn table_words(size: Bytes, beyond_cache: bool) -> String {
+    match beyond_cache {
+        true => format!("{size} in DRAM"),
+        false if size > Bytes::mib(1) => format!("{size} that may be cached"),
+        false => size.to_string(),
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -69,6 +113,8 @@ pub enum Reading {
     Levels { latency: Vec<usize>, bandwidth: Vec<usize>, claimed_bytes: Option<Bytes> },
     /// Find the number of banks. For each comparison, the subject's stride in words.
     Banks { strides: Vec<u32> },
+    /// Find the period of the memory channels. For each comparison, the subject's stride.
+    Channels { strides: Vec<Bytes> },
     /// Say where the subjects are faster or slower than their controls.
     #[serde(other)]
     Effect,
@@ -103,7 +149,7 @@ pub enum Measure {
 pub enum ChartAxis {
     /// A size, on a log axis.
     Bytes,
-    /// A positive number, on a log axis.
+    /// A number, on a log axis that has a place for 0.
     Count,
     /// A position among these names, which are drawn as rows.
     Rows(Vec<String>),

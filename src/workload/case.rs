@@ -41,6 +41,8 @@ pub enum Pattern {
     Consecutive,
     /// Lanes are this many elements apart.
     Stride(u32),
+    /// The same, but lanes that would pass the end of the table start again at its beginning.
+    WrappingStride(u32),
     /// Lanes' vectors start this many words apart.
     Apart(u32),
     Random,
@@ -74,13 +76,20 @@ pub enum RowCure {
     Staggered,
 }
 
+impl Pattern {
+    /// As an adjective for reads.
+    pub fn in_words(self) -> String {
+        if self == Self::Same { "same-address".into() } else { self.to_string() }
+    }
+}
+
 impl fmt::Display for Pattern {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.pad(&match self {
             Self::Same => "same".into(),
             Self::Distinct(count) => format!("distinct:{count}"),
             Self::Consecutive => "consecutive".into(),
-            Self::Stride(elements) => format!("stride:{elements}"),
+            Self::Stride(elements) | Self::WrappingStride(elements) => format!("stride:{elements}"),
             Self::Apart(words) => format!("apart:{words}"),
             Self::Random => "random".into(),
             Self::Hot(Sharing::Hidden) => "hot".into(),
@@ -144,6 +153,12 @@ impl Load {
             Self::Vload => "vload",
             Self::VloadUnaligned => "vload-unaligned",
         }
+    }
+}
+
+impl fmt::Display for Load {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.pad(self.name())
     }
 }
 

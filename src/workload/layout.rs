@@ -15,6 +15,12 @@ pub const TILE: Bytes = Bytes(256);
 /// following billions of loads. A prime, so that groups on one compute unit differ.
 const RANDOM_SEQUENCES: u64 = 13;
 
+/// The width at which a work-group reads one [`TILE`] with each load: by as many lanes as a GPU's
+/// group may have, or a line at a time on a CPU.
+pub fn tile_width(target: &Target) -> u32 {
+    if target.device.is_cpu() { 16 } else { (64 / target.device.group_size(64)).min(16) }
+}
+
 /// The walk of a case, or why its table cannot hold its pattern.
 pub fn lay_out(case: &Case, shape: Shape, target: &Target) -> Result<Walk, String> {
     let width = u64::from(case.element.width);
@@ -46,6 +52,12 @@ pub fn lay_out(case: &Case, shape: Shape, target: &Target) -> Result<Walk, Strin
         Pattern::Distinct(count) if circled => layout.circle_lanes(layout.distinct_lanes(count), width)?,
         Pattern::Stride(elements) if circled => {
             layout.circle_lanes(layout.wave, u64::from(elements) * width)?
+        }
+        Pattern::WrappingStride(elements) => {
+            let stride = u64::from(elements) * width;
+            let lanes = layout.distinct_lanes((layout.units / stride).clamp(1, layout.wave.into()) as u32);
+            let stride = if lanes > 1 { stride } else { 0 };
+            if circled { layout.circle_lanes(lanes, stride)? } else { layout.sweep(Some(lanes), stride)? }
         }
         Pattern::Apart(words) if circled => layout.circle_lanes(layout.wave, words.into())?,
         Pattern::Same => Walk { uniform: true, ..layout.sweep(Some(1), 0)? },

@@ -26,6 +26,25 @@ pub struct Target {
     pub traits: Traits,
 }
 
+impl Target {
+    /// Whether a table is safely larger than every cache.
+    pub fn is_beyond_cache(&self, size: Bytes) -> bool {
+        size >= self.device.beyond_cache_bytes()
+    }
+
+    /// Whether a case's loads go to DRAM. A long stride touches too few of a table's lines for that.
+    pub fn is_in_dram(&self, case: &Case) -> bool {
+        let step_bytes = match case.pattern {
+            Pattern::Stride(elements) | Pattern::WrappingStride(elements) => {
+                u64::from(elements) * case.element.bytes()
+            }
+            _ => 0,
+        };
+        let touched = case.size.0 / step_bytes.max(64) * case.element.bytes().max(64);
+        self.is_beyond_cache(case.size) && touched > self.device.beyond_cache_bytes().0 / 4
+    }
+}
+
 /// A kernel, and the addresses that it visits.
 #[derive(Clone, Debug)]
 pub struct Pass {

@@ -101,3 +101,9 @@ impl Path {
         matches!(self.home, Home::Constant | Home::SizedConstant | Home::Program)
     }
 }
+
+impl std::fmt::Display for Path {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.pad(self.name)
+    }
+}

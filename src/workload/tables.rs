@@ -6,6 +6,7 @@ use super::data::{Data, SLOT_WORDS};
 use super::path::{Home, Route};
 use super::shape::LARGEST_CIRCLED;
 use crate::units::Bytes;
+use std::collections::HashSet;
 
 /// A program-scope table is source text, which compilers take in only so much of.
 pub const LARGEST_EMBEDDED: Bytes = Bytes::mib(1);
@@ -56,6 +57,35 @@ impl Tables {
     pub fn iter(self) -> impl Iterator<Item = Table> {
         self.source.into_iter().chain(self.destination)
     }
+}
+
+/// What `--max-memory` leaves for tables. The rest is for checksums.
+pub fn share_of(max_memory: Bytes) -> Bytes {
+    Bytes(max_memory.0 - max_memory.0 / 32)
+}
+
+/// The most memory that the tables of these cases take at any moment.
+pub fn footprint<'a>(cases: impl IntoIterator<Item = &'a Case>) -> Bytes {
+    let mut tables = HashSet::new();
+    let mut passing = Bytes(0);
+    for case in cases {
+        for table in Tables::of(case, 0).iter() {
+            let on_host = if case.operation == Operation::HostCopy { table.bytes } else { Bytes(0) };
+            passing = passing.max(on_host).max(table.passing_bytes());
+            tables.insert(table);
+        }
+    }
+    let total = |twin| {
+        tables
+            .iter()
+            .filter(|table| table.twin == twin)
+            .map(|table| table.bytes.0)
+            .fold(0, u64::saturating_add)
+    };
+    // A twin can give way while a table is filled, but not to a copy that is timed in every round.
+    let copies_via_host = tables.iter().any(|table| table.route == Route::CopyTarget);
+    let extra = if copies_via_host { total(true) + passing.0 } else { total(true).max(passing.0) };
+    Bytes(total(false).saturating_add(extra))
 }
 
 /// What a case's checksums are taken over.

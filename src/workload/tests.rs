@@ -26,6 +26,7 @@ fn patterns() -> impl Strategy<Value = Pattern> {
         Just(Pattern::Hot(Sharing::Hidden)),
         (1u32..100).prop_map(Pattern::Distinct),
         (1u32..3000).prop_map(Pattern::Stride),
+        (1u32..1_000_000).prop_map(Pattern::WrappingStride),
         (0u32..40).prop_map(Pattern::Apart),
         (1u64..40).prop_map(|tiles| Pattern::GroupStride(Bytes(tiles * 256))),
         (1u64..40, prop::sample::select(&[RowCure::None, RowCure::Padded, RowCure::Staggered]))

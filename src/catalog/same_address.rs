@@ -1,0 +1,92 @@
+use super::axis::*;
+use super::{Design, Experiment};
+use crate::results::{ChartAxis, Measure};
+use crate::units::Bytes;
+use crate::workload::case::{Case, Pattern, Sharing};
+use crate::workload::layout::LINE;
+use crate::workload::path::*;
+use crate::workload::shape::{LARGEST_CIRCLED, Shape};
+
+pub const EXPERIMENT: Experiment = Experiment {
+    name: "same-address",
+    question: "Does reading one address conflict, and which paths escape it?",
+    background: "AMD's guide warns that reads of one address can conflict in a memory channel, unless the memory \
+        is read-only. Here a wave's lanes, and then the work-groups, share fewer and fewer addresses; the control \
+        makes as many loads with no sharing.",
+    sweeps: &[
+        Sweep::new(
+            &PATH,
+            "global,global-const,global-restrict,global-volatile,read-only,constant,constant-sized,\
+             constant-program,image,local",
+        )
+        .quick("global,global-const,global-volatile,read-only,constant,constant-program"),
+        Sweep::new(&DISTINCT, "1,2,4,8,16,32").quick("1,2,8"),
+        Sweep::new(&ADDRESSES, "1,2,4,16,64,256").quick("1,4,64"),
+    ],
+    design,
+};
+
+fn design(d: &mut Design) {
+    let paths = d.values(&PATH);
+    // Work-groups cannot share an address in __local.
+    for &path in paths.iter().filter(|&&path| path != LOCAL) {
+        among_groups(d, path);
+    }
+    for path in paths {
+        among_lanes(d, path);
+    }
+}
+
+/// Work-groups that share `count` addresses, each in a line of its own.
+pub(super) fn hot(path: &'static Path, sharing: Sharing, count: u64) -> Case {
+    Case::read(path, Pattern::Hot(sharing), Bytes(count * LINE.0))
+}
+
+/// One address for each work-group, or as many as the path can hold.
+pub(super) fn unshared_addresses(d: &Design, path: &'static Path) -> u64 {
+    let groups = Shape::fixed(&hot(path, Sharing::Hidden, 1), d.target).resident_groups(d.target);
+    let room = if path.is_constant() { d.target.device.constant_bytes.0 / LINE.0 } else { groups };
+    groups.min(room).max(2)
+}
+
+fn among_groups(d: &mut Design, path: &'static Path) {
+    let one = d.topic("all work-groups on one address", true);
+    let provable = d.topic("all work-groups on one address that is provably uniform", false);
+    let few = d.topic("work-groups on a few addresses", false);
+    let chart = d.chart("Work-groups that share addresses", Measure::Bandwidth, ChartAxis::Count, "addresses among all work-groups");
+    let each = unshared_addresses(d, path);
+    let control = hot(path, Sharing::Hidden, each);
+    for count in d.values(&ADDRESSES).into_iter().map(u64::from).filter(|&count| count < each) {
+        let case = hot(path, Sharing::Hidden, count);
+        if count == 1 {
+            d.compare(one, case, control, path.name);
+            d.compare(provable, hot(path, Sharing::Provable, 1), hot(path, Sharing::Provable, each), path.name);
+        } else {
+            d.compare(few, case, control, format!("{count} on {}", path.name));
+        }
+        d.plot(chart, path.name, count, case);
+    }
+    d.plot(chart, path.name, each, control);
+}
+
+fn among_lanes(d: &mut Design, path: &'static Path) {
+    let one = d.topic("a wave on one address, against one for each lane", true);
+    let few = d.topic("a wave on a few addresses, against one for each lane", false);
+    let provable = d.topic("uniformity that the compiler can prove", false);
+    let chart = d.chart("Lanes that share addresses", Measure::Bandwidth, ChartAxis::Count, "distinct addresses among a wave's lanes");
+    // Past the first cache, all work-groups would meet in the few lines of a small table.
+    let size = if path == GLOBAL_VOLATILE { LARGEST_CIRCLED } else { Bytes::kib(1) };
+    let distinct = |count| Case::read(path, Pattern::Distinct(count), size);
+    let wave = d.target.traits.wave_lanes;
+    for count in d.values(&DISTINCT).into_iter().filter(|&count| count < wave) {
+        if count == 1 {
+            d.compare(one, distinct(1), distinct(wave), path.name);
+            d.compare(provable, Case::read(path, Pattern::Same, size), distinct(1), path.name);
+        } else {
+            d.compare(few, distinct(count), distinct(wave), format!("{count} on {}", path.name));
+        }
+        d.plot(chart, path.name, count.into(), distinct(count));
+    }
+    d.plot(chart, path.name, wave.into(), distinct(wave));
+    d.twin(distinct(wave));
+}

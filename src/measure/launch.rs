@@ -1,0 +1,172 @@
+//! Launches a workload and checks its output. No time leaves this file unless the output was right.
+
+use super::failure::Failure;
+use super::job::{Expected, Job};
+use super::rig::Rig;
+use crate::driver::Timing;
+use crate::results::{Launch, Status, Timer};
+use crate::units::Bytes;
+use crate::workload::case::{Operation, Pattern};
+use crate::workload::data::Data;
+use crate::workload::walk::Walk;
+use crate::workload::{Workload, expected, tables};
+use std::collections::HashMap;
+
+/// The most commands in one timed trial.
+const MOST_STEPS: u64 = 1024;
+/// `CL_OUT_OF_RESOURCES` and `CL_INVALID_WORK_GROUP_SIZE`.
+const GROUP_TOO_LARGE: [i32; 2] = [-5, -54];
+
+/// A workload that is repeated until it lasts long enough to time.
+#[derive(Clone, Debug)]
+pub struct Calibrated {
+    pub workload: Workload,
+    times: u64,
+}
+
+pub struct Launcher {
+    pub rig: Rig,
+    pub seed: u32,
+    max_memory: Bytes,
+    random: fastrand::Rng,
+    /// Paths that are compared share their walk, and so their checksums and their repetitions.
+    checksums: HashMap<(Walk, Data), Vec<u32>>,
+    times: HashMap<(Walk, Operation), u64>,
+}
+
+impl Launcher {
+    pub fn new(rig: Rig, seed: u32, max_memory: Bytes) -> Self {
+        let random = fastrand::Rng::with_seed(seed.into());
+        Self { rig, seed, max_memory, random, checksums: HashMap::new(), times: HashMap::new() }
+    }
+
+    /// Forgets what was worked out for earlier cases.
+    pub fn start_batch(&mut self) {
+        self.checksums.clear();
+        self.times.clear();
+    }
+
+    /// Grows the launch from tiny, so that no first try can run into a display's watchdog.
+    pub fn calibrate(&mut self, workload: Workload) -> Result<Calibrated, Failure> {
+        let enough_ns = self.rig.clock.launch_target_ns(&self.rig.target.device) * 3 / 4;
+        let (mut times, mut confirmed) = (1, false);
+        loop {
+            let timing = self.launch(&workload, times)?;
+            let ns = self.rig.clock.rough_ns(timing);
+            if ns >= enough_ns {
+                // One launch may be long only because it was the first, or the host was busy.
+                if std::mem::replace(&mut confirmed, true) {
+                    break;
+                }
+                continue;
+            }
+            confirmed = false;
+            let factors = (1..=enough_ns.div_ceil(ns).next_power_of_two().ilog2().clamp(1, 5)).rev();
+            match factors.map(|power| times << power).find(|&times| self.can_repeat(&workload, times)) {
+                Some(more) => times = more,
+                None => break,
+            }
+        }
+        // Equal launches have equal overheads.
+        let usual = *self.times.entry((workload.timed().walk, workload.case.operation)).or_insert(times);
+        Ok(Calibrated {
+            workload,
+            times: if (times / 2..=times * 2).contains(&usual) { usual } else { times },
+        })
+    }
+
+    fn can_repeat(&self, workload: &Workload, times: u64) -> bool {
+        let walk = workload.timed().walk.repeated(times);
+        match workload.case.operation {
+            Operation::DeviceCopy | Operation::HostCopy => times <= MOST_STEPS,
+            _ if workload.case.pattern == Pattern::Chase => walk.groups <= MOST_STEPS,
+            _ => {
+                let sums_room = self.max_memory.0 - tables::share_of(self.max_memory).0;
+                walk.groups * 4 <= sums_room && walk.groups * u64::from(walk.group_size) <= 1 << 31
+            }
+        }
+    }
+
+    /// What each sample of the case times.
+    pub fn describe(&self, Calibrated { workload, times }: &Calibrated) -> Launch {
+        let (case, walk) = (&workload.case, workload.timed().walk.repeated(*times));
+        let accesses = match case.operation {
+            Operation::DeviceCopy | Operation::HostCopy => *times,
+            Operation::KernelCopy => walk.accesses() * 2,
+            _ if case.pattern == Pattern::Chase => walk.accesses() / u64::from(walk.group_size),
+            _ => walk.accesses(),
+        };
+        let is_copy = matches!(case.operation, Operation::DeviceCopy | Operation::HostCopy);
+        let [groups, group_size, unroll] =
+            if is_copy { [0; 3] } else { [walk.groups, walk.group_size.into(), walk.unroll.into()] };
+        Launch {
+            timer: if case.operation == Operation::HostCopy { Timer::Host } else { self.rig.clock.timer() },
+            accesses,
+            bytes: Bytes(
+                accesses * if is_copy { case.size.0.next_multiple_of(4) } else { case.element.bytes() },
+            ),
+            groups,
+            group_size: group_size as u32,
+            unroll: unroll as u32,
+        }
+    }
+
+    /// One sample. `None` means that the event timer has just broken, and is no longer used.
+    pub fn time_ns(&mut self, Calibrated { workload, times }: &Calibrated) -> Result<Option<u64>, Failure> {
+        if workload.case.operation == Operation::HostCopy {
+            return Ok(Some(self.launch(workload, *times)?.host_ns.max(1)));
+        }
+        let mut clock = self.rig.clock.clone();
+        let ns = clock.time_ns(|| self.launch(workload, *times));
+        self.rig.clock = clock;
+        ns
+    }
+
+    /// One checked launch, with `times` the work of the shortest.
+    pub fn launch(&mut self, workload: &Workload, times: u64) -> Result<Timing, Failure> {
+        let room = tables::share_of(self.max_memory);
+        let job = Job::new(&mut self.rig, workload, times, self.seed, room, &mut self.random);
+        let timing = job.map_err(Failure::from).and_then(|job| self.run(workload, job));
+        timing.inspect_err(|failure| {
+            if !matches!(failure.status, Status::Unsupported | Status::BuildFailed) {
+                self.rig.discard_worker();
+            }
+        })
+    }
+
+    fn run(&mut self, workload: &Workload, job: Job) -> Result<Timing, Failure> {
+        let worker = &mut self.rig.store()?.worker;
+        let (group_size, limit) = (workload.timed().walk.group_size, job.kernel.max_group_size);
+        // A kernel's stated limit counts only once the driver enforces it.
+        let timing = worker.run(job.trial).map_err(|fault| match fault.code() {
+            Some(code) if GROUP_TOO_LARGE.contains(&code) && u64::from(group_size) > limit => {
+                Failure::unsupported(format!(
+                    "it needs work-groups of {group_size}, and this kernel's limit is {limit}"
+                ))
+            }
+            _ => fault.into(),
+        })?;
+        let data = tables::data(&workload.case, self.seed);
+        let (groups, expected) = match &job.expected {
+            Expected::Chase(sum) => (1, std::slice::from_ref(sum)),
+            Expected::Walk(walk) => (
+                walk.groups,
+                &self.checksums.entry((*walk, data)).or_insert_with(|| expected::checksums(walk, data))[..],
+            ),
+        };
+        let sums = worker.read_words(job.sums, groups)?;
+        let mut wrong =
+            sums.iter().zip(expected.iter().cycle()).enumerate().filter(|(_, (sum, right))| sum != right);
+        match wrong.next() {
+            None => Ok(timing),
+            Some((group, (sum, right))) => Err(Failure::new(
+                Status::WrongResult,
+                format!(
+                    "{} of {groups} checksums are wrong: work-group {group} gave {sum:#010x}, not {right:#010x}. \
+                     `clmembench check` tests the driver",
+                    wrong.count() + 1
+                ),
+            )),
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! Draws speedups in named rows, round a line at 1 and the margin that counts as no difference.
+
+use super::canvas::*;
+use super::scale::Scale;
+use super::{Dot, Figure, Row};
+use crate::stats::MARGIN as SAME_WITHIN;
+use plotters::style::text_anchor::HPos;
+
+/// The height that each dot of a row gets.
+const DOT_HEIGHT: i32 = 8;
+
+pub fn draw(figure: &Figure, rows: &[Row], legend: bool) -> String {
+    let heading = Heading::new(figure, legend);
+    let name =
+        |row: &Row| fitted(&row.name, BODY, if row.is_heading { WIDTH - 2 * MARGIN } else { WIDTH * 2 / 5 });
+    let names = rows.iter().filter(|row| !row.is_heading).map(|row| text_width(&name(row), BODY));
+    let across = (MARGIN + 12 + names.max().unwrap_or(0), WIDTH - 2 * MARGIN);
+    let values = figure.dots().flat_map(|dot| [dot.value.low, dot.value.high]);
+    let scale = Scale::log(values.chain([0.8, 1.25]));
+    let x_of = |value: f64| scale.place(value, across);
+    let ticks = scale.ticks().into_iter().map(|(value, label)| (x_of(value), format!("{label}x")));
+    let ticks = spaced([(x_of(1.0), "1x".to_owned())].into_iter().chain(ticks));
+
+    let dots_in = |row: u64| -> Vec<(usize, Dot)> {
+        figure
+            .series
+            .iter()
+            .flat_map(|series| {
+                series.dots.iter().filter(move |dot| dot.x == row).map(|&dot| (series.style, dot))
+            })
+            .collect()
+    };
+    let mut bottom = heading.bottom;
+    let mut placed = Vec::new();
+    for (row, position) in rows.iter().zip(0..) {
+        let dots = dots_in(position);
+        let height =
+            (dots.len() as i32 * DOT_HEIGHT + 10).max(LINE_HEIGHT + if row.is_heading { 8 } else { 2 });
+        placed.push((row, dots, bottom, bottom + height));
+        bottom += height;
+    }
+
+    Canvas::svg(bottom + 52, |canvas| {
+        heading.draw(canvas);
+        for (row, dots, top, bottom) in &placed {
+            let middle = top.midpoint(*bottom);
+            if row.is_heading {
+                canvas.text(&name(row), (MARGIN, middle + 2), HPos::Left, BODY, FAINT_INK);
+                continue;
+            }
+            canvas.text(&name(row), (across.0 - 10, middle), HPos::Right, BODY, INK);
+            canvas.line(&[(across.0, *bottom), (across.1, *bottom)], GRID, 1);
+            if dots.is_empty() {
+                canvas.text("not measured", (across.0 + 4, middle), HPos::Left, BODY, FAINT_INK);
+                continue;
+            }
+            canvas.band([(x_of(1.0 - SAME_WITHIN), *top), (x_of(1.0 + SAME_WITHIN), *bottom)], GRID);
+            for &(x, _) in &ticks {
+                canvas.line(&[(x, *top), (x, *bottom)], if x == x_of(1.0) { FAINT_INK } else { GRID }, 1);
+            }
+            for ((style, dot), position) in dots.iter().zip(0..) {
+                let y = middle + (2 * position + 1 - dots.len() as i32) * DOT_HEIGHT / 2;
+                canvas.line(&[(x_of(dot.value.low), y), (x_of(dot.value.high), y)], colour(*style), 2);
+                canvas.marker((x_of(dot.value.median), y), *style, dot.unclear);
+            }
+        }
+        for (x, label) in &ticks {
+            canvas.text(label, (*x, bottom + 15), HPos::Center, BODY, INK);
+        }
+        let label = format!(
+            "{} (log scale; shaded: within {}%; hollow: unclear)",
+            figure.value_label,
+            SAME_WITHIN * 100.0
+        );
+        canvas.text(
+            &fitted(&label, BODY, WIDTH - 2 * MARGIN),
+            (across.1, bottom + 37),
+            HPos::Right,
+            BODY,
+            FAINT_INK,
+        );
+    })
+}

@@ -1,0 +1,13 @@
+//! Renders a report as one page that needs no other file, no script and no network.
+
+use super::document::Block;
+use anyhow::Result;
+use minijinja::{Environment, context, value::Serde};
+
+pub fn render(title: &str, blocks: &[Block]) -> Result<String> {
+    let mut templates = Environment::new();
+    // The extension turns on escaping.
+    templates.add_template("report.html", include_str!("../../templates/report.html"))?;
+    let style = include_str!("../../templates/report.css");
+    Ok(templates.get_template("report.html")?.render(context! { title, style, blocks => Serde(blocks) })?)
+}
