@@ -1,0 +1,176 @@
+//! The answer in words, and what its reader should bear in mind.
+
+use super::candidate::Candidate;
+use super::inputs::element_name;
+use super::job::Job;
+use super::search::{Conclusion, Search};
+use super::syntax::Qualifiers;
+use super::variant::{Allocation, Change, Variant, Way};
+use crate::driver::clock::Clock;
+use crate::results::Status;
+use crate::stats::{MARGIN, Verdict, twin_gap};
+use crate::text;
+use crate::units::{duration, ratio};
+
+/// Below this, the host's clock measures the submission of a launch as much as the launch.
+const SHORT_FOR_HOST_NS: f64 = 1e6;
+
+/// How a change declares its argument.
+pub fn declaration(job: &Job, change: &Change) -> String {
+    let parameter = &job.inputs[change.input].parameter;
+    change.way.qualifiers(Qualifiers::of(parameter)).declare(element_name(parameter), &parameter.name)
+}
+
+/// How a change makes its buffer.
+pub fn buffer(change: &Change) -> &'static str {
+    match change.way.allocation() {
+        Allocation::ReadWrite => "CL_MEM_READ_WRITE",
+        Allocation::ReadOnly | Allocation::ReadOnlyCopy => change.way.path().buffer,
+    }
+}
+
+pub fn answer(search: &Search) -> String {
+    let count = |verdict| search.candidates.iter().filter(|candidate| candidate.verdict() == verdict).count();
+    match &search.conclusion {
+        Conclusion::Race(difference) => format!(
+            "The kernel probably has a race, so nothing is recommended. As written, its output changes from \
+             run to run: {difference}. Look for work-items that store to the same place, a missing barrier, or \
+             a read outside a buffer or of memory that was never set. If only the order of a sum of floats \
+             changes, raise --tolerance."
+        ),
+        Conclusion::Adopt(index) => adopt(search.bench.job, &search.candidates[*index]),
+        Conclusion::LeaveAsItIs if search.candidates.is_empty() => {
+            "Leave the kernel as it is: it has no buffer that it only reads, so there is nothing to vary."
+                .into()
+        }
+        Conclusion::LeaveAsItIs if count(Verdict::NotMeasured) == search.candidates.len() => {
+            "Leave the kernel as it is: no variant could be measured.".into()
+        }
+        Conclusion::LeaveAsItIs => {
+            let doubt = match count(Verdict::Unclear) {
+                0 => String::new(),
+                unclear => format!(
+                    " The timing left {} unclear; a larger --global or an idle device may settle that.",
+                    text::count(unclear, "variant")
+                ),
+            };
+            format!(
+                "Leave the kernel as it is: no variant was shown to be over {}% faster.{doubt}",
+                MARGIN * 100.0
+            )
+        }
+    }
+}
+
+fn adopt(job: &Job, candidate: &Candidate) -> String {
+    let original = Variant::original(job);
+    let mut steps = Vec::new();
+    for change in &candidate.changes {
+        if !change.edits.is_empty() {
+            steps.push(format!("declare `{}`", declaration(job, change)));
+        }
+        if change.way.allocation() != original.allocations[change.input] {
+            steps.push(format!(
+                "in the host code make {} {}",
+                job.inputs[change.input].name(),
+                buffer(change)
+            ));
+        }
+    }
+    let speedup = candidate.speedup().map(|speedup| speedup.to_string()).unwrap_or_default();
+    format!("For a speedup of {speedup} with the same output: {}.", steps.join("; "))
+}
+
+pub fn notes(search: &Search) -> Vec<String> {
+    if matches!(search.conclusion, Conclusion::Race(_)) {
+        return Vec::new();
+    }
+    let mut notes = change_notes(search);
+    notes.extend(output_notes(search));
+    notes.extend(timing_notes(search));
+    notes
+}
+
+fn change_notes(search: &Search) -> Vec<String> {
+    let (job, device) = (search.bench.job, &search.bench.found.device);
+    let mut notes = Vec::new();
+    let measured = search.candidates.iter().filter(|candidate| candidate.status() == Status::Measured);
+    if measured.flat_map(|candidate| &candidate.changes).any(|change| change.way == Way::Restrict) {
+        notes.push(
+            "`restrict` is a promise that you have to keep: no other argument may ever refer to the same memory. \
+             Nothing checks it, and a broken promise gives wrong results."
+                .to_owned(),
+        );
+    }
+    if let Err(why) = Variant::original(job).check_constant_limits(job, device) {
+        notes.push(format!("The kernel as written may fail on a stricter driver: {why}."));
+    }
+    let Conclusion::Adopt(index) = search.conclusion else { return notes };
+    for change in &search.candidates[index].changes {
+        let input = &job.inputs[change.input];
+        let name = input.name();
+        if !Qualifiers::of(&input.parameter).is_const {
+            notes.push(format!("{name} was not written with these inputs. Make sure that it never is."));
+        }
+        match (change.way, search.bench.copy_timings.get(&change.input)) {
+            (Way::Constant, _) => notes.push(format!(
+                "With {name} in constant memory, all the kernel's constant data has to stay within {}.",
+                device.constant_bytes
+            )),
+            (Way::ReadOnlyCopy, Some(&timing)) => notes.push(format!(
+                "The speedup leaves out the copy, which takes about {} each time that {name} changes.",
+                duration(search.clock.rough_ns(timing) as f64)
+            )),
+            _ => {}
+        }
+    }
+    notes
+}
+
+fn output_notes(search: &Search) -> Vec<String> {
+    let job = search.bench.job;
+    let mut notes = vec![format!(
+        "Outputs were compared with the original's: integers exactly, floats within a relative {:?} (--tolerance).",
+        job.tolerance
+    )];
+    if search.reference.wavers {
+        notes.push(
+            "The original's output changes from run to run, within the tolerance. Unless it adds floats \
+             atomically, it probably has a race."
+                .into(),
+        );
+    }
+    let weak = search.reference.weak_outputs(job);
+    if !weak.is_empty() {
+        notes.push(format!(
+            "Most of {} is NaN or infinite, so the check of outputs proves little. Give realistic inputs with \
+             @FILE or random:SIZE:LO..HI.",
+            text::list(&weak)
+        ));
+    }
+    notes
+}
+
+fn timing_notes(search: &Search) -> Vec<String> {
+    let mut notes = Vec::new();
+    if let Some(gap) = search.control.twins().and_then(twin_gap) {
+        notes.push(format!(
+            "Two copies of the original differ by {}x, so anything smaller is unclear.",
+            ratio(gap)
+        ));
+    }
+    if let Clock::Host { because } = &search.clock {
+        notes.push(format!("The host's clock was used: {because}."));
+        if search.control.original.median_ns().is_some_and(|ns| ns < SHORT_FOR_HOST_NS) {
+            notes.push(
+                "That clock understates differences in a launch this short. Give a larger --global.".into(),
+            );
+        }
+    }
+    notes.push(if search.bench.found.device.is_cpu() {
+        "This holds for this device, driver and inputs. It is a CPU, which says nothing about GPUs.".into()
+    } else {
+        "This holds for this device, driver and inputs.".into()
+    });
+    notes
+}

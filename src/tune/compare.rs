@@ -1,0 +1,113 @@
+//! Holds one buffer of output against another.
+
+use super::element::{Element, Field};
+use super::scalar::Number;
+
+/// How many numbers the typical size of a buffer's floats is taken from.
+const SAMPLE_NUMBERS: usize = 4096;
+
+/// Says where `actual` first strays from `expected`, if it does.
+///
+/// Integers must be equal. A float may be off by `tolerance` times its size. Near zero, where
+/// rounding is large beside what is left after cancelling, the buffer's median size counts instead.
+pub fn difference(
+    name: &str,
+    element: &Element,
+    expected: &[u8],
+    actual: &[u8],
+    tolerance: f64,
+) -> Option<String> {
+    if expected == actual {
+        return None;
+    }
+    if element.fields.is_empty() {
+        let byte = expected.iter().zip(actual).position(|(expected, actual)| expected != actual)?;
+        return Some(format!("{name}[{}] differs in byte {}", byte / element.bytes, byte % element.bytes));
+    }
+    let typical = median_sizes(element, expected);
+    let width = element.fields.len();
+    let pairs = element.numbers(expected).zip(element.numbers(actual)).enumerate();
+    let mut strays = pairs.filter(|&(position, pair)| match pair {
+        (Number::Real(expected), Number::Real(actual)) if expected.is_finite() && actual.is_finite() => {
+            (expected - actual).abs() > tolerance * expected.abs().max(typical[position % width])
+        }
+        (Number::Real(expected), Number::Real(actual)) if expected.is_nan() => !actual.is_nan(),
+        (expected, actual) => expected != actual,
+    });
+    let (position, (expected, actual)) = strays.next()?;
+    let place = match width {
+        1 => format!("{name}[{position}]"),
+        _ => format!("number {} of {name}[{}]", position % width, position / width),
+    };
+    let show = |number| element.fields[position % width].scalar.show(number);
+    let others = match strays.count() {
+        0 => String::new(),
+        count => format!(", and {count} more differ"),
+    };
+    Some(format!("{place} is {} and not {}{others}", show(actual), show(expected)))
+}
+
+/// For each field on its own, since a struct's members may be in different units.
+fn median_sizes(element: &Element, buffer: &[u8]) -> Vec<f64> {
+    let elements = buffer.chunks_exact(element.bytes);
+    let step = elements.len().div_ceil(SAMPLE_NUMBERS).max(1) | 1;
+    let median = |field: &Field| {
+        let size = |bytes: &[u8]| match field.scalar.load(&bytes[field.offset..]) {
+            Number::Real(value) if value.is_finite() => Some(value.abs()),
+            _ => None,
+        };
+        let mut sizes: Vec<f64> = elements.clone().step_by(step).filter_map(size).collect();
+        sizes.sort_by(f64::total_cmp);
+        sizes.get(sizes.len().saturating_sub(1) / 2).copied().unwrap_or(0.0)
+    };
+    element.fields.iter().map(median).collect()
+}
+
+/// Whether most of a buffer is NaN or infinite, and so would match almost any mistake.
+pub fn is_mostly_not_finite(element: &Element, buffer: &[u8]) -> bool {
+    let lost =
+        element.numbers(buffer).filter(|number| matches!(number, Number::Real(value) if !value.is_finite()));
+    2 * lost.count() > buffer.len() / element.bytes * element.fields.len()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn compare(type_name: &str, expected: &[f32], actual: &[f32], tolerance: f64) -> Option<String> {
+        let bytes = |values: &[f32]| values.iter().flat_map(|value| value.to_ne_bytes()).collect::<Vec<_>>();
+        difference("out", &Element::built_in(type_name).unwrap(), &bytes(expected), &bytes(actual), tolerance)
+    }
+
+    #[test]
+    fn floats_may_stray_by_the_tolerance() {
+        let (expected, actual) = ([1e-20, 2e-20, 3e-20], [1e-20, 2.001e-20, 3e-20]);
+        assert_eq!(compare("float", &expected, &actual, 1e-3), None);
+        assert_eq!(compare("float", &expected, &actual, 1e-4).unwrap(), "out[1] is 2.001e-20 and not 2e-20");
+        assert!(compare("uint", &expected, &actual, 0.5).is_some());
+    }
+
+    #[test]
+    fn rounding_near_zero_is_no_difference_but_an_outlier_hides_none() {
+        assert_eq!(compare("float", &[1.0, 0.0, -1.0], &[1.0, 1e-7, -1.0], 1e-5), None);
+        assert!(compare("float", &[1.0, 1e30, 1.0], &[1.1, 1e30, 1.0], 1e-5).is_some());
+    }
+
+    #[test]
+    fn nan_and_infinity_match_only_themselves() {
+        let odd = [f32::NAN, f32::INFINITY, f32::NEG_INFINITY, 1.0];
+        assert_eq!(compare("float", &[f32::NAN, 0.0], &[-f32::NAN, -0.0], 0.0), None);
+        let shifted = compare("float", &odd, &[1.0, f32::NAN, f32::INFINITY, f32::INFINITY], 0.5);
+        assert_eq!(shifted.unwrap(), "out[0] is 1.0 and not NaN, and 3 more differ");
+    }
+
+    #[test]
+    fn padding_is_not_output() {
+        let (expected, actual) = ([1.0, 2.0, 3.0, 4.0], [1.0, 2.0, 3.0, 9.0]);
+        assert_eq!(compare("float3", &expected, &actual, 0.0), None);
+        assert_eq!(
+            compare("float4", &expected, &actual, 0.0).unwrap(),
+            "number 3 of out[0] is 9.0 and not 4.0"
+        );
+    }
+}

@@ -1,0 +1,212 @@
+//! The result of a search, as JSON and as text.
+
+use super::advice;
+use super::args::Extent;
+use super::candidate::Candidate;
+use super::inputs;
+use super::job::Job;
+use super::search::{AS_WRITTEN, Conclusion, Search};
+use super::variant::{Change, Variant};
+use crate::console;
+use crate::device::Device;
+use crate::results::{Status, Timer};
+use crate::stats::{Estimate, Verdict};
+use crate::text;
+use crate::units::duration;
+use serde::{Serialize, Serializer};
+
+#[derive(Serialize)]
+pub struct Report<'a> {
+    device: &'a Device,
+    file: &'a str,
+    kernel: &'a str,
+    global: &'a Extent,
+    local: Option<&'a Extent>,
+    arguments: Vec<ArgumentRow<'a>>,
+    tolerance: f64,
+    timer: Timer,
+    rounds: usize,
+    original_ns: Option<f64>,
+    twin: Speedup,
+    race: Option<&'a str>,
+    candidates: Vec<CandidateRow<'a>>,
+    /// A position in `candidates`.
+    recommended: Option<usize>,
+    answer: String,
+    notes: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct ArgumentRow<'a> {
+    name: &'a str,
+    declaration: String,
+    holds: &'a str,
+    written: bool,
+}
+
+#[derive(Serialize)]
+struct CandidateRow<'a> {
+    /// For several changes, these two are joined with `+`.
+    argument: String,
+    path: String,
+    status: Status,
+    reason: &'a str,
+    ns: Option<f64>,
+    #[serde(flatten)]
+    speedup: Speedup,
+    verdict: Verdict,
+    changes: Vec<ChangeRow<'a>>,
+    diff: Option<String>,
+}
+
+#[derive(Serialize)]
+struct ChangeRow<'a> {
+    argument: &'a str,
+    path: &'a str,
+    declaration: String,
+    buffer: &'a str,
+}
+
+/// Its fields are there, as nulls, even where nothing was measured.
+struct Speedup(Option<Estimate>);
+
+impl Serialize for Speedup {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let figures = self.0.map_or([None; 3], |one| [one.median, one.low, one.high].map(Some));
+        serializer.collect_map(["speedup", "low", "high"].into_iter().zip(figures))
+    }
+}
+
+impl<'a> Report<'a> {
+    pub fn of(search: &'a Search) -> Self {
+        let job = search.bench.job;
+        let arguments = job.inputs.iter().enumerate().map(|(index, input)| ArgumentRow {
+            name: input.name(),
+            declaration: inputs::declaration(&input.parameter),
+            holds: &input.summary,
+            written: search.bench.written.contains(&index),
+        });
+        let (race, recommended) = match &search.conclusion {
+            Conclusion::Race(difference) => (Some(difference.as_str()), None),
+            Conclusion::LeaveAsItIs => (None, None),
+            Conclusion::Adopt(index) => (None, Some(*index)),
+        };
+        Self {
+            device: &search.bench.found.device,
+            file: &job.source.name,
+            kernel: &job.kernel,
+            global: &job.global,
+            local: job.local.as_ref(),
+            arguments: arguments.collect(),
+            tolerance: job.tolerance,
+            timer: search.clock.timer(),
+            rounds: search.control.original.ns.len(),
+            original_ns: search.control.original.median_ns(),
+            twin: Speedup(search.control.twins()),
+            race,
+            candidates: search.candidates.iter().map(|candidate| CandidateRow::of(job, candidate)).collect(),
+            recommended,
+            answer: advice::answer(search),
+            notes: advice::notes(search),
+        }
+    }
+
+    /// The recommended change to the source, if there is one.
+    pub fn diff(&self) -> Option<&str> {
+        self.candidates[self.recommended?].diff.as_deref()
+    }
+
+    /// A variant that does not build is an answer about the kernel, and so no failure.
+    pub fn something_failed(&self) -> bool {
+        let failed = |row: &CandidateRow| row.status.is_failure() && row.status != Status::BuildFailed;
+        self.race.is_some() || self.candidates.iter().any(failed)
+    }
+
+    /// Everything but the diff.
+    pub fn text(&self) -> String {
+        let mut parts = vec![self.heading()];
+        if self.race.is_none() {
+            parts.push(self.table());
+            parts.push(self.reasons());
+        }
+        parts.push(self.notes.iter().map(|note| console::wrap("- ", note)).collect::<Vec<_>>().join("\n"));
+        parts.push(console::wrap("", &self.answer));
+        parts.retain(|part| !part.is_empty());
+        parts.join("\n\n")
+    }
+
+    fn heading(&self) -> String {
+        let local = self.local.map_or("chosen by the driver".into(), Extent::to_string);
+        let row = |argument: &ArgumentRow| {
+            let written = if argument.written { "written" } else { "" };
+            vec![String::new(), argument.declaration.clone(), text::one_line(argument.holds), written.into()]
+        };
+        format!(
+            "{} in {}, on {}\nglobal size {}; work-group size {local}\n{}",
+            self.kernel,
+            self.file,
+            self.device.label(),
+            self.global,
+            console::table(&self.arguments.iter().map(row).collect::<Vec<_>>())
+        )
+    }
+
+    fn table(&self) -> String {
+        let time = |ns: Option<f64>| ns.map(duration).unwrap_or_default();
+        let speedup = |speedup: &Speedup| speedup.0.map(|estimate| estimate.to_string()).unwrap_or_default();
+        let mut rows = vec![
+            ["argument", "path", "launch", "speedup [95%]", "verdict"].map(String::from).into(),
+            vec![String::new(), "the original".into(), time(self.original_ns)],
+            vec![String::new(), "its twin".into(), String::new(), speedup(&self.twin)],
+        ];
+        rows.extend(self.candidates.iter().enumerate().map(|(index, row)| {
+            let verdict = match row.status {
+                _ if self.recommended == Some(index) => "faster (recommended)",
+                Status::Measured => row.verdict.name(),
+                _ if row.reason == AS_WRITTEN => "as written",
+                status => status.name(),
+            };
+            vec![row.argument.clone(), row.path.clone(), time(row.ns), speedup(&row.speedup), verdict.into()]
+        }));
+        console::table(&rows)
+    }
+
+    /// Why candidates were not measured. Neighbours with the same reason share a line.
+    fn reasons(&self) -> String {
+        let rows: Vec<&CandidateRow> =
+            self.candidates.iter().filter(|row| !row.reason.is_empty() && row.reason != AS_WRITTEN).collect();
+        let line = |group: &[&CandidateRow]| {
+            let paths: Vec<&str> = group.iter().map(|row| row.path.as_str()).collect();
+            console::wrap(
+                "- ",
+                &format!("{} as {}: {}", group[0].argument, text::list(&paths), group[0].reason),
+            )
+        };
+        let groups = rows.chunk_by(|a, b| a.argument == b.argument && a.reason == b.reason);
+        groups.map(line).collect::<Vec<_>>().join("\n")
+    }
+}
+
+impl<'a> CandidateRow<'a> {
+    fn of(job: &'a Job, candidate: &'a Candidate) -> Self {
+        let row = |change: &Change| ChangeRow {
+            argument: job.inputs[change.input].name(),
+            path: change.way.path().name,
+            declaration: advice::declaration(job, change),
+            buffer: advice::buffer(change),
+        };
+        let changes: Vec<ChangeRow> = candidate.changes.iter().map(row).collect();
+        let measurement = candidate.result.as_ref().ok();
+        Self {
+            argument: changes.iter().map(|change| change.argument).collect::<Vec<_>>().join("+"),
+            path: changes.iter().map(|change| change.path).collect::<Vec<_>>().join("+"),
+            status: candidate.status(),
+            reason: candidate.result.as_ref().err().map_or("", |setback| &setback.reason),
+            ns: measurement.and_then(|measurement| measurement.samples.median_ns()),
+            speedup: Speedup(candidate.speedup()),
+            verdict: candidate.verdict(),
+            changes,
+            diff: measurement.and_then(|_| job.source.diff(&Variant::with(job, &candidate.changes).text)),
+        }
+    }
+}
