@@ -97,8 +97,8 @@ fn change_notes(search: &Search) -> Vec<String> {
     let measured = search.candidates.iter().filter(|candidate| candidate.status() == Status::Measured);
     if measured.flat_map(|candidate| &candidate.changes).any(|change| change.way == Way::Restrict) {
         notes.push(
-            "`restrict` is a promise that you have to keep: no other argument may ever refer to the same memory. \
-             Nothing checks it, and a broken promise gives wrong results."
+            "`restrict` is a promise that you have to keep: no other argument may ever refer to the same \
+             memory. Nothing checks it, and a broken promise gives wrong results."
                 .to_owned(),
         );
     }
@@ -130,7 +130,8 @@ fn change_notes(search: &Search) -> Vec<String> {
 fn output_notes(search: &Search) -> Vec<String> {
     let job = search.bench.job;
     let mut notes = vec![format!(
-        "Outputs were compared with the original's: integers exactly, floats within a relative {:?} (--tolerance).",
+        "Outputs were compared with the original's: integers exactly, floats within a relative {:?} \
+         (--tolerance).",
         job.tolerance
     )];
     if search.reference.wavers {

@@ -41,7 +41,8 @@ pub struct Args {
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     pub vary: Vec<String>,
     /// How far a float in the output may be from the original's, relative to its size; 0 for exact
-    #[arg(long, value_name = "SHARE", default_value = "1e-5", value_parser = tolerance, allow_hyphen_values = true)]
+    #[arg(long, value_name = "SHARE", default_value = "1e-5", value_parser = tolerance)]
+    #[arg(allow_hyphen_values = true)]
     pub tolerance: f64,
     /// Define a macro for the compiler
     #[arg(short = 'D', long = "define", value_name = "NAME[=VALUE]", value_parser = definition)]

@@ -6,27 +6,34 @@ use super::scalar::Number;
 /// How many numbers the typical size of a buffer's floats is taken from.
 const SAMPLE_NUMBERS: usize = 4096;
 
+/// What a buffer held before the original's launch, and after it.
+#[derive(Clone, Copy)]
+pub struct Expected<'a> {
+    pub before: &'a [u8],
+    pub after: &'a [u8],
+}
+
 /// Says where `actual` first strays from `expected`, if it does.
 ///
 /// Integers must be equal. A float may be off by `tolerance` times its size. Near zero, where
-/// rounding is large beside what is left after cancelling, the buffer's median size counts instead.
+/// rounding is large beside what is left after cancelling, the median size of the results counts instead.
 pub fn difference(
     name: &str,
     element: &Element,
-    expected: &[u8],
+    expected: Expected,
     actual: &[u8],
     tolerance: f64,
 ) -> Option<String> {
-    if expected == actual {
+    if expected.after == actual {
         return None;
     }
     if element.fields.is_empty() {
-        let byte = expected.iter().zip(actual).position(|(expected, actual)| expected != actual)?;
+        let byte = expected.after.iter().zip(actual).position(|(expected, actual)| expected != actual)?;
         return Some(format!("{name}[{}] differs in byte {}", byte / element.bytes, byte % element.bytes));
     }
     let typical = median_sizes(element, expected);
     let width = element.fields.len();
-    let pairs = element.numbers(expected).zip(element.numbers(actual)).enumerate();
+    let pairs = element.numbers(expected.after).zip(element.numbers(actual)).enumerate();
     let mut strays = pairs.filter(|&(position, pair)| match pair {
         (Number::Real(expected), Number::Real(actual)) if expected.is_finite() && actual.is_finite() => {
             (expected - actual).abs() > tolerance * expected.abs().max(typical[position % width])
@@ -47,16 +54,19 @@ pub fn difference(
     Some(format!("{place} is {} and not {}{others}", show(actual), show(expected)))
 }
 
-/// For each field on its own, since a struct's members may be in different units.
-fn median_sizes(element: &Element, buffer: &[u8]) -> Vec<f64> {
-    let elements = buffer.chunks_exact(element.bytes);
-    let step = elements.len().div_ceil(SAMPLE_NUMBERS).max(1) | 1;
+/// For each field on its own, since a struct's members may be in different units. Elements that the
+/// kernel left alone are not results.
+fn median_sizes(element: &Element, expected: Expected) -> Vec<f64> {
+    let pairs = expected.before.chunks_exact(element.bytes).zip(expected.after.chunks_exact(element.bytes));
+    let elements = pairs.filter(|(before, after)| before != after).map(|(_, after)| after);
+    let step = elements.clone().count().div_ceil(SAMPLE_NUMBERS) | 1;
+    let sample: Vec<&[u8]> = elements.step_by(step).collect();
     let median = |field: &Field| {
         let size = |bytes: &[u8]| match field.scalar.load(&bytes[field.offset..]) {
             Number::Real(value) if value.is_finite() => Some(value.abs()),
             _ => None,
         };
-        let mut sizes: Vec<f64> = elements.clone().step_by(step).filter_map(size).collect();
+        let mut sizes: Vec<f64> = sample.iter().copied().filter_map(size).collect();
         sizes.sort_by(f64::total_cmp);
         sizes.get(sizes.len().saturating_sub(1) / 2).copied().unwrap_or(0.0)
     };
@@ -74,9 +84,12 @@ pub fn is_mostly_not_finite(element: &Element, buffer: &[u8]) -> bool {
 mod tests {
     use super::*;
 
+    const UNTOUCHED: f32 = 1e9;
+
     fn compare(type_name: &str, expected: &[f32], actual: &[f32], tolerance: f64) -> Option<String> {
         let bytes = |values: &[f32]| values.iter().flat_map(|value| value.to_ne_bytes()).collect::<Vec<_>>();
-        difference("out", &Element::built_in(type_name).unwrap(), &bytes(expected), &bytes(actual), tolerance)
+        let expected = Expected { before: &bytes(&vec![UNTOUCHED; expected.len()]), after: &bytes(expected) };
+        difference("out", &Element::built_in(type_name).unwrap(), expected, &bytes(actual), tolerance)
     }
 
     #[test]
@@ -91,6 +104,7 @@ mod tests {
     fn rounding_near_zero_is_no_difference_but_an_outlier_hides_none() {
         assert_eq!(compare("float", &[1.0, 0.0, -1.0], &[1.0, 1e-7, -1.0], 1e-5), None);
         assert!(compare("float", &[1.0, 1e30, 1.0], &[1.1, 1e30, 1.0], 1e-5).is_some());
+        assert!(compare("float", &[1.0, UNTOUCHED, UNTOUCHED], &[1.1, UNTOUCHED, UNTOUCHED], 1e-5).is_some());
     }
 
     #[test]

@@ -50,9 +50,15 @@ impl Input {
     }
 }
 
-/// The type that a parameter is, or points to.
+/// The type that a parameter is, or points to. For `float rows[][4]`, drivers say `__global float[4]*`.
 pub fn element_name(parameter: &Parameter) -> &str {
-    parameter.type_name.split(['*', '[']).next().unwrap_or_default().trim()
+    let mut name = parameter.type_name.split(['*', '[']).next().unwrap_or_default().trim();
+    while let Some(("const" | "volatile" | "__global" | "__constant" | "__local", rest)) =
+        name.split_once(' ')
+    {
+        name = rest;
+    }
+    name
 }
 
 /// Whether it is of a type that only the host's API can make.
@@ -110,7 +116,7 @@ pub fn bind(
     };
     Err(Usage(format!(
         "the arguments do not fit the kernel:\n{}\nIt takes these, each shown with an example:\n{}\n\
-         `clmembench tune --help` lists what an argument can hold.",
+         Give a buffer that the kernel fills as out:SIZE. `clmembench tune --help` lists the other forms.",
         problems.iter().map(|problem| console::wrap("  - ", problem)).collect::<Vec<_>>().join("\n"),
         console::table(&parameters.iter().map(row).collect::<Vec<_>>()),
     )))
@@ -135,8 +141,7 @@ fn example(parameter: &Parameter, element: &Element, work_items: u64) -> String 
         AddressSpace::Private if element.fields.len() > 16 => "1".into(),
         AddressSpace::Private => vec!["1"; element.fields.len()].join(","),
         AddressSpace::Constant => format!("random:{}", size(256)),
-        AddressSpace::Global if parameter.is_const => format!("random:{}", size(work_items)),
-        AddressSpace::Global => format!("random:{0} if it is read, else out:{0}", size(work_items)),
+        AddressSpace::Global => format!("random:{}", size(work_items)),
     }
 }
 

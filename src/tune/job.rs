@@ -7,13 +7,15 @@ use super::probe::Probe;
 use super::source::Source;
 use crate::console::Usage;
 use crate::device::Device;
-use crate::driver::{Fault, Kernel, Parameter, Worker};
+use crate::driver::{Fault, Kernel, Parameter, ProgramId, Worker};
 use crate::units::Bytes;
 use crate::{names, text};
 use anyhow::{Context, Result, bail};
 
 /// How much of a build log is shown.
 const LOG_LINES: usize = 20;
+/// `CL_INVALID_KERNEL_NAME`.
+const NO_SUCH_KERNEL: i32 = -46;
 
 pub struct Job {
     pub source: Source,
@@ -41,7 +43,8 @@ impl Job {
             Err(Fault::BuildFailed { log }) => {
                 let lines = log.trim().lines().take(LOG_LINES).map(|line| text::shorten(line, 300));
                 bail!(
-                    "{} does not build on {}. Fix it, or give the -D, -I and --build-options that it needs:\n{}",
+                    "{} does not build on {}. Fix it, or give the -D, -I and --build-options that it \
+                     needs:\n{}",
                     source.name,
                     device.label(),
                     lines.collect::<Vec<_>>().join("\n")
@@ -49,7 +52,7 @@ impl Job {
             }
             built => built.context("cannot build the file; check any --build-options")?.id,
         };
-        let name = choose_kernel(worker.kernel_names(program)?, args.kernel.as_deref(), &source.name)?;
+        let name = choose_kernel(kernel_names(worker, program)?, args.kernel.as_deref(), &source.name)?;
         let kernel = worker.kernel(program, &name)?;
         let local = group_size(args, &kernel, device)?;
         let parameters = worker
@@ -86,6 +89,15 @@ impl Job {
     pub fn buffers(&self) -> impl Iterator<Item = (usize, &[u8])> {
         self.inputs.iter().enumerate().filter_map(|(index, input)| Some((index, input.data()?)))
     }
+}
+
+/// For a program with no kernel, PoCL gives one stray byte as a name.
+fn kernel_names(worker: &mut Worker, program: ProgramId) -> Result<Vec<String>, Fault> {
+    let mut names = worker.kernel_names(program)?;
+    names.retain(|name| {
+        !worker.kernel(program, name).is_err_and(|fault| fault.code() == Some(NO_SUCH_KERNEL))
+    });
+    Ok(names)
 }
 
 fn choose_kernel(names: Vec<String>, typed: Option<&str>, file: &str) -> Result<String, Usage> {

@@ -1,7 +1,7 @@
 //! What the kernel as written does to its buffers. Every variant has to do the same.
 
 use super::bench::Bench;
-use super::compare;
+use super::compare::{self, Expected};
 use super::inputs::Content;
 use super::job::Job;
 use super::variant::Variant;
@@ -53,7 +53,7 @@ impl Reference {
         bench.launch(variant)?;
         for (index, before) in job.buffers() {
             let (input, actual) = (&job.inputs[index], bench.read(variant, index)?);
-            let expected = self.outputs.get(&index).map_or(before, Vec::as_slice);
+            let expected = Expected { before, after: self.outputs.get(&index).map_or(before, Vec::as_slice) };
             let differ =
                 |tolerance| compare::difference(input.name(), &input.element, expected, &actual, tolerance);
             if let Some(difference) = differ(if bench.written.contains(&index) { job.tolerance } else { 0.0 })
@@ -87,8 +87,8 @@ impl Reference {
 
 /// Says what a fault of the kernel as written most likely means.
 pub fn original_failed(fault: Fault) -> anyhow::Error {
-    const OUT_OF_BOUNDS: &str = "It probably reads or writes outside a buffer: check each SIZE (in bytes) against \
-                                 --global, and give indices as random:SIZE:LO..HI";
+    const OUT_OF_BOUNDS: &str = "It probably reads or writes outside a buffer: check each SIZE (in \
+                                 bytes) against --global, and give indices as random:SIZE:LO..HI";
     match &fault {
         Fault::TimedOut { phase, seconds } if phase == "launch" => anyhow!(
             "the kernel as written did not end in {seconds} s. Check its loops and the arguments that bound \

@@ -170,7 +170,7 @@ impl<'a> Search<'a> {
         if seen.len() != job.inputs.len() {
             return Err(Setback::unsupported("the rewrite changed the number of arguments"));
         }
-        let identity = |p: &Parameter| (p.name.clone(), p.type_name.clone(), p.is_volatile);
+        let identity = |p: &Parameter| (p.name.clone(), inputs::element_name(p).to_owned());
         for ((seen, input), &wanted) in seen.iter().zip(&job.inputs).zip(&variant.qualifiers) {
             if Qualifiers::of(seen) != wanted || identity(seen) != identity(&input.parameter) {
                 return Err(Setback::unsupported(format!(

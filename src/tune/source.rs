@@ -110,7 +110,8 @@ mod tests {
     fn a_diff_has_the_bytes_of_the_file() {
         let source = Source::new("é k.cl".into(), b"// caf\xe9\r\nold".into());
         let diff = source.diff(&source.text.replace("old", "new")).unwrap();
-        let hunk = b"@@ -1,2 +1,2 @@\n // caf\xe9\r\n-old\n\\ No newline at end of file\n+new\n\\ No newline at end of file\n";
+        let hunk = b"@@ -1,2 +1,2 @@\n // caf\xe9\r\n-old\n\\ No newline at end of file\n\
+                     +new\n\\ No newline at end of file\n";
         assert_eq!(source.encode(&diff), ["--- a/é k.cl\t\n+++ b/é k.cl\t\n".as_bytes(), hunk].concat());
         assert_eq!(source.diff(&source.text), None);
     }

@@ -9,6 +9,7 @@ use crate::workload::path::{self, Path};
 
 /// A buffer's flag, and how the data gets in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[allow(clippy::enum_variant_names, reason = "these are the names of the flags and paths")]
 pub enum Allocation {
     ReadWrite,
     ReadOnly,
@@ -50,7 +51,7 @@ impl Way {
             Self::ReadOnly | Self::ReadOnlyCopy => (AddressSpace::Global, true, written.is_restrict),
             Self::Constant => (AddressSpace::Constant, true, written.is_restrict),
         };
-        Qualifiers { space, is_const, is_restrict }
+        Qualifiers { space, is_const, is_restrict, ..written }
     }
 
     pub fn allocation(self) -> Allocation {

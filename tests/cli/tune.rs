@@ -102,7 +102,7 @@ fn example(name: &str, smaller: &[(&str, &str)]) -> Value {
 
 #[test]
 fn the_examples_try_every_way_for_each_buffer_that_is_only_read() {
-    for (report, tables, others) in [
+    for (report, table, others) in [
         (example("convolution", &[("1024", "128")]), "weights", vec!["src"]),
         (example("lookup", &[("1M", "4k"), ("4194304", "65536")]), "curve", vec!["samples"]),
         (example("nbody", &[("2048", "256")]), "bodies", vec![]),
@@ -110,8 +110,8 @@ fn the_examples_try_every_way_for_each_buffer_that_is_only_read() {
         let varied =
             report["candidates"].as_array().unwrap().iter().map(|one| one["argument"].as_str().unwrap());
         assert_eq!(varied.filter(|name| !name.contains('+')).count(), 6 * (1 + others.len()));
-        assert_measured(candidate(&report, tables, "constant"));
-        for name in others.into_iter().chain([tables]) {
+        assert_measured(candidate(&report, table, "constant"));
+        for name in others.into_iter().chain([table]) {
             assert_not_measured(candidate(&report, name, "global-inferred"), "unsupported", "as written");
             for path in ["global-const", "global-restrict", "read-only", "read-only-copy"] {
                 assert_measured(candidate(&report, name, path));
@@ -127,7 +127,8 @@ fn the_winners_are_tried_together_and_printed_as_a_diff_that_applies() {
     // Each argument that is not `__constant` makes the kernel do fifty times the work.
     let source = |space: &str| {
         let kernel = format!(
-            "kernel void k({space} float *a, // caf\u{e9}\n              {space} float *b, global float *out, float zero) {{
+            "kernel void k({space} float *a, // caf\u{e9}
+                           {space} float *b, global float *out, float zero) {{
                  float x = a[0] + b[0];
                  int rounds = (is_constant(a) ? 1 : 50) * (is_constant(b) ? 1 : 50);
                  for (int i = 0; i < 20 * rounds; i++) x += zero * x;
@@ -175,6 +176,16 @@ fn a_kernel_as_people_write_it_is_rewritten_where_it_is_compiled() {
             project.patched(candidate(&report, "a", path)["diff"].as_str().unwrap()),
             source(parameter)
         );
+    }
+}
+
+#[test]
+fn an_array_of_rows_is_a_buffer_of_its_numbers() {
+    let project =
+        Project::new("kernel void k(global float a[][4], global float out[]) { out[0] = a[1][2]; }");
+    let report = project.tune("--global 1 --arg a=random:32 --arg out=out:4 --json").exits(0).json();
+    for path in ["global-const", "global-restrict", "constant"] {
+        assert_measured(candidate(&report, "a", path));
     }
 }
 
@@ -229,9 +240,9 @@ fn a_crash_or_a_hang_costs_only_its_variant() {
          }}"
     ));
     let report =
-        project.tune(&format!("{A_AND_OUT} --arg far=0x1000000000000 --timeout 10 --json")).exits(1).json();
+        project.tune(&format!("{A_AND_OUT} --arg far=0x1000000000000 --timeout 8 --json")).exits(1).json();
     assert_not_measured(candidate(&report, "a", "global-inferred"), "crashed", "during launch");
-    assert_not_measured(candidate(&report, "a", "constant"), "timed-out", "in 10 s");
+    assert_not_measured(candidate(&report, "a", "constant"), "timed-out", "in 8 s");
     assert_measured(candidate(&report, "a", "global-restrict"));
     assert_measured(candidate(&report, "a", "read-only-copy"));
 }
@@ -247,8 +258,8 @@ fn an_original_that_crashes_gets_a_clear_message() {
 #[test]
 fn an_original_that_never_ends_gets_a_clear_message() {
     let project = Project::new("kernel void k(volatile global int *out) { while (out[0] == 0) out[1]++; }");
-    let ran = project.tune("--global 1 --arg out=zero:8 --timeout 6").exits(1);
-    assert_has(&ran.stderr, "the kernel as written did not end in 6 s");
+    let ran = project.tune("--global 1 --arg out=zero:8 --timeout 5").exits(1);
+    assert_has(&ran.stderr, "the kernel as written did not end in 5 s");
 }
 
 #[test]
@@ -289,7 +300,9 @@ fn the_constant_limit_counts_all_of_a_kernel() {
     let limit = pocl().args(["devices", "--json"]).exits(0).json()[0]["constant_bytes"].as_u64().unwrap();
     let project = Project::new(
         "constant float table[2] = { 1, 2 };
-         kernel void k(global float *a, constant float *b, global float *out) { *out = *a + *b + table[*a > 0]; }",
+         kernel void k(global float *a, constant float *b, global float *out) {
+             *out = *a + *b + table[*a > 0];
+         }",
     );
     let flags =
         format!("--global 1 --arg a=zero:{0} --arg b=zero:{0} --arg out=out:4 --vary a --json", limit / 2);
@@ -321,7 +334,8 @@ fn arguments_that_do_not_fit_are_all_listed_with_examples() {
 #[test]
 fn bad_usage_names_its_cause() {
     let project = Project::new(format!(
-        "{SCALE} kernel void idle(global float *a, global float *out) {{}} kernel void shade(read_only image2d_t a) {{}}"
+        "{SCALE} kernel void idle(global float *a, global float *out) {{}}
+         kernel void shade(read_only image2d_t a) {{}}"
     ));
     for (flags, cause) in [
         ("", "Pick one with --kernel"),
@@ -336,6 +350,7 @@ fn bad_usage_names_its_cause() {
     ] {
         assert_has(&project.tune(&format!("{A_AND_OUT} {flags}")).exits(2).stderr, cause);
     }
+    assert_has(&Project::new("").tune("--global 1").exits(2).stderr, "has no __kernel function");
     assert_has(&pocl().args(["tune", "missing.cl", "--global", "1"]).exits(2).stderr, "cannot read");
 }
 

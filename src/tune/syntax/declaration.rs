@@ -6,26 +6,34 @@ use crate::driver::{AddressSpace, Parameter};
 
 const RESTRICT: [&str; 3] = ["restrict", "__restrict", "__restrict__"];
 
-/// What variants change about a pointer.
+/// How a pointer is declared, apart from its type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Qualifiers {
     pub space: AddressSpace,
     /// Always true of `__constant`, on which drivers disagree.
     pub is_const: bool,
     pub is_restrict: bool,
+    /// No variant changes it.
+    pub is_volatile: bool,
 }
 
 impl Qualifiers {
     pub fn of(parameter: &Parameter) -> Self {
         let is_const = parameter.is_const || parameter.space == AddressSpace::Constant;
-        Self { space: parameter.space, is_const, is_restrict: parameter.is_restrict }
+        Self {
+            space: parameter.space,
+            is_const,
+            is_restrict: parameter.is_restrict,
+            is_volatile: parameter.is_volatile,
+        }
     }
 
     /// A pointer to `element` with these qualifiers, for people to read.
     pub fn declare(self, element: &str, name: &str) -> String {
         let constness = if self.spells_const() { "const " } else { "" };
         let restrict = if self.is_restrict { "restrict " } else { "" };
-        format!("__{} {constness}{element} *{restrict}{name}", keyword(self.space))
+        let volatile = if self.is_volatile { "volatile " } else { "" };
+        format!("__{} {volatile}{constness}{element} *{restrict}{name}", keyword(self.space))
     }
 
     fn spells_const(self) -> bool {

@@ -3,7 +3,8 @@ use crate::driver::{AddressSpace, Parameter};
 use proptest::prelude::*;
 use proptest::sample::select;
 
-const PLAIN: Qualifiers = Qualifiers { space: AddressSpace::Global, is_const: false, is_restrict: false };
+const PLAIN: Qualifiers =
+    Qualifiers { space: AddressSpace::Global, is_const: false, is_restrict: false, is_volatile: false };
 const CONST: Qualifiers = Qualifiers { is_const: true, ..PLAIN };
 const RESTRICT: Qualifiers = Qualifiers { is_restrict: true, ..CONST };
 const CONSTANT: Qualifiers = Qualifiers { space: AddressSpace::Constant, ..CONST };
@@ -62,7 +63,8 @@ fn prototypes_change_too_but_calls_and_other_kernels_do_not() {
 fn each_branch_of_a_conditional_is_a_proposal_of_its_own() {
     let source = |first, second| {
         format!(
-            "kernel void k(\n#if A\n{first} double *a,\n#else\n{second} float *a,\n#endif\nglobal float *out) {{}}"
+            "kernel void k(\n#if A\n{first} double *a,\n#else\n{second} float *a,\n#endif\n\
+             global float *out) {{}}"
         )
     };
     let expected = vec![source("constant", "global"), source("global", "constant")];
