@@ -7,11 +7,14 @@ mod advise;
 mod answers;
 pub mod bench;
 mod catalog;
+mod check;
 mod cli;
 mod console;
 mod device;
 mod driver;
+mod explain;
 mod findings;
+mod markdown;
 mod measure;
 mod names;
 mod plan;
@@ -21,6 +24,7 @@ mod stats;
 #[cfg(test)]
 mod testing;
 mod text;
+mod tune;
 mod units;
 mod workload;
 

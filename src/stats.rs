@@ -125,11 +125,6 @@ impl Verdict {
         }
     }
 
-    /// Whether the two sides were shown to differ.
-    pub fn differs(self) -> bool {
-        matches!(self, Self::Faster | Self::Slower)
-    }
-
     pub fn name(self) -> &'static str {
         match self {
             Self::Faster => "faster",

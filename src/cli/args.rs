@@ -35,6 +35,12 @@ pub enum Command {
         after_help = "Example:\n  clmembench advise --size 40KiB --element float4 --pattern random --launches 100"
     )]
     Advise(crate::advise::Args),
+    /// Try other ways of declaring and allocating what your own kernel reads
+    Tune(Box<crate::tune::Args>),
+    /// Show the load instruction that each path compiles to
+    Explain(crate::explain::Args),
+    /// Test whether the driver keeps to the OpenCL specification
+    Check(crate::check::Args),
     /// Print a completion script for a shell
     Completions {
         #[arg(ignore_case = true)]

@@ -18,6 +18,9 @@ pub fn run() -> Result<Outcome> {
         Command::Run(args) => run::run(&args),
         Command::Report(args) => report::run(&args),
         Command::Advise(args) => crate::advise::run(&args),
+        Command::Tune(args) => crate::tune::run(&args),
+        Command::Explain(args) => crate::explain::run(&args),
+        Command::Check(args) => crate::check::run(&args),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "clmembench", &mut script);

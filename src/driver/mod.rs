@@ -18,4 +18,4 @@ pub use protocol::*;
 pub use select::{select, select_one};
 pub use serve::{is_worker, serve};
 pub use traits::probe_traits;
-pub use worker::{Worker, tracing};
+pub use worker::Worker;

@@ -21,7 +21,7 @@ const TRANSFER_BYTES: usize = 4 << 20;
 const GRACE: Duration = Duration::from_secs(2);
 
 /// Whether the user asked to see all that the driver prints.
-pub fn tracing() -> bool {
+fn tracing() -> bool {
     env::var_os("CLMEMBENCH_TRACE").is_some_and(|value| !value.is_empty() && value != "0")
 }
 

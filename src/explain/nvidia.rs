@@ -101,7 +101,7 @@ mod tests {
     #[test]
     fn missing_tools_are_named_and_the_ptx_stays() {
         let explanation = explain_with("absent", PROGRAM);
-        let [table] = &explanation.tables()[..] else { panic!("{explanation:?}") };
+        let [(_, table)] = &explanation.tables()[..] else { panic!("{explanation:?}") };
         assert_eq!(table.rows[0], ["constant", "per-lane", "ld.const.u32", "not built"]);
         assert!(explanation.notes().last().unwrap().contains("the PATH lacks ptxas and nvdisasm"));
     }
@@ -111,8 +111,8 @@ mod tests {
     fn machine_code_is_labelled_as_offline_even_from_an_older_toolkit() {
         for program in [PROGRAM.to_owned(), PROGRAM.replace(".version 7.8", ".version 99.0")] {
             let explanation = explain_with("replay", &program);
-            let [_, table] = &explanation.tables()[..] else { panic!("{explanation:?}") };
-            assert!(table.title.contains("offline assembler (ptxas 13.2 for sm_90)"), "{}", table.title);
+            let [_, (title, table)] = &explanation.tables()[..] else { panic!("{explanation:?}") };
+            assert!(title.contains("offline assembler (ptxas 13.2 for sm_90)"), "{}", title);
             assert_eq!(table.rows[0][2], "LDG.E.CONSTANT");
             assert!(
                 explanation.notes()[0].starts_with("PTX and Machine code: constant and constant-sized are")

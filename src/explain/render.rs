@@ -1,10 +1,12 @@
 //! An explanation as text for a terminal, or as Markdown.
 
 use crate::console;
-use crate::results::explanation::{Explanation, TextTable};
+use crate::markdown::{self, escape};
+use crate::results::explanation::Explanation;
+use crate::text::TextTable;
 
 pub fn plain(heading: &str, explanation: &Explanation) -> String {
-    let table = |TextTable { title, header, rows }| {
+    let table = |(title, TextTable { header, rows }): (String, TextTable)| {
         format!("{}\n\n{}", console::wrap("", &title), console::table(&[vec![header], rows].concat()))
     };
     let notes =
@@ -15,40 +17,16 @@ pub fn plain(heading: &str, explanation: &Explanation) -> String {
 
 /// The notes come first, since they say what the tables are.
 pub fn markdown(heading: &str, explanation: &Explanation) -> String {
-    let row = |cells: &Vec<String>| {
-        format!("| {} |", cells.iter().map(|cell| escape(cell)).collect::<Vec<_>>().join(" | "))
-    };
-    let table = |TextTable { title, header, rows }| {
-        let rule = vec!["---".to_owned(); header.len()];
-        let lines: Vec<_> = [&header, &rule].into_iter().chain(&rows).map(row).collect();
-        format!("## {}\n\n{}", escape(&title), lines.join("\n"))
+    let cells = |row: &Vec<String>| row.iter().map(|cell| escape(cell)).collect::<Vec<_>>();
+    let table = |(title, TextTable { header, rows }): (String, TextTable)| {
+        format!(
+            "## {}\n\n{}",
+            escape(&title),
+            markdown::table(&cells(&header), &rows.iter().map(cells).collect::<Vec<_>>())
+        )
     };
     let notes =
         explanation.notes().iter().map(|note| format!("- {}", escape(note))).collect::<Vec<_>>().join("\n");
     let tables = explanation.tables().into_iter().map(table);
     [format!("# {}", escape(heading)), notes].into_iter().chain(tables).collect::<Vec<_>>().join("\n\n")
-}
-
-/// Keeps text from being read as markup. An underscore inside a word is none.
-fn escape(text: &str) -> String {
-    let mut escaped = String::new();
-    let mut in_word = false;
-    for c in text.chars() {
-        if "\\`*[]<>|&~#".contains(c) || (c == '_' && !in_word) {
-            escaped.push('\\');
-        }
-        escaped.push(c);
-        in_word = c.is_alphanumeric();
-    }
-    escaped
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_name_stays_text_in_markdown() {
-        assert_eq!(escape("<b>|__x__ s_load"), r"\<b\>\|\_\_x_\_ s_load");
-    }
 }

@@ -1,5 +1,6 @@
 //! Times cases on a device. `run`, `cargo bench` and `advise` all measure through [`Session`].
 
+mod explainer;
 mod failure;
 mod job;
 mod launch;

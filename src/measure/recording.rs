@@ -1,5 +1,6 @@
 //! One run: a plan, measured batch by batch into a results file.
 
+use super::explainer::Explainer;
 use super::progress::Progress;
 use super::{Rig, Session, Sink};
 use crate::catalog::{self, Experiment};
@@ -31,6 +32,7 @@ pub struct Recording {
     pub plan: Plan,
     session: Session,
     output: Output,
+    explainer: Explainer,
 }
 
 /// Where records go. With no writer, nothing is stored.
@@ -73,7 +75,7 @@ impl Recording {
             experiments: plan.outlines.clone(),
         };
         let session = Session::new(rig, &header.settings, header.seed);
-        Ok(Self { header, plan, session, output: Output::default() })
+        Ok(Self { header, plan, session, output: Output::default(), explainer: Explainer::default() })
     }
 
     /// Carries on with a run, if this program would plan the very same one on this device.
@@ -108,7 +110,13 @@ impl Recording {
         };
         writer.mend()?;
         let session = Session::new(rig, &header.settings, header.seed);
-        Ok(Self { header, plan, session, output: Output { writer: Some(writer), progress: None } })
+        Ok(Self {
+            header,
+            plan,
+            session,
+            output: Output { writer: Some(writer), progress: None },
+            explainer: Explainer::default(),
+        })
     }
 
     /// Starts the results file, unless that has been done.
@@ -179,11 +187,15 @@ impl Recording {
         }
         let numbers = batch.cases.iter().filter(|case| chosen.contains(case));
         let cases: Vec<(usize, Case)> = numbers.map(|&case| (case, self.plan.cases[case])).collect();
-        self.session.interleave(&cases, &mut self.output)
+        self.explainer.move_on(Some(&batch.experiment), &mut self.output)?;
+        self.session.interleave(&cases, &mut self.output)?;
+        self.explainer.collect(&batch.experiment, &mut self.session);
+        Ok(())
     }
 
     /// Marks the run as complete.
     pub fn finish(mut self, filtered: bool) -> Result<()> {
+        self.explainer.move_on(None, &mut self.output)?;
         self.output.record(Record::End { filtered })?;
         self.output.writer.map_or(Ok(()), Writer::finish)
     }

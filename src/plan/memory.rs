@@ -29,7 +29,7 @@ fn suited(device: &Device, quick: bool, free_host: Bytes) -> Bytes {
 }
 
 /// What the host has free, within a container's limit if there is one.
-fn free_host_bytes() -> Bytes {
+pub fn free_host_bytes() -> Bytes {
     let ram = RefreshKind::nothing().with_memory(MemoryRefreshKind::nothing().with_ram());
     let Some(system) = System::new_with_specifics(ram).ok().filter(|system| system.available_memory() > 0)
     else {

@@ -1,6 +1,7 @@
 //! Renders a report as Markdown.
 
 use super::document::{Block, Cell};
+use crate::markdown::{escape, table};
 
 pub fn render(title: &str, blocks: &[Block]) -> String {
     format!("# {title}\n\n{}\n", paragraphs(blocks))
@@ -32,10 +33,8 @@ fn paragraph(block: &Block) -> String {
             format!("{fence}\n{text}\n{fence}")
         }
         Block::Table { header, rows, .. } => {
-            let line =
-                |cells: &Vec<Cell>| format!("| {} |", cells.iter().map(cell).collect::<Vec<_>>().join(" | "));
-            let rule = format!("|{}", " --- |".repeat(header.len()));
-            [line(header), rule].into_iter().chain(rows.iter().map(line)).collect::<Vec<_>>().join("\n")
+            let cells = |row: &Vec<Cell>| row.iter().map(cell).collect::<Vec<_>>();
+            table(&cells(header), &rows.iter().map(cells).collect::<Vec<_>>())
         }
         Block::Chart { name, title, .. } => format!("![{}](charts/{name}.svg)", escape(title)),
         Block::Fold { id, summary, blocks, .. } if !id.is_empty() => {
@@ -54,56 +53,4 @@ fn paragraph(block: &Block) -> String {
 fn cell(cell: &Cell) -> String {
     let text = escape(&cell.text);
     cell.link.as_ref().map_or(text.clone(), |id| format!("[{text}](#{id})"))
-}
-
-/// One line of text that no renderer takes for markup.
-fn escape(text: &str) -> String {
-    let mut escaped = String::new();
-    for (at, c) in text.char_indices() {
-        let (before, after) = (&text[..at], &text[at + c.len_utf8()..]);
-        let is_markup = match c {
-            '\\' | '`' | '*' | '_' | '|' | '~' | '#' | '$' | '@' => true,
-            // An interval is no link.
-            '[' => !is_interval(after.split_once(']')),
-            ']' => !is_interval(before.rsplit_once('[').map(|(_, inside)| (inside, after))),
-            '-' | '+' | '=' => before.is_empty(),
-            '.' | ')' => {
-                before.ends_with("www")
-                    || (before.chars().all(|c| c.is_ascii_digit()) && after.starts_with(' '))
-            }
-            ':' => after.starts_with("//"),
-            _ => false,
-        };
-        match c {
-            '<' => escaped.push_str("&lt;"),
-            '>' => escaped.push_str("&gt;"),
-            '&' => escaped.push_str("&amp;"),
-            _ => escaped.extend(is_markup.then_some('\\').into_iter().chain([c])),
-        }
-    }
-    escaped
-}
-
-/// Whether brackets with this inside and after them hold only two numbers.
-fn is_interval(parts: Option<(&str, &str)>) -> bool {
-    parts.is_some_and(|(inside, after)| {
-        inside.contains(", ")
-            && inside.chars().all(|c| c.is_ascii_digit() || ",. ".contains(c))
-            && !after.starts_with(['(', '[', ':'])
-    })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn markup_is_escaped_and_figures_are_left_readable() {
-        assert_eq!(escape("2.00x [1.99, 2.01] (a-b)"), "2.00x [1.99, 2.01] (a-b)");
-        assert_eq!(
-            escape("- [a](http://x) [1, 2](y) <b>|__c"),
-            r"\- \[a\](http\://x) \[1, 2\](y) &lt;b&gt;\|\_\_c"
-        );
-        assert_eq!(escape("1. one"), r"1\. one");
-    }
 }

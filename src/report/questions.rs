@@ -146,6 +146,12 @@ fn evidence(id: &str, member: &Member, answer: &Answer) -> Vec<Block> {
         }
     }
     blocks.extend(Block::list(sentences));
+    if let Some(explanation) = evidence.run.samples.explanations.get(&evidence.outline.name) {
+        for (title, table) in explanation.tables() {
+            blocks.push(Block::fold(&format!("Load instructions: {title}"), vec![Block::table(&table)]));
+        }
+        blocks.extend(Block::list(explanation.notes()));
+    }
     blocks.extend(
         (!evidence.is_finished()).then(|| Block::warning("The run did not time all of this experiment.")),
     );

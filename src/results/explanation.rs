@@ -1,6 +1,6 @@
 //! Which instruction loads the table on each path: what `explain` prints, and a run stores.
 
-use crate::text;
+use crate::text::{self, TextTable};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -65,14 +65,6 @@ pub struct Loads {
     pub words: u32,
 }
 
-/// Plain text, for a terminal, Markdown or HTML.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct TextTable {
-    pub title: String,
-    pub header: Vec<String>,
-    pub rows: Vec<Vec<String>>,
-}
-
 /// One of the four kernels of a path: its address, and whether it has the aliasing store.
 type Variant = (Address, bool);
 
@@ -84,8 +76,12 @@ const VARIANTS: [Variant; 4] = [
 ];
 
 impl Explanation {
-    pub fn tables(&self) -> Vec<TextTable> {
-        self.listings.iter().map(Listing::table).collect()
+    /// Each with its title.
+    pub fn tables(&self) -> Vec<(String, TextTable)> {
+        self.listings
+            .iter()
+            .map(|listing| (format!("{}, {}", listing.name, listing.origin), listing.table()))
+            .collect()
     }
 
     /// Which paths come out as the same code, and then the remarks.
@@ -114,13 +110,7 @@ impl Listing {
                 }
             }
         }
-        TextTable {
-            title: format!("{}, {}", self.name, self.origin),
-            header: ["path", "address", "no store in the loop", "with an aliasing store"]
-                .map(String::from)
-                .into(),
-            rows,
-        }
+        TextTable::new(["path", "address", "no store in the loop", "with an aliasing store"], rows)
     }
 
     /// A sentence for each set of paths whose kernels are equal in every instruction.

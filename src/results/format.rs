@@ -3,6 +3,7 @@
 //! Every file that a release wrote must open in every later one: add fields only with a default,
 //! and raise [`FORMAT_VERSION`] only together with a migration and a fixture.
 
+use super::explanation::Explanation;
 use super::outline::Outline;
 use crate::device::{Device, Traits};
 use crate::units::Bytes;
@@ -51,6 +52,12 @@ pub enum Record {
         ns: Vec<u64>,
     },
     Note(Note),
+    /// The load instructions of the kernels that an experiment timed.
+    Explanation {
+        experiment: String,
+        #[serde(flatten)]
+        explanation: Explanation,
+    },
     /// Marks a complete run. `filtered`: a bench filter left cases out.
     End {
         #[serde(default)]

@@ -1,6 +1,7 @@
 //! The results file: the only link between measuring and reporting.
 
 mod encoding;
+pub mod explanation;
 mod format;
 mod outline;
 mod reader;

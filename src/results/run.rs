@@ -1,7 +1,9 @@
 //! A results file in memory.
 
+use super::explanation::Explanation;
 use super::{Header, Launch, Note, Outline, Record, State, Status};
 use crate::stats::Estimate;
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 /// What became of one case.
@@ -52,6 +54,8 @@ pub struct Samples {
     cases: Vec<Option<CaseLog>>,
     rounds: usize,
     pub notes: Vec<Note>,
+    /// By the name of their experiment.
+    pub explanations: BTreeMap<String, Explanation>,
     /// Whether the run came to its end.
     pub complete: bool,
     /// Whether a bench filter left cases out.
@@ -89,6 +93,9 @@ impl Samples {
                 }
             }
             Record::Note(note) => self.notes.push(note),
+            Record::Explanation { experiment, explanation } => {
+                drop(self.explanations.insert(experiment, explanation))
+            }
             Record::End { filtered } => (self.complete, self.filtered) = (true, filtered),
             Record::Unknown => {}
         }

@@ -1,5 +1,8 @@
 //! Drives the real binary on real OpenCL runtimes. `scripts/test` installs them.
 #![cfg(target_os = "linux")]
 
+mod check;
 mod devices;
+mod explain;
 mod support;
+mod tune;

@@ -4,8 +4,8 @@ use crate::check::lab::{Lab, as_bytes, random_word};
 use crate::check::specification::DEVICE_QUERIES;
 use crate::check::{Check, Shortfall, Status, judge};
 use crate::driver::{Access, Argument};
+use crate::plan::memory::free_host_bytes;
 use crate::units::Bytes;
-use sysinfo::System;
 
 pub const CHECK: Check = Check {
     name: "constant-limit",
@@ -27,23 +27,13 @@ fn windows(words: u64) -> (u64, Vec<u64>) {
     (length, (0..count).map(|window| (words - length) * window / (count - 1).max(1)).collect())
 }
 
-/// `None` where the system does not say.
-fn free_host_bytes() -> Option<Bytes> {
-    let mut system = System::new().ok()?;
-    system.refresh_memory();
-    // A container's own figure for free memory counts its page cache as used.
-    let allowed =
-        system.cgroup_limits().map_or(u64::MAX, |limits| limits.total_memory.saturating_sub(limits.rss));
-    Some(Bytes(system.available_memory().min(allowed)))
-}
-
 fn run(lab: &mut Lab) -> Result<String, Shortfall> {
     let stated = lab.device.constant_bytes;
     let size = stated.min(lab.device.max_allocation_bytes);
     if size.0 < 4 {
         return Err(Shortfall::new(Status::Unsupported, "states that it has no constant memory"));
     }
-    if lab.device.shares_host_memory && free_host_bytes().is_some_and(|free| size.0 > free.0 / 2) {
+    if lab.device.shares_host_memory && size.0 > free_host_bytes().0 / 2 {
         let observed =
             format!("states a limit of {}, which is over half of the host's free memory", stated.rounded());
         return Err(Shortfall::new(Status::Unsupported, observed));
