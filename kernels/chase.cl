@@ -1,14 +1,15 @@
 // The timed pointer chase: one work-item follows the links, so each load waits for the one before.
 
-__kernel void chase_table(TABLE_PARAMETERS __global uint *sums, uint warm_slots, uint chasers,
-                          uint start, uint rounds, uint zero)
+__kernel void chase_table(TABLE_PARAMETERS __global uint *sums, uint warm_slots, uint warm_parts,
+                          uint chasers, uint start, uint rounds, uint zero)
 {
     STAGE_TABLE;
 
-    // A GPU empties its first cache between launches. All work-items refill it together, in a
-    // small part of the time that a cold first lap would take.
+    // A GPU empties its first cache between launches. The work-items of `warm_parts` groups
+    // refill it together, in a small part of the time that a cold first lap would take.
+    uint warmers = warm_parts * get_local_size(0);
     uint warmth = 0;
-    for (uint slot = get_global_id(0); slot < warm_slots; slot += get_global_size(0))
+    for (uint slot = get_global_id(0) % warmers; slot < warm_slots; slot += warmers)
         warmth += LOAD(TABLE_START + slot * 16);
     if (NEVER(warmth))
         sums[0] = warmth;

@@ -106,6 +106,7 @@ pub fn run(found: &Found, args: &Args) -> Result<Race> {
     let mut samples = Samples::new(cases.len());
     let numbered: Vec<(usize, Case)> = cases.iter().copied().enumerate().collect();
     let (reads, copy) = numbered.split_at(cases.len() - 1);
+    session.build_ahead(cases.clone());
     session.start_batch(cases.clone());
     session.interleave(copy, &mut samples)?;
     session.interleave(reads, &mut samples)?;

@@ -17,7 +17,7 @@ pub struct Level {
     /// The first and last sizes of the flat stretch.
     flat: (Bytes, Bytes),
     pub latency_ns: Estimate,
-    /// The largest table that is still nearer to this level than to the next; `None` for the last.
+    /// The largest table in which at most about a quarter of the loads miss; `None` for the last.
     pub holds: Option<Bytes>,
 }
 
@@ -41,9 +41,14 @@ fn detect(curve: &[(Bytes, Estimate)]) -> Vec<Level> {
         let end = (start..curve.len()).find(|&at| ns[at] > ns[start] * FLAT).unwrap_or(curve.len());
         // The ends of the curve count however short they are; a slope in between does not.
         let is_level = start == 0 || end == curve.len() || curve[end - 1].0.0 / 2 >= curve[start].0.0;
-        match stretches.last() {
+        match stretches.last_mut() {
             _ if !is_level => {}
-            Some(last) if ns[middle(&(start..end))] < ns[middle(last)] * STEP => {}
+            // Latency creeps up towards DRAM's, as ever fewer loads hit the last cache.
+            Some(last) if ns[middle(&(start..end))] < ns[middle(last)] * STEP => {
+                if end == curve.len() && last.start > 0 && curve[end - 1].0 > Bytes::mib(64) {
+                    *last = start..end;
+                }
+            }
             _ => stretches.push(start..end),
         }
         start = if is_level { end } else { start + 1 };
@@ -51,7 +56,7 @@ fn detect(curve: &[(Bytes, Estimate)]) -> Vec<Level> {
     let level = |(position, stretch): (usize, &Range<usize>)| {
         let holds = stretches.get(position + 1).and_then(|next| {
             let (here, there) = (ns[middle(stretch)], ns[middle(next)]);
-            (0..next.end).rfind(|&at| ns[at] <= here.midpoint(there)).map(|at| curve[at].0)
+            (0..next.end).rfind(|&at| ns[at] <= here + (there - here) / 4.0).map(|at| curve[at].0)
         });
         let typical = stretch.clone().min_by(|&a, &b| {
             let off = |at: usize| (curve[at].1.median - ns[middle(stretch)]).abs();

@@ -11,7 +11,7 @@ pub const EXPERIMENT: Experiment = Experiment {
     background: "A table that one kernel writes can be copied to a CL_MEM_READ_ONLY buffer before others read it. \
         The copy is paid for once, on the device or by way of the host, and has to be won back launch by launch.",
     sweeps: &[
-        Sweep::new(&SIZE, "1k,16k,256k,4M,64M,256M").quick("1k,256k,64M"),
+        Sweep::new(&SIZE, "1k,32k,1M,16M,256M").quick("1k,1M,64M"),
         Sweep::new(&PATTERN, "consecutive,random").quick("consecutive"),
     ],
     design,

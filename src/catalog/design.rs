@@ -92,12 +92,16 @@ impl<'a> Design<'a> {
         Bytes(floor_power_of_two(wanted.min(device.max_allocation_bytes).0.min(room)).max(1024))
     }
 
+    /// A table that every constant path can hold, with little to spare.
+    pub fn near_constant_limit(&self) -> Bytes {
+        Bytes(floor_power_of_two(self.target.device.constant_bytes.min(LARGEST_EMBEDDED).0).max(1024) / 8 * 7)
+    }
+
     /// The `size` axis in bytes, smallest first. No default is left above `large`.
     pub fn sizes(&self, large: Bytes) -> Vec<(Size, Bytes)> {
-        let limit = floor_power_of_two(self.target.device.constant_bytes.min(LARGEST_EMBEDDED).0).max(1024);
         let bytes = |size| match size {
             Size::Exact(bytes) => bytes,
-            Size::Limit => Bytes(limit / 8 * 7),
+            Size::Limit => self.near_constant_limit(),
             Size::Large => large,
         };
         let mut sizes: Vec<_> = self.values(&SIZE).into_iter().map(|size| (size, bytes(size))).collect();

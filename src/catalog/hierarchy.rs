@@ -23,6 +23,9 @@ pub const EXPERIMENT: Experiment = Experiment {
     design,
 };
 
+/// Above this a table may not fit a first cache, and is read by [`Pattern::Sweep`].
+const LARGEST_RESIDENT: Bytes = Bytes::kib(192);
+
 fn design(d: &mut Design) {
     let sizes: Vec<Bytes> = d.sizes(d.large(3, Bytes::gib(1))).into_iter().map(|(_, bytes)| bytes).collect();
     for path in d.values(&PATH) {
@@ -40,7 +43,9 @@ fn sweep_sizes(d: &mut Design, path: &'static Path, sizes: &[Bytes]) {
     let pattern = if path.is_constant() { Pattern::Same } else { Pattern::Consecutive };
     let (mut latency, mut bandwidth) = (Vec::new(), Vec::new());
     for &size in sizes {
-        let (chase, stream) = (Case::read(path, Pattern::Chase, size), Case::read(path, pattern, size).width(4));
+        let swept = size > LARGEST_RESIDENT && matches!(path.home, Home::Global | Home::Image);
+        let stream = Case::read(path, if swept { Pattern::Sweep } else { pattern }, size).width(4);
+        let chase = Case::read(path, Pattern::Chase, size);
         latency.push(d.case(chase));
         d.plot(latency_chart, path.name, size.0, chase);
         d.compare(against, chase, Case { path: GLOBAL_CONST, ..chase }, d.table(chase));

@@ -45,7 +45,7 @@ pub(super) fn hot(path: &'static Path, sharing: Sharing, count: u64) -> Case {
 /// One address for each work-group, or as many as the path can hold.
 pub(super) fn unshared_addresses(d: &Design, path: &'static Path) -> u64 {
     let groups = Shape::fixed(&hot(path, Sharing::Hidden, 1), d.target).resident_groups(d.target);
-    let room = if path.is_constant() { d.target.device.constant_bytes.0 / LINE.0 } else { groups };
+    let room = if path.is_constant() { d.near_constant_limit().0 / LINE.0 } else { groups };
     groups.min(room).max(2)
 }
 

@@ -4,14 +4,14 @@ use super::rig::Rig;
 use crate::driver::clock::MOST_LOOP_ROUNDS;
 use crate::driver::{Argument, Fault, Kernel, MemoryId, Step, Texel, Trial};
 use crate::units::Bytes;
-use crate::workload::case::{Case, Operation};
+use crate::workload::case::Operation;
 use crate::workload::data::{Data, SLOT_WORDS};
 use crate::workload::expected::chase_checksum;
 use crate::workload::path::Home;
 use crate::workload::shape::LARGEST_CIRCLED;
 use crate::workload::tables::{self, Tables};
 use crate::workload::walk::Walk;
-use crate::workload::{Pass, Workload};
+use crate::workload::{Pass, Target, Workload};
 
 /// Outputs are filled with this before a launch, so that one that stores nothing cannot pass.
 const POISON: u8 = 0xA5;
@@ -93,7 +93,7 @@ impl Job {
             let start = random.u32(..slots);
             expected =
                 Expected::Chase(chase_checksum(slots, start, checked.rounds * u64::from(checked.unroll)));
-            chase(kernel, &arguments, case, checked, start, if beyond_cache { 0 } else { slots })
+            chase(kernel, &arguments, checked, start, slots, &rig.target)
         } else {
             // Other cases have emptied the caches since this one last ran.
             let lap = if beyond_cache { one_group(reader.walk) } else { reader.walk };
@@ -109,23 +109,34 @@ fn one_group(walk: Walk) -> Walk {
     Walk { groups: 1, ..walk }
 }
 
-/// Reads `warm_slots` into the caches, and then chases once for each of the walk's groups.
+/// Reads all the slots, which fills the caches and those of the page tables as a long chase would,
+/// and then chases once for each of the walk's groups.
 fn chase(
     kernel: Kernel,
     first: &[Argument],
-    case: &Case,
     walk: Walk,
     start_slot: u32,
-    warm_slots: u32,
+    slots: u32,
+    target: &Target,
 ) -> Trial {
-    let launch = |groups: u32, warm_slots: u32, chasers: u32| {
-        let values = [warm_slots, chasers, start_slot * SLOT_WORDS as u32, walk.rounds as u32, 0];
+    let launch = |groups: u32, warm_slots: u32, warm_parts: u32, chasers: u32| {
+        let values = [warm_slots, warm_parts, chasers, start_slot * SLOT_WORDS as u32, walk.rounds as u32, 0];
         step(kernel, [first, &values.map(Argument::uint)].concat(), groups.into(), walk.group_size)
     };
-    // As few groups as can: a GPU may keep a line in the part of a cache that is near its reader.
-    let warming = launch(warm_slots.div_ceil(walk.group_size * MOST_LOOP_ROUNDS).max(1), warm_slots, 0);
-    let chasing = launch(1, if case.size <= LARGEST_CIRCLED { warm_slots } else { 0 }, 1);
-    Trial { before: vec![warming], timed: vec![chasing; walk.groups as usize], after: vec![] }
+    let (size, units) = (Bytes(u64::from(slots) * SLOT_WORDS * 4), target.device.compute_units);
+    // A line may stay in the part of a cache that is near its reader. So on a GPU as few groups warm
+    // as can, and on a CPU, where any core may get the chase, every core reads all of the table.
+    let parts = slots.div_ceil(walk.group_size * MOST_LOOP_ROUNDS);
+    let (parts, readers) = match target.is_beyond_cache(size) {
+        true => (parts.max(units * 8), 1),
+        false => (parts, if target.device.is_cpu() { units } else { 1 }),
+    };
+    let chasing = launch(1, if size <= LARGEST_CIRCLED { slots } else { 0 }, 1, 1);
+    Trial {
+        before: vec![launch(parts * readers, slots, parts, 0)],
+        timed: vec![chasing; walk.groups as usize],
+        after: vec![],
+    }
 }
 
 /// A launch of a kernel whose arguments are `first`, `WALK_PARAMETERS` and `last`.

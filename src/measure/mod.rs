@@ -4,6 +4,7 @@ mod explainer;
 mod failure;
 mod job;
 mod launch;
+mod prebuild;
 mod progress;
 pub mod recording;
 mod rig;

@@ -147,6 +147,8 @@ impl Recording {
             self.header.settings.max_memory_bytes.rounded()
         ));
         let mut progress = Some(Progress::new(batches.iter().map(|batch| batch.cases.len()).sum()));
+        self.session
+            .build_ahead(batches.iter().flat_map(|batch| &batch.cases).map(|&case| self.plan.cases[case]));
         for batch in &batches {
             progress.iter_mut().for_each(|progress| progress.enter(&batch.experiment));
             self.output.progress = progress;

@@ -3,6 +3,7 @@
 use super::store::{Compiled, Store};
 use crate::driver::clock::{Clock, Spinner};
 use crate::driver::{Fault, Found, Worker, probe_traits};
+use crate::units::Bytes;
 use crate::workload::Target;
 use crate::workload::program::Program;
 use anyhow::{Context, Result};
@@ -12,9 +13,12 @@ use std::time::Duration;
 /// How often a program may crash or hang the compiler before it is taken to do so always.
 const MOST_BUILD_FAULTS: u32 = 2;
 
+/// Larger tables take too long to fill for each round, and are spread over many pages anyway.
+const LARGEST_MOVED: Bytes = Bytes::mib(2);
+
 pub struct Rig {
-    found: Found,
-    timeout: Duration,
+    pub(super) found: Found,
+    pub(super) timeout: Duration,
     pub target: Target,
     pub clock: Clock,
     /// What went wrong at the first attempt to start the device, if it took two.
@@ -61,6 +65,14 @@ impl Rig {
     /// Ends the worker. After any error its context and its tables are suspect.
     pub(super) fn discard_worker(&mut self) {
         self.store = None;
+    }
+
+    /// Makes small tables be allocated anew. Near a cache's size, where a buffer lands can change its
+    /// speed by a third, which would pass for an effect of its path if it held for every round.
+    pub(super) fn move_small_tables(&mut self) {
+        if self.store.as_mut().is_some_and(|store| store.release_up_to(LARGEST_MOVED).is_err()) {
+            self.discard_worker();
+        }
     }
 
     pub(super) fn compile(&mut self, program: &Program) -> Result<Compiled, Fault> {

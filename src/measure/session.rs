@@ -2,6 +2,7 @@
 
 use super::failure::Failure;
 use super::launch::{Calibrated, Launcher};
+use super::prebuild::warm_cache;
 use super::rig::Rig;
 use super::rounds::shuffled;
 use super::tuning::Tuner;
@@ -14,7 +15,7 @@ use crate::workload::shape::Shape;
 use crate::workload::tables::check_limits;
 use crate::workload::{Target, Workload};
 use anyhow::{Result, bail};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
 /// Where a session's records go.
@@ -55,6 +56,16 @@ impl Session {
         &self.launcher.rig.target
     }
 
+    /// Saves time where many of these cases' programs are not in the driver's cache yet.
+    pub fn build_ahead(&self, cases: impl IntoIterator<Item = Case>) {
+        let workloads = cases
+            .into_iter()
+            .filter_map(|case| Workload::untuned(case, self.target(), self.launcher.seed).ok());
+        let passes = workloads.flat_map(|workload| [workload.reader].into_iter().chain(workload.writer));
+        let programs: HashSet<_> = passes.map(|pass| pass.program).collect();
+        warm_cache(&self.launcher.rig.found, self.launcher.rig.timeout, programs.into_iter().collect());
+    }
+
     pub fn start_batch(&mut self, cases: Vec<Case>) {
         self.batch = cases;
         self.prepared.clear();
@@ -82,6 +93,7 @@ impl Session {
         }
         let seed = u64::from(self.launcher.seed) + cases.first().map_or(0, |&(number, _)| number as u64);
         for order in shuffled(cases.len(), seed).take(self.rounds as usize) {
+            self.launcher.rig.move_small_tables();
             let (mut numbers, mut times_ns) = (Vec::new(), Vec::new());
             for (number, case) in order.into_iter().map(|position| cases[position]) {
                 if let Some(ns) = self.time_ns(number, case, sink)? {

@@ -46,7 +46,7 @@ impl Store {
             return Ok(compiled);
         }
         let (source, start) = (program.source(), Instant::now());
-        let built = self.worker.build(&source, &program.defines().join(" "))?;
+        let built = self.worker.build(&source, &program.options())?;
         let kernel = self.worker.kernel(built.id, program.kernel_name())?;
         let compiled = Compiled { program: built.id, kernel, build_time: start.elapsed() };
         self.programs.insert(program.clone(), compiled);
@@ -94,10 +94,22 @@ impl Store {
         while !self.tables.is_empty()
             && self.tables.iter().map(|held| held.table.bytes.0).sum::<u64>() + bytes.0 > room.0
         {
-            let Held { buffer, images, .. } = self.tables.remove(0);
-            images.into_values().chain([buffer]).try_for_each(|memory| self.worker.release(memory))?;
+            self.release(0)?;
         }
         Ok(())
+    }
+
+    /// Releases every table of at most this size.
+    pub fn release_up_to(&mut self, largest: Bytes) -> Result<(), Fault> {
+        while let Some(position) = self.tables.iter().position(|held| held.table.bytes <= largest) {
+            self.release(position)?;
+        }
+        Ok(())
+    }
+
+    fn release(&mut self, position: usize) -> Result<(), Fault> {
+        let Held { buffer, images, .. } = self.tables.remove(position);
+        images.into_values().chain([buffer]).try_for_each(|memory| self.worker.release(memory))
     }
 
     fn create(&mut self, table: Table) -> Result<MemoryId, Fault> {

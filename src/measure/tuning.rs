@@ -51,7 +51,11 @@ impl Tuner {
             operation: case.operation,
             element: case.element,
             load: Load::Pointer,
-            ..Case::read(path, Pattern::Consecutive, size)
+            ..Case::read(
+                path,
+                if case.pattern == Pattern::Sweep { case.pattern } else { Pattern::Consecutive },
+                size,
+            )
         };
         let candidates = regime.candidates(case.element, target, self.quick);
         *self.winners.entry(probe).or_insert_with(|| {

@@ -39,6 +39,9 @@ pub enum Pattern {
     /// A wave's lanes read this many adjacent elements between them. The compiler cannot tell.
     Distinct(u32),
     Consecutive,
+    /// Consecutive, by a stream of short groups even in a small table. Resident groups would fall
+    /// into step, and one's miss would be the others' hit.
+    Sweep,
     /// Lanes are this many elements apart.
     Stride(u32),
     /// The same, but lanes that would pass the end of the table start again at its beginning.
@@ -89,6 +92,7 @@ impl fmt::Display for Pattern {
             Self::Same => "same".into(),
             Self::Distinct(count) => format!("distinct:{count}"),
             Self::Consecutive => "consecutive".into(),
+            Self::Sweep => "sweep".into(),
             Self::Stride(elements) | Self::WrappingStride(elements) => format!("stride:{elements}"),
             Self::Apart(words) => format!("apart:{words}"),
             Self::Random => "random".into(),

@@ -61,8 +61,8 @@ pub fn lay_out(case: &Case, shape: Shape, target: &Target) -> Result<Walk, Strin
         }
         Pattern::Apart(words) if circled => layout.circle_lanes(layout.wave, words.into())?,
         Pattern::Same => Walk { uniform: true, ..layout.sweep(Some(1), 0)? },
-        Pattern::Consecutive if shape.group_size == 1 => layout.sweep_alone(),
-        Pattern::Consecutive => layout.sweep(None, width)?,
+        Pattern::Consecutive | Pattern::Sweep if shape.group_size == 1 => layout.sweep_alone(),
+        Pattern::Consecutive | Pattern::Sweep => layout.sweep(None, width)?,
         Pattern::Distinct(count) => layout.sweep(Some(layout.distinct_lanes(count)), width)?,
         Pattern::Stride(elements) => layout.sweep(None, u64::from(elements) * width)?,
         Pattern::Apart(words) => layout.sweep(None, words.into())?,
@@ -220,7 +220,11 @@ impl Layout<'_> {
             walk.lane_period = lane_period.unwrap_or(walk.group_size);
             let lanes = u64::from(walk.lane_period);
             // Lanes that share an address still touch every 64-byte line.
-            let shortest = if self.case.pattern == Pattern::Consecutive { self.width } else { self.line / 2 };
+            let shortest = if matches!(self.case.pattern, Pattern::Consecutive | Pattern::Sweep) {
+                self.width
+            } else {
+                self.line / 2
+            };
             walk.gap = ((lanes - 1) * lane_stride + lane_stride.max(self.width))
                 .max(shortest)
                 .next_multiple_of(self.width);
@@ -248,6 +252,9 @@ impl Layout<'_> {
         let run = unroll / streams;
         let step = u64::from(run) * self.width;
         let steps = self.sweep_units() / u64::from(streams) / step;
+        // Streams that are a power of two apart fight over cache sets and DRAM banks, which costs a
+        // third of the rate. Moving them closer leaves 0.2% of the table unread.
+        let steps = if streams > 1 { steps - steps / 509 } else { steps };
         self.in_order(Walk { unroll, run, gap: steps * step, ..self.blank() }, step, steps)
     }
 

@@ -82,6 +82,10 @@ impl Program {
         self.switches.iter().map(|switch| format!("-D{switch}")).collect()
     }
 
+    pub fn options(&self) -> String {
+        self.defines().join(" ")
+    }
+
     pub fn source(&self) -> String {
         let mut source = String::new();
         if let Some((data, words)) = self.embedded {

@@ -42,6 +42,7 @@ impl Regime {
                 | Pattern::Rows(..)
                 | Pattern::Chase,
             ) => None,
+            (Operation::Read, Pattern::Sweep) => Some(Self::Stream),
             (Operation::Read, _) if case.size <= LARGEST_CIRCLED => Some(Self::Cached),
             (Operation::Read, Pattern::Consecutive) => Some(Self::Stream),
             (Operation::Write | Operation::KernelCopy, Pattern::Consecutive) => Some(Self::Store),
@@ -81,17 +82,23 @@ impl Regime {
                 for unroll in some(&[1, 4]) {
                     let rounds = (4 / (width * unroll)).max(1);
                     shapes.extend(
-                        [(256, rounds), (512, rounds), (1024, rounds), (wave, rounds * 16)]
-                            .map(|(size, rounds)| shape(size, unroll, 1, rounds)),
+                        [
+                            (256, rounds),
+                            (512, rounds),
+                            (1024, rounds),
+                            (256, rounds * 4),
+                            (wave, rounds * 16),
+                        ]
+                        .map(|(size, rounds)| shape(size, unroll, 1, rounds)),
                     );
                 }
             }
             (Self::Stream | Self::Store, true) => {
                 // Several streams keep more of a CPU's prefetchers busy. Each gets whole lines.
-                let all: &[u32] = if self == Self::Stream { &[4, 1, 8, 2] } else { &[1, 4] };
+                let all: &[u32] = if self == Self::Stream { &[4, 8, 1, 2] } else { &[1, 4] };
                 for &streams in &all[..if quick { all.len() / 2 } else { all.len() }] {
                     let unroll = (16 * streams.max(4) / width).clamp(streams, 64);
-                    shapes.push(shape(1, unroll, streams, (1 << 16) / (unroll * width)));
+                    shapes.push(shape(1, unroll, streams, (1 << 15) / (unroll * width)));
                 }
                 // Some compilers vectorise across work-items, and want a GPU's layout.
                 shapes.extend((!quick).then(|| shape(256, sweep_unroll(element), 1, 1)));

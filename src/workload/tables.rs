@@ -10,6 +10,8 @@ use std::collections::HashSet;
 
 /// A program-scope table is source text, which compilers take in only so much of.
 pub const LARGEST_EMBEDDED: Bytes = Bytes::mib(1);
+/// NVIDIA's compiler keeps data of its own with program-scope constants, under the same limit.
+const COMPILERS_CONSTANTS: Bytes = Bytes(256);
 /// The kernels' own `__local` variables, with their alignment.
 const OWN_LOCAL: Bytes = Bytes(256);
 
@@ -109,7 +111,7 @@ pub fn check_limits(case: &Case, target: &Target) -> Result<(), String> {
     let (device, home) = (&target.device, case.path.home);
     let size = Tables::of(case, 0).iter().next().map_or(case.size, |table| table.bytes);
     let over = |what: &str, limit: Bytes| {
-        if size > limit { Err(format!("a table of {size} is over {what} of {limit}")) } else { Ok(()) }
+        if size > limit { Err(format!("a table of {size} is over {what}, {limit}")) } else { Ok(()) }
     };
     if home == Home::SizedConstant && !target.traits.sized_constants {
         return Err("the compiler does not know the attribute max_constant_size".into());
@@ -119,7 +121,11 @@ pub fn check_limits(case: &Case, target: &Target) -> Result<(), String> {
         over("the device's constant limit", device.constant_bytes)?;
     }
     match home {
-        Home::Program => over("our limit for a table in source text", LARGEST_EMBEDDED)?,
+        Home::Program => {
+            over("our limit for a table in source text", LARGEST_EMBEDDED)?;
+            let usable = Bytes(device.constant_bytes.0.saturating_sub(COMPILERS_CONSTANTS.0));
+            over("the constant memory beside the compiler's own data", usable)?;
+        }
         Home::Local => over(
             "the usable local memory",
             Bytes(device.local_bytes.0.saturating_sub(OWN_LOCAL.0)).min(LARGEST_CIRCLED),

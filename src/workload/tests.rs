@@ -23,6 +23,7 @@ fn patterns() -> impl Strategy<Value = Pattern> {
     prop_oneof![
         Just(Pattern::Same),
         Just(Pattern::Consecutive),
+        Just(Pattern::Sweep),
         Just(Pattern::Hot(Sharing::Hidden)),
         (1u32..100).prop_map(Pattern::Distinct),
         (1u32..3000).prop_map(Pattern::Stride),
@@ -87,9 +88,10 @@ fn the_stated_constant_limit_is_enforced() {
     let refusal = |path, size| {
         Workload::untuned(Case::read(path, Pattern::Same, size), &target(simulated_gpu()), 0).err()
     };
-    for path in [CONSTANT, CONSTANT_PROGRAM] {
-        assert_eq!(refusal(path, Bytes::kib(64)), None);
-        assert!(refusal(path, Bytes(65540)).unwrap().contains("constant limit of 64 KiB"));
+    for (path, largest) in [(CONSTANT, 65536), (CONSTANT_PROGRAM, 65280)] {
+        assert_eq!(refusal(path, Bytes(largest)), None);
+        assert!(refusal(path, Bytes(largest + 4)).is_some());
+        assert!(refusal(path, Bytes(65540)).unwrap().contains("constant limit, 64 KiB"));
     }
 }
 

@@ -50,8 +50,9 @@ pub struct OpenDevice {
     programs: Vec<Program>,
     kernels: Vec<Kernel>,
     memories: Vec<Memory>,
-    /// Where copies by way of the host pass through. It is kept, so that page faults are not timed.
-    host_copy: Vec<u8>,
+    /// Where copies by way of the host pass through. It is kept as long as the largest buffer that
+    /// was copied to, so that page faults are not timed.
+    host_copy: Option<(MemoryId, Vec<u8>)>,
 }
 
 impl OpenDevice {
@@ -68,7 +69,7 @@ impl OpenDevice {
             programs: vec![],
             kernels: vec![],
             memories: vec![],
-            host_copy: vec![],
+            host_copy: None,
         })
     }
 
@@ -117,7 +118,7 @@ impl OpenDevice {
 
     pub fn release(&mut self, id: MemoryId) -> Result<(), Fault> {
         *self.memories.get_mut(id.0).ok_or_else(|| unknown("buffer"))? = Memory::Released;
-        self.host_copy = Vec::new();
+        self.host_copy.take_if(|(user, _)| *user == id);
         Ok(())
     }
 

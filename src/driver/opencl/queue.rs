@@ -9,8 +9,8 @@ use opencl3::command_queue::{
 use opencl3::event::Event;
 use opencl3::kernel::set_kernel_arg;
 use opencl3::types::CL_BLOCKING;
+use std::ptr;
 use std::time::Instant;
-use std::{mem, ptr};
 
 impl OpenDevice {
     pub fn write(&self, buffer: MemoryId, offset: Bytes, data: &[u8]) -> Result<(), Fault> {
@@ -114,11 +114,11 @@ impl OpenDevice {
             }
             Step::CopyViaHost { from, to, bytes } => {
                 let bytes = host_size(bytes.0)?;
-                let mut data = mem::take(&mut self.host_copy);
-                data.resize(data.len().max(bytes), 0);
+                let kept = self.host_copy.take().filter(|(_, data)| data.len() >= bytes);
+                let (user, mut data) = kept.unwrap_or_else(|| (to, vec![0; bytes]));
                 self.read(from, Bytes(0), &mut data[..bytes])?;
                 self.write(to, Bytes(0), &data[..bytes])?;
-                self.host_copy = data;
+                self.host_copy = Some((user, data));
                 // A blocking write may return as soon as the driver holds a copy of the data.
                 self.queue.finish().map_err(refused("clFinish"))?;
                 return Ok(None);
