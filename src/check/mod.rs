@@ -100,6 +100,7 @@ impl From<Fault> for Shortfall {
             Fault::Refused { .. } | Fault::BuildFailed { .. } => Status::Failed,
             Fault::Crashed { .. } => Status::Crashed,
             Fault::TimedOut { .. } => Status::TimedOut,
+            Fault::Unsupported(_) => Status::Unsupported,
             Fault::Worker(_) => Status::Error,
         };
         Self {

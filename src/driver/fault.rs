@@ -13,6 +13,8 @@ pub enum Fault {
         code: i32,
         name: String,
     },
+    /// The driver says that the device lacks what the request needs.
+    Unsupported(String),
     BuildFailed {
         log: String,
     },
@@ -35,6 +37,7 @@ impl Fault {
     pub fn status(&self) -> Status {
         match self {
             Self::Refused { .. } | Self::Worker(_) => Status::Error,
+            Self::Unsupported(_) => Status::Unsupported,
             Self::BuildFailed { .. } => Status::BuildFailed,
             Self::Crashed { .. } => Status::Crashed,
             Self::TimedOut { .. } => Status::TimedOut,
@@ -80,7 +83,7 @@ impl fmt::Display for Fault {
                     "the driver did not finish {phase} in {seconds} s; if it is only slow, raise --timeout"
                 )
             }
-            Self::Worker(why) => f.write_str(why),
+            Self::Unsupported(why) | Self::Worker(why) => f.write_str(why),
         }
     }
 }

@@ -97,6 +97,18 @@ impl OpenDevice {
                 _ => memory::CL_UNSIGNED_INT32,
             },
         };
+        // Only four channels are required of a device.
+        let formats = self
+            .context
+            .get_supported_image_formats(memory::CL_MEM_READ_ONLY, memory::CL_MEM_OBJECT_IMAGE1D_BUFFER);
+        let parts = |format: &cl_image_format| (format.image_channel_order, format.image_channel_data_type);
+        if formats.is_ok_and(|formats| formats.iter().all(|each| parts(each) != parts(&format))) {
+            let Texel { channels, channel_bytes } = texel;
+            return Err(Fault::Unsupported(format!(
+                "the device has no image format of {channels} x {} bits",
+                channel_bytes * 8
+            )));
+        }
         let description = cl_image_desc {
             image_type: memory::CL_MEM_OBJECT_IMAGE1D_BUFFER,
             image_width: host_size(texels)?,
