@@ -57,13 +57,13 @@ impl Session {
     }
 
     /// Saves time where many of these cases' programs are not in the driver's cache yet.
-    pub fn build_ahead(&self, cases: impl IntoIterator<Item = Case>) {
+    pub fn build_ahead(&mut self, cases: impl IntoIterator<Item = Case>) {
         let workloads = cases
             .into_iter()
             .filter_map(|case| Workload::untuned(case, self.target(), self.launcher.seed).ok());
         let passes = workloads.flat_map(|workload| [workload.reader].into_iter().chain(workload.writer));
         let programs: HashSet<_> = passes.map(|pass| pass.program).collect();
-        warm_cache(&self.launcher.rig.found, self.launcher.rig.timeout, programs.into_iter().collect());
+        warm_cache(&mut self.launcher.rig, programs.into_iter().collect());
     }
 
     pub fn start_batch(&mut self, cases: Vec<Case>) {
