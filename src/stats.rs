@@ -53,6 +53,16 @@ impl Estimate {
         }
     }
 
+    /// The ratio to an estimate from other rounds. Nothing cancels, so both intervals add up.
+    pub fn over(self, other: Self) -> Self {
+        Self {
+            median: self.median / other.median,
+            low: self.low / other.high,
+            high: self.high / other.low,
+            rounds: self.rounds.min(other.rounds),
+        }
+    }
+
     /// The estimate of `factor * value`.
     pub fn scaled(self, factor: f64) -> Self {
         Self { median: factor * self.median, low: factor * self.low, high: factor * self.high, ..self }

@@ -30,6 +30,8 @@ pub enum Command {
     Run(RunArgs),
     /// Write one report from any number of results files
     Report(ReportArgs),
+    /// Show the cases and the answers that changed between two runs
+    Compare(CompareArgs),
     /// Measure where a table of some size and type should live
     #[command(
         after_help = "Example:\n  clmembench advise --size 40KiB --element float4 --pattern random --launches 100"
@@ -147,6 +149,20 @@ pub struct ReportArgs {
     /// Also write each chart as a PNG
     #[arg(long)]
     pub png: bool,
+}
+
+#[derive(Debug, Args)]
+pub struct CompareArgs {
+    /// A results file, or the folder of one device
+    pub old: PathBuf,
+    /// The same, to hold against it
+    pub new: PathBuf,
+    /// Exit with 1 if a case got slower, or no longer works
+    #[arg(long)]
+    pub fail_on_slower: bool,
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
 }
 
 pub fn memory(text: &str) -> Result<Bytes, String> {

@@ -1,6 +1,7 @@
 //! The command line: one file for each command.
 
 pub mod args;
+mod compare;
 mod devices;
 mod list;
 mod report;
@@ -17,6 +18,7 @@ pub fn run() -> Result<Outcome> {
         Command::List(args) => list::run(&args),
         Command::Run(args) => run::run(&args),
         Command::Report(args) => report::run(&args),
+        Command::Compare(args) => compare::run(&args),
         Command::Advise(args) => crate::advise::run(&args),
         Command::Tune(args) => crate::tune::run(&args),
         Command::Explain(args) => crate::explain::run(&args),

@@ -1,6 +1,6 @@
 //! `cases.csv` and `findings.csv`. Released columns must keep their names and meanings.
 
-use super::fleet::Fleet;
+use crate::fleet::Fleet;
 use crate::stats::Estimate;
 use crate::text::one_line;
 use anyhow::Result;

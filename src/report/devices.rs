@@ -1,7 +1,7 @@
 //! The report's last part: devices, drivers, runs, failed cases and noise.
 
 use super::document::{Block, Cell};
-use super::fleet::{Fleet, Member, RULE, method};
+use crate::fleet::{Fleet, Member, RULE, method};
 use crate::results::{Run, Status};
 use crate::text::{self, TextTable};
 use std::collections::BTreeMap;

@@ -1,8 +1,8 @@
 //! A report's content, from which both the page and the Markdown are made. All text in it is plain.
 
 use super::chart::{Figure, css_colour};
-use super::fleet::Member;
 use crate::answers::Gist;
+use crate::fleet::Member;
 use crate::text::{TextTable, one_line, printable};
 use serde::Serialize;
 

@@ -1,9 +1,9 @@
 //! Fills charts with what was measured: one device's own, and those that hold devices side by side.
 
 use super::chart::{Dot, Figure, Layout, Mark, Row, Series};
-use super::fleet::Member;
 use crate::answers::{Answer, levels};
 use crate::findings::{Evidence, Finding};
+use crate::fleet::Member;
 use crate::results::{Chart, ChartAxis, Measure, Pair, Point, Reading};
 use crate::stats::Verdict;
 use crate::text::shorten;

@@ -5,7 +5,6 @@ mod csv;
 mod devices;
 mod document;
 mod figures;
-mod fleet;
 mod html;
 mod markdown;
 mod questions;
@@ -15,10 +14,10 @@ mod tests;
 
 pub use summary::summary;
 
+use crate::fleet::Fleet;
 use crate::results::Run;
 use anyhow::{Context, Result};
 use document::Block;
-use fleet::Fleet;
 use rayon::prelude::*;
 use std::collections::BTreeSet;
 use std::fs;

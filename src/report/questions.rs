@@ -2,8 +2,8 @@
 
 use super::document::{Block, Cell};
 use super::figures::{self, Answers};
-use super::fleet::{Fleet, Member, method};
 use crate::answers::{Answer, Gist, sentence};
+use crate::fleet::{Fleet, Member, method};
 use crate::results::Outline;
 use crate::stats::MARGIN;
 use crate::text::{self, slug};

@@ -1,5 +1,9 @@
 //! Simulated devices and settings that unit tests share.
 
+mod simulation;
+
+pub use simulation::{Sample, Simulation};
+
 use crate::device::{Device, DeviceKind, Traits};
 use crate::units::Bytes;
 use crate::workload::Target;

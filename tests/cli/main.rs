@@ -4,5 +4,7 @@
 mod check;
 mod devices;
 mod explain;
+mod kernels;
+mod load_counts;
 mod support;
 mod tune;

@@ -9,7 +9,7 @@ mod png;
 mod rows;
 mod scale;
 #[cfg(test)]
-mod tests;
+pub mod tests;
 
 pub use canvas::css_colour;
 pub use png::to_png;

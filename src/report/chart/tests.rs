@@ -1,1 +1,90 @@
+//! Charts of simulated figures, however odd.
 
+use super::canvas::{WIDTH, text_width};
+use super::*;
+use crate::testing::seeded;
+use proptest::prelude::*;
+
+/// A label's text, and its left, right, top and bottom.
+fn labels(svg: &str) -> Vec<(String, [f64; 4])> {
+    let document = roxmltree::Document::parse(svg).unwrap();
+    let label = |node: roxmltree::Node| {
+        let number = |name| node.attribute(name).unwrap().parse::<f64>().unwrap();
+        let (text, pixels) = (node.text().unwrap_or("").trim().to_owned(), number("font-size"));
+        let width = f64::from(text_width(&text, pixels * 1.24));
+        let left = number("x")
+            - match node.attribute("text-anchor") {
+                Some("middle") => width / 2.0,
+                Some("end") => width,
+                _ => 0.0,
+            };
+        (text, [left, left + width, number("y") - pixels / 2.0, number("y") + pixels / 2.0])
+    };
+    document
+        .descendants()
+        .filter(|node| node.has_tag_name("text"))
+        .map(label)
+        .filter(|(text, _)| !text.is_empty())
+        .collect()
+}
+
+/// Asserts that the chart is valid XML, and that no label is clipped or overlaps another.
+pub fn assert_legible(svg: &str) {
+    let height: f64 =
+        roxmltree::Document::parse(svg).unwrap().root_element().attribute("height").unwrap().parse().unwrap();
+    let labels = labels(svg);
+    for (position, (text, [left, right, top, bottom])) in labels.iter().enumerate() {
+        assert!(
+            *left >= -1.0 && *right <= f64::from(WIDTH) + 1.0 && *top >= 0.0 && *bottom <= height,
+            "{text:?} is clipped"
+        );
+        for (other, bounds) in &labels[..position] {
+            let apart =
+                *right <= bounds[0] || *left >= bounds[1] || *bottom <= bounds[2] || *top >= bounds[3];
+            assert!(apart, "{text:?} overlaps {other:?}");
+        }
+    }
+}
+
+fn names() -> impl Strategy<Value = String> {
+    prop_oneof!["[a-z ]{0,20}", "[<>&\"'\\x00-\\x1f\u{fffe}W漢]{0,120}"]
+}
+
+fn series() -> impl Strategy<Value = Series> {
+    let value = || prop_oneof![prop::num::f64::ANY, 0.5..2.0, 1.0..5000.0];
+    let x = prop_oneof![0u64..6, any::<u64>(), (0u32..40).prop_map(|power| 1 << power)];
+    let dot = (x, value(), value(), value(), any::<bool>()).prop_map(|(x, median, low, high, unclear)| Dot {
+        x,
+        value: Estimate { median, low, high, rounds: 9 },
+        unclear,
+    });
+    (names(), 0usize..100, prop::collection::vec(dot, 0..8)).prop_map(|(name, style, dots)| Series {
+        name,
+        style,
+        dots,
+    })
+}
+
+fn layouts() -> impl Strategy<Value = Layout> {
+    let mark = (any::<u64>(), names()).prop_map(|(x, label)| Mark { x, label, style: None });
+    let row = (names(), any::<bool>()).prop_map(|(name, is_heading)| Row { name, is_heading });
+    prop_oneof![
+        (names(), any::<bool>(), prop::collection::vec(mark, 0..4))
+            .prop_map(|(x_label, x_is_bytes, marks)| Layout::Lines { x_label, x_is_bytes, marks }),
+        (prop::collection::vec(row, 0..6), any::<bool>())
+            .prop_map(|(rows, legend)| Layout::Rows { rows, legend }),
+    ]
+}
+
+proptest! {
+    #![proptest_config(seeded())]
+
+    #[test]
+    fn any_figures_and_names_make_a_legible_chart(
+        (title, subtitle, value_label) in (names(), names(), names()),
+        layout in layouts(),
+        series in prop::collection::vec(series(), 0..4),
+    ) {
+        assert_legible(&Figure { title, subtitle, value_label, layout, series }.svg());
+    }
+}

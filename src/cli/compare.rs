@@ -1,0 +1,45 @@
+//! `clmembench compare`.
+
+use super::args::CompareArgs;
+use crate::compare::{self, Comparison};
+use crate::console::{self, Outcome, Usage};
+use crate::fleet::{Fleet, Member};
+use crate::results::{self, Run};
+use anyhow::{Result, bail};
+use std::path::Path;
+
+pub fn run(args: &CompareArgs) -> Result<Outcome> {
+    let (old, new) = (read(&args.old)?, read(&args.new)?);
+    let (old, new) = (Fleet::new(&old), Fleet::new(&new));
+    let comparison = Comparison::new(only_device(&old, &args.old)?, only_device(&new, &args.new)?);
+    if args.json {
+        console::print_json(&compare::json(&comparison))?;
+    } else {
+        console::print(&compare::text(&comparison))?;
+    }
+    match comparison.regression().filter(|_| args.fail_on_slower) {
+        Some(reason) => bail!("--fail-on-slower: {reason}"),
+        None => Ok(Outcome::Done),
+    }
+}
+
+fn read(path: &Path) -> Result<Vec<Run>> {
+    results::find_files(&[path.into()])?.iter().filter_map(|file| results::read(file).transpose()).collect()
+}
+
+fn only_device<'a>(fleet: &'a Fleet<'a>, path: &Path) -> Result<&'a Member<'a>> {
+    match &fleet.members[..] {
+        [] => bail!("{} holds no results. Name the file of a run that measured something", path.display()),
+        [one] => Ok(one),
+        several => {
+            let newest = |member: &Member| {
+                format!("\n  {}  ({})", member.runs[member.runs.len() - 1].file.display(), member.label)
+            };
+            bail!(Usage(format!(
+                "{} holds runs of several devices or drivers. Name one file, such as:{}",
+                path.display(),
+                several.iter().map(newest).collect::<String>()
+            )))
+        }
+    }
+}

@@ -1,0 +1,115 @@
+//! Matches the cases of two sides by name, and judges each pair.
+
+use crate::findings::Evidence;
+use crate::fleet::Member;
+use crate::results::{CaseLog, Status, Timer};
+use crate::stats::{Estimate, FEWEST_ROUNDS, Verdict};
+use crate::text::{count, list};
+use std::collections::BTreeMap;
+
+/// Between two runs on a quiet machine, a change smaller than this share does not count.
+const LEAST_ALLOWANCE: f64 = 0.10;
+/// The host's clock also times the host, whose load and memory layout change from run to run.
+const HOST_TIMER_ALLOWANCE: f64 = 0.50;
+
+/// A case that both sides measured.
+pub struct Change<'a> {
+    pub case: &'a str,
+    pub gb_per_s: [f64; 2],
+    /// Above 1, the new side is faster.
+    pub speedup: Estimate,
+    pub verdict: Verdict,
+}
+
+/// A case that only one side measured, with its status on the other, if it has one there.
+pub struct OneSided<'a> {
+    pub case: &'a str,
+    pub other: Option<Status>,
+}
+
+pub struct Cases<'a> {
+    /// Largest first.
+    pub changes: Vec<Change<'a>>,
+    pub only_old: Vec<OneSided<'a>>,
+    pub only_new: Vec<OneSided<'a>>,
+    /// The share by which a case must change, beyond its own intervals, to have moved.
+    pub allowance: f64,
+}
+
+impl<'a> Cases<'a> {
+    pub fn new(old: &'a Member, new: &'a Member) -> Self {
+        let [old, new] = [old, new].map(|side| -> BTreeMap<&str, &CaseLog> {
+            let cases = side.answers.iter().flat_map(|answer| Evidence::cases(answer.evidence));
+            cases.map(|(facts, log)| (facts.id.as_str(), log)).collect()
+        });
+        let allowance = LEAST_ALLOWANCE.max(unsteadiness(&old)).max(unsteadiness(&new));
+        let change = |(&case, &then): (&&'a str, &&CaseLog)| {
+            let logs = [then, *new.get(case)?];
+            let (before, after) = (logs[0].gb_per_s()?, logs[1].gb_per_s()?);
+            let timers = logs.map(|log| log.launch().map(|launch| launch.timer));
+            let by_host = timers != [Some(Timer::Event); 2]
+                && (timers[0] != timers[1] || logs[0].launch()?.groups == 0);
+            let speedup = after.over(before);
+            let verdict =
+                judge(speedup, if by_host { allowance.max(HOST_TIMER_ALLOWANCE) } else { allowance });
+            Some(Change { case, gb_per_s: [before.median, after.median], speedup, verdict })
+        };
+        let mut changes: Vec<Change> = old.iter().filter_map(change).collect();
+        changes.sort_by(|a, b| b.speedup.distance().total_cmp(&a.speedup.distance()));
+        Self { changes, only_old: one_sided(&old, &new), only_new: one_sided(&new, &old), allowance }
+    }
+
+    pub fn moved(&self) -> impl Iterator<Item = &Change<'a>> {
+        self.changes.iter().filter(|change| matches!(change.verdict, Verdict::Faster | Verdict::Slower))
+    }
+
+    /// The change of the typical case, which shows through noise that hides any single one's.
+    pub fn overall(&self) -> Option<(Estimate, Verdict)> {
+        let speedup = Estimate::of(self.changes.iter().map(|change| change.speedup.median))?;
+        Some((speedup, judge(speedup, LEAST_ALLOWANCE)))
+    }
+
+    pub fn regression(&self) -> Option<String> {
+        let slower = self.moved().filter(|change| change.verdict == Verdict::Slower).count();
+        let broken = self.only_old.iter().filter(|case| case.other.is_some_and(Status::is_failure)).count();
+        let reasons = [
+            (slower > 0, format!("{} got slower", count(slower, "case"))),
+            (matches!(self.overall(), Some((_, Verdict::Slower))), "the typical case got slower".into()),
+            (broken > 0, format!("{} that worked failed", count(broken, "case"))),
+            // A gate that has nothing to look at must not pass.
+            (
+                self.changes.iter().all(|change| change.speedup.rounds < FEWEST_ROUNDS),
+                "no case has enough rounds on both sides to be compared".into(),
+            ),
+        ];
+        let reasons: Vec<String> =
+            reasons.into_iter().filter_map(|(holds, reason)| holds.then_some(reason)).collect();
+        (!reasons.is_empty()).then(|| list(&reasons))
+    }
+}
+
+fn judge(speedup: Estimate, allowance: f64) -> Verdict {
+    let beyond = speedup.least_distance() > 1.0 + allowance;
+    match speedup.rounds >= FEWEST_ROUNDS {
+        true if beyond && speedup.median > 1.0 => Verdict::Faster,
+        true if beyond => Verdict::Slower,
+        true if speedup.high.max(1.0 / speedup.low) <= 1.0 + allowance => Verdict::Same,
+        _ => Verdict::Unclear,
+    }
+}
+
+/// How wide the interval is that nine cases in ten stay within. A machine whose speed changes
+/// within a batch changes at least as much between two runs, also for cases that look steady.
+fn unsteadiness(cases: &BTreeMap<&str, &CaseLog>) -> f64 {
+    let mut widths: Vec<f64> =
+        cases.values().filter_map(|log| log.launch_ns()).map(|ns| ns.high / ns.low - 1.0).collect();
+    widths.sort_by(f64::total_cmp);
+    widths.get(widths.len() * 9 / 10).copied().unwrap_or(0.0)
+}
+
+fn one_sided<'a>(ours: &BTreeMap<&'a str, &CaseLog>, theirs: &BTreeMap<&str, &CaseLog>) -> Vec<OneSided<'a>> {
+    let measured = ours.iter().filter(|(_, log)| log.launch().is_some());
+    let cases =
+        measured.map(|(&case, _)| OneSided { case, other: theirs.get(case).map(|log| log.state.status) });
+    cases.filter(|case| case.other != Some(Status::Measured)).collect()
+}

@@ -1,0 +1,109 @@
+//! Holds one run against another. They were not interleaved, so more noise is allowed for than
+//! between the cases of one run.
+
+mod cases;
+mod show;
+#[cfg(test)]
+mod tests;
+
+pub use show::{json, text};
+
+use crate::answers::{Answer, Gist, Statement};
+use crate::findings::Finding;
+use crate::fleet::{Member, method};
+use crate::stats::MARGIN;
+use crate::text::list;
+use cases::Cases;
+use serde::Serialize;
+use std::collections::BTreeSet;
+
+pub struct Comparison<'a> {
+    sides: [&'a Member<'a>; 2],
+    cases: Cases<'a>,
+    answers: Vec<ChangedAnswer<'a>>,
+}
+
+/// A topic on which the two sides come to different conclusions.
+#[derive(Serialize)]
+struct ChangedAnswer<'a> {
+    experiment: &'a str,
+    topic: &'a str,
+    old: &'a str,
+    new: &'a str,
+}
+
+impl<'a> Comparison<'a> {
+    pub fn new(old: &'a Member<'a>, new: &'a Member<'a>) -> Self {
+        let both = old.answers.iter().filter_map(|then| Some((then, new.answer(then.evidence.outline)?)));
+        let answers = both.flat_map(|(then, now)| changed_answers(then, now)).collect();
+        Self { sides: [old, new], cases: Cases::new(old, new), answers }
+    }
+
+    /// Why `--fail-on-slower` fails, if it does.
+    pub fn regression(&self) -> Option<String> {
+        self.cases.regression()
+    }
+
+    /// What keeps the two sides from being alike, apart from their device and driver.
+    fn warnings(&self) -> Vec<String> {
+        let methods = |side: &Member| -> Vec<String> {
+            let each: BTreeSet<_> = side.answers.iter().map(|answer| method(answer.evidence.run)).collect();
+            each.into_iter().collect()
+        };
+        let [old, new] = self.sides.map(methods);
+        let mut warnings = Vec::from_iter((old != new || old.len() > 1).then(|| {
+            format!(
+                "The runs differ in their kernels, settings or timers. Old: {}. New: {}.",
+                list(&old),
+                list(&new)
+            )
+        }));
+        for (side, name) in self.sides.iter().zip(["old", "new"]) {
+            if side.answers.iter().any(|answer| !answer.evidence.run.samples.complete) {
+                warnings.push(format!("The {name} run is incomplete."));
+            }
+        }
+        warnings
+    }
+}
+
+fn changed_answers<'a>(old: &'a Answer, new: &'a Answer) -> impl Iterator<Item = ChangedAnswer<'a>> {
+    old.statements.iter().filter_map(|(topic, then)| {
+        let (other, now) = new.statements.iter().find(|(other, _)| other.label == topic.label)?;
+        let findings = [old.evidence.findings(topic), new.evidence.findings(other)];
+        (differ(then, now) && !only_adds(&findings)).then(|| ChangedAnswer {
+            experiment: &old.evidence.outline.name,
+            topic: &topic.label,
+            old: &then.short,
+            new: &now.short,
+        })
+    })
+}
+
+/// Whether one side repeats the other's findings and adds conditions, as a full run does to a quick one.
+fn only_adds([old, new]: &[Vec<Finding>; 2]) -> bool {
+    let (fewer, more) = if old.len() < new.len() { (old, new) } else { (new, old) };
+    let is_repeated = |finding: &Finding| {
+        more.iter().any(|other| (other.condition, other.verdict) == (finding.condition, finding.verdict))
+    };
+    fewer.len() < more.len() && fewer.iter().all(is_repeated)
+}
+
+/// Whether two conclusions differ by more than chance.
+fn differ(old: &Statement, new: &Statement) -> bool {
+    let speedup = |statement: &Statement| statement.lead.and_then(|finding| finding.speedup);
+    let (is_apart, is_small) = speedup(old).zip(speedup(new)).map_or((true, false), |(old, new)| {
+        (
+            new.over(old).least_distance() > 1.0 + MARGIN,
+            old.distance().max(new.distance()) < 1.0 + 2.0 * MARGIN,
+        )
+    });
+    match (&old.gist, &new.gist) {
+        (then, now) if then == now => false,
+        // The lists of cases show these.
+        (Gist::NotMeasured, _) | (_, Gist::NotMeasured) => false,
+        (Gist::Unclear, _) | (_, Gist::Unclear) => is_apart,
+        // An effect at the margin falls on either side of it from run to run.
+        _ => is_apart || !is_small,
+    }
+}
