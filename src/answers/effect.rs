@@ -58,11 +58,12 @@ impl<'a> Tally<'a> {
             Gist::Found(_) => {
                 let side = |group: &[Measured]| {
                     let (finding, speedup) = group.first()?;
-                    let only = group.len() == 1;
-                    let alone = only && self.len() == 1;
-                    let named = only && !alone && finding.condition.len() <= 20;
-                    let place = if named { format!(" ({})", finding.condition) } else { String::new() };
-                    let up_to = if alone || named { "" } else { "up to " };
+                    let place = match group.len() {
+                        all if all == self.len() => String::new(),
+                        1 if finding.condition.len() <= 20 => format!(" ({})", finding.condition),
+                        some => format!(" in {some} of {} conditions", self.len()),
+                    };
+                    let up_to = if group.len() > 1 { "up to " } else { "" };
                     Some(format!("{up_to}{}x {}{place}", ratio(speedup.distance()), finding.verdict.name()))
                 };
                 [side(&self.faster), side(&self.slower)]

@@ -11,7 +11,7 @@ mod tests;
 
 use crate::findings::{Evidence, Finding};
 use crate::results::{Reading, Topic};
-use crate::stats::Verdict;
+use crate::stats::{Estimate, Verdict};
 use crate::text::{self, TextTable};
 use effect::Tally;
 
@@ -91,7 +91,8 @@ impl<'a> Answer<'a> {
         Self { evidence, statements: statements.collect() }
     }
 
-    /// The key statements that have figures. Failing that the others, and failing that the reason.
+    /// The key statements that have figures, weightiest first. Failing that the others, and failing
+    /// that the reason.
     pub fn main_statements(&self) -> Vec<&(&'a Topic, Statement<'a>)> {
         let measured = self.statements.iter().filter(|(_, statement)| statement.gist != Gist::NotMeasured);
         let choices = [
@@ -99,7 +100,9 @@ impl<'a> Answer<'a> {
             measured.collect(),
             self.statements.iter().take(1).collect(),
         ];
-        choices.into_iter().find(|choice: &Vec<_>| !choice.is_empty()).unwrap_or_default()
+        let mut main = choices.into_iter().find(|choice: &Vec<_>| !choice.is_empty()).unwrap_or_default();
+        main.sort_by(|a, b| weight(b).total_cmp(&weight(a)));
+        main
     }
 
     /// The main statements as few sentences: plain effects that show nothing share one. Each
@@ -132,18 +135,13 @@ impl<'a> Answer<'a> {
     pub fn short(&self) -> (Gist, String) {
         const MOST_PARTS: usize = 2;
         let main = self.main_statements();
-        let found: Vec<_> =
-            main.iter().filter(|(_, statement)| matches!(statement.gist, Gist::Found(_))).collect();
-        if let Some((_, first)) = found.first() {
-            let mut parts: Vec<_> = found
-                .iter()
-                .take(MOST_PARTS)
-                .map(|(topic, statement)| sentence(&topic.label, &statement.short))
-                .collect();
-            parts.extend(
-                (found.len() > MOST_PARTS).then(|| format!("And {} more.", found.len() - MOST_PARTS)),
-            );
-            return (first.gist.clone(), parts.join(" "));
+        let found = main.iter().filter(|(_, statement)| matches!(statement.gist, Gist::Found(_))).count();
+        if found > 0 {
+            let shown = main.iter().take(MOST_PARTS);
+            let mut parts: Vec<_> =
+                shown.map(|(topic, statement)| sentence(&topic.label, &statement.short)).collect();
+            parts.extend((found > MOST_PARTS).then(|| format!("And {} more.", found - MOST_PARTS)));
+            return (main[0].1.gist.clone(), parts.join(" "));
         }
         match main[..] {
             [] => (Gist::NotMeasured, "Nothing to compare.".into()),
@@ -157,6 +155,17 @@ impl<'a> Answer<'a> {
                 (tally.gist(), format!("{}.", text::capitalised(&tally.short())))
             }
         }
+    }
+}
+
+/// What was found comes before what was not, and plain effects go by their size.
+fn weight((topic, statement): &(&Topic, Statement)) -> f64 {
+    match (&statement.gist, &topic.reading) {
+        (Gist::Found(_), Reading::Effect) => {
+            statement.lead.and_then(|lead| lead.speedup).map_or(1.0, Estimate::distance)
+        }
+        (Gist::Found(_), _) => f64::INFINITY,
+        _ => 0.0,
     }
 }
 

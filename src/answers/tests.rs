@@ -210,3 +210,16 @@ fn drift_does_not_hide_a_real_effect() {
     let on_images: Vec<_> = verdicts(&run).into_iter().filter(|&(label, _)| label == "an image").collect();
     assert!(on_images.len() > 5 && on_images.iter().all(|&(_, verdict)| verdict == Verdict::Slower));
 }
+
+#[test]
+fn a_short_answer_leads_with_the_largest_effect_and_says_how_often_it_holds() {
+    let run = Simulation::of("paths").run(|Sample { case, .. }| match case.path.name {
+        "constant-program" => 50.0,
+        "global-restrict" if case.size == Bytes::kib(1) && case.alias => 0.5,
+        _ => 1.0,
+    });
+    assert_eq!(
+        Answer::new(Evidence::of(&run).next().unwrap()).short().1,
+        "Program scope for __constant: up to 50.0x slower. restrict: 2.00x faster in 1 of 11 conditions."
+    );
+}
