@@ -20,6 +20,9 @@ const TRANSFER_BYTES: usize = 4 << 20;
 /// How long a dying worker is given to finish.
 const GRACE: Duration = Duration::from_secs(2);
 
+/// How often a worker that has not replied is checked for life.
+const LIFE_CHECK: Duration = Duration::from_millis(100);
+
 /// Whether the user asked to see all that the driver prints.
 fn tracing() -> bool {
     env::var_os("CLMEMBENCH_TRACE").is_some_and(|value| !value.is_empty() && value != "0")
@@ -172,7 +175,7 @@ impl Worker {
         let phase = request.phase().to_owned();
         // If this fails the worker is dead, which the reply will show.
         let _ = self.requests.send((request, payload));
-        match self.replies.recv_timeout(self.timeout) {
+        match self.await_reply() {
             Ok((reply, data)) => {
                 let value =
                     serde_json::from_value(reply?).map_err(|error| Fault::Worker(error.to_string()))?;
@@ -187,6 +190,21 @@ impl Worker {
                 let tail: Vec<u8> =
                     self.output.lock().map(|tail| tail.iter().copied().collect()).unwrap_or_default();
                 Err(Fault::Crashed { phase, how, output: String::from_utf8_lossy(&tail).into() })
+            }
+        }
+    }
+
+    /// A process that the driver started can hold the channel open after the worker has died.
+    fn await_reply(&mut self) -> Result<(Reply, Vec<u8>), RecvTimeoutError> {
+        let deadline = Instant::now() + self.timeout;
+        loop {
+            let left = deadline.saturating_duration_since(Instant::now());
+            match self.replies.recv_timeout(left.min(LIFE_CHECK)) {
+                Err(_) if matches!(self.child.try_wait(), Ok(Some(_))) => {
+                    return Err(RecvTimeoutError::Disconnected);
+                }
+                Err(RecvTimeoutError::Timeout) if left > LIFE_CHECK => {}
+                reply => return reply,
             }
         }
     }
