@@ -12,7 +12,10 @@ pub const MOST_LOOP_ROUNDS: u32 = 30_000;
 /// A timer that ticks more slowly than this cannot time a launch of a millisecond.
 const COARSEST_TICK_NS: u64 = 20_000;
 
-/// How many wrong event times in a row condemn the timer.
+/// What the host's clock may count on top of a launch, on a machine that is not busy.
+const SLOWEST_SUBMISSION_NS: u64 = 300_000;
+
+/// How many launches judge a timer that has given a wrong time.
 const ATTEMPTS: u32 = 6;
 
 /// The timer to use, and what is wrong with the event timer if that is the host's.
@@ -40,28 +43,40 @@ impl Clock {
         }
     }
 
-    /// A rough time for a launch of any length, to calibrate by.
+    /// A rough time for a launch of any length, to calibrate by. The host's clock sets a floor, or a
+    /// timer that has just broken would make launches grow until a watchdog ends them.
     pub fn rough_ns(&self, timing: Timing) -> u64 {
-        believable_ns(timing).filter(|_| *self == Self::Event).unwrap_or(timing.host_ns).max(1)
+        let event_ns = believable_ns(timing).filter(|_| *self == Self::Event);
+        event_ns.unwrap_or(timing.host_ns).max(least_event_ns(timing)).max(1)
     }
 
-    /// Times a calibrated launch. A busy host can make a good event time look wrong, so the launch
-    /// may be repeated. `None` means that the event timer has broken: this is now the host's clock,
-    /// and whatever was to be compared with the launch must be calibrated and timed again.
+    /// Times a calibrated launch, which is repeated if its event time looks wrong. `None` means that
+    /// the event timer has broken: this is now the host's clock, and whatever was to be compared with
+    /// the launch must be calibrated and timed again.
     pub fn time_ns<E>(&mut self, mut launch: impl FnMut() -> Result<Timing, E>) -> Result<Option<u64>, E> {
-        for _ in 0..ATTEMPTS {
-            let timing = launch()?;
-            let ns = match self {
-                Self::Host { .. } => Some(timing.host_ns.max(1)),
-                Self::Event => believable_ns(timing).filter(|ns| ns * 10 + 300_000 >= timing.host_ns),
-            };
-            if ns.is_some() {
-                return Ok(ns);
+        let agreed_ns = |&timing: &Timing| believable_ns(timing).filter(|&ns| ns >= least_event_ns(timing));
+        let mut timings = vec![launch()?];
+        if *self != Self::Event {
+            return Ok(Some(timings[0].host_ns.max(1)));
+        }
+        if agreed_ns(&timings[0]).is_none() {
+            for _ in 1..ATTEMPTS {
+                timings.push(launch()?);
             }
         }
-        *self = Self::Host { because: "event times stopped agreeing with the host's clock".into() };
-        Ok(None)
+        // A busy host makes good times look short, but never impossible. One glitch is forgiven.
+        let impossible = timings.iter().filter(|&&timing| believable_ns(timing).is_none()).count();
+        let ns = timings.iter().find_map(agreed_ns).filter(|_| impossible <= 1);
+        if ns.is_none() {
+            *self = Self::Host { because: "event times stopped agreeing with the host's clock".into() };
+        }
+        Ok(ns)
     }
+}
+
+/// Below this an event time is wrong, unless the host was held up.
+fn least_event_ns(timing: Timing) -> u64 {
+    timing.host_ns.saturating_sub(SLOWEST_SUBMISSION_NS) / 10
 }
 
 /// The event time, if it is positive and fits inside the host's.
@@ -147,6 +162,19 @@ mod tests {
     fn judge(distort: fn(i64) -> i64) -> Option<String> {
         let true_ns = [503_123, 2_000_457, 8_000_789, 8_100_001];
         complaint(&true_ns.map(|ns| Timing { event_ns: Some(distort(ns)), host_ns: ns as u64 + 30_000 }))
+    }
+
+    #[test]
+    fn a_busy_host_or_one_glitch_does_not_condemn_a_timer() {
+        let time_ns = |events_ns: [i64; 6]| {
+            let mut timings =
+                events_ns.map(|ns| Timing { event_ns: Some(ns), host_ns: 2_000_000 }).into_iter();
+            Clock::Event.time_ns(|| timings.next().ok_or(())).unwrap()
+        };
+        assert_eq!(time_ns([9, 9, 9, 9, 9, 1_900_000]), Some(1_900_000));
+        assert_eq!(time_ns([0, 1_900_000, 9, 9, 9, 9]), Some(1_900_000));
+        assert_eq!(time_ns([3_000_000, 1_900_000, 9, 9, 9, 3_000_000]), None);
+        assert_eq!(time_ns([9; 6]), None);
     }
 
     #[test]
