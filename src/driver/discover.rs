@@ -29,6 +29,8 @@ pub struct Found {
 struct Search {
     found: Vec<Found>,
     platforms: usize,
+    /// Why the last driver or platform was skipped, if any was.
+    skipped: Option<Fault>,
 }
 
 /// Every device, or an error that says what to install. Broken drivers get a warning.
@@ -48,11 +50,12 @@ pub fn discover(timeout: Duration) -> Result<Vec<Found>> {
                     warn(&format!("skipped the driver {library}: {fault}. Update or remove it"));
                 }
             }
-            if search.found.is_empty() {
-                bail!("no device could be listed: {fault}. Update or remove that driver");
-            }
+            search.skipped = Some(fault);
         }
         Err(fault) => bail!("no device could be listed: {fault}. Check the OpenCL installation with clinfo"),
+    }
+    if let Some(fault) = search.skipped.filter(|_| search.found.is_empty()) {
+        bail!("no device could be listed: {fault}. Update or remove that driver");
     }
     if search.platforms == 0 {
         bail!(
@@ -83,6 +86,7 @@ impl Search {
                 Ok(devices) => devices,
                 Err(fault) => {
                     warn(&format!("skipped platform {platform}: {fault}. Update or remove its driver"));
+                    self.skipped = Some(fault);
                     worker = Worker::start(only_driver, timeout)?;
                     continue;
                 }
@@ -103,7 +107,7 @@ fn check_library_override() -> Result<()> {
     let Ok(libraries) = env::var("OPENCL_DYLIB_PATH") else { return Ok(()) };
     // A bare name is for the system to look up.
     let may_load = |library: &str| Path::new(library).is_file() || !library.contains(['/', '\\']);
-    if !libraries.split([';', ',']).any(may_load) {
+    if !libraries.split(';').any(may_load) {
         bail!(
             "OPENCL_DYLIB_PATH is {libraries:?}, which is not a file. Point it at an OpenCL library, or unset it"
         );
