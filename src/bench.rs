@@ -1,7 +1,7 @@
 //! The measuring core as a benchmark harness sees it. `benches/memory.rs` hands it to criterion.
 
 use crate::cli::args::BenchArgs;
-use crate::cli::run::conclude;
+use crate::cli::run::wind_up;
 use crate::console::{self, Outcome, Usage};
 use crate::driver::{self, Found};
 use crate::measure::recording::{Recording, Request};
@@ -9,7 +9,7 @@ use crate::measure::rounds::rounds;
 use crate::plan::Batch;
 use crate::workload::case::Pattern;
 use crate::{catalog, cli};
-use anyhow::{Error, Result, anyhow};
+use anyhow::{Error, Result};
 use clap::Parser;
 use std::collections::BTreeSet;
 use std::panic::{self, AssertUnwindSafe};
@@ -69,6 +69,7 @@ impl Benchmark<'_> {
 
     fn try_time(&mut self, iterations: u64) -> Result<Option<Duration>> {
         self.out.map_or(Ok(()), |out| self.recording.store_in(out))?;
+        cli::run::set_unfinished(self.recording.file());
         let mut total_ns = 0.0;
         for _ in 0..iterations {
             let Some((launch, ns)) = self.recording.sample(self.case)? else { return Ok(None) };
@@ -125,10 +126,7 @@ fn run_on_devices(harness: &mut dyn FnMut(&mut Benchmark)) -> Result<Outcome> {
             }
             return filtered.map(|_| Outcome::Done);
         };
-        let finished = filtered.and_then(|filtered| recording.finish(filtered));
-        let outcome = conclude(&file);
-        finished.map_err(|error| anyhow!("{error:#}. {}", cli::run::resume_hint(&file)))?;
-        outcome
+        wind_up(&file, filtered.and_then(|filtered| recording.finish(filtered)))
     })
 }
 
@@ -136,7 +134,9 @@ fn run_on_devices(harness: &mut dyn FnMut(&mut Benchmark)) -> Result<Outcome> {
 #[derive(PartialEq)]
 enum Offer {
     Declined,
-    Timed,
+    /// It was timed, or is unsupported.
+    Taken,
+    /// The driver failed while it was tried.
     Failed,
 }
 
@@ -147,16 +147,21 @@ fn offer(
     out: Option<&Path>,
 ) -> Result<Offer> {
     let id = recording.plan.id(case).to_owned();
+    // Earlier ones are not this case's.
+    recording.take_setbacks();
     let mut benchmark = Benchmark { recording, case, id: &id, out, timed: false };
-    match panic::catch_unwind(AssertUnwindSafe(|| harness(&mut benchmark)))
-        .map_err(|cause| cause.downcast::<NoTime>())
-    {
-        Ok(()) => Ok(if benchmark.timed { Offer::Timed } else { Offer::Declined }),
-        Err(Ok(no_time)) => {
-            console::say(&format!("\n{id} could not be timed."));
-            no_time.0.map_or(Ok(Offer::Failed), Err)
-        }
-        Err(Err(other)) => panic::resume_unwind(other),
+    let no_time = panic::catch_unwind(AssertUnwindSafe(|| harness(&mut benchmark)))
+        .err()
+        .map(|cause| cause.downcast::<NoTime>().unwrap_or_else(|other| panic::resume_unwind(other)));
+    if !benchmark.timed {
+        return Ok(Offer::Declined);
+    }
+    let setbacks = recording.take_setbacks();
+    setbacks.iter().for_each(|setback| console::say(&format!("\n{id}: {}", setback.text)));
+    match no_time.and_then(|no_time| no_time.0) {
+        Some(error) => Err(error),
+        None if setbacks.iter().any(|setback| setback.is_failure) => Ok(Offer::Failed),
+        None => Ok(Offer::Taken),
     }
 }
 
@@ -172,7 +177,6 @@ fn offer_all(recording: &mut Recording, harness: &mut dyn FnMut(&mut Benchmark),
                 filtered.insert(&batch.experiment);
             } else {
                 chosen.push(case);
-                cli::run::set_unfinished(recording.file());
             }
         }
         // The harness times one case after another, which is no evidence for a comparison.

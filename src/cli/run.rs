@@ -73,19 +73,23 @@ fn resume(file: &Path, args: &RunArgs, request: &Request) -> Result<Outcome> {
     complete(Recording::resume(found, writer, &run, request.timeout)?, Some(&run))
 }
 
-/// Measures what is left, and reports on what there is, even if the run has to stop.
+/// Measures what is left.
 fn complete(mut recording: Recording, earlier: Option<&Run>) -> Result<Outcome> {
     let file = recording.file().expect("a run is stored from its start");
     set_unfinished(Some(file.clone()));
-    let measured = recording.measure_all(earlier).and_then(|()| recording.finish(false));
+    wind_up(&file, recording.measure_all(earlier).and_then(|()| recording.finish(false)))
+}
+
+/// Reports on what there is, even if measuring had to stop.
+pub fn wind_up(file: &Path, measured: Result<()>) -> Result<Outcome> {
     set_unfinished(None);
-    let outcome = conclude(&file);
-    measured.map_err(|error| anyhow!("{error:#}. {}", resume_hint(&file)))?;
+    let outcome = conclude(file);
+    measured.map_err(|error| anyhow!("{error:#}. {}", resume_hint(file)))?;
     outcome
 }
 
 /// Reads a run back, prints its answers, and writes its report beside it.
-pub fn conclude(file: &Path) -> Result<Outcome> {
+fn conclude(file: &Path) -> Result<Outcome> {
     let runs: Vec<Run> = results::read(file)?.into_iter().collect();
     for run in &runs {
         console::print(&report::summary(run))?;
@@ -96,7 +100,7 @@ pub fn conclude(file: &Path) -> Result<Outcome> {
     Ok(Outcome::failed_if(runs.iter().any(|run| run.samples.has_failure())))
 }
 
-pub fn resume_hint(file: &Path) -> String {
+fn resume_hint(file: &Path) -> String {
     format!("What was measured is kept; finish it with: {}", results::resume_command(file))
 }
 

@@ -17,5 +17,5 @@ pub use fault::Fault;
 pub use protocol::*;
 pub use select::{select, select_one};
 pub use serve::{is_worker, serve};
-pub use traits::probe_traits;
+pub use traits::{plain_traits, probe_traits};
 pub use worker::Worker;

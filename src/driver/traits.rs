@@ -15,14 +15,18 @@ __kernel void sized(__constant uint *table __attribute__((max_constant_size(1024
     *out = *table;
 }";
 
-/// `sample` is any kernel that was built for the device.
-pub fn probe_traits(worker: &mut Worker, device: &Device, sample: &Kernel) -> Result<Traits, Fault> {
+/// The traits of a device whose compiler is not asked. `sample` is any kernel that was built for it.
+pub fn plain_traits(device: &Device, sample: &Kernel) -> Traits {
     // A CPU's driver may name 1 or 128, where no lanes run in step at all.
     let wave_lanes = device.group_size(sample.preferred_group_multiple.clamp(8, 64) as u32);
+    Traits { wave_lanes, sized_constants: false }
+}
+
+pub fn probe_traits(worker: &mut Worker, device: &Device, sample: &Kernel) -> Result<Traits, Fault> {
     let sized_constants = match worker.build(SIZED_CONSTANT, "") {
         Ok(built) => !built.log.contains("max_constant_size"),
         Err(Fault::BuildFailed { .. }) => false,
         Err(fault) => return Err(fault),
     };
-    Ok(Traits { wave_lanes, sized_constants })
+    Ok(Traits { sized_constants, ..plain_traits(device, sample) })
 }

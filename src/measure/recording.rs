@@ -9,9 +9,9 @@ use crate::driver::Found;
 use crate::plan::{Batch, Plan, memory};
 use crate::results::{FORMAT_VERSION, Header, Launch, Record, Run, Settings, State, Status, Writer};
 use crate::units::Bytes;
-use crate::workload::Workload;
 use crate::workload::case::Case;
 use crate::workload::program::kernel_hash;
+use crate::workload::{Target, Workload};
 use anyhow::{Result, bail};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -40,10 +40,25 @@ pub struct Recording {
 struct Output {
     writer: Option<Writer>,
     progress: Option<Progress>,
+    setbacks: Vec<Setback>,
+}
+
+/// A note, or why a case has no figures.
+pub struct Setback {
+    pub text: String,
+    pub is_failure: bool,
 }
 
 impl Sink for Output {
     fn record(&mut self, record: Record) -> Result<()> {
+        self.setbacks.extend(match &record {
+            Record::Note(note) => Some(Setback { text: note.text.clone(), is_failure: note.failure }),
+            Record::Case { state: State { status, reason, launch: None, .. }, .. } => Some(Setback {
+                text: format!("{}: {reason}", status.name()),
+                is_failure: status.is_failure(),
+            }),
+            _ => None,
+        });
         self.writer.as_mut().map_or(Ok(()), |writer| writer.append(&record))
     }
 
@@ -99,7 +114,7 @@ impl Recording {
         }
         let mut rig = Rig::open(found, timeout)?;
         // Some drivers' memory limits follow what is free, and the plan must not.
-        rig.target.device = header.device.clone();
+        rig.target = Target { device: header.device.clone(), traits: header.traits };
         let names: Vec<String> = header.experiments.iter().map(|outline| outline.name.clone()).collect();
         let plan = catalog::choose(&names)
             .ok()
@@ -114,7 +129,7 @@ impl Recording {
             header,
             plan,
             session,
-            output: Output { writer: Some(writer), progress: None },
+            output: Output { writer: Some(writer), ..Output::default() },
             explainer: Explainer::default(),
         })
     }
@@ -176,6 +191,11 @@ impl Recording {
         self.session.sample(case, self.plan.cases[case], &mut self.output)
     }
 
+    /// What has been recorded other than figures since the last call, stored or not.
+    pub fn take_setbacks(&mut self) -> Vec<Setback> {
+        std::mem::take(&mut self.output.setbacks)
+    }
+
     /// Interleaves the `chosen` cases of the current batch.
     pub fn measure(&mut self, batch: &Batch, chosen: &[usize]) -> Result<()> {
         for (case, reason) in batch.left_out.iter().filter(|(case, _)| chosen.contains(case)) {
@@ -192,7 +212,7 @@ impl Recording {
         self.explainer.move_on(Some(&batch.experiment), &mut self.output)?;
         self.session.interleave(&cases, &mut self.output)?;
         self.explainer.collect(&batch.experiment, &mut self.session);
-        Ok(())
+        self.session.note_mishaps(&mut self.output)
     }
 
     /// Marks the run as complete.

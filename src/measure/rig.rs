@@ -2,7 +2,7 @@
 
 use super::store::{Compiled, Store};
 use crate::driver::clock::{Clock, Spinner};
-use crate::driver::{Fault, Found, Worker, probe_traits};
+use crate::driver::{Fault, Found, Worker, plain_traits, probe_traits};
 use crate::units::Bytes;
 use crate::workload::Target;
 use crate::workload::program::Program;
@@ -21,8 +21,8 @@ pub struct Rig {
     pub(super) timeout: Duration,
     pub target: Target,
     pub clock: Clock,
-    /// What went wrong at the first attempt to start the device, if it took two.
-    pub false_start: Option<Fault>,
+    /// Faults that cost no case, each with what came of it. The session records them.
+    pub(super) mishaps: Vec<(&'static str, Fault)>,
     store: Option<Store>,
     build_faults: HashMap<Program, (u32, Fault)>,
 }
@@ -30,27 +30,41 @@ pub struct Rig {
 impl Rig {
     /// Starts the device, checks its timer, and learns its traits.
     pub fn open(found: &Found, timeout: Duration) -> Result<Self> {
-        let attempt = || -> Result<Self, Fault> {
-            let mut worker = Worker::open(found, timeout)?;
-            let spinner = Spinner::new(&mut worker, &found.device)?;
-            let clock = spinner.check_clock(&mut worker)?;
-            let traits = probe_traits(&mut worker, &found.device, &spinner.kernel)?;
-            Ok(Self {
-                found: found.clone(),
-                timeout,
-                target: Target { device: found.device.clone(), traits },
-                clock,
-                false_start: None,
-                store: Some(Store::new(worker)),
-                build_faults: HashMap::new(),
-            })
-        };
-        attempt().or_else(|fault| attempt().map(|rig| Self { false_start: Some(fault), ..rig })).with_context(|| {
+        let mut rig = Self::start(found, timeout);
+        if let Err(fault) = rig {
+            rig = Self::start(found, timeout).map(|mut rig| {
+                rig.mishaps.insert(0, ("The device started only at the second attempt", fault));
+                rig
+            });
+        }
+        rig.with_context(|| {
             format!(
                 "{} cannot run even the simplest kernel. Try `clmembench check`, another driver, or another --device",
                 found.device.label()
             )
         })
+    }
+
+    fn start(found: &Found, timeout: Duration) -> Result<Self, Fault> {
+        let mut worker = Worker::open(found, timeout)?;
+        let spinner = Spinner::new(&mut worker, &found.device)?;
+        let clock = spinner.check_clock(&mut worker)?;
+        let probed = probe_traits(&mut worker, &found.device, &spinner.kernel);
+        let traits = plain_traits(&found.device, &spinner.kernel);
+        let mut rig = Self {
+            found: found.clone(),
+            timeout,
+            target: Target { device: found.device.clone(), traits },
+            clock,
+            mishaps: Vec::new(),
+            store: Some(Store::new(worker)),
+            build_faults: HashMap::new(),
+        };
+        match probed {
+            Ok(traits) => rig.target.traits = traits,
+            Err(fault) => rig.recover("The attribute max_constant_size is not used", fault),
+        }
+        Ok(rig)
     }
 
     /// The current worker, or a new one.
@@ -67,11 +81,17 @@ impl Rig {
         self.store = None;
     }
 
+    /// Carries on after a fault that is no case's.
+    pub(super) fn recover(&mut self, outcome: &'static str, fault: Fault) {
+        self.mishaps.push((outcome, fault));
+        self.discard_worker();
+    }
+
     /// Makes small tables be allocated anew. Near a cache's size, where a buffer lands can change its
     /// speed by a third, which would pass for an effect of its path if it held for every round.
     pub(super) fn move_small_tables(&mut self) {
-        if self.store.as_mut().is_some_and(|store| store.release_up_to(LARGEST_MOVED).is_err()) {
-            self.discard_worker();
+        if let Some(Err(fault)) = self.store.as_mut().map(|store| store.release_up_to(LARGEST_MOVED)) {
+            self.recover("A table could not be released", fault);
         }
     }
 

@@ -6,6 +6,7 @@ use super::prebuild::warm_cache;
 use super::rig::Rig;
 use super::rounds::shuffled;
 use super::tuning::Tuner;
+use crate::driver::Fault;
 use crate::driver::clock::Clock;
 use crate::results::{Launch, Note, Record, Settings, State, Status};
 use crate::units::Bytes;
@@ -38,6 +39,9 @@ pub struct Session {
     prepared: HashMap<Case, Option<Calibrated>>,
     /// The clock that they were calibrated for.
     clock: Clock,
+    /// Once it has failed to give one, asking again could cost a time-out for every case.
+    gives_binaries: bool,
+    noted_mishaps: HashSet<&'static str>,
 }
 
 impl Session {
@@ -49,6 +53,8 @@ impl Session {
             batch: Vec::new(),
             prepared: HashMap::new(),
             clock: Clock::Event,
+            gives_binaries: true,
+            noted_mishaps: HashSet::new(),
         }
     }
 
@@ -77,7 +83,7 @@ impl Session {
     pub fn interleave(&mut self, cases: &[(usize, Case)], sink: &mut dyn Sink) -> Result<()> {
         // Times from two clocks cannot be compared, so a change of clock starts the batch again.
         while !self.try_interleave(cases, sink)? {}
-        Ok(())
+        self.note_mishaps(sink)
     }
 
     fn try_interleave(&mut self, cases: &[(usize, Case)], sink: &mut dyn Sink) -> Result<bool> {
@@ -131,9 +137,16 @@ impl Session {
     /// The binary of the program that timed a case of the current batch, if the driver gives it.
     pub fn binary(&mut self, case: &Case) -> Option<Vec<u8>> {
         let rig = &mut self.launcher.rig;
-        let program = &self.prepared.get(case)?.as_ref()?.workload.timed().program;
-        let binary = rig.compile(program).and_then(|compiled| rig.store()?.worker.binary(compiled.program));
-        binary.inspect_err(|_| rig.discard_worker()).ok()
+        let calibrated = self.prepared.get(case)?.as_ref().filter(|_| self.gives_binaries)?;
+        let compiled = rig.compile(&calibrated.workload.timed().program);
+        let binary = compiled.and_then(|compiled| rig.store()?.worker.binary(compiled.program));
+        self.gives_binaries = binary.is_ok();
+        match binary {
+            Ok(binary) => return Some(binary),
+            Err(Fault::Refused { .. }) => rig.discard_worker(),
+            Err(fault) => rig.recover("The load instructions are not shown", fault),
+        }
+        None
     }
 
     /// How long the program of a case of the current batch took to build.
@@ -142,15 +155,19 @@ impl Session {
         self.launcher.rig.compile(program).ok().map(|compiled| compiled.build_time)
     }
 
+    /// Records the faults that cost no case, each kind once.
+    pub fn note_mishaps(&mut self, sink: &mut dyn Sink) -> Result<()> {
+        for (outcome, fault) in std::mem::take(&mut self.launcher.rig.mishaps) {
+            if self.noted_mishaps.insert(outcome) {
+                note(sink, format!("{outcome}: {}.", Failure::from(fault).reason), true)?;
+            }
+        }
+        Ok(())
+    }
+
     /// Records what the rig has found out, and drops calibrations that were made for another clock.
     fn follow_clock(&mut self, sink: &mut dyn Sink) -> Result<()> {
-        if let Some(fault) = self.launcher.rig.false_start.take() {
-            note(
-                sink,
-                format!("The device started only at the second attempt: {}.", Failure::from(fault).reason),
-                true,
-            )?;
-        }
+        self.note_mishaps(sink)?;
         if let Clock::Host { because } = &self.launcher.rig.clock
             && self.clock == Clock::Event
         {
