@@ -6,7 +6,7 @@ use super::{Header, Run};
 use anyhow::{Context, Result, bail};
 use serde::Serialize;
 use std::fs::{self, File, TryLockError};
-use std::io::{Seek, SeekFrom, Write};
+use std::io::{Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 pub struct Writer {
@@ -50,8 +50,12 @@ impl Writer {
     /// Drops a line that was cut short, and ends the last whole one.
     pub fn mend(&mut self) -> Result<()> {
         let whole = self.file.stream_position()?;
+        let line_end = self.encoding.encode("\n");
+        let mut last = vec![0; line_end.len()];
+        self.file.seek(SeekFrom::Start(whole - last.len() as u64))?;
+        self.file.read_exact(&mut last)?;
         self.file.set_len(whole)?;
-        self.write("\n")
+        if last == line_end { Ok(()) } else { self.write("\n") }
     }
 
     pub fn path(&self) -> &Path {
