@@ -20,7 +20,7 @@ const SIMPLEST_FIRST: [&Path; 11] = [
 ];
 
 /// The simplest path that is about as good as the best. A path has to be faster with some pattern,
-/// and be shown to lose with none. `None` if there is no figure for the table as it is.
+/// and be shown to lose with none. `None` if the table as it is has no figure, or has failed.
 pub fn choose(candidates: &[Candidate]) -> Option<&'static Path> {
     let gain = |path: &'static Path| {
         let on_path = candidates.iter().filter(|candidate| candidate.path == path);
@@ -34,6 +34,9 @@ pub fn choose(candidates: &[Candidate]) -> Option<&'static Path> {
             .then(|| (path, mean(|speedup| speedup.low), mean(|speedup| speedup.high)))
     };
     candidates.iter().find(|candidate| candidate.path == GLOBAL_CONST && candidate.speedup.is_some())?;
+    if has_failed(GLOBAL_CONST, candidates) {
+        return None;
+    }
     let gainers: Vec<_> = PATHS.iter().copied().filter_map(gain).collect();
     let best_low = gainers.iter().map(|&(_, low, _)| low).fold(0.0, f64::max);
     let tied =
@@ -42,6 +45,11 @@ pub fn choose(candidates: &[Candidate]) -> Option<&'static Path> {
         tied.min_by_key(|path| SIMPLEST_FIRST.iter().position(|each| each == path).unwrap_or(usize::MAX))
             .unwrap_or(GLOBAL_CONST),
     )
+}
+
+/// A driver that fails on a path with one pattern is not to be trusted on it with another.
+pub fn has_failed(path: &Path, candidates: &[Candidate]) -> bool {
+    candidates.iter().any(|candidate| candidate.path == path && candidate.status.is_failure())
 }
 
 #[cfg(test)]

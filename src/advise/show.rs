@@ -1,7 +1,7 @@
 //! Prints the advice, as text or as JSON.
 
 use super::Args;
-use super::choice::choose;
+use super::choice::{choose, has_failed};
 use super::race::{Candidate, Race};
 use crate::console::{table, wrap};
 use crate::results::Status;
@@ -177,8 +177,8 @@ fn recommendation(args: &Args, race: &Race, choice: Option<&Path>) -> String {
         gains => format!("use {path}: {}.", list(gains)),
     };
     for pattern in args.patterns() {
-        let alone: Vec<Candidate> =
-            race.candidates.iter().filter(|candidate| candidate.pattern == pattern).cloned().collect();
+        let sound = race.candidates.iter().filter(|candidate| !has_failed(candidate.path, &race.candidates));
+        let alone: Vec<Candidate> = sound.filter(|candidate| candidate.pattern == pattern).cloned().collect();
         if let Some(better) = choose(&alone).filter(|&better| better != path && better != GLOBAL_CONST) {
             words +=
                 &format!(" If you know that your reads are {}, {better} does better.", pattern.in_words());
