@@ -1,10 +1,15 @@
 //! Drives the real binary on real OpenCL runtimes. `scripts/test` installs them.
 #![cfg(target_os = "linux")]
 
+mod advise;
+mod bench;
 mod check;
 mod devices;
 mod explain;
+mod faults;
 mod kernels;
 mod load_counts;
+mod simulated;
+mod stored;
 mod support;
 mod tune;

@@ -1,5 +1,7 @@
 //! Starts the binary on a chosen runtime, and reads what it leaves.
 
+use std::env;
+use std::os::unix::ffi::OsStrExt;
 use std::process::Command;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_clmembench");
@@ -7,9 +9,9 @@ pub const BINARY: &str = env!("CARGO_BIN_EXE_clmembench");
 /// A command that sees PoCL and no other driver, whatever the machine has.
 pub fn isolated(program: &str) -> Command {
     let mut command = Command::new(program);
-    for variable in
-        ["OCL_ICD_FILENAMES", "OPENCL_DYLIB_PATH", "CLMEMBENCH_DEVICE", "CLMEMBENCH_OUT", "CLMEMBENCH_TRACE"]
-    {
+    let ours =
+        env::vars_os().map(|(name, _)| name).filter(|name| name.as_bytes().starts_with(b"CLMEMBENCH_"));
+    for variable in ours.chain(["OCL_ICD_FILENAMES", "OPENCL_DYLIB_PATH", "RUSTICL_ENABLE"].map(Into::into)) {
         command.env_remove(variable);
     }
     command.env("OCL_ICD_VENDORS", "pocl.icd");

@@ -1,5 +1,6 @@
 //! Tuning a user's kernel.
 
+use crate::simulated::Simulated;
 use crate::support::*;
 use serde_json::{Value, json};
 use std::fs;
@@ -13,6 +14,9 @@ __kernel void scale(__global const float *a, __global float *out, float factor)
 }";
 
 const A_AND_OUT: &str = "--global 64 --arg a=random:256 --arg out=out:256";
+
+/// With this rule of the simulated driver, one launch of 64 work-items is long enough for a sample.
+const LONG_LAUNCHES: &str = "cost=1000";
 
 /// Lets a kernel act on how its argument is declared, and so makes one variant differ on purpose.
 const DECLARED: &str = "
@@ -124,25 +128,39 @@ fn the_examples_try_every_way_for_each_buffer_that_is_only_read() {
 
 #[test]
 fn the_winners_are_tried_together_and_printed_as_a_diff_that_applies() {
-    // Each argument that is not `__constant` makes the kernel do fifty times the work.
     let source = |space: &str| {
-        let kernel = format!(
-            "kernel void k({space} float *a, // caf\u{e9}
-                           {space} float *b, global float *out, float zero) {{
-                 float x = a[0] + b[0];
-                 int rounds = (is_constant(a) ? 1 : 50) * (is_constant(b) ? 1 : 50);
-                 for (int i = 0; i < 20 * rounds; i++) x += zero * x;
-                 out[get_global_id(0)] = x;
-             }}"
-        );
-        format!("\u{feff}{DECLARED}{kernel}").replace('\n', "\r\n")
+        format!(
+            "\u{feff}kernel void k({space} float *a, // caf\u{e9}
+                 {space} float *b, global float *out) {{ out[get_global_id(0)] = a[0] + b[0]; }}\n"
+        )
+        .replace('\n', "\r\n")
     };
     let project = Project::new(source("global"));
-    let ran = project.tune(&format!("{A_AND_OUT} --arg b=random:256 --arg zero=0")).exits(0);
+    let driver =
+        Simulated::new(&[LONG_LAUNCHES, "cost=0.5 if constant float *a", "cost=0.5 if constant float *b"]);
+    let ran = project.tune_on(driver.binary(), &format!("{A_AND_OUT} --arg b=random:256")).exits(0);
+    assert_has(&ran.stdout, "For a speedup of 4.00x");
     assert_has(&ran.stdout, "a+b constant+constant");
     assert_has(&ran.stdout, "declare `__constant float *a`; in the host code make a CL_MEM_READ_ONLY");
     assert_eq!(project.patched(&ran.stdout), source("constant"));
     assert_eq!(project.source(), source("global").as_bytes());
+}
+
+#[test]
+fn a_fast_variant_is_recommended_only_if_its_data_is_right() {
+    let tune = |fault, exit_code| {
+        let driver = Simulated::new(&[LONG_LAUNCHES, "cost=0.5 if __constant float *a", fault]);
+        let flags = format!("{A_AND_OUT} --arg factor=2 --json");
+        Project::new(SCALE).tune_on(driver.binary(), &flags).exits(exit_code).json()
+    };
+    assert_has(tune("", 0)["answer"].as_str().unwrap(), "declare `__constant float *a`");
+    // The second goes wrong only after its first check.
+    for fault in ["wrong-data if __constant float *a", "wrong-data after 5 if __constant float *a"] {
+        let report = tune(fault, 1);
+        assert_not_measured(candidate(&report, "a", "constant"), "wrong-result", "its output differs");
+        assert_eq!(report["recommended"], Value::Null);
+        assert_has(report["answer"].as_str().unwrap(), "Leave the kernel as it is");
+    }
 }
 
 #[test]

@@ -1,0 +1,89 @@
+//! Devices and kernels with limits, stated or not.
+
+use super::*;
+use std::fs;
+
+#[test]
+fn a_build_error_costs_only_its_case_and_keeps_its_log() {
+    let (stored, _) = run(&Simulated::new(&["build-error if -DWIDTH=2"]), TWO_WIDTHS, 1);
+    let (reason, log) = second_case_alone_is("build-failed", &stored);
+    assert_eq!(reason, "the build failed: kernel.cl:7:1: simulated error");
+    assert_eq!(log, "simulated warning\nkernel.cl:7:1: simulated error\n");
+    assert_has(&stored.text("index.html"), "simulated error");
+}
+
+#[test]
+fn a_kernels_own_group_limit_gives_smaller_groups_or_a_reason() {
+    let (stored, _) = run(&Simulated::new(&["group-limit=32 if -DWIDTH=2"]), TWO_WIDTHS, 0);
+    let sizes: Vec<u32> = stored.column("group_size").iter().map(|size| size.parse().unwrap()).collect();
+    assert!(sizes[0] > 32 && sizes[1] <= 32, "{sizes:?}");
+
+    let (stored, _) = run(&Simulated::new(&["group-limit=2 if -DWIDTH=2"]), TWO_WIDTHS, 0);
+    assert_has(&second_case_alone_is("unsupported", &stored).0, "this kernel's limit is 2");
+}
+
+#[test]
+fn rusticl_gives_right_results_for_all_its_loop_limit_and_its_timer() {
+    // A chase is one work-item's loop. Every result is checked, and a wrong one would fail the run.
+    let flags = "width hierarchy --quick --set width=1,4 --set size=4k --set load=pointer \
+        --set path=global-const --rounds 6";
+    let stored = Stored::new();
+    stored.run(rusticl(), flags).exits(0);
+    assert!(stored.column("pattern").contains(&"chase".into()));
+    assert!(stored.cases().iter().all(|case| case["status"] == "measured" && case["timer"] == "host"));
+    assert_has(&stored.notes(), "every event lasts 1 ns");
+}
+
+#[test]
+fn no_launch_loops_past_rusticls_limit_however_fast_the_device() {
+    const FIRST_GROUPS: u64 = 16;
+    // Scripted time makes a launch grow until it is more than one loop may do.
+    let (driver, stored) = (Simulated::new(&["group-size=1", "cost=0.01 if void read_table"]), Stored::new());
+    let mut command = stored.run(driver.binary(), "width --quick --set width=1 --set size=4k --rounds 6");
+    command.env("OCL_ICD_VENDORS", "rusticl.icd").env("RUSTICL_ENABLE", "llvmpipe").exits(0);
+    assert_eq!(stored.column("status"), ["measured"; 2]);
+    let launch = &stored.records("case")[0]["launch"];
+    let rounds_of_all_groups = launch["accesses"].as_u64().unwrap() / launch["unroll"].as_u64().unwrap();
+    assert!(rounds_of_all_groups > FIRST_GROUPS * 65_535, "{launch}");
+}
+
+#[test]
+fn a_small_gpu_gets_smaller_cases_or_reasons_and_no_claim_about_dram() {
+    let (driver, stored) = (Simulated::new(&["gpu", "no-images"]), Stored::new());
+    let flags = "width --quick --set width=16 --set size=large,512M --set load=pointer \
+        --set path=global-const,image --rounds 6";
+    let mut command = stored.run(driver.binary(), flags);
+    let ran = command.env("POCL_MEMORY_LIMIT", "1").env("POCL_MAX_WORK_GROUP_SIZE", "32").exits(0);
+    let device = &stored.lines()[0]["device"];
+    assert_eq!([&device["max_allocation_bytes"], &device["max_group_size"]], [256 << 20, 32]);
+    assert!(stored.column("status").contains(&"measured".into()));
+    for case in stored.cases() {
+        let size_bytes: u64 = case["size_bytes"].parse().unwrap();
+        match case["path"].as_str() {
+            "image" => assert_has(&case["reason"], "the device has no images"),
+            _ if size_bytes > 256 << 20 => assert_has(&case["reason"], "the device's largest allocation"),
+            _ => assert!(case["group_size"].parse::<u32>().unwrap() <= 32, "{case:?}"),
+        }
+        assert_eq!(case["beyond_cache"], "false");
+    }
+    for text in stored.charts().into_iter().chain([ran.stdout, stored.text("findings.csv")]) {
+        assert!(!text.contains("DRAM"), "{text}");
+    }
+}
+
+#[test]
+fn a_device_that_claims_all_the_hosts_memory_is_held_to_what_is_free() {
+    let memory = fs::read_to_string("/proc/meminfo").unwrap();
+    let host_bytes = memory.split_whitespace().nth(1).unwrap().parse::<u64>().unwrap() << 10;
+    let driver = Simulated::new(&["gpu", &format!("memory-bytes={host_bytes}")]);
+    let flags = format!(
+        "width --set width=1 --set path=global-const --set size={} --rounds 6",
+        host_bytes >> 20 << 20
+    );
+    for (asked, most_bytes) in [("", host_bytes / 4), ("--max-memory 1024G", host_bytes / 4 * 3)] {
+        let (stored, _) = run(&driver, &format!("{flags} {asked}"), 0);
+        assert!(stored.lines()[0]["settings"]["max_memory_bytes"].as_u64().unwrap() <= most_bytes);
+        assert_eq!(stored.cases()[0]["status"], "unsupported");
+        assert_has(&stored.cases()[0]["reason"], "--max-memory leaves");
+    }
+}

@@ -1,0 +1,50 @@
+//! Drivers that report success, and give the wrong data or none.
+
+use super::*;
+
+/// The marks of data in all the charts.
+fn chart_points(stored: &Stored) -> usize {
+    stored.charts().iter().map(|svg| svg.matches("<polygon").count()).sum()
+}
+
+#[test]
+fn wrong_data_gives_no_figure_finding_or_chart_point() {
+    let flags = TWO_WIDTHS.replace("width=1,2", "width=1,2,4");
+    let (healthy, ran) = run(&Simulated::new(&["cost=0.1 if -DWIDTH=2"]), &flags, 0);
+    assert_has(&ran.stdout, "width 2 is");
+    for fault in ["wrong-data if -DWIDTH=2", "skip-launch if -DWIDTH=2"] {
+        let (stored, ran) = run(&Simulated::new(&["cost=0.1 if -DWIDTH=2", fault]), &flags, 1);
+        assert_has(&second_case_alone_is("wrong-result", &stored).0, "checksums are wrong");
+        let finding = only(stored.findings().into_iter().filter(|row| row["subject"].contains("/w2/")));
+        assert_eq!(
+            ["verdict", "speedup", "low", "high"].map(|name| &finding[name]),
+            ["not-measured", "", "", ""]
+        );
+        assert!(!ran.stdout.contains("width 2 is"), "{}", ran.stdout);
+        assert_eq!(chart_points(&stored), chart_points(&healthy) - 1);
+    }
+}
+
+#[test]
+fn one_wrong_sample_spoils_the_right_ones_before_it() {
+    // Two launches make a sample, and only the second is read back.
+    let rule = "skip-launch after 21 once if -DQUALIFIER=volatile";
+    let (stored, _) = run(&Simulated::new(&[rule]), ONE_VOLATILE, 1);
+    second_case_alone_is("wrong-result", &stored);
+    assert!(was_timed(&stored, 1));
+}
+
+#[test]
+fn stores_that_never_happen_are_caught() {
+    let flags =
+        "write --quick --set width=1,2 --set size=2M --set group-stride=4k --set lane-stride=2 --rounds 6";
+    let (stored, _) = run(&Simulated::new(&["skip-launch if void write_table && -DWIDTH=2"]), flags, 1);
+    assert!(stored.cases().iter().any(|case| case["operation"] == "write" && case["width"] == "2"));
+    for case in stored.cases() {
+        assert_eq!(
+            case["status"],
+            if case["width"] == "2" { "wrong-result" } else { "measured" },
+            "{case:?}"
+        );
+    }
+}

@@ -1,0 +1,112 @@
+//! Platforms and devices, and what they claim.
+//!
+//! - `name=TEXT`, `platform=TEXT`, `driver=TEXT`: `\0` and `\e` stand for NUL and escape
+//! - `gpu`, `no-images`, `group-size=N`, `memory-bytes=N` (also the largest allocation)
+//! - `own-disk`: the driver is free of the test's limit on the size of files
+
+use crate::real::{Handle, answer, intercept, text};
+use crate::{breakdown, rules, state};
+use std::ffi::{c_char, c_void};
+use std::{process, ptr};
+
+const PLATFORM_NAME: u32 = 0x0902;
+const DEVICE_TYPE: u32 = 0x1000;
+const MAX_COMPUTE_UNITS: u32 = 0x1002;
+const MAX_WORK_GROUP_SIZE: u32 = 0x1004;
+const MAX_MEM_ALLOC_SIZE: u32 = 0x1010;
+const IMAGE_SUPPORT: u32 = 0x1016;
+const GLOBAL_MEM_SIZE: u32 = 0x101F;
+const DEVICE_NAME: u32 = 0x102B;
+const DRIVER_VERSION: u32 = 0x102D;
+const TYPE_GPU: u64 = 4;
+const DEVICE_NOT_AVAILABLE: i32 = -2;
+const RLIMIT_FSIZE: i32 = 1;
+
+unsafe extern "C" {
+    fn setrlimit(resource: i32, soft_and_hard: *const [u64; 2]) -> i32;
+}
+
+fn claimed_text(rule: &str) -> Option<Vec<u8>> {
+    rules::value(rule, "").map(|text| (text.replace(r"\0", "\0").replace(r"\e", "\x1b") + "\0").into())
+}
+
+fn claim(name: u32) -> Option<Vec<u8>> {
+    match name {
+        DEVICE_NAME => claimed_text("name"),
+        DRIVER_VERSION => claimed_text("driver"),
+        DEVICE_TYPE => rules::applies("gpu", "").then(|| TYPE_GPU.to_ne_bytes().into()),
+        // Launches, and so their scripted times, are then the same on every machine.
+        MAX_COMPUTE_UNITS => Some(2u32.to_ne_bytes().into()),
+        MAX_WORK_GROUP_SIZE => rules::number("group-size", "").map(|size| size.to_ne_bytes().into()),
+        IMAGE_SUPPORT => rules::applies("no-images", "").then(|| vec![0; 4]),
+        GLOBAL_MEM_SIZE | MAX_MEM_ALLOC_SIZE => {
+            rules::number("memory-bytes", "").map(|bytes| bytes.to_ne_bytes().into())
+        }
+        _ => None,
+    }
+}
+
+/// The loader's first call into a driver, when an `.icd` file names this library.
+#[unsafe(no_mangle)]
+extern "C" fn clGetExtensionFunctionAddress(_name: *const c_char) -> *mut c_void {
+    breakdown::reach("load", "");
+    ptr::null_mut()
+}
+
+intercept!(
+    real,
+    fn clGetPlatformIDs(room: u32, to: *mut Handle, count: *mut u32) -> i32 {
+        if rules::applies("own-disk", "") {
+            assert_eq!(setrlimit(RLIMIT_FSIZE, &[u64::MAX; 2]), 0);
+        }
+        state::note_process(process::id());
+        real(room, to, count)
+    }
+);
+
+intercept!(
+    real,
+    fn clGetPlatformInfo(platform: Handle, name: u32, room: usize, to: *mut u8, size: *mut usize) -> i32 {
+        match claimed_text("platform").filter(|_| name == PLATFORM_NAME) {
+            Some(value) => answer(&value, room, to, size),
+            None => real(platform, name, room, to, size),
+        }
+    }
+);
+
+intercept!(
+    real,
+    fn clGetDeviceIDs(platform: Handle, kinds: u64, room: u32, to: *mut Handle, count: *mut u32) -> i32 {
+        let name = text(|room, to, size| clGetPlatformInfo(platform, PLATFORM_NAME, room, to, size));
+        breakdown::reach("enumeration", &name);
+        real(platform, kinds, room, to, count)
+    }
+);
+
+intercept!(
+    real,
+    fn clGetDeviceInfo(device: Handle, name: u32, room: usize, to: *mut u8, size: *mut usize) -> i32 {
+        match claim(name) {
+            Some(value) => answer(&value, room, to, size),
+            None => real(device, name, room, to, size),
+        }
+    }
+);
+
+intercept!(
+    real,
+    fn clCreateContext(
+        properties: usize,
+        count: u32,
+        devices: *const Handle,
+        callback: usize,
+        data: usize,
+        error: *mut i32,
+    ) -> Handle {
+        if state::exists("lost") {
+            *error = DEVICE_NOT_AVAILABLE;
+            return 0;
+        }
+        real(properties, count, devices, callback, data, error)
+    }
+);

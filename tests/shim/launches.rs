@@ -1,0 +1,139 @@
+//! Launches, and the buffers that they work on.
+//!
+//! - `wrong-data`: one bit is wrong in the first read after the launch
+//! - `skip-launch`: the launch succeeds, and does nothing
+//! - `lose-device`: from this launch on no launch works and no context opens, in any process
+
+use crate::programs::subject_of;
+use crate::real::{Handle, SUCCESS, clEnqueueMarker, clGetKernelArgInfo, intercept, text};
+use crate::{breakdown, clock, rules, state};
+use std::collections::BTreeMap;
+use std::slice;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+const KERNEL_ARG_NAME: u32 = 0x119A;
+const OUT_OF_RESOURCES: i32 = -5;
+const INVALID_WORK_GROUP_SIZE: i32 = -54;
+const INVALID_BUFFER_SIZE: i32 = -61;
+
+/// Keeps a device that claims more memory than the host has from taking it.
+const LARGEST_BUFFER_BYTES: usize = 1 << 30;
+
+static SPOILS_NEXT_READ: AtomicBool = AtomicBool::new(false);
+/// The argument `rounds` of each kernel that has one.
+static ROUNDS: Mutex<BTreeMap<Handle, u32>> = Mutex::new(BTreeMap::new());
+
+intercept!(
+    real,
+    fn clSetKernelArg(kernel: Handle, index: u32, size: usize, value: *const u32) -> i32 {
+        if text(|room, to, size| clGetKernelArgInfo(kernel, index, KERNEL_ARG_NAME, room, to, size))
+            == "rounds"
+        {
+            ROUNDS.lock().unwrap().insert(kernel, value.read_unaligned());
+        }
+        real(kernel, index, size, value)
+    }
+);
+
+intercept!(
+    real,
+    fn clEnqueueNDRangeKernel(
+        queue: Handle,
+        kernel: Handle,
+        dimensions: u32,
+        offset: *const usize,
+        global: *const usize,
+        local: *const usize,
+        waits: u32,
+        wait_list: *const Handle,
+        event: *mut Handle,
+    ) -> i32 {
+        let subject = subject_of(kernel);
+        let items =
+            |sizes| slice::from_raw_parts(sizes, dimensions as usize).iter().product::<usize>() as u64;
+        breakdown::reach("launch", &subject);
+        if rules::applies("lose-device", &subject) {
+            state::count("lost");
+        }
+        if state::exists("lost") {
+            return OUT_OF_RESOURCES;
+        }
+        if rules::number("group-limit", &subject)
+            .is_some_and(|limit| !local.is_null() && items(local) > limit)
+        {
+            return INVALID_WORK_GROUP_SIZE;
+        }
+        SPOILS_NEXT_READ.store(rules::applies("wrong-data", &subject), Relaxed);
+        let code = match rules::applies("skip-launch", &subject) {
+            true => clEnqueueMarker(queue, event),
+            false => real(queue, kernel, dimensions, offset, global, local, waits, wait_list, event),
+        };
+        if code == SUCCESS {
+            let rounds = ROUNDS.lock().unwrap().get(&kernel).copied().unwrap_or(1);
+            clock::spend(*event, items(global) * u64::from(rounds), &subject);
+        }
+        code
+    }
+);
+
+intercept!(
+    real,
+    fn clEnqueueCopyBuffer(
+        queue: Handle,
+        from: Handle,
+        to: Handle,
+        from_offset: usize,
+        to_offset: usize,
+        bytes: usize,
+        waits: u32,
+        wait_list: *const Handle,
+        event: *mut Handle,
+    ) -> i32 {
+        let code = real(queue, from, to, from_offset, to_offset, bytes, waits, wait_list, event);
+        if code == SUCCESS {
+            clock::spend(*event, bytes as u64 / 4, "");
+        }
+        code
+    }
+);
+
+intercept!(
+    real,
+    fn clEnqueueReadBuffer(
+        queue: Handle,
+        buffer: Handle,
+        blocking: u32,
+        offset: usize,
+        bytes: usize,
+        to: *mut u8,
+        waits: u32,
+        wait_list: *const Handle,
+        event: *mut Handle,
+    ) -> i32 {
+        let code = real(queue, buffer, blocking, offset, bytes, to, waits, wait_list, event);
+        if SPOILS_NEXT_READ.swap(false, Relaxed) {
+            *to.add(bytes - 1) ^= 1;
+        }
+        code
+    }
+);
+
+intercept!(
+    real,
+    fn clCreateBuffer(context: Handle, flags: u64, bytes: usize, host: usize, error: *mut i32) -> Handle {
+        if bytes > LARGEST_BUFFER_BYTES {
+            *error = INVALID_BUFFER_SIZE;
+            return 0;
+        }
+        real(context, flags, bytes, host, error)
+    }
+);
+
+intercept!(
+    real,
+    fn clReleaseMemObject(memory: Handle) -> i32 {
+        breakdown::reach("release", "");
+        real(memory)
+    }
+);

@@ -1,0 +1,99 @@
+//! Builds and kernels.
+//!
+//! - `build-error`: the build fails, with a log of two lines
+//! - `group-limit=N`: the program's kernels state this limit, and launches are held to it
+
+use crate::real::{Handle, answer, clGetKernelInfo, intercept, text};
+use crate::{breakdown, rules};
+use std::collections::BTreeMap;
+use std::ffi::{CStr, CString, c_char};
+use std::ptr;
+use std::sync::{Arc, Mutex};
+
+const PROGRAM_SOURCE: u32 = 0x1164;
+const PROGRAM_BINARY_SIZES: u32 = 0x1165;
+const PROGRAM_BUILD_LOG: u32 = 0x1183;
+const KERNEL_PROGRAM: u32 = 0x1194;
+const KERNEL_WORK_GROUP_SIZE: u32 = 0x11B0;
+const BUILD_PROGRAM_FAILURE: i32 = -11;
+
+const LOG: &[u8] = b"simulated warning\n/home/someone/kernel.cl:7:1: simulated error\n\0";
+
+/// Each program's options and source.
+static SUBJECTS: Mutex<BTreeMap<Handle, Arc<str>>> = Mutex::new(BTreeMap::new());
+
+pub fn subject_of(kernel: Handle) -> Arc<str> {
+    let mut program: Handle = 0;
+    let to = ptr::from_mut(&mut program).cast();
+    unsafe { clGetKernelInfo(kernel, KERNEL_PROGRAM, size_of::<Handle>(), to, ptr::null_mut()) };
+    SUBJECTS.lock().unwrap()[&program].clone()
+}
+
+intercept!(
+    real,
+    fn clBuildProgram(
+        program: Handle,
+        count: u32,
+        devices: *const Handle,
+        options: *const c_char,
+        callback: usize,
+        data: usize,
+    ) -> i32 {
+        let options = CStr::from_ptr(options).to_string_lossy();
+        let source = text(|room, to, size| clGetProgramInfo(program, PROGRAM_SOURCE, room, to, size));
+        let subject: Arc<str> = format!("{options}\n{source}").into();
+        SUBJECTS.lock().unwrap().insert(program, subject.clone());
+        breakdown::reach("build", &subject);
+        if rules::applies("build-error", &subject) {
+            return BUILD_PROGRAM_FAILURE;
+        }
+        // The scripted clock looks for an argument by its name.
+        let options = CString::new(format!("{options} -cl-kernel-arg-info")).unwrap();
+        real(program, count, devices, options.as_ptr(), callback, data)
+    }
+);
+
+intercept!(
+    real,
+    fn clGetProgramInfo(program: Handle, name: u32, room: usize, to: *mut u8, size: *mut usize) -> i32 {
+        if name == PROGRAM_BINARY_SIZES {
+            breakdown::reach("binary", "");
+        }
+        real(program, name, room, to, size)
+    }
+);
+
+intercept!(
+    real,
+    fn clGetKernelWorkGroupInfo(
+        kernel: Handle,
+        device: Handle,
+        name: u32,
+        room: usize,
+        to: *mut u8,
+        size: *mut usize,
+    ) -> i32 {
+        match rules::number("group-limit", &subject_of(kernel)).filter(|_| name == KERNEL_WORK_GROUP_SIZE) {
+            Some(limit) => answer(&(limit as usize).to_ne_bytes(), room, to, size),
+            None => real(kernel, device, name, room, to, size),
+        }
+    }
+);
+
+intercept!(
+    real,
+    fn clGetProgramBuildInfo(
+        program: Handle,
+        device: Handle,
+        name: u32,
+        room: usize,
+        to: *mut u8,
+        size: *mut usize,
+    ) -> i32 {
+        let subject = SUBJECTS.lock().unwrap()[&program].clone();
+        match name == PROGRAM_BUILD_LOG && rules::applies("build-error", &subject) {
+            true => answer(LOG, room, to, size),
+            false => real(program, device, name, room, to, size),
+        }
+    }
+);
