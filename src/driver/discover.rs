@@ -118,6 +118,9 @@ fn check_library_override() -> Result<()> {
 /// The driver libraries that the loader would start. Where they are kept in a registry and not in
 /// files, there are none to try alone.
 fn installed_drivers() -> Vec<String> {
+    if !cfg!(unix) {
+        return Vec::new();
+    }
     let variable = |name| env::var_os(name).filter(|value| !value.is_empty());
     let default_folder =
         variable("OPENCL_VENDOR_PATH").map_or(PathBuf::from("/etc/OpenCL/vendors"), PathBuf::from);

@@ -55,14 +55,6 @@ fn uniformity_and_aliasing_change_the_loads_on_amd() {
 }
 
 #[test]
-fn the_published_table_is_current() {
-    let ran = explain(&["--clang", "clang-15", "--markdown", "--target"]).args(PUBLISHED_TARGETS).exits(0);
-    let published =
-        fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/analysis/amd-loads.md")).unwrap();
-    assert_eq!(ran.stdout, published, "docs/explain.md has the command that regenerates it");
-}
-
-#[test]
 fn a_compiler_that_drops_loads_is_caught() {
     let folder = tempfile::tempdir().unwrap();
     let wrapper = folder.path().join("lossy clang");

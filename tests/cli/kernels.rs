@@ -1,24 +1,14 @@
-//! The timed kernels on real runtimes: their results are right, and they make the loads they claim.
+//! The timed kernels on PoCL, against the checksums that the host expects.
 
+use crate::stored::{Row, Stored};
 use crate::support::*;
-use std::collections::{BTreeMap, BTreeSet};
-use std::fs;
-use std::path::Path;
-use std::process::Command;
+use std::collections::BTreeSet;
 
-type Row = BTreeMap<String, String>;
-
-/// The rows of `cases.csv` after a short run, and what the runtime printed.
-fn measure(mut command: Command, arguments: &str) -> (Vec<Row>, String) {
-    let out = tempfile::tempdir().unwrap();
-    let ran =
-        command.args(["run", "--rounds", "6", "--out"]).arg(out.path()).args(arguments.split(' ')).exits(0);
-    let folder = fs::read_dir(out.path()).unwrap().next().unwrap().unwrap().path();
-    (rows(&folder.join("cases.csv")), ran.stderr)
-}
-
-fn rows(file: &Path) -> Vec<Row> {
-    csv::Reader::from_path(file).unwrap().deserialize().map(Result::unwrap).collect()
+/// The rows of `cases.csv` after a short run.
+fn measure(flags: &str) -> Vec<Row> {
+    let stored = Stored::new();
+    stored.run(pocl(), flags).args(["--rounds", "6"]).exits(0);
+    stored.cases()
 }
 
 fn measured<const N: usize>(cases: &[Row], columns: [&str; N]) -> BTreeSet<[String; N]> {
@@ -32,12 +22,9 @@ const PATHS_ON_POCL: usize = 11;
 #[test]
 fn every_path_pattern_and_width_gives_the_hosts_checksums() {
     let patterns = "same,distinct:3,consecutive,stride:3,random";
-    let (cases, _) = measure(
-        pocl(),
-        &format!(
-            "paths --quick --set size=8k --set alias=false --set width=1,2,4,8,16 --set pattern={patterns}"
-        ),
-    );
+    let cases = measure(&format!(
+        "paths --quick --set size=8k --set alias=false --set width=1,2,4,8,16 --set pattern={patterns}"
+    ));
     let two_channels = cases.iter().filter(|case| case["path"] == "image" && case["width"] == "2");
     let lacking =
         two_channels.filter(|case| case["reason"] == "the device has no image format of 2 x 32 bits").count();
@@ -46,7 +33,7 @@ fn every_path_pattern_and_width_gives_the_hosts_checksums() {
 
 #[test]
 fn so_do_large_tables_and_aliasing_stores() {
-    let (cases, _) = measure(pocl(), "paths --quick --set size=1k,3M --set alias=true");
+    let cases = measure("paths --quick --set size=1k,3M --set alias=true");
     assert_eq!(measured(&cases, ["path", "pattern"]).len(), PATHS_ON_POCL * 3);
     for case in cases.iter().filter(|case| case["size_bytes"] == "3145728" && case["path"] == "constant") {
         assert_has(&case["reason"], "over the device's constant limit");
@@ -54,9 +41,9 @@ fn so_do_large_tables_and_aliasing_stores() {
 }
 
 #[test]
-fn every_other_experiment_runs_and_has_findings() {
+fn so_does_every_other_experiment() {
     let names = "same-address,copy,width,overlap,stride,hierarchy,remedies,banks,write";
-    let (cases, _) = measure(pocl(), &format!("{names} --quick --max-memory 32M"));
+    let cases = measure(&format!("{names} --quick --max-memory 32M"));
     assert_eq!(measured(&cases, ["experiment"]).len(), names.split(',').count());
     assert_eq!(measured(&cases, ["operation"]).len(), 5);
     // So little memory leaves no table that is safely beyond the caches.

@@ -1,9 +1,9 @@
 //! Under Oclgrind, with its optimiser on: the kernels make the loads that they claim, with no race
 //! and no access out of bounds. A right checksum alone would not show a folded loop.
 
+use crate::stored::Stored;
 use crate::support::*;
 use serde_json::Value;
-use std::fs;
 
 /// What Oclgrind counted in one launch: each line is `COUNT - INSTRUCTION`.
 struct Counts<'a>(&'a str);
@@ -48,25 +48,16 @@ impl Counts<'_> {
 
 /// The lines of the results file, and all that Oclgrind printed.
 fn simulate(arguments: &str) -> (Vec<Value>, String) {
-    let out = tempfile::tempdir().unwrap();
-    let mut command = oclgrind(&["--inst-counts", "--data-races", "--build-options", "-O2"]);
-    let ran = command
-        .args(["run", "--quick", "--rounds", "6", "--out"])
-        .arg(out.path())
-        .args(arguments.split(' '))
-        .exits(0);
+    let (stored, binary) =
+        (Stored::new(), oclgrind(&["--inst-counts", "--data-races", "--build-options", "-O2"]));
+    let ran = stored.run(binary, arguments).args(["--quick", "--rounds", "6"]).exits(0);
     // Oclgrind exits with 0 after an error.
     for complaint in
         ["data race", "Invalid read", "Invalid write", "Invalid memory", "unaligned", "divergence"]
     {
         assert!(!ran.stderr.contains(complaint), "{complaint} in {arguments}");
     }
-    let folder = fs::read_dir(out.path()).unwrap().next().unwrap().unwrap().path();
-    let mut files = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
-    let text =
-        fs::read_to_string(files.find(|file| file.extension().is_some_and(|end| end == "jsonl")).unwrap())
-            .unwrap();
-    (text.lines().map(|line| serde_json::from_str(line).unwrap()).collect(), ran.stderr)
+    (stored.lines(), ran.stderr)
 }
 
 /// Holds the run's last round against the launches that end Oclgrind's log, and gives its length.

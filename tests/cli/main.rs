@@ -3,13 +3,16 @@
 
 mod advise;
 mod bench;
+mod browser;
 mod check;
 mod devices;
 mod explain;
 mod faults;
+mod files;
 mod kernels;
 mod load_counts;
 mod simulated;
 mod stored;
 mod support;
 mod tune;
+mod usage;
