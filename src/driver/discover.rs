@@ -5,7 +5,7 @@ use super::{Fault, Worker};
 use crate::console::warn;
 use crate::device::Device;
 use anyhow::{Result, bail};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 use std::{env, fs};
 
@@ -35,7 +35,6 @@ struct Search {
 
 /// Every device, or an error that says what to install. Broken drivers get a warning.
 pub fn discover(timeout: Duration) -> Result<Vec<Found>> {
-    check_library_override()?;
     let mut search = Search::default();
     match search.add_platforms(None, timeout) {
         Ok(()) => {}
@@ -43,6 +42,7 @@ pub fn discover(timeout: Duration) -> Result<Vec<Found>> {
             "no OpenCL loader was found. Install it: the package ocl-icd-libopencl1 on Debian and Ubuntu, \
              ocl-icd on Fedora and Arch; on Windows it comes with the GPU's driver"
         ),
+        Err(Fault::Worker(why)) => bail!(why),
         // The loader starts every driver at once, so find the bad one by trying each alone.
         Err(fault @ (Fault::Crashed { .. } | Fault::TimedOut { .. })) => {
             for library in installed_drivers() {
@@ -100,19 +100,6 @@ impl Search {
         }
         Ok(())
     }
-}
-
-/// opencl3 falls back to the system's library without a word, which would measure the wrong driver.
-fn check_library_override() -> Result<()> {
-    let Ok(libraries) = env::var("OPENCL_DYLIB_PATH") else { return Ok(()) };
-    // A bare name is for the system to look up.
-    let may_load = |library: &str| Path::new(library).is_file() || !library.contains(['/', '\\']);
-    if !libraries.split(';').any(may_load) {
-        bail!(
-            "OPENCL_DYLIB_PATH is {libraries:?}, which is not a file. Point it at an OpenCL library, or unset it"
-        );
-    }
-    Ok(())
 }
 
 /// The driver libraries that the loader would start. Where they are kept in a registry and not in

@@ -2,7 +2,7 @@
 
 use super::{SEED, cases, from_binaries, is_readable, omissions};
 use crate::driver::clock::Spinner;
-use crate::driver::{Fault, Found, Worker, probe_traits};
+use crate::driver::{Fault, Found, Worker, plain_traits, probe_traits};
 use crate::results::explanation::Explanation;
 use crate::workload::program::Program;
 use crate::workload::{Target, Workload};
@@ -16,9 +16,10 @@ const MOST_LOST_WORKERS: u32 = 3;
 pub fn explain(found: &Found, timeout: Duration) -> Result<(Explanation, bool), Fault> {
     let mut worker = Worker::open(found, timeout)?;
     let sample = Spinner::new(&mut worker, &found.device)?.kernel;
-    let traits = probe_traits(&mut worker, &found.device, &sample)?;
+    let probed = probe_traits(&mut worker, &found.device, &sample);
+    let traits = probed.clone().unwrap_or(plain_traits(&found.device, &sample));
     let target = Target { device: found.device.clone(), traits };
-    let mut builder = Builder { found, timeout, worker: Some(worker), lost_workers: 0 };
+    let mut builder = Builder { found, timeout, worker: probed.is_ok().then_some(worker), lost_workers: 0 };
 
     let mut built = HashMap::new();
     let (mut binaries, mut omitted) = (Vec::new(), Vec::new());
@@ -37,7 +38,10 @@ pub fn explain(found: &Found, timeout: Duration) -> Result<(Explanation, bool), 
     }
     let mut explanation = from_binaries(&binaries);
     explanation.remarks.extend(omissions("The device", omitted));
-    Ok((explanation, built.values().any(Result::is_err)))
+    explanation.remarks.extend(
+        probed.as_ref().err().map(|fault| format!("The attribute max_constant_size is not used: {fault}.")),
+    );
+    Ok((explanation, probed.is_err() || built.values().any(Result::is_err)))
 }
 
 /// Replaces its worker after a crash or a hang.

@@ -9,7 +9,27 @@ use opencl3::error_codes::CL_DEVICE_NOT_FOUND;
 use opencl3::platform::{Platform, get_platforms};
 
 pub fn count_platforms() -> Result<usize, Fault> {
+    check_library_override()?;
     Ok(get_platforms().map_err(refused("clGetPlatformIDs"))?.len())
+}
+
+/// opencl3 falls back to the system's library without a word, which would measure the wrong driver.
+fn check_library_override() -> Result<(), Fault> {
+    let libraries = std::env::var_os("OPENCL_DYLIB_PATH").unwrap_or_default();
+    let mut cause = String::new();
+    for library in libraries.to_string_lossy().split(';').filter(|library| !library.is_empty()) {
+        // It stays loaded, as not every driver survives being loaded twice.
+        match dlopen2::raw::Library::open(library).map(std::mem::forget) {
+            Ok(()) => return Ok(()),
+            Err(error) => cause = text::one_line(&error.to_string()),
+        }
+    }
+    if cause.is_empty() {
+        return Ok(());
+    }
+    Err(Fault::Worker(format!(
+        "OPENCL_DYLIB_PATH cannot be loaded ({cause}). Point it at an OpenCL library, or unset it"
+    )))
 }
 
 pub(super) fn devices(platform: usize) -> Result<(Platform, Vec<Device>), Fault> {

@@ -85,9 +85,12 @@ fn without_opencl_each_lack_has_its_message_and_the_other_commands_work() {
             assert_has(&ran.stderr, cure);
             assert_eq!(ran.stdout, "");
         }
-        for (needs_none, output) in
-            [("report .", "index.html"), ("list", "same-address"), ("--help", "Usage")]
-        {
+        for (needs_none, output) in [
+            ("report .", "index.html"),
+            ("compare . .", "0 moved"),
+            ("list", "same-address"),
+            ("--help", "Usage"),
+        ] {
             assert_has(&binary(needs_none).exits(0).stdout, output);
         }
     }
