@@ -8,7 +8,8 @@ __kernel void read_table(TABLE_PARAMETERS __global uint *sums, WALK_PARAMETERS, 
 {
     __local uint total;
 #ifdef SHARE
-    __local uint shared[UNROLL];
+    // volatile, or adjacent reads would be merged into wide ones.
+    volatile __local uint shared[UNROLL];
 #endif
     STAGE_TABLE;
 

@@ -46,6 +46,9 @@ pub struct Device {
     pub constant_bytes: Bytes,
     pub max_constant_arguments: u32,
     pub local_bytes: Bytes,
+    /// Whether `__local` is a part of main memory, and no memory of its own.
+    #[serde(default)]
+    pub local_is_global: bool,
     /// The longest `image1d_buffer_t`; 0 on a device without images.
     pub max_image_texels: u64,
     pub shares_host_memory: bool,
@@ -70,10 +73,17 @@ impl Device {
     }
 
     /// The smallest table that is safely beyond every cache. CPU drivers state the last cache. GPU
-    /// drivers often state a smaller one, so there the largest that any GPU has is assumed.
+    /// drivers often state a smaller one, so there a generous one is assumed: 256 MiB, or half on a small card.
     pub fn beyond_cache_bytes(&self) -> Bytes {
         let trusted = self.is_cpu() && self.cache_bytes >= Bytes::mib(2);
-        let floor = if trusted { Bytes::mib(64) } else { Bytes::gib(1) };
+        let is_small_card = !self.shares_host_memory && self.memory_bytes <= Bytes::gib(8);
+        let floor = Bytes::mib(if trusted {
+            64
+        } else if is_small_card {
+            512
+        } else {
+            1024
+        });
         Bytes(self.cache_bytes.0.saturating_mul(4)).max(floor)
     }
 

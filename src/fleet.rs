@@ -3,10 +3,10 @@
 use crate::answers::Answer;
 use crate::device::Device;
 use crate::findings::Evidence;
-use crate::results::{Outline, Run, Timer};
+use crate::results::{CaseLog, Outline, Run, Status, Timer};
 use crate::text;
 use rayon::prelude::*;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// For readers of the report: what [`Fleet::new`] does.
 pub const RULE: &str = "Runs belong to one device if its name, platform, driver and card are the same; devices of \
@@ -77,7 +77,7 @@ impl<'a> Member<'a> {
         let mut chosen: Vec<Evidence> = Vec::new();
         for evidence in runs.iter().flat_map(|run| Evidence::of(run)) {
             match chosen.iter_mut().find(|older| older.outline.name == evidence.outline.name) {
-                Some(older) if evidence.is_finished() || !older.is_finished() => *older = evidence,
+                Some(older) if worth(&evidence) >= worth(older) => *older = evidence,
                 Some(_) => {}
                 None => chosen.push(evidence),
             }
@@ -95,6 +95,11 @@ impl<'a> Member<'a> {
     pub fn title(&self) -> String {
         if self.device.is_cpu() { format!("CPU: {}", self.label) } else { self.label.clone() }
     }
+}
+
+/// A run in which every case was unsupported says less than any other.
+fn worth(evidence: &Evidence) -> (bool, bool) {
+    (evidence.cases().any(|(_, log)| log.state.status != Status::Unsupported), evidence.is_finished())
 }
 
 /// Adds to equal labels whatever sets their devices apart, and numbers equal slugs.
@@ -129,10 +134,9 @@ fn tell_apart(members: &mut [Member]) {
 /// How a run was measured, in the ways that keep two runs from being alike.
 pub fn method(run: &Run) -> String {
     let settings = &run.header.settings;
-    let by_events = |log: &crate::results::CaseLog| {
-        log.launch().filter(|launch| launch.groups > 0).map(|launch| launch.timer)
-    };
-    let timers: std::collections::BTreeSet<Timer> = run.samples.cases().filter_map(by_events).collect();
+    let by_events =
+        |log: &CaseLog| log.launch().filter(|launch| launch.groups > 0).map(|launch| launch.timer);
+    let timers: BTreeSet<Timer> = run.samples.cases().filter_map(by_events).collect();
     let mut parts = vec![
         if settings.quick { "quick" } else { "full" }.into(),
         text::count(settings.rounds as usize, "round"),

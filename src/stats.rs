@@ -78,6 +78,11 @@ impl Estimate {
         self.median.max(1.0 / self.median)
     }
 
+    /// How many times apart the two sides of a speedup are at the most.
+    pub fn most_distance(self) -> f64 {
+        self.high.max(1.0 / self.low)
+    }
+
     /// How many times apart the two sides of a speedup are at the least.
     pub fn least_distance(self) -> f64 {
         self.low.max(1.0 / self.high).max(1.0)

@@ -6,13 +6,13 @@ use crate::stats::{Estimate, Verdict};
 use crate::text::count;
 use crate::units::ratio;
 
-/// Conditions are listed up to this length, and counted beyond it.
-const LONGEST_LIST: usize = 80;
+/// Conditions are listed up to this length, and counted beyond it. Paths are always listed.
+const LONGEST_LIST: usize = 60;
 
 /// A finding that has a speedup.
 pub type Measured<'a> = (Finding<'a>, Estimate);
 
-/// Findings by verdict, with the largest difference first.
+/// Findings by verdict, with the largest difference first: the one shown, or else the one left open.
 pub struct Tally<'a> {
     pub faster: Vec<Measured<'a>>,
     pub slower: Vec<Measured<'a>>,
@@ -26,7 +26,12 @@ impl<'a> Tally<'a> {
             let alike = findings.iter().filter(|finding| finding.verdict == verdict);
             let mut alike: Vec<Measured> =
                 alike.filter_map(|&finding| Some((finding, finding.speedup?))).collect();
-            alike.sort_by(|a, b| b.1.distance().total_cmp(&a.1.distance()));
+            let size = if matches!(verdict, Verdict::Same | Verdict::Unclear) {
+                Estimate::most_distance
+            } else {
+                Estimate::distance
+            };
+            alike.sort_by(|a, b| size(b.1).total_cmp(&size(a.1)));
             alike
         };
         let [faster, slower, same, unclear] =
@@ -101,7 +106,8 @@ pub fn conditions(group: &[Measured], adjective: &str) -> String {
     let names: Vec<_> = group.iter().map(|(finding, _)| finding.condition).collect();
     let list = names.join(if names.iter().any(|name| name.contains(',')) { "; " } else { ", " });
     let repeats = names.iter().enumerate().any(|(position, name)| names[..position].contains(name));
-    if (list.len() <= LONGEST_LIST || names.len() == 1) && !repeats {
+    let are_paths = names.iter().all(|name| !name.contains(' '));
+    if (list.len() <= LONGEST_LIST || names.len() == 1 || are_paths) && !repeats {
         format!("({list})")
     } else {
         format!("in {}", count(group.len(), &format!("{adjective}condition")))

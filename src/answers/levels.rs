@@ -2,7 +2,7 @@
 
 use super::{Gist, Statement};
 use crate::findings::Evidence;
-use crate::stats::Estimate;
+use crate::stats::{Estimate, FEWEST_ROUNDS};
 use crate::text::{TextTable, count};
 use crate::units::{Bytes, duration, figure};
 use std::ops::Range;
@@ -11,6 +11,8 @@ use std::ops::Range;
 const FLAT: f64 = 1.3;
 /// Neighbouring stretches are different levels only if they are this far apart.
 const STEP: f64 = 1.6;
+/// A last stretch that goes on past this size is taken to lead to main memory.
+const LARGEST_LEVEL: Bytes = Bytes::mib(64);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Level {
@@ -19,6 +21,8 @@ pub struct Level {
     pub latency_ns: Estimate,
     /// The largest table in which at most about a quarter of the loads miss; `None` for the last.
     pub holds: Option<Bytes>,
+    /// Whether noise could have made or moved its step.
+    is_noisy: bool,
 }
 
 /// The levels in these cases, which are in order of size.
@@ -45,7 +49,7 @@ fn detect(curve: &[(Bytes, Estimate)]) -> Vec<Level> {
             _ if !is_level => {}
             // Latency creeps up towards DRAM's, as ever fewer loads hit the last cache.
             Some(last) if ns[middle(&(start..end))] < ns[middle(last)] * STEP => {
-                if end == curve.len() && last.start > 0 && curve[end - 1].0 > Bytes::mib(64) {
+                if end == curve.len() && last.start > 0 && curve[end - 1].0 > LARGEST_LEVEL {
                     *last = start..end;
                 }
             }
@@ -62,8 +66,13 @@ fn detect(curve: &[(Bytes, Estimate)]) -> Vec<Level> {
             let off = |at: usize| (curve[at].1.median - ns[middle(stretch)]).abs();
             off(a).total_cmp(&off(b))
         });
-        let latency_ns = curve[typical.unwrap_or(stretch.start)].1;
-        Level { flat: (curve[stretch.start].0, curve[stretch.end - 1].0), latency_ns, holds }
+        // The largest table is the one that the last cache helps least.
+        let is_memory = holds.is_none() && position > 0 && curve[stretch.end - 1].0 > LARGEST_LEVEL;
+        let latency_ns = curve[if is_memory { stretch.end - 1 } else { typical.unwrap_or(stretch.start) }].1;
+        let at_step = curve.iter().skip_while(|&&(size, _)| Some(size) != holds).take(2).map(|&(_, ns)| ns);
+        let is_noisy =
+            at_step.chain([latency_ns]).any(|ns| ns.rounds < FEWEST_ROUNDS || ns.high > ns.low * STEP);
+        Level { flat: (curve[stretch.start].0, curve[stretch.end - 1].0), latency_ns, holds, is_noisy }
     };
     stretches.iter().enumerate().map(level).collect()
 }
@@ -84,9 +93,14 @@ pub fn statement<'a>(
         let within = |case: &&usize| {
             (level.flat.0..=level.flat.1).contains(&evidence.outline.cases[**case].size_bytes)
         };
-        let rates =
-            bandwidth.iter().filter(within).filter_map(|&case| Some(evidence.log(case)?.gb_per_s()?.median));
-        Estimate::of(rates).map_or("not measured".into(), |rate| figure(rate.median))
+        let rates: Vec<f64> = bandwidth
+            .iter()
+            .filter(within)
+            .filter_map(|&case| Some(evidence.log(case)?.gb_per_s()?.median))
+            .collect();
+        // The smaller tables of a stretch still get many hits in the level before.
+        Estimate::of(rates[rates.len() / 2..].iter().copied())
+            .map_or("not measured".into(), |rate| figure(rate.median))
     };
     let reach = |level: &Level| match level.holds {
         Some(bytes) => format!("up to about {bytes}"),
@@ -102,6 +116,11 @@ pub fn statement<'a>(
         .map(|bytes| format!("; the driver claims one cache of {}", bytes.rounded()))
         .unwrap_or_default();
     let (gist, short, text) = match &levels[..] {
+        _ if levels.iter().any(|level| level.is_noisy) => (
+            Gist::Unclear,
+            "unclear, as the latencies are noisy".into(),
+            format!("unclear, as the latencies are noisy; roughly {}{claim}", steps.join(", ")),
+        ),
         [first, .., last] => (
             Gist::Found(count(levels.len(), "level")),
             format!(

@@ -3,7 +3,7 @@
 use super::effect::{Tally, difference};
 use super::{Gist, Statement, effect};
 use crate::findings::{Evidence, Finding};
-use crate::stats::Verdict;
+use crate::stats::{MARGIN, Verdict};
 use crate::text::TextTable;
 use crate::units::{duration, figure, ratio};
 
@@ -30,7 +30,12 @@ impl Account<'_> {
 
     fn row(&self) -> Vec<String> {
         let speedup = self.finding.speedup.map(|speedup| speedup.to_string()).unwrap_or_default();
-        let times = [self.launch_ns, self.gain_ns(), self.copy_ns[0], self.copy_ns[1]].map(time);
+        let gain = match self.finding.verdict {
+            Verdict::Same => format!("within {}%", MARGIN * 100.0),
+            Verdict::Unclear => "unclear".into(),
+            _ => time(self.gain_ns()),
+        };
+        let times = [time(self.launch_ns), gain, time(self.copy_ns[0]), time(self.copy_ns[1])];
         [self.finding.condition.into(), speedup].into_iter().chain(times).chain(self.launches()).collect()
     }
 }

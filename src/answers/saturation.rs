@@ -8,9 +8,12 @@ use crate::units::{Bytes, ratio};
 
 /// Penalties within this factor of each other count as level.
 const LEVEL: f64 = 1.25;
+/// How many strides must be level, counting the first. Two will do at the end of a sweep.
+const LEVEL_STRIDES: usize = 3;
 
 /// The stride at which the penalty stops growing, and that penalty. It must have about doubled to
-/// get there, and stay level for at least one more stride and to the end of the sweep.
+/// get there, stay level for the next strides, and never rise again. It may fall: the longest strides
+/// wrap round the table.
 fn knee(findings: &[Finding], strides: impl Iterator<Item = u64>) -> Option<(u64, f64)> {
     let point =
         |(stride, finding): (u64, &Finding)| Some((stride, 1.0 / finding.speedup?.median, finding.verdict));
@@ -23,7 +26,9 @@ fn knee(findings: &[Finding], strides: impl Iterator<Item = u64>) -> Option<(u64
         };
         let doubled =
             before_stride == stride / 2 && (2.0 / LEVEL..=2.0 * LEVEL).contains(&(penalty / before));
-        (doubled && curve[at..].iter().all(is_level)).then_some((stride, penalty))
+        let rises = curve[at..].iter().any(|&(_, later, _)| later > penalty * LEVEL);
+        (doubled && !rises && curve[at..].iter().take(LEVEL_STRIDES).all(is_level))
+            .then_some((stride, penalty))
     })
 }
 
@@ -32,7 +37,9 @@ pub fn banks<'a>(evidence: &Evidence<'a>, findings: &[Finding<'a>], strides: &[u
     // Lanes that queue for one bank are that many times slower; a cache's sets give milder steps.
     let lanes = f64::from(evidence.run.header.traits.wave_lanes);
     let knee = knee(findings, strides.iter().map(|&words| words.into()));
-    match knee.filter(|&(banks, penalty)| penalty >= (banks as f64).min(lanes) / 2.0) {
+    // In main memory, the lines that a wave touches double and stop in just the same way.
+    let has_banks = !evidence.run.header.device.local_is_global;
+    match knee.filter(|&(banks, penalty)| has_banks && penalty >= (banks as f64).min(lanes) / 2.0) {
         Some((banks, penalty)) => {
             statement.gist = Gist::Found(format!("{banks} banks"));
             statement.short = format!("{banks} banks, {}x slower at worst", ratio(penalty));
@@ -40,6 +47,9 @@ pub fn banks<'a>(evidence: &Evidence<'a>, findings: &[Finding<'a>], strides: &[u
                 "the cost doubles up to stride {banks} and then stops, which means {banks} banks; {}",
                 statement.text
             );
+        }
+        None if !has_banks => {
+            statement.text += "; the driver says that __local is main memory, which has no banks"
         }
         None => statement.text += "; the curve does not show a number of banks",
     }

@@ -6,6 +6,7 @@ use crate::testing::{Sample, Simulation};
 use crate::units::Bytes;
 use crate::workload::case::{Operation, Pattern, RowCure, Sharing};
 use crate::workload::path::*;
+use crate::workload::walk::Walk;
 use std::collections::HashMap;
 
 /// The sentences that end a run, with the code that they recommend.
@@ -63,19 +64,22 @@ fn a_hot_address_is_blamed_on_the_path_that_suffers() {
 
 /// Memory that deals out 256 bytes to each of eight channels in turn. The work-groups that run
 /// together take as long as the busiest channel does.
-fn eight_channels(Sample { walk, .. }: Sample) -> f64 {
-    const RESIDENT_GROUPS: u64 = 64;
-    let mut requests = [0u32; 8];
+fn eight_channels(walk: &Walk, in_step: bool) -> f64 {
+    const RESIDENT_GROUPS: u64 = 1280;
+    let (mut requests, mut random) = ([0u32; 8], fastrand::Rng::with_seed(1));
     for group in 0..RESIDENT_GROUPS {
-        requests[(walk.addresses(group).next().unwrap() * 4 / 256 % 8) as usize] += 1;
+        let round = if in_step { 0 } else { random.u64(..walk.rounds) };
+        let word = (walk.first_base(group) + round * walk.step) % walk.limit;
+        requests[(word * 4 / 256 % 8) as usize] += 1;
     }
     f64::from(requests.into_iter().max().unwrap()) * 8.0 / RESIDENT_GROUPS as f64
 }
 
 #[test]
 fn stride_finds_a_planted_interleave_from_the_addresses_alone() {
-    for quick in [true, false] {
-        let run = Simulation { quick, ..Simulation::of("stride") }.run(eight_channels);
+    for (quick, in_step) in [(true, true), (true, false), (false, true), (false, false)] {
+        let run = Simulation { quick, ..Simulation::of("stride") }
+            .run(|sample| eight_channels(sample.walk, in_step));
         assert_says(
             &run,
             "doubles up to 2 KiB and then stops, as it would with 8 channels interleaved every 256 B",
@@ -222,4 +226,37 @@ fn a_short_answer_leads_with_the_largest_effect_and_says_how_often_it_holds() {
         Answer::new(Evidence::of(&run).next().unwrap()).short().1,
         "Program scope for __constant: up to 50.0x slower. restrict: 2.00x faster in 1 of 11 conditions."
     );
+}
+
+#[test]
+fn local_memory_that_is_main_memory_has_no_banks() {
+    let mut simulation = Simulation::of("banks");
+    simulation.device.local_is_global = true;
+    let run = simulation.run(|Sample { walk, .. }| walk.lane_stride.clamp(1, 16) as f64);
+    assert_says(&run, "__local is main memory");
+    assert!(!said(&run).contains("16 banks"));
+}
+
+#[test]
+fn levels_in_noisy_latencies_are_unclear() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let run = Simulation::of("hierarchy").run(|Sample { case, .. }| {
+        (1.0 + 9.0 * random.f64()) * if case.size > Bytes::mib(1) { 50.0 } else { 1.0 }
+    });
+    assert_says(&run, "Levels on global-const: unclear, as the latencies are noisy");
+}
+
+#[test]
+fn restrict_gets_no_credit_for_what_dropping_volatile_does() {
+    let run = Simulation::of("remedies").run(|Sample { case, .. }| {
+        if case.path == GLOBAL_VOLATILE && case.size == Bytes(128) { 20.0 } else { 1.0 }
+    });
+    assert_says(&run, "the cheapest cure is dropping volatile");
+}
+
+#[test]
+fn the_cost_of_a_stride_between_lanes_is_not_blamed_on_overlap() {
+    let run = Simulation::of("overlap").run(|Sample { walk, .. }| walk.lane_stride.max(1) as f64);
+    assert_says(&run, "Partial overlap, against one start: 8.00x slower");
+    assert_says(&run, "from the same starts: no difference");
 }

@@ -19,17 +19,18 @@ pub const EXPERIMENT: Experiment = Experiment {
 const TABLE: Bytes = Bytes::kib(24);
 
 fn design(d: &mut Design) {
-    let conflict = d.topic("a power-of-two stride", true);
-    let padding = d.topic("a stride padded by one word", true);
+    let mut strides = d.values(&LANE_STRIDE);
+    strides.retain(|&words| words > 1);
+    strides.sort();
+    let are_powers = strides.iter().all(|words| words.is_power_of_two());
+    let conflict = d.topic(if are_powers { "a power-of-two stride" } else { "the strides given" }, true);
+    let padding = d.topic(if are_powers { "a stride padded by one word" } else { "strides one word longer" }, true);
     let broadcast = d.topic("a broadcast", true);
     let chart = d.chart("Reading __local memory with a stride", Measure::Bandwidth, ChartAxis::Count, "words between neighbouring lanes (0 is a broadcast)");
     let stride = |words| Case::read(LOCAL, Pattern::Stride(words), TABLE);
     d.compare(broadcast, stride(0), stride(1), "against stride 1");
     d.plot(chart, "stride", 0, stride(0));
     d.plot(chart, "stride", 1, stride(1));
-    let mut strides = d.values(&LANE_STRIDE);
-    strides.retain(|&words| words > 1);
-    strides.sort();
     for &words in &strides {
         d.compare(conflict, stride(words), stride(1), format!("stride {words}"));
         d.compare(padding, stride(words + 1), stride(1), format!("stride {}", words + 1));

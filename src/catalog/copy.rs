@@ -12,7 +12,7 @@ pub const EXPERIMENT: Experiment = Experiment {
         The copy is paid for once, on the device or by way of the host, and has to be won back launch by launch.",
     sweeps: &[
         Sweep::new(&SIZE, "1k,32k,1M,16M,256M").quick("1k,1M,64M"),
-        Sweep::new(&PATTERN, "consecutive,random").quick("consecutive"),
+        Sweep::new(&PATTERN, "same,consecutive,random").quick("consecutive"),
     ],
     design,
 };

@@ -10,7 +10,7 @@ use crate::units::{Bytes, floor_power_of_two};
 use crate::workload::Target;
 use crate::workload::case::Case;
 use crate::workload::tables::{self, LARGEST_EMBEDDED};
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 /// The most cases in one plan. A full run has about a thousand.
 pub const MOST_CASES: usize = 20_000;
@@ -28,31 +28,39 @@ pub struct Design<'a> {
     cases: Vec<Case>,
     positions: HashMap<Case, usize>,
     outline: Outline,
+    warnings: BTreeSet<String>,
 }
 
 impl<'a> Design<'a> {
-    /// An experiment's cases, and its outline, which names them by position.
+    /// An experiment's cases; its outline, which names them by position; and what to warn the user of.
     pub fn of(
         experiment: &'a Experiment,
         target: &'a Target,
         settings: &'a Settings,
-    ) -> (Vec<Case>, Outline) {
+    ) -> (Vec<Case>, Outline, BTreeSet<String>) {
         let outline = Outline {
             name: experiment.name.into(),
             question: experiment.question.into(),
             background: experiment.background.into(),
             ..Outline::default()
         };
-        let mut design =
-            Self { target, settings, experiment, cases: vec![], positions: HashMap::new(), outline };
+        let mut design = Self {
+            target,
+            settings,
+            experiment,
+            cases: vec![],
+            positions: HashMap::new(),
+            outline,
+            warnings: BTreeSet::new(),
+        };
         (experiment.design)(&mut design);
-        let Self { cases, mut outline, .. } = design;
+        let Self { cases, mut outline, warnings, .. } = design;
         outline
             .topics
             .retain(|topic| !topic.comparisons.is_empty() || matches!(topic.reading, Reading::Levels { .. }));
         outline.charts.retain(|chart| !chart.series.is_empty());
         outline.cases = cases.iter().map(|case| facts(experiment, case, target)).collect();
-        (cases, outline)
+        (cases, outline, warnings)
     }
 
     /// The axis's values, as the user set them or by default. Once the plan is over its limit there
@@ -66,6 +74,17 @@ impl<'a> Design<'a> {
             .filter(|_| self.cases.len() <= MOST_CASES)
             .filter_map(|value| (axis.parse)(value).ok())
             .collect()
+    }
+
+    /// The axis's values below that of the control, which is as far as the device goes.
+    pub fn values_below(&mut self, axis: &Axis<u32>, control: u64) -> Vec<u32> {
+        let (values, beyond): (Vec<u32>, Vec<u32>) =
+            self.values(axis).into_iter().partition(|&value| u64::from(value) < control);
+        if !self.is_default(axis) && beyond.iter().any(|&value| u64::from(value) > control) {
+            self.warnings
+                .insert(format!("{} stops at {control} here, so larger values are left out", axis.name));
+        }
+        values
     }
 
     /// Whether the user left the axis alone, so that the experiment may skip some of its values.

@@ -40,7 +40,7 @@ fn sweep_sizes(d: &mut Design, path: &'static Path, sizes: &[Bytes]) {
     let latency_chart = d.chart("Latency of a dependent load", Measure::Latency, ChartAxis::Bytes, "size of the table");
     let bandwidth_chart = d.chart("Bandwidth by size", Measure::Bandwidth, ChartAxis::Bytes, "size of the table");
     // A constant cache serves one address at a time, so it is read as it is meant to be.
-    let pattern = if path.is_constant() { Pattern::Same } else { Pattern::Consecutive };
+    let pattern = if path.is_constant() { Pattern::PerWave } else { Pattern::Consecutive };
     let (mut latency, mut bandwidth) = (Vec::new(), Vec::new());
     for &size in sizes {
         let swept = size > LARGEST_RESIDENT && matches!(path.home, Home::Global | Home::Image);

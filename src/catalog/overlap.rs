@@ -1,17 +1,16 @@
 use super::axis::*;
+use super::same_address::uncrowded;
 use super::{Design, Experiment};
 use crate::results::{ChartAxis, Measure};
 use crate::units::Bytes;
 use crate::workload::case::{Case, Load, Pattern};
-use crate::workload::path::GLOBAL_VOLATILE;
-use crate::workload::shape::LARGEST_CIRCLED;
 use std::cmp::Ordering;
 
 pub const EXPERIMENT: Experiment = Experiment {
     name: "overlap",
     question: "Do overlapping vectors count as the same address?",
     background: "Lanes that call vloadN a word or two apart read mostly the same words, from different starts. \
-        They are timed against lanes with one start and against adjacent vectors, through the first cache and, \
+        They are timed against lanes with one start, adjacent vectors and shorter vectors, through the first cache and, \
         with volatile, past it.",
     sweeps: &[
         Sweep::new(&WIDTH, "4,16"),
@@ -23,13 +22,15 @@ pub const EXPERIMENT: Experiment = Experiment {
 
 fn design(d: &mut Design) {
     let like_same = d.topic("partial overlap, against one start", true);
-    let like_adjacent = d.topic("partial overlap, against adjacent vectors", true);
+    let like_adjacent = d.topic("partial overlap, against adjacent vectors", false);
+    // The other comparisons change the stride between lanes too, which has a cost of its own.
+    let itself = d.topic("overlap itself, against shorter vectors from the same starts", true);
     let same = d.topic("one start, against adjacent vectors", false);
     let disjoint = d.topic("gaps between vectors, against adjacent ones", false);
-    let chart = d.chart("Lanes whose vectors overlap", Measure::Bandwidth, ChartAxis::Count, "words between the starts of neighbouring lanes");
+    let chart = d.chart("Lanes whose vectors overlap, in a table of 16 KiB", Measure::Bandwidth, ChartAxis::Count, "words between the starts of neighbouring lanes");
     for path in d.values(&PATH) {
-        // Past the first cache, all work-groups would meet in the few lines of a small table.
-        let size = if path == GLOBAL_VOLATILE { LARGEST_CIRCLED } else { Bytes::kib(16) };
+        let (size, charted) = uncrowded(path, Bytes::kib(16));
+        let narrowest = d.values(&WIDTH).into_iter().min().unwrap_or(1);
         for width in d.values(&WIDTH) {
             let apart = |words| Case { load: Load::Vload, ..Case::read(path, Pattern::Apart(words), size).width(width) };
             let series = format!("width {width} on {}", path.name);
@@ -42,12 +43,15 @@ fn design(d: &mut Design) {
                     Ordering::Less if words == 0 => d.compare(same, apart(0), apart(width), &series),
                     Ordering::Less => {
                         d.compare(like_same, apart(words), apart(0), &condition);
-                        d.compare(like_adjacent, apart(words), apart(width), condition);
+                        d.compare(like_adjacent, apart(words), apart(width), &condition);
+                        if words >= narrowest {
+                            d.compare(itself, apart(words), apart(words).width(narrowest), condition);
+                        }
                     }
                     Ordering::Equal => {}
                     Ordering::Greater => d.compare(disjoint, apart(words), apart(width), condition),
                 }
-                d.plot(chart, &series, words.into(), apart(words));
+                d.plot(chart, &format!("width {width} on {charted}"), words.into(), apart(words));
             }
             d.twin(apart(width));
         }

@@ -27,7 +27,7 @@ pub const EXPERIMENT: Experiment = Experiment {
 /// A path, the control that isolates it, what sets them apart, and whether that is a way of being
 /// read-only.
 const ISOLATED: &[(&Path, &Path, &str, bool)] = &[
-    (GLOBAL_INFERRED, GLOBAL, "the compiler's own inference", true),
+    (GLOBAL_INFERRED, GLOBAL, "a kernel with no store to the table", true),
     (GLOBAL_CONST, GLOBAL_INFERRED, "const", true),
     (GLOBAL_RESTRICT, GLOBAL_CONST, "restrict", true),
     (READ_ONLY, GLOBAL_CONST, "CL_MEM_READ_ONLY", true),
@@ -37,7 +37,7 @@ const ISOLATED: &[(&Path, &Path, &str, bool)] = &[
     (CONSTANT_PROGRAM, CONSTANT, "program scope for __constant", true),
     (GLOBAL_VOLATILE, GLOBAL_INFERRED, "volatile", false),
     (IMAGE, GLOBAL_CONST, "an image", false),
-    (LOCAL, GLOBAL_CONST, "staging in __local", false),
+    (LOCAL, GLOBAL_CONST, "__local, staged once for many reads", false),
 ];
 
 fn design(d: &mut Design) {

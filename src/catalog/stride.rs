@@ -43,11 +43,12 @@ pub(super) fn compare_strides(d: &mut Design, size: Size, base: Case, key: bool)
     let scope: String = scope.into_iter().filter_map(|(applies, words)| applies.then_some(words)).collect();
     let table = d.table(base);
 
-    let topic = d.topic(&format!("a power-of-two stride between work-groups{scope}"), key);
-    let chart = d.chart(&format!("{doing} {table}, with a stride between work-groups"), Measure::Bandwidth, ChartAxis::Bytes, "stride between work-groups");
-    let between_groups = |stride| Case { pattern: Pattern::GroupStride(stride), ..base.width(tile_width(d.target)) };
     let mut strides = d.values(&GROUP_STRIDE);
     strides.sort();
+    let kind = if strides.iter().all(|stride| stride.0.is_power_of_two()) { "power-of-two" } else { "given" };
+    let topic = d.topic(&format!("a {kind} stride between work-groups{scope}"), key);
+    let chart = d.chart(&format!("{doing} {table}, with a stride between work-groups"), Measure::Bandwidth, ChartAxis::Bytes, "stride between work-groups");
+    let between_groups = |stride| Case { pattern: Pattern::GroupStride(stride), ..base.width(tile_width(d.target)) };
     for &stride in &strides {
         let (case, padded) = (between_groups(stride), between_groups(Bytes(stride.0 + TILE.0)));
         d.compare(topic, case, padded, format!("{stride} apart, {table}"));

@@ -10,7 +10,7 @@ pub const EXPERIMENT: Experiment = Experiment {
     name: "width",
     question: "Which vector width?",
     background: "A wide load takes fewer instructions, but hardware splits one that is wider than its own. Each \
-        width gets the launch shape and unroll that suit it best, so that a poor kernel does not pass for a \
+        width gets the launch shape and unroll that suit its plain loads best, so that a poor kernel does not pass for a \
         property of the device.",
     sweeps: &[
         Sweep::new(&WIDTH, "1,2,4,8,16"),

@@ -8,11 +8,12 @@ mod specification;
 
 pub use command::{Args, run};
 
-use crate::driver::Fault;
+use crate::driver::{Fault, Found, Worker};
 use crate::text;
 use lab::Lab;
 use serde::Serialize;
 use specification::Section;
+use std::time::Duration;
 
 /// One fault that drivers have had. A new check is one of these, named in [`checks::ALL`].
 #[derive(Debug, Serialize)]
@@ -66,6 +67,13 @@ impl Serialize for Status {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.serialize_str(self.name())
     }
+}
+
+/// How the driver cuts a long loop short, if it does.
+pub fn loop_limit(found: &Found, timeout: Duration) -> Option<String> {
+    let mut lab = Lab { worker: Worker::open(found, timeout).ok()?, device: &found.device };
+    let shortfall = (checks::long_loop::CHECK.run)(&mut lab).err()?;
+    (shortfall.status == Status::Failed && shortfall.log.is_none()).then_some(shortfall.observed)
 }
 
 /// Why a check did not pass.

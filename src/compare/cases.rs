@@ -4,7 +4,7 @@ use crate::findings::Evidence;
 use crate::fleet::Member;
 use crate::results::{CaseLog, Status, Timer};
 use crate::stats::{Estimate, FEWEST_ROUNDS, Verdict};
-use crate::text::{count, list};
+use crate::text::count;
 use std::collections::BTreeMap;
 
 /// Between two runs on a quiet machine, a change smaller than this share does not count.
@@ -18,6 +18,8 @@ pub struct Change<'a> {
     pub gb_per_s: [f64; 2],
     /// Above 1, the new side is faster.
     pub speedup: Estimate,
+    /// The share by which it must change, beyond its own intervals, to have moved.
+    pub allowance: f64,
     pub verdict: Verdict,
 }
 
@@ -32,17 +34,23 @@ pub struct Cases<'a> {
     pub changes: Vec<Change<'a>>,
     pub only_old: Vec<OneSided<'a>>,
     pub only_new: Vec<OneSided<'a>>,
-    /// The share by which a case must change, beyond its own intervals, to have moved.
-    pub allowance: f64,
 }
 
 impl<'a> Cases<'a> {
     pub fn new(old: &'a Member, new: &'a Member) -> Self {
-        let [old, new] = [old, new].map(|side| -> BTreeMap<&str, &CaseLog> {
-            let cases = side.answers.iter().flat_map(|answer| Evidence::cases(answer.evidence));
-            cases.map(|(facts, log)| (facts.id.as_str(), log)).collect()
+        let mut allowances = BTreeMap::new();
+        let [old, new] = [old, new].map(|side| {
+            let mut logs = BTreeMap::<&str, &CaseLog>::new();
+            for evidence in side.answers.iter().map(|answer| answer.evidence) {
+                let unsteadiness = unsteadiness(evidence);
+                for (facts, log) in evidence.cases() {
+                    logs.insert(&facts.id, log);
+                    let allowance = allowances.entry(facts.id.as_str()).or_insert(LEAST_ALLOWANCE);
+                    *allowance = unsteadiness.max(*allowance);
+                }
+            }
+            logs
         });
-        let allowance = LEAST_ALLOWANCE.max(unsteadiness(&old)).max(unsteadiness(&new));
         let change = |(&case, &then): (&&'a str, &&CaseLog)| {
             let logs = [then, *new.get(case)?];
             let (before, after) = (logs[0].gb_per_s()?, logs[1].gb_per_s()?);
@@ -50,17 +58,23 @@ impl<'a> Cases<'a> {
             let by_host = timers != [Some(Timer::Event); 2]
                 && (timers[0] != timers[1] || logs[0].launch()?.groups == 0);
             let speedup = after.over(before);
-            let verdict =
-                judge(speedup, if by_host { allowance.max(HOST_TIMER_ALLOWANCE) } else { allowance });
-            Some(Change { case, gb_per_s: [before.median, after.median], speedup, verdict })
+            let allowance = allowances[case].max(if by_host { HOST_TIMER_ALLOWANCE } else { 0.0 });
+            let verdict = judge(speedup, allowance);
+            Some(Change { case, gb_per_s: [before.median, after.median], speedup, allowance, verdict })
         };
         let mut changes: Vec<Change> = old.iter().filter_map(change).collect();
         changes.sort_by(|a, b| b.speedup.distance().total_cmp(&a.speedup.distance()));
-        Self { changes, only_old: one_sided(&old, &new), only_new: one_sided(&new, &old), allowance }
+        Self { changes, only_old: one_sided(&old, &new), only_new: one_sided(&new, &old) }
     }
 
     pub fn moved(&self) -> impl Iterator<Item = &Change<'a>> {
         self.changes.iter().filter(|change| matches!(change.verdict, Verdict::Faster | Verdict::Slower))
+    }
+
+    /// That of the typical case.
+    pub fn allowance(&self) -> f64 {
+        Estimate::of(self.changes.iter().map(|change| change.allowance))
+            .map_or(LEAST_ALLOWANCE, |all| all.median)
     }
 
     /// The change of the typical case, which shows through noise that hides any single one's.
@@ -69,7 +83,7 @@ impl<'a> Cases<'a> {
         Some((speedup, judge(speedup, LEAST_ALLOWANCE)))
     }
 
-    pub fn regression(&self) -> Option<String> {
+    pub fn regressions(&self) -> Vec<String> {
         let slower = self.moved().filter(|change| change.verdict == Verdict::Slower).count();
         let broken = self.only_old.iter().filter(|case| case.other.is_some_and(Status::is_failure)).count();
         let reasons = [
@@ -82,9 +96,7 @@ impl<'a> Cases<'a> {
                 "no case has enough rounds on both sides to be compared".into(),
             ),
         ];
-        let reasons: Vec<String> =
-            reasons.into_iter().filter_map(|(holds, reason)| holds.then_some(reason)).collect();
-        (!reasons.is_empty()).then(|| list(&reasons))
+        reasons.into_iter().filter_map(|(holds, reason)| holds.then_some(reason)).collect()
     }
 }
 
@@ -93,16 +105,16 @@ fn judge(speedup: Estimate, allowance: f64) -> Verdict {
     match speedup.rounds >= FEWEST_ROUNDS {
         true if beyond && speedup.median > 1.0 => Verdict::Faster,
         true if beyond => Verdict::Slower,
-        true if speedup.high.max(1.0 / speedup.low) <= 1.0 + allowance => Verdict::Same,
+        true if speedup.most_distance() <= 1.0 + allowance => Verdict::Same,
         _ => Verdict::Unclear,
     }
 }
 
-/// How wide the interval is that nine cases in ten stay within. A machine whose speed changes
-/// within a batch changes at least as much between two runs, also for cases that look steady.
-fn unsteadiness(cases: &BTreeMap<&str, &CaseLog>) -> f64 {
-    let mut widths: Vec<f64> =
-        cases.values().filter_map(|log| log.launch_ns()).map(|ns| ns.high / ns.low - 1.0).collect();
+/// How wide the interval is that nine in ten of an experiment's cases stay within. A machine whose
+/// speed changes meanwhile changes at least as much between two runs, also for cases that look steady.
+fn unsteadiness(evidence: Evidence) -> f64 {
+    let times = evidence.cases().filter_map(|(_, log)| log.launch_ns());
+    let mut widths: Vec<f64> = times.map(|ns| ns.high / ns.low - 1.0).collect();
     widths.sort_by(f64::total_cmp);
     widths.get(widths.len() * 9 / 10).copied().unwrap_or(0.0)
 }

@@ -41,7 +41,9 @@ impl<'a> Comparison<'a> {
 
     /// Why `--fail-on-slower` fails, if it does.
     pub fn regression(&self) -> Option<String> {
-        self.cases.regression()
+        let mut reasons = self.cases.regressions();
+        reasons.extend((!ends_complete(self.sides[1])).then(|| "the new run is incomplete".into()));
+        (!reasons.is_empty()).then(|| list(&reasons))
     }
 
     /// What keeps the two sides from being alike, apart from their device and driver.
@@ -59,7 +61,7 @@ impl<'a> Comparison<'a> {
             )
         }));
         for (side, name) in self.sides.iter().zip(["old", "new"]) {
-            if side.answers.iter().any(|answer| !answer.evidence.run.samples.complete) {
+            if !ends_complete(side) {
                 warnings.push(format!("The {name} run is incomplete."));
             }
         }
@@ -67,10 +69,16 @@ impl<'a> Comparison<'a> {
     }
 }
 
+/// Whether the newest run is complete. An older one may answer in its place, and must not hide that.
+fn ends_complete(side: &Member) -> bool {
+    side.runs.last().is_some_and(|run| run.samples.complete)
+}
+
 fn changed_answers<'a>(old: &'a Answer, new: &'a Answer) -> impl Iterator<Item = ChangedAnswer<'a>> {
     old.statements.iter().filter_map(|(topic, then)| {
         let (other, now) = new.statements.iter().find(|(other, _)| other.label == topic.label)?;
-        let findings = [old.evidence.findings(topic), new.evidence.findings(other)];
+        let mut findings = [old.evidence.findings(topic), new.evidence.findings(other)];
+        findings.iter_mut().for_each(|findings| findings.retain(|finding| finding.speedup.is_some()));
         (differ(then, now) && !only_adds(&findings)).then(|| ChangedAnswer {
             experiment: &old.evidence.outline.name,
             topic: &topic.label,

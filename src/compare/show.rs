@@ -35,15 +35,15 @@ pub fn text(comparison: &Comparison) -> String {
     lines.push(wrap("", &match cases.overall() {
         None => "The runs have no measured case in common.".into(),
         Some((speedup, _)) => format!(
-            "Of {} in common, {} moved by more than the {:.0}% allowed for noise between runs, and {unclear} are too \
+            "Of {} in common, {} moved by more than is allowed for noise between runs (mostly {:.0}%), and {unclear} are too \
              noisy to tell. The typical case runs at {speedup} of its old speed.",
             count(cases.changes.len(), "case"),
             cases.moved().count(),
-            cases.allowance * 100.0
+            cases.allowance() * 100.0
         ),
     }));
 
-    let moved = cases.moved().map(|Change { case, gb_per_s, speedup, verdict }| {
+    let moved = cases.moved().map(|Change { case, gb_per_s, speedup, verdict, .. }| {
         vec![
             one_line(case),
             figure(gb_per_s[0]),
@@ -97,7 +97,7 @@ pub fn json(comparison: &Comparison) -> Value {
     let [old, new] = sides.map(
         |side| json!({"device": side.label, "driver": side.device.driver_version, "runs": started(side)}),
     );
-    let moved = cases.moved().map(|Change { case, gb_per_s, speedup, verdict }| {
+    let moved = cases.moved().map(|Change { case, gb_per_s, speedup, verdict, .. }| {
         json!({
             "case": case, "old_gb_per_s": gb_per_s[0], "new_gb_per_s": gb_per_s[1],
             "speedup": speedup.median, "low": speedup.low, "high": speedup.high, "verdict": verdict,
@@ -111,7 +111,7 @@ pub fn json(comparison: &Comparison) -> Value {
         "new": new,
         "warnings": comparison.warnings(),
         "compared": cases.changes.len(),
-        "allowance": cases.allowance,
+        "allowance": cases.allowance(),
         "overall": cases.overall().map(|(speedup, verdict)| {
             json!({"speedup": speedup.median, "low": speedup.low, "high": speedup.high, "verdict": verdict})
         }),

@@ -4,7 +4,7 @@ use super::*;
 use crate::fleet::Fleet;
 use crate::results::Run;
 use crate::testing::{Sample, Simulation};
-use crate::workload::case::Operation;
+use crate::workload::case::{Operation, Pattern};
 use serde_json::Value;
 
 fn compared(old: Run, new: Run) -> (Value, String) {
@@ -107,4 +107,29 @@ fn what_only_a_fuller_run_looked_at_is_no_changed_answer() {
         Simulation { quick, ..Simulation::of("paths") }.run(script)
     };
     assert_eq!(compared(run(true), run(false)).0["changed_answers"], Value::Array(vec![]));
+}
+
+#[test]
+fn noise_in_one_experiment_hides_no_loss_in_another() {
+    let run = |loss: f64| {
+        let mut random = fastrand::Rng::with_seed(1);
+        Simulation::of("paths,banks").run(|Sample { case, .. }| match case.pattern {
+            Pattern::Stride(2) => loss,
+            Pattern::Stride(_) => 1.0,
+            _ => 1.0 + 3.0 * random.f64(),
+        })
+    };
+    assert_eq!(compared(run(1.0), run(1.25)).0["regression"], "1 case got slower");
+}
+
+#[test]
+fn a_new_run_that_died_does_not_pass_on_the_strength_of_an_older_one() {
+    let mut died = Simulation { seed: 2, set: WIDTH, ..Simulation::of("width") }.run(|_| 3.0);
+    (died.samples.complete, died.header.settings.rounds) = (false, 17);
+    let runs = [widths(|_| 1.0), died];
+    let (old, new) = (Fleet::new(&runs[..1]), Fleet::new(&runs));
+    assert_eq!(
+        Comparison::new(&old.members[0], &new.members[0]).regression().unwrap(),
+        "the new run is incomplete"
+    );
 }

@@ -58,6 +58,10 @@ impl Worker {
     fn spawn(only_driver: Option<&str>, timeout: Duration) -> io::Result<Self> {
         let mut command = Command::new(env::current_exe()?);
         command.arg(WORKER_ARGUMENT);
+        // opencl3 would take an empty name for that of the program itself.
+        if env::var_os("OPENCL_DYLIB_PATH").is_some_and(|libraries| libraries.is_empty()) {
+            command.env_remove("OPENCL_DYLIB_PATH");
+        }
         let mut vendors = None;
         if let Some(library) = only_driver {
             let folder = vendors.insert(TempDir::new()?).path();

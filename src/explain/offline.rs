@@ -87,6 +87,7 @@ fn nominal_gpu(architecture: &str) -> Device {
         constant_bytes: Bytes::kib(64),
         max_constant_arguments: 8,
         local_bytes: Bytes::kib(32),
+        local_is_global: false,
         max_image_texels: 1 << 16,
         shares_host_memory: false,
         timer_resolution_ns: 0,

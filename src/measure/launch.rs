@@ -5,7 +5,7 @@ use super::job::{Expected, Job};
 use super::rig::Rig;
 use crate::driver::Timing;
 use crate::results::{Launch, Status, Timer};
-use crate::units::Bytes;
+use crate::units::{Bytes, duration};
 use crate::workload::case::{Operation, Pattern};
 use crate::workload::data::Data;
 use crate::workload::walk::Walk;
@@ -14,6 +14,10 @@ use std::collections::HashMap;
 
 /// The most commands in one timed trial.
 const MOST_STEPS: u64 = 1024;
+/// Half of what Windows allows a launch.
+const LONGEST_PASS_NS: u64 = 1_000_000_000;
+/// A long pass is first tried as one of this many parts.
+const PARTS: u64 = 64;
 /// `CL_OUT_OF_RESOURCES` and `CL_INVALID_WORK_GROUP_SIZE`.
 const GROUP_TOO_LARGE: [i32; 2] = [-5, -54];
 
@@ -46,8 +50,9 @@ impl Launcher {
         self.times.clear();
     }
 
-    /// Grows the launch from tiny, so that no first try can run into a display's watchdog.
+    /// Grows the launch from one pass over its table, until it is long enough to time.
     pub fn calibrate(&mut self, workload: Workload) -> Result<Calibrated, Failure> {
+        self.try_a_part(&workload)?;
         let enough_ns = self.rig.clock.launch_target_ns(&self.rig.target.device) * 3 / 4;
         let (mut times, mut confirmed) = (1, false);
         loop {
@@ -73,6 +78,30 @@ impl Launcher {
             workload,
             times: if (times / 2..=times * 2).contains(&usual) { usual } else { times },
         })
+    }
+
+    /// Refuses a pass that could run into a display's watchdog, from the time of a small part of it.
+    fn try_a_part(&mut self, workload: &Workload) -> Result<(), Failure> {
+        let (device, mut part) = (&self.rig.target.device, workload.clone());
+        part.reader.walk.groups /= PARTS;
+        let fills_device = part.reader.walk.groups >= u64::from(device.compute_units);
+        if device.is_cpu() || workload.case.operation != Operation::Read || !fills_device {
+            return Ok(());
+        }
+        let mut least_ns = u64::MAX;
+        // A try may be long only because the host was busy.
+        for _ in 0..3 {
+            let timing = self.launch(&part, 1)?;
+            least_ns = least_ns.min(self.rig.clock.rough_ns(timing) * PARTS);
+            if least_ns <= LONGEST_PASS_NS {
+                return Ok(());
+            }
+        }
+        Err(Failure::unsupported(format!(
+            "one pass would take about {}, and a display's watchdog may end a launch of over {}. Use a smaller size",
+            duration(least_ns as f64),
+            duration(LONGEST_PASS_NS as f64)
+        )))
     }
 
     fn can_repeat(&self, workload: &Workload, times: u64) -> bool {

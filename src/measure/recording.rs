@@ -78,6 +78,7 @@ impl Recording {
             axes: request.axes.clone(),
         };
         let plan = Plan::new(&request.experiments, &rig.target, &settings)?;
+        plan.warnings.iter().for_each(|warning| console::warn(warning));
         let header = Header {
             format_version: FORMAT_VERSION,
             tool_version: env!("CARGO_PKG_VERSION").into(),

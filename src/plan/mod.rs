@@ -20,13 +20,15 @@ pub struct Plan {
     /// Every outline's cases in a row. A results file names them by these positions.
     pub cases: Vec<Case>,
     pub batches: Vec<Batch>,
+    /// Of settings that could not be followed.
+    pub warnings: Vec<String>,
 }
 
 impl Plan {
     pub fn new(experiments: &[&Experiment], target: &Target, settings: &Settings) -> Result<Self, Usage> {
-        let mut plan = Self { outlines: vec![], cases: vec![], batches: vec![] };
+        let mut plan = Self { outlines: vec![], cases: vec![], batches: vec![], warnings: vec![] };
         for experiment in experiments {
-            let (cases, outline) = Design::of(experiment, target, settings);
+            let (cases, outline, warnings) = Design::of(experiment, target, settings);
             if plan.cases.len() + cases.len() > MOST_CASES {
                 return Err(Usage(format!(
                     "this run would have over {MOST_CASES} cases. Give --set fewer values, or name fewer experiments"
@@ -36,6 +38,7 @@ impl Plan {
             plan.batches.extend(batches.into_iter().map(|batch| batch.shifted(plan.cases.len())));
             plan.cases.extend(cases);
             plan.outlines.push(outline);
+            plan.warnings.extend(warnings);
         }
         Ok(plan)
     }

@@ -62,6 +62,19 @@ fn settings_are_understood_however_typed() {
     assert_eq!(axes["path"], ["global-const"]);
 }
 
+#[test]
+fn values_that_the_device_rules_out_are_not_dropped_in_silence_or_mislabelled() {
+    let set = ["distinct=3,1000", "lane-stride=3", "group-stride=768"].map(String::from);
+    let plan = plan(simulated_gpu(), &set, true, Bytes::gib(8)).unwrap();
+    assert_eq!(plan.warnings, ["distinct stops at 32 here, so larger values are left out"]);
+    assert!(
+        plan.outlines
+            .iter()
+            .flat_map(|outline| &outline.topics)
+            .all(|topic| !topic.label.contains("power-of-two"))
+    );
+}
+
 fn devices() -> impl Strategy<Value = Device> {
     let size = |most: u32| (0..most, 1u64..8).prop_map(|(shift, factor)| Bytes((factor << shift) - 1));
     (any::<bool>(), 1u32..300, 1u32..2000, size(44), size(32), size(30), size(22), size(30)).prop_map(

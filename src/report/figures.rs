@@ -17,12 +17,18 @@ pub type Answers<'a> = [(&'a Member<'a>, &'a Answer<'a>)];
 
 /// One of an experiment's own charts. `None` if nothing in it was measured.
 pub fn of_device(member: &Member, evidence: &Evidence, chart: &Chart) -> Option<Figure> {
+    // There are few colours, so none goes to a series that has nothing to show.
+    let mut chart = chart.clone();
+    let all = std::mem::take(&mut chart.series);
+    chart.series =
+        all.into_iter().filter(|series| !dots(evidence, &chart, &series.points).is_empty()).collect();
+    let chart = &chart;
     let series = chart.series.iter().enumerate().map(|(style, series)| Series {
         name: series.name.clone(),
         style,
         dots: dots(evidence, chart, &series.points),
     });
-    let series: Vec<Series> = series.filter(|series| !series.dots.is_empty()).collect();
+    let series: Vec<Series> = series.collect();
     let figure =
         frame(chart, format!("{}; medians with 95% intervals", member.title()), marks(evidence, chart));
     (!series.is_empty()).then_some(Figure { series, ..figure })

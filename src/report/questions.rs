@@ -13,6 +13,12 @@ use std::collections::BTreeMap;
 /// With more devices than this, each is a row of the first table, and its evidence starts folded.
 const FEW_DEVICES: usize = 5;
 
+const TERMS: &str = "A rate counts the bytes delivered to work-items, so a broadcast or a cached table can far exceed \
+    the memory bus. A path is a way to declare and allocate the table: global-const is plain __global const, \
+    global-inferred drops the const, and global also holds a store to the table. The read-only paths have a \
+    CL_MEM_READ_ONLY buffer; constant is a __constant argument, and constant-program an array at program scope. An \
+    aliasing store is one in the loop that the compiler must allow for, and that never runs.";
+
 pub const CPU_CAVEAT: &str = "A CPU device says nothing about GPUs.";
 
 pub fn blocks(fleet: &Fleet) -> Vec<Block> {
@@ -27,6 +33,7 @@ pub fn blocks(fleet: &Fleet) -> Vec<Block> {
          only. Timing shows a penalty, and not its cause.",
         MARGIN * 100.0
     )));
+    blocks.push(Block::text(TERMS));
     blocks.extend(fleet.members.iter().any(|member| member.device.is_cpu()).then(|| Block::text(CPU_CAVEAT)));
     blocks.extend(unlike(
         fleet.members.iter().flat_map(|member| member.answers.iter().map(move |answer| (member, answer))),

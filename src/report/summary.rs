@@ -21,7 +21,12 @@ pub fn summary(run: &Run) -> String {
     let mut lines = vec![String::new(), wrap("", &one_line(&heading)), String::new()];
     for evidence in Evidence::of(run) {
         lines.push(one_line(&evidence.outline.question));
-        for (sentence, code) in Answer::new(evidence).sentences() {
+        let mut sentences = Answer::new(evidence).sentences();
+        if sentences.is_empty() {
+            sentences
+                .push(("These settings leave nothing to compare; the report has the rates.".into(), None));
+        }
+        for (sentence, code) in sentences {
             lines.push(wrap("  - ", &sentence));
             lines.extend(code.iter().flat_map(|code| code.lines()).map(|line| format!("        {line}")));
         }

@@ -95,6 +95,21 @@ fn each_question_is_answered_by_the_newest_run_that_finished_it() {
 }
 
 #[test]
+fn a_run_that_could_measure_nothing_does_not_replace_an_answer() {
+    let empty = Simulation { seed: 2, set: &["size=1T"], ..Simulation::of("width") }.run(|_| 1.0);
+    assert_eq!(
+        column(&files(&[on(simulated_gpu(), 1, "width"), empty])["cases.csv"], "status"),
+        ["measured".into()].into()
+    );
+}
+
+#[test]
+fn a_run_with_nothing_to_compare_says_so() {
+    let run = Simulation { set: &["width=1"], ..Simulation::of("width") }.run(|_| 1.0);
+    assert!(summary(&run).contains("Which vector width?\n  - These settings leave nothing to compare"));
+}
+
+#[test]
 fn devices_of_one_name_stay_apart() {
     let card = |unit: &str, driver: &str| Device {
         unit: Some(unit.into()),

@@ -38,6 +38,7 @@ pub fn simulated_gpu() -> Device {
         constant_bytes: Bytes::kib(64),
         max_constant_arguments: 8,
         local_bytes: Bytes::kib(48),
+        local_is_global: false,
         max_image_texels: 1 << 28,
         shares_host_memory: false,
         timer_resolution_ns: 1000,

@@ -35,7 +35,8 @@ pub fn answer(search: &Search) -> String {
         Conclusion::Race(difference) => format!(
             "The kernel probably has a race, so nothing is recommended. As written, its output changes from \
              run to run: {difference}. Look for work-items that store to the same place, a missing barrier, or \
-             a read outside a buffer or of memory that was never set. If only the order of a sum of floats \
+             a read outside a buffer or of memory that was never set. Output whose order comes from an atomic \
+             counter is no fault, but cannot be compared. If only the order of a sum of floats \
              changes, raise --tolerance."
         ),
         Conclusion::Adopt(index) => adopt(search.bench.job, &search.candidates[*index]),
@@ -112,6 +113,11 @@ fn change_notes(search: &Search) -> Vec<String> {
         if !Qualifiers::of(&input.parameter).is_const {
             notes.push(format!("{name} was not written with these inputs. Make sure that it never is."));
         }
+        if change.edits.iter().any(|edit| edit.writes_out_alias) {
+            notes.push(format!(
+                "The change to {name} writes out a macro or typedef as this build defines it. Check it against your other builds."
+            ));
+        }
         match (change.way, search.bench.copy_timings.get(&change.input)) {
             (Way::Constant, _) => notes.push(format!(
                 "With {name} in constant memory, all the kernel's constant data has to stay within {}.",
@@ -134,6 +140,9 @@ fn output_notes(search: &Search) -> Vec<String> {
          (--tolerance).",
         job.tolerance
     )];
+    notes.extend(search.loop_limit.iter().map(|observed| {
+        format!("This driver cuts long loops short ({observed}). If the kernel has such a loop, these times are of less work.")
+    }));
     if search.reference.wavers {
         notes.push(
             "The original's output changes from run to run, within the tolerance. Unless it adds floats \

@@ -5,8 +5,9 @@ use super::inputs::Content;
 use super::job::Job;
 use super::variant::{Allocation, Variant};
 use crate::driver::{
-    Access, Argument, Fault, Found, KernelId, MemoryId, Parameter, Step, Timing, Trial, Worker,
+    Access, Argument, Built, Fault, Found, KernelId, MemoryId, Parameter, Step, Timing, Trial, Worker,
 };
+use crate::text;
 use crate::units::Bytes;
 use std::collections::{BTreeSet, HashMap};
 use std::time::Duration;
@@ -41,6 +42,8 @@ pub struct Bench<'a> {
     worker: Option<Worker>,
     /// By source text, and whether it is the twin's.
     kernels: HashMap<(String, bool), KernelId>,
+    /// The build log of each source text.
+    logs: HashMap<String, String>,
     buffers: HashMap<(usize, Owner), MemoryId>,
 }
 
@@ -54,6 +57,7 @@ impl<'a> Bench<'a> {
             timeout,
             worker: Some(worker),
             kernels: HashMap::new(),
+            logs: HashMap::new(),
             buffers: HashMap::new(),
         }
     }
@@ -62,6 +66,16 @@ impl<'a> Bench<'a> {
     pub fn parameters(&mut self, variant: &Variant) -> Result<Vec<Parameter>, Fault> {
         let kernel = self.kernel(variant)?;
         self.ask(|worker| worker.parameters(kernel))
+    }
+
+    /// The warning, if the build of a variant gave one, that a `const` was discarded.
+    pub fn discarded_const(&self, variant: &Variant) -> Option<String> {
+        let warning = self
+            .logs
+            .get(&variant.text)?
+            .lines()
+            .find(|line| line.contains("discards") && line.contains("const"));
+        warning.map(text::one_line)
     }
 
     /// One launch from the initial data. Restoring that data is not timed.
@@ -117,7 +131,8 @@ impl<'a> Bench<'a> {
         if let Some(&kernel) = self.kernels.get(&key) {
             return Ok(kernel);
         }
-        let program = self.ask(|worker| job.compiler.build(worker, &variant.text))?.id;
+        let Built { id: program, log } = self.ask(|worker| job.compiler.build(worker, &variant.text))?;
+        self.logs.insert(variant.text.clone(), log);
         let kernel = self.ask(|worker| worker.kernel(program, &job.kernel))?.id;
         self.kernels.insert(key, kernel);
         Ok(kernel)

@@ -46,7 +46,8 @@ pub fn run(args: &Args) -> Result<Outcome> {
         .and_then(|spinner| spinner.check_clock(&mut worker))
         .context("cannot check the device's timer")?;
 
-    let search = Search::run(Bench::new(&job, &found, worker, timeout), clock)?;
+    let loop_limit = crate::check::loop_limit(&found, timeout);
+    let search = Search::run(Bench::new(&job, &found, worker, timeout), clock, loop_limit)?;
     let report = Report::of(&search);
     if args.json {
         console::print_json(&report)?;

@@ -94,7 +94,8 @@ pub fn original_failed(fault: Fault) -> anyhow::Error {
             "the kernel as written did not end in {seconds} s. Check its loops and the arguments that bound \
              them; if it is only slow, raise --timeout"
         ),
-        Fault::Crashed { phase, .. } if phase != "build" => {
+        // On a CPU, what a kernel has overwritten may bring down a later build.
+        Fault::Crashed { .. } => {
             anyhow!("the kernel as written crashed: {fault}. {OUT_OF_BOUNDS}")
         }
         Fault::Refused { call, .. } if call == "clEnqueueNDRangeKernel" => anyhow!(

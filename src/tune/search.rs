@@ -22,6 +22,8 @@ pub const AS_WRITTEN: &str = "this is the kernel as written";
 pub struct Search<'a> {
     pub bench: Bench<'a>,
     pub clock: Clock,
+    /// How the driver cut a long loop short, if it did.
+    pub loop_limit: Option<String>,
     pub reference: Reference,
     pub candidates: Vec<Candidate>,
     /// From the rounds in which each variant was timed alone.
@@ -39,12 +41,19 @@ pub enum Conclusion {
 }
 
 impl<'a> Search<'a> {
-    pub fn run(mut bench: Bench<'a>, clock: Clock) -> Result<Self> {
+    pub fn run(mut bench: Bench<'a>, clock: Clock, loop_limit: Option<String>) -> Result<Self> {
         let reference = Reference::take(&mut bench)?;
         let varied = varied_inputs(&bench)?;
         let (candidates, control) = (Vec::new(), Control::default());
-        let mut search =
-            Self { bench, clock, reference, candidates, control, conclusion: Conclusion::LeaveAsItIs };
+        let mut search = Self {
+            bench,
+            clock,
+            loop_limit,
+            reference,
+            candidates,
+            control,
+            conclusion: Conclusion::LeaveAsItIs,
+        };
         let mut race = search.reference.find_race(&mut search.bench)?;
         if race.is_none() {
             search.try_alone(&varied)?;
@@ -169,6 +178,14 @@ impl<'a> Search<'a> {
         let seen = self.bench.parameters(&variant)?;
         if seen.len() != job.inputs.len() {
             return Err(Setback::unsupported("the rewrite changed the number of arguments"));
+        }
+        // C only warns where a `const` pointer goes to a helper that may write through it.
+        if let Some(warning) = self.bench.discarded_const(&variant)
+            && self.bench.discarded_const(&Variant::original(job)).is_none()
+        {
+            return Err(Setback::unsupported(format!(
+                "the kernel passes it on without const, so it may be written: {warning}"
+            )));
         }
         let identity = |p: &Parameter| (p.name.clone(), inputs::element_name(p).to_owned());
         for ((seen, input), &wanted) in seen.iter().zip(&job.inputs).zip(&variant.qualifiers) {

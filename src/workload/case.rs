@@ -36,6 +36,8 @@ impl Operation {
 pub enum Pattern {
     /// A work-group goes through the table as one, and the compiler can prove it.
     Same,
+    /// Each wave goes through a part of the table as one, so that no wave's miss is another's hit.
+    PerWave,
     /// A wave's lanes read this many adjacent elements between them. The compiler cannot tell.
     Distinct(u32),
     Consecutive,
@@ -51,7 +53,7 @@ pub enum Pattern {
     Random,
     /// Each work-group reads one address again and again. The table has one in every line.
     Hot(Sharing),
-    /// Work-groups that start one after another read tiles this far apart.
+    /// The work-groups that run together read tiles that are multiples of this apart.
     GroupStride(Bytes),
     /// Each work-group reads one row of a matrix, whose rows are this long.
     Rows(Bytes, RowCure),
@@ -90,6 +92,7 @@ impl fmt::Display for Pattern {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.pad(&match self {
             Self::Same => "same".into(),
+            Self::PerWave => "per-wave".into(),
             Self::Distinct(count) => format!("distinct:{count}"),
             Self::Consecutive => "consecutive".into(),
             Self::Sweep => "sweep".into(),

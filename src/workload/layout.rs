@@ -7,6 +7,9 @@ use super::walk::{Repeat, Walk};
 use crate::driver::clock::MOST_LOOP_ROUNDS;
 use crate::units::Bytes;
 
+/// Part of the kernel hash. Raise it when a case that keeps its name gets other addresses.
+pub const REVISION: u8 = 1;
+
 /// The longest cache line in common use. Hot addresses are this far apart.
 pub const LINE: Bytes = Bytes(128);
 /// What a group reads from one place when channels are probed: AMD's channel interleave.
@@ -40,7 +43,9 @@ pub fn lay_out(case: &Case, shape: Shape, target: &Target) -> Result<Walk, Strin
             Bytes(case.element.bytes())
         ));
     }
-    let circled = case.operation == Operation::Read && case.size <= LARGEST_CIRCLED;
+    // The walk of a buffer copy is that of the read which checks it.
+    let reads = !matches!(case.operation, Operation::Write | Operation::KernelCopy);
+    let circled = reads && case.size <= LARGEST_CIRCLED;
     let mut walk = match case.pattern {
         Pattern::Random => layout.random()?,
         Pattern::Hot(sharing) => layout.hot(sharing),
@@ -48,6 +53,9 @@ pub fn lay_out(case: &Case, shape: Shape, target: &Target) -> Result<Walk, Strin
         Pattern::Rows(row, cure) => layout.rows(row, cure)?,
         Pattern::Chase => Walk { repeat: Repeat::Rounds, ..layout.blank() },
         Pattern::Same if circled => layout.circle_as_one(),
+        Pattern::PerWave if circled => {
+            layout.circle_rows(Walk { lane_period: layout.wave, ..layout.blank() }, width)
+        }
         Pattern::Consecutive if circled => layout.circle_consecutively(),
         Pattern::Distinct(count) if circled => layout.circle_lanes(layout.distinct_lanes(count), width)?,
         Pattern::Stride(elements) if circled => {
@@ -61,6 +69,7 @@ pub fn lay_out(case: &Case, shape: Shape, target: &Target) -> Result<Walk, Strin
         }
         Pattern::Apart(words) if circled => layout.circle_lanes(layout.wave, words.into())?,
         Pattern::Same => Walk { uniform: true, ..layout.sweep(Some(1), 0)? },
+        Pattern::PerWave => layout.sweep(Some(1), 0)?,
         Pattern::Consecutive | Pattern::Sweep if shape.group_size == 1 => layout.sweep_alone(),
         Pattern::Consecutive | Pattern::Sweep => layout.sweep(None, width)?,
         Pattern::Distinct(count) => layout.sweep(Some(layout.distinct_lanes(count)), width)?,
@@ -173,8 +182,8 @@ impl Layout<'_> {
         )
     }
 
-    /// Each load of a round has a slice of the table, so that one program serves a whole sweep of
-    /// lane patterns, and only the addresses differ.
+    /// Each load of a round has a slice of the table, so that the programs of a sweep of lane
+    /// patterns differ at most in their offsets.
     fn circle_lanes(&self, lane_period: u32, lane_stride: u64) -> Result<Walk, String> {
         let span = u64::from(lane_period - 1) * lane_stride + self.width;
         let unroll = self.unroll_for(u64::from(self.wave) * self.width).unwrap_or(self.shape.unroll);
@@ -315,7 +324,8 @@ impl Layout<'_> {
     }
 
     /// Steps through a prime number of tiles, so that every stride reads the same tiles once each,
-    /// and only their order differs.
+    /// and only their order differs. A group's own rounds are a stride apart too, so that groups which
+    /// run together stay in one channel however far they drift out of step.
     fn group_stride(&self, stride: Bytes) -> Result<Walk, String> {
         let (walk, tile, tiles) = self.tiled()?;
         let stride_tiles = stride.0 / TILE.0;
@@ -328,10 +338,9 @@ impl Layout<'_> {
             .ok_or_else(|| self.too_small())?;
         let rounds = u64::from(self.shape.depth).min(prime);
         let groups = prime.div_ceil(rounds);
-        let step = (u128::from(groups) * u128::from(stride_tiles) % u128::from(prime)) as u64 * tile;
         Ok(Walk {
-            group_stride: stride_tiles * tile,
-            step,
+            group_stride: rounds * stride_tiles * tile,
+            step: stride_tiles * tile,
             limit: prime * tile,
             rounds,
             groups,

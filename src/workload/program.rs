@@ -14,10 +14,16 @@ const READ: &str = include_str!("../../kernels/read.cl");
 const WRITE: &str = include_str!("../../kernels/write.cl");
 const CHASE: &str = include_str!("../../kernels/chase.cl");
 
-/// Changes whenever the text of a kernel does. Line ends do not count.
+/// Two of the widest elements. A compiler knows what any load from an array of one must give.
+const SMALLEST_EMBEDDED: Bytes = Bytes(256);
+
+/// Changes whenever the text of a kernel does, or its addresses do. Line ends do not count.
 pub fn kernel_hash() -> String {
     let text = [DATA, TABLE, WALK, FILL, READ, WRITE, CHASE].concat();
-    format!("{:016x}", fingerprint(text.bytes().filter(|&byte| byte != b'\r')))
+    format!(
+        "{:016x}",
+        fingerprint(text.bytes().filter(|&byte| byte != b'\r').chain([super::layout::REVISION]))
+    )
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -55,7 +61,12 @@ impl Program {
             Home::Local => &["SPACE=__local", "STAGED"],
         };
         let switches = home.iter().chain(path.switches).map(|&switch| switch.to_owned()).collect();
-        Self { body, switches, embedded: (path.home == Home::Program).then_some((data, size.0.div_ceil(4))) }
+        Self {
+            body,
+            switches,
+            embedded: (path.home == Home::Program)
+                .then_some((data, size.max(SMALLEST_EMBEDDED).0.div_ceil(4))),
+        }
     }
 
     pub fn set(mut self, name: &str, value: impl std::fmt::Display) -> Self {

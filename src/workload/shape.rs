@@ -137,11 +137,13 @@ impl Shape {
             Pattern::Random => Self::resident(group_size, (8 / case.element.width).max(2), target),
             Pattern::Hot(_) => Self::resident(group_size, sweep, target),
             Pattern::Chase => Self { group_size, unroll: 32, streams: 1, depth: 1 },
+            // Few rounds, so that the groups that run together seldom wrap round the table into another
+            // channel; an odd number, so that padded groups in step still take every channel.
             Pattern::GroupStride(_) | Pattern::Rows(..) => {
-                Self { group_size, unroll: 4, streams: 1, depth: 16 }
+                Self { group_size, unroll: 4, streams: 1, depth: 7 }
             }
             // A group that reads few addresses in a round needs more rounds to be worth starting.
-            Pattern::Same | Pattern::Distinct(_) if !cpu => {
+            Pattern::Same | Pattern::PerWave | Pattern::Distinct(_) if !cpu => {
                 Self { group_size, unroll: sweep, streams: 1, depth: 16 }
             }
             _ => Self { group_size, unroll: sweep, streams: 1, depth: if cpu { 64 } else { 1 } },

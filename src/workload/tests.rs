@@ -22,6 +22,7 @@ fn words_touched(walk: &Walk) -> BTreeSet<u64> {
 fn patterns() -> impl Strategy<Value = Pattern> {
     prop_oneof![
         Just(Pattern::Same),
+        Just(Pattern::PerWave),
         Just(Pattern::Consecutive),
         Just(Pattern::Sweep),
         Just(Pattern::Hot(Sharing::Hidden)),

@@ -52,3 +52,12 @@ fn a_path_with_wrong_data_in_one_pattern_is_recommended_for_none() {
     let ran = advise(&["wrong-data if -DQUALIFIER=const && -DRANDOM"], "", 1);
     assert_has(&ran.stdout, "No recommendation");
 }
+
+#[test]
+fn every_path_is_ranked_or_refused_for_a_table_of_one_element() {
+    let advice =
+        pocl().args("advise --size 1 --element char --pattern same --json".split(' ')).exits(0).json();
+    for candidate in advice["candidates"].as_array().unwrap() {
+        assert_eq!(candidate["speedup"].is_f64(), candidate["path"] != "constant-sized", "{candidate}");
+    }
+}

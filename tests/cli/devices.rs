@@ -19,4 +19,5 @@ fn a_wrong_library_path_does_not_fall_back_to_the_systems() {
         let ran = pocl().env("OPENCL_DYLIB_PATH", wrong).arg("devices").exits(1);
         assert_has(&ran.stderr, "OPENCL_DYLIB_PATH cannot be loaded");
     }
+    assert_has(&pocl().env("OPENCL_DYLIB_PATH", "").arg("devices").exits(0).stdout, "Portable");
 }

@@ -62,7 +62,7 @@ fn format_1_opens_whole() {
     for part in [
         "32 banks",
         "up to about 2 KiB",
-        "the cheapest cure is restrict",
+        "the cheapest cure is dropping volatile",
         "never repaid",
         "nothing beats width 1",
         "ld.const",

@@ -98,7 +98,12 @@ fn every_path_makes_its_loads_at_every_width() {
 }
 
 #[test]
-fn so_does_every_other_way_of_reading() {
+fn a_table_of_one_element_is_not_folded_away() {
+    assert_eq!(check_last_round("paths --set size=4 --set alias=false"), 11 * 3 + 1);
+}
+
+#[test]
+fn every_other_way_of_reading_makes_its_loads() {
     for arguments in [
         "same-address --set path=global,constant-program",
         "width --set size=4k --set path=global-const,global-volatile",

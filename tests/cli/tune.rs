@@ -378,3 +378,34 @@ fn a_file_that_does_not_build_shows_its_log_as_plain_text() {
     assert_has(&ran.stderr, "k.cl:2:");
     assert!(ran.stderr.contains("RADIUS") && !ran.stderr.contains('\x1b'), "{}", ran.stderr);
 }
+
+#[test]
+fn a_typedef_with_several_meanings_is_written_out_in_the_one_that_is_compiled() {
+    let project = Project::new(
+        "#ifdef WIDE\ntypedef __global long *table;\n#else\ntypedef __global int *table;\n#endif\n\
+         __kernel void k(table a, __global int *out) { out[get_global_id(0)] = a[get_global_id(0)]; }\n",
+    );
+    let driver = Simulated::new(&[LONG_LAUNCHES, "cost=0.5 if __constant int"]);
+    let report = project.tune_on(driver.binary(), A_AND_OUT).arg("--json").exits(0).json();
+    assert_has(candidate(&report, "a", "constant")["diff"].as_str().unwrap(), "(__constant int *");
+    assert_has(&report["notes"].to_string(), "writes out a macro or typedef");
+}
+
+#[test]
+fn a_buffer_that_a_helper_may_write_is_not_made_const() {
+    let project = Project::new(
+        "void flag(__global float *p) { p[0] = 1; }\n\
+         __kernel void k(__global float *a, __global float *out) { out[get_global_id(0)] = a[1]; if (a[2] < 0) flag(a); }",
+    );
+    let report = project.tune(A_AND_OUT).arg("--json").exits(0).json();
+    for path in ["global-const", "global-restrict", "read-only"] {
+        assert_not_measured(candidate(&report, "a", path), "unsupported", "passes it on without const");
+    }
+}
+
+#[test]
+fn a_driver_that_cuts_loops_short_is_named() {
+    let (project, flags) = (Project::new(SCALE), format!("{A_AND_OUT} --arg factor=2"));
+    let warns = |runtime| project.tune_on(runtime, &flags).exits(0).stdout.contains("cuts long loops short");
+    assert!(warns(rusticl()) && !warns(pocl()));
+}

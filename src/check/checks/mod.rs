@@ -2,7 +2,7 @@
 
 mod constant_arguments;
 mod constant_limit;
-mod long_loop;
+pub mod long_loop;
 mod parameters;
 mod pointers;
 mod read_only;

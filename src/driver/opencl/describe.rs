@@ -4,7 +4,7 @@ use super::{Fault, refused, unknown};
 use crate::device::{self, DeviceKind};
 use crate::text;
 use crate::units::Bytes;
-use opencl3::device::{CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_GPU, Device};
+use opencl3::device::{CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_GPU, CL_GLOBAL, Device};
 use opencl3::error_codes::CL_DEVICE_NOT_FOUND;
 use opencl3::platform::{Platform, get_platforms};
 
@@ -82,6 +82,7 @@ fn describe(platform: &str, device: &Device) -> opencl3::Result<device::Device> 
         constant_bytes: Bytes(device.max_constant_buffer_size().unwrap_or(0)),
         max_constant_arguments: device.max_constant_args().unwrap_or(0),
         local_bytes: Bytes(device.local_mem_size().unwrap_or(0)),
+        local_is_global: device.local_mem_type().is_ok_and(|kind| kind == CL_GLOBAL),
         max_image_texels: if has_images { device.image_max_buffer_size().unwrap_or(0) as u64 } else { 0 },
         shares_host_memory: kind == DeviceKind::Cpu || device.host_unified_memory().unwrap_or(false),
         timer_resolution_ns: device.profiling_timer_resolution().unwrap_or(0) as u64,

@@ -61,15 +61,15 @@ pub fn requalify(declaration: &str, from: Qualifiers, to: Qualifiers) -> Result<
     let remove = |token: &Token| {
         let rest = &declaration[token.end()..];
         let end = declaration.len() - rest.trim_start_matches([' ', '\t']).len();
-        Edit { range: token.start..end, text: String::new() }
+        Edit { range: token.start..end, text: String::new(), writes_out_alias: false }
     };
-    let insert = |at: usize, text: &str| Edit { range: at..at, text: text.into() };
+    let insert = |at: usize, text: &str| Edit { range: at..at, text: text.into(), writes_out_alias: false };
 
     let mut edits = Vec::new();
     if from.space != to.space {
         let space = space.ok_or("its address space")?;
         let text = space.text.replace(keyword(from.space), keyword(to.space));
-        edits.push(Edit { range: space.range(), text });
+        edits.push(Edit { range: space.range(), text, writes_out_alias: false });
     }
     if !to.spells_const() {
         if consts.is_empty() && from.spells_const() && !to.is_const {

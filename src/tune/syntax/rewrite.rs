@@ -6,11 +6,12 @@ use super::signature;
 use super::tokens::{self, Token, Tokens};
 use crate::driver::Parameter;
 use crate::text;
-use std::collections::VecDeque;
 use std::ops::Range;
 
-/// How many ways of writing out a declaration's macros are tried. A macro may name itself.
+/// How many ways of writing out a declaration's macros are tried at each depth.
 const MOST_EXPANSIONS: usize = 200;
+/// A macro may name itself.
+const DEEPEST_EXPANSION: usize = 12;
 /// A declaration that has grown to this length is not one that its author would want.
 const LONGEST_EXPANSION_BYTES: usize = 2000;
 
@@ -19,6 +20,8 @@ const LONGEST_EXPANSION_BYTES: usize = 2000;
 pub struct Edit {
     pub range: Range<usize>,
     pub text: String,
+    /// Whether `text` spells out a macro or typedef, which another build may define otherwise.
+    pub writes_out_alias: bool,
 }
 
 /// The source after edits that do not overlap.
@@ -59,8 +62,8 @@ impl<'a> Rewriter<'a> {
         }
         let names: Vec<&str> = self.parameters.iter().map(|parameter| parameter.name.as_str()).collect();
         let sites = signature::sites(&self.code, self.kernel, &names, index);
-        let edit = |range: &Range<usize>| self.edit(range.clone(), from, to);
-        let prototypes = sites.prototypes.iter().map(edit).collect::<Result<Vec<_>, _>>()?;
+        let edits = |range: &Range<usize>| self.edits(range.clone(), from, to);
+        let prototypes = sites.prototypes.iter().map(edits).collect::<Result<Vec<_>, _>>()?;
         let mut refusal = format!(
             "`{}` is declared inside a macro or in another file, which other kernels may share; write the \
              kernel's signature out in this file",
@@ -68,28 +71,36 @@ impl<'a> Rewriter<'a> {
         );
         let mut proposals = Vec::new();
         for definition in &sites.definitions {
-            match edit(definition) {
-                Ok(edit) => proposals.push(prototypes.iter().cloned().chain([edit]).collect()),
+            match edits(definition) {
+                Ok(edits) => proposals.extend(edits.into_iter().enumerate().map(|(meaning, edit)| {
+                    let alike =
+                        prototypes.iter().map(|edits| edits.get(meaning).unwrap_or(&edits[0]).clone());
+                    alike.chain([edit]).collect()
+                })),
                 Err(why) => refusal = why,
             }
         }
         if proposals.is_empty() { Err(refusal) } else { Ok(proposals) }
     }
 
-    /// Writes out as few macros and typedefs as it takes. Their definitions are never changed.
-    fn edit(&self, range: Range<usize>, from: Qualifiers, to: Qualifiers) -> Result<Edit, String> {
+    /// Writes out as few macros and typedefs as it takes, in each of their meanings. Their definitions
+    /// are never changed.
+    fn edits(&self, range: Range<usize>, from: Qualifiers, to: Qualifiers) -> Result<Vec<Edit>, String> {
         let written = &self.source[range.clone()];
-        let mut forms = VecDeque::from([written.to_owned()]);
-        let mut hidden = None;
-        for _ in 0..MOST_EXPANSIONS {
-            let Some(form) = forms.pop_front() else { break };
-            match requalify(&form, from, to) {
-                Ok(text) => return Ok(Edit { range, text }),
-                Err(part) => hidden = hidden.or(Some(part)),
+        let (mut forms, mut hidden) = (vec![written.to_owned()], None);
+        for depth in 0..DEEPEST_EXPANSION {
+            let mut edits = Vec::new();
+            for form in &forms {
+                match requalify(form, from, to) {
+                    Ok(text) => edits.push(Edit { range: range.clone(), text, writes_out_alias: depth > 0 }),
+                    Err(part) => hidden = hidden.or(Some(part)),
+                }
             }
-            if form.len() < LONGEST_EXPANSION_BYTES {
-                forms.extend(self.aliases.expansions(&form));
+            if !edits.is_empty() {
+                return Ok(edits);
             }
+            let short = forms.iter().filter(|form| form.len() < LONGEST_EXPANSION_BYTES);
+            forms = short.flat_map(|form| self.aliases.expansions(form)).take(MOST_EXPANSIONS).collect();
         }
         Err(format!(
             "`{}` does not show {}, nor does a macro or typedef in this file; write the declaration out",

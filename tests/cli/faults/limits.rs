@@ -87,3 +87,11 @@ fn a_device_that_claims_all_the_hosts_memory_is_held_to_what_is_free() {
         assert_has(&stored.cases()[0]["reason"], "--max-memory leaves");
     }
 }
+
+#[test]
+fn a_pass_that_could_run_into_a_watchdog_is_never_launched_on_a_gpu() {
+    let flags = "width --quick --set width=1 --set load=pointer --set size=64M --rounds 6";
+    let (stored, _) = run(&Simulated::new(&["gpu", "cost=100 if -DWIDTH=1"]), flags, 0);
+    assert_eq!(stored.column("status"), ["unsupported"; 2]);
+    assert_has(&stored.column("reason")[0], "a display's watchdog may end a launch of over 1.00 s");
+}
