@@ -135,7 +135,7 @@ fn tell_apart(members: &mut [Member]) {
 pub fn method(run: &Run) -> String {
     let settings = &run.header.settings;
     let by_events =
-        |log: &CaseLog| log.launch().filter(|launch| launch.groups > 0).map(|launch| launch.timer);
+        |log: &CaseLog| log.launch().filter(|launch| !launch.is_buffer_copy()).map(|launch| launch.timer);
     let timers: BTreeSet<Timer> = run.samples.cases().filter_map(by_events).collect();
     let mut parts = vec![
         if settings.quick { "quick" } else { "full" }.into(),

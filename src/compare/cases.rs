@@ -9,8 +9,10 @@ use std::collections::BTreeMap;
 
 /// Between two runs on a quiet machine, a change smaller than this share does not count.
 const LEAST_ALLOWANCE: f64 = 0.10;
-/// The host's clock also times the host, whose load and memory layout change from run to run.
-const HOST_TIMER_ALLOWANCE: f64 = 0.50;
+/// For times that are partly the host's, whose load and memory layout change from run to run.
+const HOST_ALLOWANCE: f64 = 1.0;
+/// A copy on the device that is shorter than this is timed mostly by its submission.
+const LONGEST_SUBMISSION_NS: f64 = 100_000.0;
 
 /// A case that both sides measured.
 pub struct Change<'a> {
@@ -20,6 +22,8 @@ pub struct Change<'a> {
     pub speedup: Estimate,
     /// The share by which it must change, beyond its own intervals, to have moved.
     pub allowance: f64,
+    /// If so it says little about the device, and is no regression.
+    is_host_bound: bool,
     pub verdict: Verdict,
 }
 
@@ -54,13 +58,12 @@ impl<'a> Cases<'a> {
         let change = |(&case, &then): (&&'a str, &&CaseLog)| {
             let logs = [then, *new.get(case)?];
             let (before, after) = (logs[0].gb_per_s()?, logs[1].gb_per_s()?);
+            let is_host_bound = logs.into_iter().any(is_host_bound);
             let timers = logs.map(|log| log.launch().map(|launch| launch.timer));
-            let by_host = timers != [Some(Timer::Event); 2]
-                && (timers[0] != timers[1] || logs[0].launch()?.groups == 0);
-            let speedup = after.over(before);
-            let allowance = allowances[case].max(if by_host { HOST_TIMER_ALLOWANCE } else { 0.0 });
+            let least = if is_host_bound || timers[0] != timers[1] { HOST_ALLOWANCE } else { 0.0 };
+            let (speedup, allowance) = (after.over(before), allowances[case].max(least));
             let verdict = judge(speedup, allowance);
-            Some(Change { case, gb_per_s: [before.median, after.median], speedup, allowance, verdict })
+            Some(Change { case, gb_per_s: [before.median, after.median], speedup, allowance, is_host_bound, verdict })
         };
         let mut changes: Vec<Change> = old.iter().filter_map(change).collect();
         changes.sort_by(|a, b| b.speedup.distance().total_cmp(&a.speedup.distance()));
@@ -84,7 +87,7 @@ impl<'a> Cases<'a> {
     }
 
     pub fn regressions(&self) -> Vec<String> {
-        let slower = self.moved().filter(|change| change.verdict == Verdict::Slower).count();
+        let slower = self.moved().filter(|change| change.verdict == Verdict::Slower && !change.is_host_bound).count();
         let broken = self.only_old.iter().filter(|case| case.other.is_some_and(Status::is_failure)).count();
         let reasons = [
             (slower > 0, format!("{} got slower", count(slower, "case"))),
@@ -98,6 +101,11 @@ impl<'a> Cases<'a> {
         ];
         reasons.into_iter().filter_map(|(holds, reason)| holds.then_some(reason)).collect()
     }
+}
+
+fn is_host_bound(log: &CaseLog) -> bool {
+    let is_short = log.access_ns().is_some_and(|ns| ns.median < LONGEST_SUBMISSION_NS);
+    log.launch().is_some_and(|launch| launch.is_buffer_copy() && (launch.timer == Timer::Host || is_short))
 }
 
 fn judge(speedup: Estimate, allowance: f64) -> Verdict {

@@ -70,13 +70,17 @@ fn a_noisy_machine_gets_a_larger_allowance_and_a_general_loss_still_shows() {
 }
 
 #[test]
-fn a_copy_by_way_of_the_host_has_to_move_further() {
-    let copies = |cost: f64| {
-        Simulation::of("copy")
-            .run(|Sample { case, .. }| if case.operation == Operation::HostCopy { cost } else { 1.0 })
-    };
-    assert_eq!(compared(copies(1.0), copies(1.3)).0["regression"], Value::Null);
-    assert_eq!(compared(copies(1.0), copies(3.0)).0["regression"], "3 cases got slower");
+fn a_copy_that_times_the_host_has_to_move_further_and_is_no_regression() {
+    let copies = |operation: Operation, cost: f64| Simulation::of("copy").run(|Sample { case, .. }| if case.operation == operation { cost } else { 1.0 });
+    for (operation, old, new, moved, regression) in [
+        (Operation::HostCopy, 1.0, 1.8, 0, false),
+        (Operation::HostCopy, 1.0, 3.0, 3, false),
+        (Operation::DeviceCopy, 0.016, 0.022, 0, false),
+        (Operation::DeviceCopy, 1.0, 1.25, 3, true),
+    ] {
+        let (json, _) = compared(copies(operation, old), copies(operation, new));
+        assert_eq!((names(&json["moved"]).len(), json["regression"].is_string()), (moved, regression), "{json}");
+    }
 }
 
 #[test]

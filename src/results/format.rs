@@ -101,6 +101,13 @@ pub struct Launch {
     pub unroll: u32,
 }
 
+impl Launch {
+    /// A buffer copy is no kernel, and has no groups.
+    pub fn is_buffer_copy(&self) -> bool {
+        self.groups == 0
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Timer {
