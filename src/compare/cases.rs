@@ -63,7 +63,14 @@ impl<'a> Cases<'a> {
             let least = if is_host_bound || timers[0] != timers[1] { HOST_ALLOWANCE } else { 0.0 };
             let (speedup, allowance) = (after.over(before), allowances[case].max(least));
             let verdict = judge(speedup, allowance);
-            Some(Change { case, gb_per_s: [before.median, after.median], speedup, allowance, is_host_bound, verdict })
+            Some(Change {
+                case,
+                gb_per_s: [before.median, after.median],
+                speedup,
+                allowance,
+                is_host_bound,
+                verdict,
+            })
         };
         let mut changes: Vec<Change> = old.iter().filter_map(change).collect();
         changes.sort_by(|a, b| b.speedup.distance().total_cmp(&a.speedup.distance()));
@@ -87,7 +94,8 @@ impl<'a> Cases<'a> {
     }
 
     pub fn regressions(&self) -> Vec<String> {
-        let slower = self.moved().filter(|change| change.verdict == Verdict::Slower && !change.is_host_bound).count();
+        let slower =
+            self.moved().filter(|change| change.verdict == Verdict::Slower && !change.is_host_bound).count();
         let broken = self.only_old.iter().filter(|case| case.other.is_some_and(Status::is_failure)).count();
         let reasons = [
             (slower > 0, format!("{} got slower", count(slower, "case"))),

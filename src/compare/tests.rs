@@ -71,7 +71,9 @@ fn a_noisy_machine_gets_a_larger_allowance_and_a_general_loss_still_shows() {
 
 #[test]
 fn a_copy_that_times_the_host_has_to_move_further_and_is_no_regression() {
-    let copies = |operation: Operation, cost: f64| Simulation::of("copy").run(|Sample { case, .. }| if case.operation == operation { cost } else { 1.0 });
+    let copies = |operation: Operation, cost: f64| {
+        Simulation::of("copy").run(|Sample { case, .. }| if case.operation == operation { cost } else { 1.0 })
+    };
     for (operation, old, new, moved, regression) in [
         (Operation::HostCopy, 1.0, 1.8, 0, false),
         (Operation::HostCopy, 1.0, 3.0, 3, false),
@@ -79,7 +81,11 @@ fn a_copy_that_times_the_host_has_to_move_further_and_is_no_regression() {
         (Operation::DeviceCopy, 1.0, 1.25, 3, true),
     ] {
         let (json, _) = compared(copies(operation, old), copies(operation, new));
-        assert_eq!((names(&json["moved"]).len(), json["regression"].is_string()), (moved, regression), "{json}");
+        assert_eq!(
+            (names(&json["moved"]).len(), json["regression"].is_string()),
+            (moved, regression),
+            "{json}"
+        );
     }
 }
 
