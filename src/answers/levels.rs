@@ -115,9 +115,9 @@ pub fn statement<'a>(
     let claim = claimed
         .map(|bytes| format!("; the driver claims one cache of {}", bytes.rounded()))
         .unwrap_or_default();
-    let has_steps = evidence.run.header.device.is_cpu() && levels.len() > 1;
+    let steps_on_cpu = evidence.run.header.device.is_cpu() && levels.len() > 1;
     let claim = claim
-        + if has_steps { "; on a CPU a step may come from the page tables, and not a cache" } else { "" };
+        + if steps_on_cpu { "; on a CPU a step may come from the page tables, and not a cache" } else { "" };
     let (gist, short, text) = match &levels[..] {
         _ if levels.iter().any(|level| level.is_noisy) => (
             Gist::Unclear,

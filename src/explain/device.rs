@@ -71,7 +71,7 @@ impl Builder<'_> {
             Some(worker) => worker,
             lost => lost.insert(Worker::open(self.found, self.timeout)?),
         };
-        let built = worker.build(&program.source(), &program.defines().join(" "))?;
+        let built = worker.build(&program.source(), &program.options())?;
         worker.binary(built.id)
     }
 }

@@ -17,20 +17,16 @@ pub type Answers<'a> = [(&'a Member<'a>, &'a Answer<'a>)];
 
 /// One of an experiment's own charts. `None` if nothing in it was measured.
 pub fn of_device(member: &Member, evidence: &Evidence, chart: &Chart) -> Option<Figure> {
+    let all = chart.series.iter().map(|series| (series, dots(evidence, chart, &series.points)));
     // There are few colours, so none goes to a series that has nothing to show.
-    let mut chart = chart.clone();
-    let all = std::mem::take(&mut chart.series);
-    chart.series =
-        all.into_iter().filter(|series| !dots(evidence, &chart, &series.points).is_empty()).collect();
-    let chart = &chart;
-    let series = chart.series.iter().enumerate().map(|(style, series)| Series {
-        name: series.name.clone(),
-        style,
-        dots: dots(evidence, chart, &series.points),
-    });
-    let series: Vec<Series> = series.collect();
-    let figure =
-        frame(chart, format!("{}; medians with 95% intervals", member.title()), marks(evidence, chart));
+    let shown = all.filter(|(_, dots)| !dots.is_empty()).enumerate();
+    let (points, series): (Vec<&[Point]>, Vec<Series>) = shown
+        .map(|(style, (series, dots))| {
+            (&series.points[..], Series { name: series.name.clone(), style, dots })
+        })
+        .unzip();
+    let subtitle = format!("{}; medians with 95% intervals", member.title());
+    let figure = frame(chart, subtitle, marks(evidence, &points));
     (!series.is_empty()).then_some(Figure { series, ..figure })
 }
 
@@ -73,13 +69,14 @@ fn finding_dot(x: u64, finding: Finding) -> Option<Dot> {
     Some(Dot { x, value: finding.speedup?, unclear: finding.verdict == Verdict::Unclear })
 }
 
-/// The cache levels that were found on a chart's key curves, and the driver's claim.
-fn marks(evidence: &Evidence, chart: &Chart) -> Vec<Mark> {
+/// The cache levels that were found on a chart's key curves, and the driver's claim. `curves` has
+/// the points of each series, in the order of their styles.
+fn marks(evidence: &Evidence, curves: &[&[Point]]) -> Vec<Mark> {
     let mut marks = Vec::new();
     for topic in evidence.outline.topics.iter().filter(|topic| topic.key) {
         let Reading::Levels { latency, bandwidth, claimed_bytes } = &topic.reading else { continue };
         let is_plotted = |point: &Point| latency.contains(&point.case) || bandwidth.contains(&point.case);
-        let Some(style) = chart.series.iter().position(|series| series.points.iter().any(is_plotted)) else {
+        let Some(style) = curves.iter().position(|points| points.iter().any(is_plotted)) else {
             continue;
         };
         let sizes = levels::of(evidence, latency).into_iter().filter_map(|level| level.holds);
