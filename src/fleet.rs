@@ -11,7 +11,8 @@ use std::collections::{BTreeMap, BTreeSet};
 /// For readers of the report: what [`Fleet::new`] does.
 pub const RULE: &str = "Runs belong to one device if its name, platform, driver and card are the same; devices of \
     one name that differ in these are shown apart. Runs are never pooled: each question is answered by the device's \
-    newest run that finished it, or else by the newest that began it.";
+    newest run that finished it, or else by the newest that began it. A run in which all its cases were \
+    unsupported comes last.";
 
 /// One device with one driver.
 pub struct Member<'a> {
