@@ -5,11 +5,11 @@ use super::launch::Launcher;
 use super::rounds::shuffled;
 use crate::results::Status;
 use crate::units::Bytes;
-use crate::workload::Workload;
 use crate::workload::case::{Case, Load, Operation, Pattern};
 use crate::workload::path::GLOBAL_CONST;
 use crate::workload::shape::{Regime, Shape};
 use crate::workload::tables::check_limits;
+use crate::workload::{Target, Workload};
 use std::collections::HashMap;
 
 /// Shapes for cached tables are raced on one that fits any device's first cache.
@@ -26,8 +26,8 @@ impl Tuner {
         Self { quick, winners: HashMap::new() }
     }
 
-    /// The shape for a case. It is the same for every case of the batch that differs only in its
-    /// path, size, spelling or lane pattern. A fault of the driver's goes to `faults`.
+    /// The shape for a case. It is the same for every case that differs only in its path, spelling
+    /// or lane pattern. A fault of the driver's goes to `faults`.
     pub fn shape(
         &mut self,
         launcher: &mut Launcher,
@@ -36,32 +36,35 @@ impl Tuner {
         faults: &mut Vec<Failure>,
     ) -> Shape {
         let target = &launcher.rig.target;
-        let Some(regime) = Regime::of(case) else { return Shape::fixed(case, target) };
-        let alike = batch.iter().filter(|other| {
-            (Regime::of(other), other.element) == (Some(regime), case.element)
-                && check_limits(other, target).is_ok()
-        });
-        let size = if regime == Regime::Cached {
-            CACHED_TABLE
-        } else {
-            alike.map(|other| other.size).max().unwrap_or(case.size)
-        };
-        let path = if case.operation == Operation::Read { GLOBAL_CONST } else { case.path };
-        let probe = Case {
-            operation: case.operation,
-            element: case.element,
-            load: Load::Pointer,
-            ..Case::read(
-                path,
-                if case.pattern == Pattern::Sweep { case.pattern } else { Pattern::Consecutive },
-                size,
-            )
-        };
+        let Some(regime) = Regime::of(case, target) else { return Shape::fixed(case, target) };
+        let probe = probe(case, regime, batch, target);
         let candidates = regime.candidates(case.element, target, self.quick);
         *self.winners.entry(probe).or_insert_with(|| {
             let costs = race(launcher, probe, &candidates, faults);
             winner(&costs, regime).map_or(candidates[0], |position| candidates[position])
         })
+    }
+}
+
+/// The plain case on which the shapes for `case` are raced. Shapes that tie on one table may not on a
+/// smaller one, so it has the case's own size, unless one shape has to serve many.
+fn probe(case: &Case, regime: Regime, batch: &[Case], target: &Target) -> Case {
+    let (pattern, size) = match (regime, case.pattern) {
+        (Regime::Cached, _) => (Pattern::Consecutive, CACHED_TABLE),
+        (_, Pattern::Sweep) => {
+            let curve = batch
+                .iter()
+                .filter(|other| other.pattern == Pattern::Sweep && check_limits(other, target).is_ok());
+            (Pattern::Sweep, curve.map(|other| other.size).max().unwrap_or(case.size))
+        }
+        _ => (Pattern::Consecutive, case.size),
+    };
+    let path = if case.operation == Operation::Read { GLOBAL_CONST } else { case.path };
+    Case {
+        operation: case.operation,
+        element: case.element,
+        load: Load::Pointer,
+        ..Case::read(path, pattern, size)
     }
 }
 
@@ -113,6 +116,26 @@ fn winner(costs: &[Option<f64>], regime: Regime) -> Option<usize> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::testing::{simulated_cpu, simulated_gpu, target};
+    use crate::workload::path::IMAGE;
+
+    /// The size that each of two tables of one batch is raced on, if it is raced.
+    fn raced_on(pattern: Pattern, target: &Target) -> [Option<Bytes>; 2] {
+        let batch = [Bytes::mib(16), Bytes::gib(1)].map(|size| Case::read(IMAGE, pattern, size).width(4));
+        batch.map(|case| Some(probe(&case, Regime::of(&case, target)?, &batch, target).size))
+    }
+
+    #[test]
+    fn a_race_in_a_gpus_dram_picks_no_shape_for_a_table_that_may_be_cached() {
+        let gpu = target(simulated_gpu());
+        assert_eq!(raced_on(Pattern::Consecutive, &gpu), [Some(Bytes::mib(16)), Some(Bytes::gib(1))]);
+        assert_eq!(raced_on(Pattern::Sweep, &gpu), [None; 2]);
+    }
+
+    #[test]
+    fn a_cpus_sweep_has_one_race_for_all_its_sizes() {
+        assert_eq!(raced_on(Pattern::Sweep, &target(simulated_cpu())), [Some(Bytes::gib(1)); 2]);
+    }
 
     #[test]
     fn a_later_shape_wins_only_by_a_clear_lead() {

@@ -105,7 +105,8 @@ impl Workload {
 
     /// With the likeliest shape, where none has been measured.
     pub fn untuned(case: Case, target: &Target, seed: u32) -> Result<Self, String> {
-        let tunable = Regime::of(&case).map(|regime| regime.candidates(case.element, target, true)[0]);
+        let tunable =
+            Regime::of(&case, target).map(|regime| regime.candidates(case.element, target, true)[0]);
         Self::new(case, tunable.unwrap_or_else(|| Shape::fixed(&case, target)), target, seed)
     }
 

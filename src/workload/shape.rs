@@ -32,7 +32,7 @@ pub enum Regime {
 
 impl Regime {
     /// `None` for the cases whose pattern decides the shape.
-    pub fn of(case: &Case) -> Option<Self> {
+    pub fn of(case: &Case, target: &Target) -> Option<Self> {
         match (case.operation, case.pattern) {
             (
                 _,
@@ -42,7 +42,9 @@ impl Regime {
                 | Pattern::Rows(..)
                 | Pattern::Chase,
             ) => None,
-            (Operation::Read, Pattern::Sweep) => Some(Self::Stream),
+            // One shape serves a sweep's every size and path. A GPU's shapes tie in DRAM and differ by up
+            // to 1.9x in its caches, so a race would leave the curve to chance.
+            (Operation::Read, Pattern::Sweep) => target.device.is_cpu().then_some(Self::Stream),
             (Operation::Read, _) if case.size <= LARGEST_CIRCLED => Some(Self::Cached),
             (Operation::Read, Pattern::Consecutive) => Some(Self::Stream),
             (Operation::Write | Operation::KernelCopy, Pattern::Consecutive) => Some(Self::Store),
