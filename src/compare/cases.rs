@@ -2,17 +2,25 @@
 
 use crate::findings::Evidence;
 use crate::fleet::Member;
-use crate::results::{CaseLog, Status, Timer};
+use crate::results::{CaseFacts, CaseLog, Status, Timer};
 use crate::stats::{Estimate, FEWEST_ROUNDS, Verdict};
 use crate::text::count;
+use crate::workload::case::{Operation, Pattern};
+use crate::workload::path::GLOBAL_CONST;
+use serde::Serialize;
 use std::collections::BTreeMap;
 
 /// Between two runs on a quiet machine, a change smaller than this share does not count.
 const LEAST_ALLOWANCE: f64 = 0.10;
 /// For times that are partly the host's, whose load and memory layout change from run to run.
 const HOST_ALLOWANCE: f64 = 1.0;
+/// What a case may lose to another launch shape. Shapes that tie in their race need not tie on other cases.
+const SHAPE_ALLOWANCE: f64 = 1.0;
 /// A copy on the device that is shorter than this is timed mostly by its submission.
 const LONGEST_SUBMISSION_NS: f64 = 100_000.0;
+
+/// One side's cases, by name.
+type Side<'a> = BTreeMap<&'a str, (&'a CaseFacts, &'a CaseLog)>;
 
 /// A case that both sides measured.
 pub struct Change<'a> {
@@ -22,9 +30,16 @@ pub struct Change<'a> {
     pub speedup: Estimate,
     /// The share by which it must change, beyond its own intervals, to have moved.
     pub allowance: f64,
-    /// If so it says little about the device, and is no regression.
-    is_host_bound: bool,
     pub verdict: Verdict,
+    pub excuse: Option<Excuse>,
+}
+
+/// Why a change may say little about the device, and so is no regression.
+#[derive(Clone, Copy, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Excuse {
+    TimesTheHost,
+    OtherShape,
 }
 
 /// A case that only one side measured, with its status on the other, if it has one there.
@@ -44,35 +59,40 @@ impl<'a> Cases<'a> {
     pub fn new(old: &'a Member, new: &'a Member) -> Self {
         let mut allowances = BTreeMap::new();
         let [old, new] = [old, new].map(|side| {
-            let mut logs = BTreeMap::<&str, &CaseLog>::new();
+            let mut logs = Side::new();
             for evidence in side.answers.iter().map(|answer| answer.evidence) {
                 let unsteadiness = unsteadiness(evidence);
                 for (facts, log) in evidence.cases() {
-                    logs.insert(&facts.id, log);
+                    logs.insert(&facts.id, (facts, log));
                     let allowance = allowances.entry(facts.id.as_str()).or_insert(LEAST_ALLOWANCE);
                     *allowance = unsteadiness.max(*allowance);
                 }
             }
             logs
         });
-        let change = |(&case, &then): (&&'a str, &&CaseLog)| {
-            let logs = [then, *new.get(case)?];
+        let change = |&(facts, then): &(&'a CaseFacts, &CaseLog)| {
+            let case = facts.id.as_str();
+            let logs = [then, new.get(case)?.1];
             let (before, after) = (logs[0].gb_per_s()?, logs[1].gb_per_s()?);
             let is_host_bound = logs.into_iter().any(is_host_bound);
             let timers = logs.map(|log| log.launch().map(|launch| launch.timer));
             let least = if is_host_bound || timers[0] != timers[1] { HOST_ALLOWANCE } else { 0.0 };
             let (speedup, allowance) = (after.over(before), allowances[case].max(least));
-            let verdict = judge(speedup, allowance);
+            let may_be_shape = !logs[0].launch()?.has_shape_of(&logs[1].launch()?)
+                && !has_its_own_race(facts)
+                && speedup.least_distance() <= 1.0 + SHAPE_ALLOWANCE;
             Some(Change {
                 case,
                 gb_per_s: [before.median, after.median],
                 speedup,
                 allowance,
-                is_host_bound,
-                verdict,
+                verdict: judge(speedup, allowance),
+                excuse: is_host_bound
+                    .then_some(Excuse::TimesTheHost)
+                    .or(may_be_shape.then_some(Excuse::OtherShape)),
             })
         };
-        let mut changes: Vec<Change> = old.iter().filter_map(change).collect();
+        let mut changes: Vec<Change> = old.values().filter_map(change).collect();
         changes.sort_by(|a, b| b.speedup.distance().total_cmp(&a.speedup.distance()));
         Self { changes, only_old: one_sided(&old, &new), only_new: one_sided(&new, &old) }
     }
@@ -94,8 +114,10 @@ impl<'a> Cases<'a> {
     }
 
     pub fn regressions(&self) -> Vec<String> {
-        let slower =
-            self.moved().filter(|change| change.verdict == Verdict::Slower && !change.is_host_bound).count();
+        let slower = self
+            .moved()
+            .filter(|change| change.verdict == Verdict::Slower && change.excuse.is_none())
+            .count();
         let broken = self.only_old.iter().filter(|case| case.other.is_some_and(Status::is_failure)).count();
         let reasons = [
             (slower > 0, format!("{} got slower", count(slower, "case"))),
@@ -114,6 +136,13 @@ impl<'a> Cases<'a> {
 fn is_host_bound(log: &CaseLog) -> bool {
     let is_short = log.access_ns().is_some_and(|ns| ns.median < LONGEST_SUBMISSION_NS);
     log.launch().is_some_and(|launch| launch.is_buffer_copy() && (launch.timer == Timer::Host || is_short))
+}
+
+/// Whether shapes are raced on this very case, so that each run gave it about its best.
+fn has_its_own_race(facts: &CaseFacts) -> bool {
+    let has_no_extras = facts.id.ends_with(&facts.size_bytes.compact());
+    let is_raced_path = facts.path == GLOBAL_CONST.name || facts.operation != Operation::Read.name();
+    facts.beyond_cache && facts.pattern == Pattern::Consecutive.to_string() && is_raced_path && has_no_extras
 }
 
 fn judge(speedup: Estimate, allowance: f64) -> Verdict {
@@ -135,9 +164,9 @@ fn unsteadiness(evidence: Evidence) -> f64 {
     widths.get(widths.len() * 9 / 10).copied().unwrap_or(0.0)
 }
 
-fn one_sided<'a>(ours: &BTreeMap<&'a str, &CaseLog>, theirs: &BTreeMap<&str, &CaseLog>) -> Vec<OneSided<'a>> {
-    let measured = ours.iter().filter(|(_, log)| log.launch().is_some());
-    let cases =
-        measured.map(|(&case, _)| OneSided { case, other: theirs.get(case).map(|log| log.state.status) });
+fn one_sided<'a>(ours: &Side<'a>, theirs: &Side) -> Vec<OneSided<'a>> {
+    let measured = ours.iter().filter(|(_, (_, log))| log.launch().is_some());
+    let cases = measured
+        .map(|(&case, _)| OneSided { case, other: theirs.get(case).map(|(_, log)| log.state.status) });
     cases.filter(|case| case.other != Some(Status::Measured)).collect()
 }

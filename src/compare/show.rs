@@ -1,7 +1,7 @@
 //! A comparison as text and as JSON. Released JSON fields must keep their names and meanings.
 
 use super::Comparison;
-use super::cases::{Change, OneSided};
+use super::cases::{Change, Excuse, OneSided};
 use crate::answers::sentence;
 use crate::console::{table, wrap};
 use crate::fleet::Member;
@@ -43,13 +43,17 @@ pub fn text(comparison: &Comparison) -> String {
         ),
     }));
 
-    let moved = cases.moved().map(|Change { case, gb_per_s, speedup, verdict, .. }| {
+    let moved = cases.moved().map(|Change { case, gb_per_s, speedup, verdict, excuse, .. }| {
+        let remark = excuse.map_or("", |excuse| match excuse {
+            Excuse::TimesTheHost => ", times the host",
+            Excuse::OtherShape => ", other shape",
+        });
         vec![
             one_line(case),
             figure(gb_per_s[0]),
             figure(gb_per_s[1]),
             speedup.to_string(),
-            verdict.name().into(),
+            format!("{}{remark}", verdict.name()),
         ]
     });
     lines.extend(section(
@@ -97,10 +101,11 @@ pub fn json(comparison: &Comparison) -> Value {
     let [old, new] = sides.map(
         |side| json!({"device": side.label, "driver": side.device.driver_version, "runs": started(side)}),
     );
-    let moved = cases.moved().map(|Change { case, gb_per_s, speedup, verdict, .. }| {
+    let moved = cases.moved().map(|Change { case, gb_per_s, speedup, verdict, excuse, .. }| {
         json!({
             "case": case, "old_gb_per_s": gb_per_s[0], "new_gb_per_s": gb_per_s[1],
             "speedup": speedup.median, "low": speedup.low, "high": speedup.high, "verdict": verdict,
+            "excuse": excuse,
         })
     });
     let [only_old, only_new] = [&cases.only_old, &cases.only_new].map(|cases| {

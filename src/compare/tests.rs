@@ -90,6 +90,28 @@ fn a_copy_that_times_the_host_has_to_move_further_and_is_no_regression() {
 }
 
 #[test]
+fn a_loss_that_another_launch_shape_can_explain_is_shown_and_is_no_regression() {
+    let run = |slowed: &str, cost: f64, group_size| {
+        Simulation { group_size, ..Simulation::of("paths,width,write") }
+            .run(|Sample { case, .. }| if case.to_string() == slowed { cost } else { 1.0 })
+    };
+    for (case, cost, group_size, is_excused) in [
+        ("global-const/consecutive/w1/1KiB", 1.45, 1024, true),
+        ("global-const/consecutive/w1/1KiB", 1.45, 256, false),
+        ("global-const/consecutive/w1/1KiB", 2.5, 1024, false),
+        ("global-volatile/consecutive/w1/1GiB", 1.3, 1024, true),
+        ("global-const/consecutive/w4/1GiB/vload", 1.3, 1024, true),
+        ("global-const/consecutive/w1/1GiB", 1.25, 1024, false),
+        ("write/global/consecutive/w1/1GiB", 1.25, 1024, false),
+    ] {
+        let (json, text) = compared(run(case, 1.0, 256), run(case, cost, group_size));
+        assert_eq!(json["moved"][0]["verdict"], "slower", "{case}");
+        assert_eq!(json["moved"][0]["excuse"].as_str(), is_excused.then_some("other-shape"));
+        assert_eq!((json["regression"].is_null(), text.contains("other shape")), (is_excused, is_excused));
+    }
+}
+
+#[test]
 fn cases_that_one_side_lacks_are_listed_and_one_that_broke_is_a_regression() {
     let new =
         Simulation { set: WIDTH, fails: |case| case.element.width == 8, ..Simulation::of("width,banks") };

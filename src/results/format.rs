@@ -106,6 +106,13 @@ impl Launch {
     pub fn is_buffer_copy(&self) -> bool {
         self.groups == 0
     }
+
+    /// Whether the two differ at most in length, which grows by more groups or by more rounds.
+    pub fn has_shape_of(&self, other: &Self) -> bool {
+        let group_accesses = |launch: &Self| launch.accesses.checked_div(launch.groups);
+        (self.group_size, self.unroll) == (other.group_size, other.unroll)
+            && (self.groups == other.groups || group_accesses(self) == group_accesses(other))
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

@@ -5,6 +5,7 @@ use super::reader::{Contents, LARGEST_FILE, LONGEST_LINE, parse};
 use super::*;
 use crate::device::Device;
 use crate::testing::{Simulation, seeded, simulated_gpu};
+use crate::units::Bytes;
 use proptest::prelude::*;
 use std::io::{self, BufReader, Read};
 use std::path::Path;
@@ -143,4 +144,14 @@ proptest! {
             prop_assert!(!report.contains("NaN") && !report.contains("infx"));
         }
     }
+}
+
+#[test]
+fn a_longer_launch_has_the_same_shape_and_a_deeper_one_does_not() {
+    let launch = |groups, group_size: u32, rounds: u64| {
+        let accesses = groups * u64::from(group_size) * rounds;
+        Launch { timer: Timer::Event, accesses, bytes: Bytes(accesses * 4), groups, group_size, unroll: 1 }
+    };
+    let others = [launch(2000, 256, 1), launch(1000, 256, 2), launch(250, 256, 4), launch(1000, 512, 1)];
+    assert_eq!(others.map(|other| launch(1000, 256, 1).has_shape_of(&other)), [true, true, false, false]);
 }

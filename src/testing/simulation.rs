@@ -28,13 +28,23 @@ pub struct Simulation {
     pub set: &'static [&'static str],
     pub quick: bool,
     pub seed: u32,
+    /// What every launch records.
+    pub group_size: u32,
     /// The cases that give wrong results.
     pub fails: fn(&Case) -> bool,
 }
 
 impl Simulation {
     pub fn of(experiments: &'static str) -> Self {
-        Self { device: simulated_gpu(), experiments, set: &[], quick: true, seed: 1, fails: |_| false }
+        Self {
+            device: simulated_gpu(),
+            experiments,
+            set: &[],
+            quick: true,
+            seed: 1,
+            group_size: 1,
+            fails: |_| false,
+        }
     }
 
     /// `script` gives the cost of a launch, where 1 is 1,000 GB/s.
@@ -56,7 +66,7 @@ impl Simulation {
                     Ok(_) if (self.fails)(&case) => (Status::WrongResult, "simulated".into(), None),
                     Ok(workload) => {
                         timed.push((number, workload.timed().walk));
-                        (Status::Measured, String::new(), Some(launch(&case)))
+                        (Status::Measured, String::new(), Some(launch(&case, self.group_size)))
                     }
                 };
                 records.push(Record::Case {
@@ -98,14 +108,14 @@ impl Simulation {
 }
 
 /// A gigabyte: one copy, or a million accesses by a kernel.
-fn launch(case: &Case) -> Launch {
+fn launch(case: &Case, group_size: u32) -> Launch {
     let is_copy = matches!(case.operation, Operation::DeviceCopy | Operation::HostCopy);
     Launch {
         timer: if case.operation == Operation::HostCopy { Timer::Host } else { Timer::Event },
         accesses: if is_copy { 1 } else { 1_000_000 },
         bytes: Bytes(1_000_000_000),
         groups: (!is_copy).into(),
-        group_size: 1,
+        group_size,
         unroll: 1,
     }
 }
