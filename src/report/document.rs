@@ -108,7 +108,8 @@ impl Block {
 
     /// A chart, with its figures within reach.
     pub fn figure(name: String, figure: &Figure) -> [Self; 2] {
-        let title = one_line(&format!("{}. {}", figure.title, figure.subtitle));
+        let stop = if figure.title.ends_with('?') { "" } else { "." };
+        let title = one_line(&format!("{}{stop} {}", figure.title, figure.subtitle));
         let figures = Self::fold(
             &format!("Figures: {}, with 95% intervals", figure.value_label),
             vec![Self::table(&figure.table())],

@@ -201,3 +201,9 @@ fn a_new_report_removes_the_last_ones_charts_and_no_other_file() {
     write(&[on(simulated_gpu(), 1, "copy")], out.path(), false).unwrap();
     assert!(chart("mine.svg").exists() && !chart("banks--simulated-gpu--1.svg").exists());
 }
+
+#[test]
+fn a_chart_whose_title_is_a_question_gets_no_full_stop_after_it() {
+    let files = files(&[on(named("Simulated A"), 1, "width"), on(named("Simulated B"), 2, "width")]);
+    assert!(files["report.md"].contains("![Which vector width? Ratios within"));
+}

@@ -124,19 +124,22 @@ fn a_planted_loss_trips_fail_on_slower() {
 }
 
 #[test]
-fn the_two_published_h100_runs_do_not_trip_it() {
-    let folder = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/results/nvidia-h100-80gb-hbm3")).unwrap();
-    let mut runs: Vec<PathBuf> = folder.map(|entry| entry.unwrap().path()).collect();
-    runs.retain(|path| path.extension().is_some_and(|end| end == "jsonl"));
-    runs.sort();
-    for (old, new) in [(&runs[0], &runs[1]), (&runs[1], &runs[0])] {
-        let json = without_opencl()
-            .arg("compare")
-            .args([old, new])
-            .args(["--fail-on-slower", "--json"])
-            .exits(0)
-            .json();
-        assert!(json["compared"].as_u64().unwrap() > 700);
+fn two_published_runs_on_one_card_do_not_trip_it() {
+    for card in ["nvidia-h100-80gb-hbm3", "nvidia-h200"] {
+        let folder =
+            fs::read_dir(PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("results").join(card)).unwrap();
+        let mut runs: Vec<PathBuf> = folder.map(|entry| entry.unwrap().path()).collect();
+        runs.retain(|path| path.extension().is_some_and(|end| end == "jsonl"));
+        runs.sort();
+        for pair in [[&runs[0], &runs[1]], [&runs[1], &runs[0]]] {
+            let json = without_opencl()
+                .arg("compare")
+                .args(pair)
+                .args(["--fail-on-slower", "--json"])
+                .exits(0)
+                .json();
+            assert!(json["compared"].as_u64().unwrap() > 700);
+        }
     }
 }
 
