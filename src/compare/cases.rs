@@ -75,10 +75,11 @@ impl<'a> Cases<'a> {
             let logs = [then, new.get(case)?.1];
             let (before, after) = (logs[0].gb_per_s()?, logs[1].gb_per_s()?);
             let is_host_bound = logs.into_iter().any(is_host_bound);
-            let timers = logs.map(|log| log.launch().map(|launch| launch.timer));
-            let least = if is_host_bound || timers[0] != timers[1] { HOST_ALLOWANCE } else { 0.0 };
+            let launches = [logs[0].launch()?, logs[1].launch()?];
+            let least =
+                if is_host_bound || launches[0].timer != launches[1].timer { HOST_ALLOWANCE } else { 0.0 };
             let (speedup, allowance) = (after.over(before), allowances[case].max(least));
-            let may_be_shape = !logs[0].launch()?.has_shape_of(&logs[1].launch()?)
+            let may_be_shape = !launches[0].has_shape_of(&launches[1])
                 && !has_its_own_race(facts)
                 && speedup.least_distance() <= 1.0 + SHAPE_ALLOWANCE;
             Some(Change {
