@@ -6,6 +6,7 @@ mod effect;
 pub mod levels;
 mod payback;
 mod saturation;
+pub mod short;
 #[cfg(test)]
 mod tests;
 
@@ -13,7 +14,6 @@ use crate::findings::{Evidence, Finding};
 use crate::results::{Reading, Topic};
 use crate::stats::{Estimate, Verdict};
 use crate::text::{self, TextTable};
-use effect::Tally;
 
 /// What a statement amounts to.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -130,32 +130,6 @@ impl<'a> Answer<'a> {
             .chain(sentences)
             .collect()
     }
-
-    /// The whole answer for a table's cell, and what it amounts to.
-    pub fn short(&self) -> (Gist, String) {
-        const MOST_PARTS: usize = 2;
-        let main = self.main_statements();
-        let found = main.iter().filter(|(_, statement)| matches!(statement.gist, Gist::Found(_))).count();
-        if found > 0 {
-            let shown = main.iter().take(MOST_PARTS);
-            let mut parts: Vec<_> =
-                shown.map(|(topic, statement)| sentence(&topic.label, &statement.short)).collect();
-            parts.extend((found > MOST_PARTS).then(|| format!("And {} more.", found - MOST_PARTS)));
-            return (main[0].1.gist.clone(), parts.join(" "));
-        }
-        match main[..] {
-            [] => (Gist::NotMeasured, "Nothing to compare.".into()),
-            [(_, only)] => (only.gist.clone(), format!("{}.", text::capitalised(&only.short))),
-            _ => {
-                let parts = main.iter().map(|(topic, statement)| match topic.reading {
-                    Reading::Cure { .. } => statement.lead.into_iter().collect(),
-                    _ => self.evidence.findings(topic),
-                });
-                let tally = Tally::of(&parts.flatten().collect::<Vec<_>>());
-                (tally.gist(), format!("{}.", text::capitalised(&tally.short())))
-            }
-        }
-    }
 }
 
 /// What was found comes before what was not, and plain effects go by their size.
@@ -170,8 +144,12 @@ fn weight((topic, statement): &(&Topic, Statement)) -> f64 {
 }
 
 pub fn sentence(label: &str, text: &str) -> String {
-    // Keywords of OpenCL C keep their case.
+    format!("{}: {text}.", opening(label))
+}
+
+/// A topic's label as the start of a sentence. Keywords of OpenCL C keep their case.
+fn opening(label: &str) -> String {
     let is_code =
         ["const", "restrict", "volatile", "max_constant_size"].iter().any(|word| label.starts_with(word));
-    format!("{}: {text}.", if is_code { label.into() } else { text::capitalised(label) })
+    if is_code { label.into() } else { text::capitalised(label) }
 }

@@ -215,16 +215,47 @@ fn drift_does_not_hide_a_real_effect() {
     assert!(on_images.len() > 5 && on_images.iter().all(|&(_, verdict)| verdict == Verdict::Slower));
 }
 
+/// The lines of a run's first short answer, with a star on those that tell of something found.
+fn in_short(run: &Run) -> Vec<String> {
+    let line = |short::Line { topic, text, is_found }| {
+        let topic: String = topic.map(|topic| format!("{topic}: ")).unwrap_or_default();
+        format!("{}{topic}{text}", if is_found { "* " } else { "" })
+    };
+    short::lines(&Answer::new(Evidence::of(run).next().unwrap())).into_iter().map(line).collect()
+}
+
 #[test]
-fn a_short_answer_leads_with_the_largest_effect_and_says_how_often_it_holds() {
+fn larger_effects_do_not_push_the_direct_answer_out_of_a_short_one() {
+    let run = Simulation::of("same-address").run(|Sample { case, .. }| match case.pattern {
+        Pattern::Hot(Sharing::Provable) if case.path == GLOBAL_VOLATILE && case.size == Bytes(128) => 19.0,
+        Pattern::Hot(_) if case.path == GLOBAL_VOLATILE && case.size == Bytes(128) => 17.0,
+        Pattern::Distinct(count) if case.path == CONSTANT_PROGRAM => count.into(),
+        _ => 1.0,
+    });
+    assert_eq!(
+        in_short(&run),
+        [
+            "* All work-groups on one address: 17.0x slower (global-volatile).",
+            "* An address for each lane, against one for the wave: 32.0x slower (constant-program).",
+            "And 1 more."
+        ]
+    );
+    assert_eq!(in_short(&Simulation::of("same-address").run(|_| 1.0)), ["No difference (1.00x)."]);
+}
+
+#[test]
+fn a_short_answer_keeps_the_order_of_the_topics_and_says_how_often_an_effect_holds() {
     let run = Simulation::of("paths").run(|Sample { case, .. }| match case.path.name {
         "constant-program" => 50.0,
         "global-restrict" if case.size == Bytes::kib(1) && case.alias => 0.5,
         _ => 1.0,
     });
     assert_eq!(
-        Answer::new(Evidence::of(&run).next().unwrap()).short().1,
-        "Program scope for __constant: up to 50.0x slower. restrict: 2.00x faster in 1 of 11 conditions."
+        in_short(&run),
+        [
+            "* restrict: 2.00x faster in 1 of 11 conditions.",
+            "* Program scope for __constant: up to 50.0x slower."
+        ]
     );
 }
 

@@ -148,7 +148,7 @@ impl<'a> Design<'a> {
         }
     }
 
-    /// The topic with this label. A `key` topic is part of the short answer.
+    /// The topic with this label. A `key` topic is part of the short answer; name the most direct one first.
     pub fn topic(&mut self, label: &str, key: bool) -> TopicId {
         let topics = &mut self.outline.topics;
         TopicId(topics.iter().position(|topic| topic.label == label).unwrap_or_else(|| {

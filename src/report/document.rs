@@ -1,7 +1,7 @@
 //! A report's content, from which both the page and the Markdown are made. All text in it is plain.
 
 use super::chart::{Figure, css_colour};
-use crate::answers::Gist;
+use crate::answers::short::Line;
 use crate::fleet::Member;
 use crate::text::{TextTable, one_line, printable};
 use serde::Serialize;
@@ -52,8 +52,8 @@ pub struct Cell {
     pub link: Option<String>,
     /// A device's colour, as CSS.
     pub colour: Option<String>,
-    /// Whether it holds no finding, and should not catch the eye.
-    pub faint: bool,
+    /// A short answer, which stands in place of `text`.
+    pub lines: Vec<Line>,
 }
 
 impl Cell {
@@ -65,8 +65,13 @@ impl Cell {
         Self { colour: Some(css_colour(member.style)), ..Self::new(&member.title()) }
     }
 
-    pub fn answer((gist, text): (Gist, String), link: String) -> Self {
-        Self { link: Some(link), faint: !matches!(gist, Gist::Found(_)), ..Self::new(&text) }
+    pub fn answer(lines: Vec<Line>, link: Option<String>) -> Self {
+        let plain = |line: Line| Line {
+            topic: line.topic.as_deref().map(one_line),
+            text: one_line(&line.text),
+            ..line
+        };
+        Self { link, lines: lines.into_iter().map(plain).collect(), ..Self::default() }
     }
 }
 

@@ -9,7 +9,7 @@ use crate::stats::Verdict;
 use crate::text::shorten;
 
 /// The most rows in one chart of devices, unless a single topic has more.
-const MOST_ROWS: usize = 48;
+const MOST_ROWS: usize = 24;
 /// The most devices whose curves share a chart.
 const MOST_CURVES: usize = 8;
 
@@ -33,7 +33,10 @@ pub fn of_device(member: &Member, evidence: &Evidence, chart: &Chart) -> Option<
 fn frame(chart: &Chart, subtitle: String, marks: Vec<Mark>) -> Figure {
     let layout = match &chart.axis {
         ChartAxis::Rows(names) => Layout::Rows {
-            rows: names.iter().map(|name| Row { name: name.clone(), is_heading: false }).collect(),
+            rows: names
+                .iter()
+                .map(|name| Row::Dots { name: name.clone(), condition: String::new() })
+                .collect(),
             legend: true,
         },
         axis => {
@@ -98,7 +101,8 @@ fn marks(evidence: &Evidence, curves: &[&[Point]]) -> Vec<Mark> {
     marks
 }
 
-/// For each key topic, the finding that each device's statement rests on.
+/// For each key topic, the finding that each device's statement rests on. Devices differ in which
+/// condition that is, so each row names its own.
 pub fn ratios(question: &str, answers: &Answers) -> Vec<Figure> {
     let mut topics: Vec<(&str, Vec<(&Member, Finding)>)> = Vec::new();
     for &(member, answer) in answers {
@@ -113,16 +117,16 @@ pub fn ratios(question: &str, answers: &Answers) -> Vec<Figure> {
     let figure = |topics: &[(&str, Vec<(&Member, Finding)>)]| {
         let (mut rows, mut series) = (Vec::new(), Vec::new());
         for (label, leads) in topics {
-            rows.push(Row { name: (*label).into(), is_heading: true });
+            rows.push(Row::Heading((*label).into()));
             for &(member, lead) in leads {
                 let dots = finding_dot(rows.len() as u64, lead).into_iter().collect();
                 series.push(Series { name: member.title(), style: member.style, dots });
-                rows.push(Row { name: member.title(), is_heading: false });
+                rows.push(Row::Dots { name: member.title(), condition: lead.condition.into() });
             }
         }
         Figure {
             title: question.into(),
-            subtitle: "Ratios within each device: the finding that leads its answer, with its 95% interval"
+            subtitle: "Ratios within each device: the condition that leads its answer, with its 95% interval"
                 .into(),
             value_label: "speedup over the control".into(),
             layout: Layout::Rows { rows, legend: false },

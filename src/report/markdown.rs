@@ -1,6 +1,7 @@
 //! Renders a report as Markdown.
 
 use super::document::{Block, Cell};
+use crate::answers::short::Line;
 use crate::markdown::{escape, table};
 
 pub fn render(title: &str, blocks: &[Block]) -> String {
@@ -51,6 +52,12 @@ fn paragraph(block: &Block) -> String {
 }
 
 fn cell(cell: &Cell) -> String {
-    let text = escape(&cell.text);
+    let text = escape(&cell.text) + &cell.lines.iter().map(line).collect::<Vec<_>>().join(" ");
     cell.link.as_ref().map_or(text.clone(), |id| format!("[{text}](#{id})"))
+}
+
+fn line(Line { topic, text, is_found }: &Line) -> String {
+    let topic = topic.as_ref().map(|topic| format!("{}: ", escape(topic))).unwrap_or_default();
+    let stress = if *is_found { "**" } else { "" };
+    format!("{topic}{stress}{}{stress}", escape(text))
 }

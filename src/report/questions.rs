@@ -2,7 +2,7 @@
 
 use super::document::{Block, Cell};
 use super::figures::{self, Answers};
-use crate::answers::{Answer, Gist, sentence};
+use crate::answers::{Answer, Gist, sentence, short};
 use crate::fleet::{Fleet, Member, method};
 use crate::results::Outline;
 use crate::stats::MARGIN;
@@ -70,8 +70,8 @@ fn overview(fleet: &Fleet) -> Block {
     for (position, question) in fleet.questions.iter().enumerate() {
         let id = question_id(fleet, position);
         let answer = |member: &Member| match member.answer(question) {
-            Some(answer) => Cell::answer(answer.short(), format!("{id}--{}", member.slug)),
-            None => Cell { faint: true, ..Cell::new("Not run.") },
+            Some(answer) => Cell::answer(short::lines(answer), Some(format!("{id}--{}", member.slug))),
+            None => Cell::answer(vec![short::remark("not run")], None),
         };
         let first = Cell { link: Some(id.clone()), ..Cell::new(&question.question) };
         grid.push([first].into_iter().chain(fleet.members.iter().map(answer)).collect());

@@ -4,6 +4,7 @@ use super::chart::tests::assert_legible;
 use super::*;
 use crate::device::Device;
 use crate::testing::{Sample, Simulation, simulated_cpu, simulated_gpu};
+use crate::units::Bytes;
 use std::collections::BTreeMap;
 
 /// Every file of the report, by its path within the report.
@@ -206,4 +207,20 @@ fn a_new_report_removes_the_last_ones_charts_and_no_other_file() {
 fn a_chart_whose_title_is_a_question_gets_no_full_stop_after_it() {
     let files = files(&[on(named("Simulated A"), 1, "width"), on(named("Simulated B"), 2, "width")]);
     assert!(files["report.md"].contains("![Which vector width? Ratios within"));
+}
+
+#[test]
+fn a_ratio_across_devices_names_the_condition_in_which_each_device_has_it() {
+    let hot_on = |name: &str, path: &str| {
+        Simulation { device: named(name), ..Simulation::of("same-address") }.run(|Sample { case, .. }| {
+            if case.path.name == path && case.size == Bytes(128) { 20.0 } else { 1.0 }
+        })
+    };
+    let files = files(&[hot_on("Simulated A", "global-volatile"), hot_on("Simulated B", "read-only")]);
+    for (device, path) in [("Simulated A", "global-volatile"), ("Simulated B", "read-only")] {
+        assert!(files["report.md"].contains(&format!("| {device} | 0.0500 [0.0500, 0.0500] | {path} |")));
+        let labels: Vec<_> =
+            files["charts/same-address--1.svg"].lines().filter(|line| !line.starts_with('<')).collect();
+        assert!(labels.windows(2).any(|pair| pair == [device, path]), "{labels:?}");
+    }
 }

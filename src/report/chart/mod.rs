@@ -38,9 +38,25 @@ pub enum Layout {
 }
 
 #[derive(Clone, Debug)]
-pub struct Row {
-    pub name: String,
-    pub is_heading: bool,
+pub enum Row {
+    /// Over the rows that follow.
+    Heading(String),
+    /// `condition` says where the row's dots hold, if the titles do not. It may be empty.
+    Dots { name: String, condition: String },
+}
+
+impl Row {
+    fn name(&self) -> &str {
+        let (Self::Heading(name) | Self::Dots { name, .. }) = self;
+        name
+    }
+
+    fn condition(&self) -> &str {
+        match self {
+            Self::Heading(_) => "",
+            Self::Dots { condition, .. } => condition,
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -100,13 +116,15 @@ impl Figure {
                 TextTable::new(header(x_label), places.into_iter().map(|x| row(x_words(x, *x_is_bytes), x)))
             }
             Layout::Rows { rows, legend: true } => {
-                TextTable::new(header(""), rows.iter().zip(0..).map(|(each, x)| row(each.name.clone(), x)))
+                TextTable::new(header(""), rows.iter().zip(0..).map(|(each, x)| row(each.name().into(), x)))
             }
             Layout::Rows { rows, legend: false } => {
                 let value = |x: u64| self.dots().find(|dot| dot.x == x).map(cell).unwrap_or_default();
                 TextTable::new(
-                    ["", &self.value_label],
-                    rows.iter().zip(0..).map(|(each, x)| vec![each.name.clone(), value(x)]),
+                    ["", &self.value_label, "condition"],
+                    rows.iter()
+                        .zip(0..)
+                        .map(|(each, x)| vec![each.name().into(), value(x), each.condition().into()]),
                 )
             }
         }

@@ -8,12 +8,20 @@ use plotters::style::text_anchor::HPos;
 
 /// The height that each dot of a row gets.
 const DOT_HEIGHT: i32 = 8;
+/// The size of a condition's text, and the height that it adds to its row.
+const CONDITION: f64 = 13.5;
+const CONDITION_HEIGHT: i32 = 14;
+/// The most room for names and conditions.
+const NAME_WIDTH: i32 = WIDTH / 2;
 
 pub fn draw(figure: &Figure, rows: &[Row], legend: bool) -> String {
     let heading = Heading::new(figure, legend);
-    let name =
-        |row: &Row| fitted(&row.name, BODY, if row.is_heading { WIDTH - 2 * MARGIN } else { WIDTH * 2 / 5 });
-    let names = rows.iter().filter(|row| !row.is_heading).map(|row| text_width(&name(row), BODY));
+    let name = |row: &Row| fitted(row.name(), BODY, NAME_WIDTH);
+    let condition = |row: &Row| fitted(row.condition(), CONDITION, NAME_WIDTH);
+    let names = rows
+        .iter()
+        .filter(|row| matches!(row, Row::Dots { .. }))
+        .map(|row| text_width(&name(row), BODY).max(text_width(&condition(row), CONDITION)));
     let across = (MARGIN + 12 + names.max().unwrap_or(0), WIDTH - 2 * MARGIN);
     let values = figure.dots().flat_map(|dot| [dot.value.low, dot.value.high]);
     let scale = Scale::log(values.chain([0.8, 1.25]));
@@ -34,8 +42,12 @@ pub fn draw(figure: &Figure, rows: &[Row], legend: bool) -> String {
     let mut placed = Vec::new();
     for (row, position) in rows.iter().zip(0..) {
         let dots = dots_in(position);
-        let height =
-            (dots.len() as i32 * DOT_HEIGHT + 10).max(LINE_HEIGHT + if row.is_heading { 8 } else { 2 });
+        let text_height = match row {
+            Row::Heading(_) => LINE_HEIGHT + 8,
+            Row::Dots { condition, .. } if condition.is_empty() => LINE_HEIGHT + 2,
+            Row::Dots { .. } => LINE_HEIGHT + 2 + CONDITION_HEIGHT,
+        };
+        let height = (dots.len() as i32 * DOT_HEIGHT + 10).max(text_height);
         placed.push((row, dots, bottom, bottom + height));
         bottom += height;
     }
@@ -44,11 +56,17 @@ pub fn draw(figure: &Figure, rows: &[Row], legend: bool) -> String {
         heading.draw(canvas);
         for (row, dots, top, bottom) in &placed {
             let middle = top.midpoint(*bottom);
-            if row.is_heading {
-                canvas.text(&name(row), (MARGIN, middle + 2), HPos::Left, BODY, FAINT_INK);
+            if let Row::Heading(text) = row {
+                let text = fitted(text, BODY, WIDTH - 2 * MARGIN);
+                canvas.text(&text, (MARGIN, middle + 2), HPos::Left, BODY, INK);
                 continue;
             }
-            canvas.text(&name(row), (across.0 - 10, middle), HPos::Right, BODY, INK);
+            let (right, apart) =
+                (across.0 - 10, if row.condition().is_empty() { 0 } else { CONDITION_HEIGHT / 2 });
+            canvas.text(&name(row), (right, middle - apart), HPos::Right, BODY, INK);
+            if apart > 0 {
+                canvas.text(&condition(row), (right, middle + apart), HPos::Right, CONDITION, FAINT_INK);
+            }
             canvas.line(&[(across.0, *bottom), (across.1, *bottom)], GRID, 1);
             if dots.is_empty() {
                 canvas.text("not measured", (across.0 + 4, middle), HPos::Left, BODY, FAINT_INK);

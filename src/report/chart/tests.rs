@@ -67,7 +67,10 @@ fn series() -> impl Strategy<Value = Series> {
 
 fn layouts() -> impl Strategy<Value = Layout> {
     let mark = (any::<u64>(), names()).prop_map(|(x, label)| Mark { x, label, style: None });
-    let row = (names(), any::<bool>()).prop_map(|(name, is_heading)| Row { name, is_heading });
+    let row = prop_oneof![
+        names().prop_map(Row::Heading),
+        (names(), names()).prop_map(|(name, condition)| Row::Dots { name, condition })
+    ];
     prop_oneof![
         (names(), any::<bool>(), prop::collection::vec(mark, 0..4))
             .prop_map(|(x_label, x_is_bytes, marks)| Layout::Lines { x_label, x_is_bytes, marks }),
