@@ -2,6 +2,7 @@
 
 use super::effect::Tally;
 use super::{Answer, Gist, Statement, opening};
+use crate::findings::Evidence;
 use crate::results::{Reading, Topic};
 use crate::text::capitalised;
 use serde::Serialize;
@@ -20,10 +21,10 @@ pub fn lines(answer: &Answer) -> Vec<Line> {
     let is_found = |statement: &Statement| matches!(statement.gist, Gist::Found(_));
     let main = answer.main_statements();
     let position = |topic: &Topic| answer.statements.iter().position(|(each, _)| std::ptr::eq(*each, topic));
-    // An experiment's first topics answer its question most directly, however large the later effects.
     let found = main.iter().filter(|(_, statement)| is_found(statement));
+    // An experiment's first topics answer its question most directly, however large the later effects.
     let Some(first) = found.clone().min_by_key(|(topic, _)| position(topic)) else {
-        return vec![remark(&nothing_found(answer))];
+        return vec![remark(&nothing_found(&answer.evidence, &main))];
     };
     let weightiest_other = main.iter().find(|(topic, _)| !std::ptr::eq(*topic, first.0));
     let mut shown: Vec<_> = [first].into_iter().chain(weightiest_other).collect();
@@ -43,14 +44,14 @@ pub fn remark(words: &str) -> Line {
     Line { topic: None, text: format!("{}.", capitalised(words)), is_found: false }
 }
 
-fn nothing_found(answer: &Answer) -> String {
-    match answer.main_statements()[..] {
+fn nothing_found<'a>(evidence: &Evidence<'a>, main: &[&(&'a Topic, Statement<'a>)]) -> String {
+    match main {
         [] => "nothing to compare".into(),
         [(_, only)] => only.short.clone(),
-        ref main => {
+        _ => {
             let findings = main.iter().flat_map(|(topic, statement)| match topic.reading {
                 Reading::Cure { .. } => statement.lead.into_iter().collect(),
-                _ => answer.evidence.findings(topic),
+                _ => evidence.findings(topic),
             });
             Tally::of(&findings.collect::<Vec<_>>()).short()
         }

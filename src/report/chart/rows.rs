@@ -18,6 +18,7 @@ pub fn draw(figure: &Figure, rows: &[Row], legend: bool) -> String {
     let heading = Heading::new(figure, legend);
     let name = |row: &Row| fitted(row.name(), BODY, NAME_WIDTH);
     let condition = |row: &Row| fitted(row.condition(), CONDITION, NAME_WIDTH);
+    let condition_height = |row: &Row| if row.condition().is_empty() { 0 } else { CONDITION_HEIGHT };
     let names = rows
         .iter()
         .filter(|row| matches!(row, Row::Dots { .. }))
@@ -44,8 +45,7 @@ pub fn draw(figure: &Figure, rows: &[Row], legend: bool) -> String {
         let dots = dots_in(position);
         let text_height = match row {
             Row::Heading(_) => LINE_HEIGHT + 8,
-            Row::Dots { condition, .. } if condition.is_empty() => LINE_HEIGHT + 2,
-            Row::Dots { .. } => LINE_HEIGHT + 2 + CONDITION_HEIGHT,
+            Row::Dots { .. } => LINE_HEIGHT + 2 + condition_height(row),
         };
         let height = (dots.len() as i32 * DOT_HEIGHT + 10).max(text_height);
         placed.push((row, dots, bottom, bottom + height));
@@ -61,8 +61,7 @@ pub fn draw(figure: &Figure, rows: &[Row], legend: bool) -> String {
                 canvas.text(&text, (MARGIN, middle + 2), HPos::Left, BODY, INK);
                 continue;
             }
-            let (right, apart) =
-                (across.0 - 10, if row.condition().is_empty() { 0 } else { CONDITION_HEIGHT / 2 });
+            let (right, apart) = (across.0 - 10, condition_height(row) / 2);
             canvas.text(&name(row), (right, middle - apart), HPos::Right, BODY, INK);
             if apart > 0 {
                 canvas.text(&condition(row), (right, middle + apart), HPos::Right, CONDITION, FAINT_INK);
