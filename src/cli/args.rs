@@ -1,7 +1,8 @@
 //! Every command and flag. Released ones must keep working.
 
-use crate::stats::FEWEST_ROUNDS;
-use crate::units::Bytes;
+use crate::base::stats::FEWEST_ROUNDS;
+use crate::base::units::Bytes;
+use crate::driver::{self, Found};
 use clap::{Args, Parser, Subcommand};
 use std::path::PathBuf;
 use std::time::Duration;
@@ -36,13 +37,13 @@ pub enum Command {
     #[command(
         after_help = "Example:\n  clmembench advise --size 40KiB --element float4 --pattern random --launches 100"
     )]
-    Advise(crate::advise::Args),
+    Advise(super::advise::Args),
     /// Try other ways of declaring and allocating what your own kernel reads
-    Tune(Box<crate::tune::Args>),
+    Tune(Box<super::tune::Args>),
     /// Show the load instruction that each path compiles to
-    Explain(crate::explain::Args),
+    Explain(super::explain::Args),
     /// Test whether the driver keeps to the OpenCL specification
-    Check(crate::check::Args),
+    Check(super::check::Args),
     /// Print a completion script for a shell
     Completions {
         #[arg(ignore_case = true)]
@@ -71,6 +72,16 @@ pub struct DeviceArgs {
     pub deadline: TimeoutArg,
 }
 
+impl DeviceArgs {
+    pub fn all(&self) -> anyhow::Result<Vec<Found>> {
+        Ok(driver::select(&driver::discover(self.deadline.timeout)?, self.device.as_deref())?)
+    }
+
+    pub fn one(&self) -> anyhow::Result<Found> {
+        Ok(driver::select_one(&driver::discover(self.deadline.timeout)?, self.device.as_deref())?)
+    }
+}
+
 #[derive(Debug, Args)]
 pub struct DevicesArgs {
     /// Print JSON
@@ -89,9 +100,16 @@ pub struct ListArgs {
 
 #[derive(Debug, Args)]
 pub struct OutArg {
-    /// The results go in a folder for the device, inside this one
-    #[arg(long, value_name = "DIR", env = "CLMEMBENCH_OUT", default_value = "results")]
-    pub out: PathBuf,
+    /// The results go in a folder for the device, inside this one [default: results]. With --resume,
+    /// only the report does
+    #[arg(long, value_name = "DIR", env = "CLMEMBENCH_OUT")]
+    pub out: Option<PathBuf>,
+}
+
+impl OutArg {
+    pub fn folder(&self) -> PathBuf {
+        self.out.clone().unwrap_or("results".into())
+    }
 }
 
 #[derive(Debug, Args)]
@@ -128,7 +146,7 @@ pub struct RunArgs {
     pub set: Vec<String>,
     #[command(flatten)]
     pub out: OutArg,
-    /// How often each case is timed; more rounds narrow the intervals [default: 17, or 9 if quick]
+    /// Time every case exactly this often [default: 8 times, and more while a verdict is open]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(FEWEST_ROUNDS as i64..=500), allow_negative_numbers = true)]
     pub rounds: Option<u32>,
     #[command(flatten)]
@@ -157,7 +175,7 @@ pub struct CompareArgs {
     pub old: PathBuf,
     /// The same, to hold against it
     pub new: PathBuf,
-    /// Exit with 1 if a case got slower, or no longer works
+    /// Exit with 1 if a case got slower, was lost, or is too noisy to judge
     #[arg(long)]
     pub fail_on_slower: bool,
     /// Print JSON

@@ -1,21 +1,23 @@
 //! `clmembench compare`.
 
 use super::args::CompareArgs;
-use crate::compare::{self, Comparison};
-use crate::console::{self, Outcome, Usage};
-use crate::fleet::{Fleet, Member};
-use crate::results::{self, Run};
+use crate::analysis::compare::RunComparison;
+use crate::analysis::fleet::{Fleet, Member};
+use crate::base::Usage;
+use crate::cli::console::{self, Outcome};
+use crate::model::results::{self, Run};
+use crate::present::comparison as show;
 use anyhow::{Result, bail};
 use std::path::Path;
 
 pub fn run(args: &CompareArgs) -> Result<Outcome> {
     let (old, new) = (read(&args.old)?, read(&args.new)?);
     let (old, new) = (Fleet::new(&old), Fleet::new(&new));
-    let comparison = Comparison::new(only_device(&old, &args.old)?, only_device(&new, &args.new)?);
+    let comparison = RunComparison::new(only_device(&old, &args.old)?, only_device(&new, &args.new)?);
     if args.json {
-        console::print_json(&compare::json(&comparison))?;
+        console::print_json(&show::json(&comparison))?;
     } else {
-        console::print(&compare::text(&comparison))?;
+        console::print(&show::text(&comparison))?;
     }
     match comparison.regression().filter(|_| args.fail_on_slower) {
         Some(reason) => bail!("--fail-on-slower: {reason}"),

@@ -1,9 +1,10 @@
 //! `clmembench devices`.
 
 use super::args::DevicesArgs;
-use crate::console::{self, Outcome};
-use crate::device::Device;
+use crate::base::text;
+use crate::cli::console::{self, Outcome};
 use crate::driver::{self, Found};
+use crate::model::device::Device;
 use anyhow::Result;
 use serde::Serialize;
 
@@ -39,6 +40,6 @@ pub fn run(args: &DevicesArgs) -> Result<Outcome> {
             if default { "(default)" } else { "" }.into(),
         ]
     }));
-    console::print(&console::table(&table))?;
+    console::print(&text::table(&table))?;
     Ok(Outcome::Done)
 }

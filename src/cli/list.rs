@@ -1,9 +1,10 @@
 //! `clmembench list`.
 
 use super::args::ListArgs;
-use crate::catalog::{EXPERIMENTS, Experiment};
-use crate::console::{self, Outcome};
-use crate::workload::path::PATHS;
+use crate::base::text;
+use crate::cli::console::{self, Outcome};
+use crate::model::path::PATHS;
+use crate::suite::catalog::{EXPERIMENTS, Experiment};
 use anyhow::Result;
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
@@ -22,17 +23,17 @@ pub fn run(args: &ListArgs) -> Result<Outcome> {
         lines.push(format!("\n{:14}{}", experiment.name, experiment.question));
         for sweep in experiment.sweeps {
             let values: Vec<_> = sweep.defaults(false).iter().map(|value| value.replace(' ', "")).collect();
-            lines.push(console::wrap(&format!("  {:14}", sweep.axis.name()), &values.join(", ")));
+            lines.push(text::wrap(&format!("  {:14}", sweep.axis.name()), &values.join(", ")));
         }
     }
     lines.push("\nAxes, for --set AXIS=VALUE,VALUE:".into());
     let sweeps = EXPERIMENTS.iter().flat_map(|experiment| experiment.sweeps);
     let axes: BTreeMap<_, _> = sweeps.map(|sweep| (sweep.axis.name(), sweep.axis.about())).collect();
-    lines.extend(axes.iter().map(|(name, about)| console::wrap(&format!("  {name:14}"), about)));
+    lines.extend(axes.iter().map(|(name, about)| text::wrap(&format!("  {name:14}"), about)));
     lines.push("\nPaths:".into());
     for path in PATHS {
         lines.push(format!("  {:18}{}", path.name, path.declaration));
-        lines.push(console::wrap(&" ".repeat(20), &format!("buffer: {}", path.buffer)));
+        lines.push(text::wrap(&" ".repeat(20), &format!("buffer: {}", path.buffer)));
     }
     console::print(&lines.join("\n"))?;
     Ok(Outcome::Done)

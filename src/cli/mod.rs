@@ -1,28 +1,48 @@
 //! The command line: one file for each command.
 
-pub mod args;
+mod advise;
+mod args;
+pub mod bench;
+mod check;
 mod compare;
+mod console;
 mod devices;
+mod explain;
 mod list;
 mod report;
-pub mod run;
+mod run;
+mod tune;
 
-use crate::console::{self, Outcome};
+use crate::driver;
 use anyhow::Result;
 use args::{Cli, Command};
 use clap::{CommandFactory, Parser};
+use console::Outcome;
+use std::process::ExitCode;
 
-pub fn run() -> Result<Outcome> {
+/// Runs the `clmembench` command with this process's arguments.
+pub fn main() -> ExitCode {
+    serve_if_worker();
+    console::exit_code(run())
+}
+
+fn serve_if_worker() {
+    if driver::is_worker() {
+        driver::serve(std::io::stdout());
+    }
+}
+
+fn run() -> Result<Outcome> {
     match Cli::parse().command {
         Command::Devices(args) => devices::run(&args),
         Command::List(args) => list::run(&args),
         Command::Run(args) => run::run(&args),
         Command::Report(args) => report::run(&args),
         Command::Compare(args) => compare::run(&args),
-        Command::Advise(args) => crate::advise::run(&args),
-        Command::Tune(args) => crate::tune::run(&args),
-        Command::Explain(args) => crate::explain::run(&args),
-        Command::Check(args) => crate::check::run(&args),
+        Command::Advise(args) => advise::run(&args),
+        Command::Tune(args) => tune::run(&args),
+        Command::Explain(args) => explain::run(&args),
+        Command::Check(args) => check::run(&args),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "clmembench", &mut script);

@@ -1,8 +1,9 @@
 //! `clmembench report`.
 
 use super::args::ReportArgs;
-use crate::console::{self, Outcome};
-use crate::{report, results};
+use crate::cli::console::{self, Outcome};
+use crate::model::results;
+use crate::present;
 use anyhow::Result;
 use rayon::prelude::*;
 
@@ -19,9 +20,7 @@ pub fn run(args: &ReportArgs) -> Result<Outcome> {
         }
     }
     // One bad file in a shared folder does not hold up the others.
-    if !(failed && runs.is_empty()) {
-        let page = report::write(&runs, &args.out, args.png)?;
-        console::print(&format!("Report: {}", page.display()))?;
-    }
+    let page = present::write(&runs, &args.out, args.png)?;
+    console::print(&format!("Report: {}", page.display()))?;
     Ok(Outcome::failed_if(failed))
 }

@@ -1,12 +1,15 @@
 //! `clmembench run`.
 
 use super::args::RunArgs;
-use crate::console::{self, Outcome, Usage};
+use crate::base::{Usage, stderr};
+use crate::cli::console::{self, Outcome};
+use crate::diagnose::explain::Explainer;
 use crate::driver::{self, Found};
-use crate::measure::recording::{Recording, Request};
-use crate::measure::rounds::rounds;
-use crate::results::{self, Run, Writer};
-use crate::{catalog, plan, report};
+use crate::model::results::{self, Run, Writer};
+use crate::present;
+use crate::suite::catalog;
+use crate::suite::measure::recording::{Recording, RunRequest};
+use crate::suite::plan;
 use anyhow::{Result, anyhow, bail};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
@@ -16,11 +19,12 @@ static UNFINISHED: Mutex<Option<PathBuf>> = Mutex::new(None);
 
 pub fn run(args: &RunArgs) -> Result<Outcome> {
     let experiments = catalog::choose(&args.experiments).map_err(Usage)?;
-    let request = Request {
+    let request = RunRequest {
         axes: plan::settings::axes(&args.set, &experiments)?,
         experiments,
         quick: args.quick,
-        rounds: args.rounds.unwrap_or(rounds(args.quick)),
+        rounds: args.rounds,
+        filter: None,
         max_memory: args.memory.max_memory,
         timeout: args.device.deadline.timeout,
     };
@@ -29,17 +33,18 @@ pub fn run(args: &RunArgs) -> Result<Outcome> {
         return resume(file, args, &request);
     }
     for (axis, values) in &request.axes {
-        console::say(&format!("Using {axis} = {}", values.join(", ")));
+        stderr::say(&format!("Using {axis} = {}", values.join(", ")));
     }
-    let devices = driver::select(&driver::discover(request.timeout)?, args.device.device.as_deref())?;
-    console::for_each_device(&devices, |found| {
-        let mut recording = Recording::new(found, &request)?;
-        recording.store_in(&args.out.out)?;
-        complete(recording, None)
+    console::for_each_device(&args.device.all()?, |found| {
+        let report_folder = args.out.folder().join(found.device.slug());
+        present::check_folder(&report_folder)?;
+        let mut recording = Recording::new(found, &request, Box::<Explainer>::default())?;
+        recording.store_in(&args.out.folder())?;
+        complete(recording, None, &report_folder)
     })
 }
 
-fn resume(file: &Path, args: &RunArgs, request: &Request) -> Result<Outcome> {
+fn resume(file: &Path, args: &RunArgs, request: &RunRequest) -> Result<Outcome> {
     if !file.is_file() {
         bail!(Usage(format!("{} is not a file. Give --resume the .jsonl file of a run", file.display())));
     }
@@ -51,7 +56,10 @@ fn resume(file: &Path, args: &RunArgs, request: &Request) -> Result<Outcome> {
         ("the experiments' names", !args.experiments.is_empty() && !same_experiments),
         ("--quick", args.quick && !settings.quick),
         ("--set", !args.set.is_empty() && request.axes != settings.axes),
-        ("--rounds", args.rounds.is_some_and(|rounds| rounds != settings.rounds)),
+        (
+            "--rounds",
+            args.rounds.is_some_and(|rounds| rounds != settings.rounds || settings.most_rounds.is_some()),
+        ),
         ("--max-memory", args.memory.max_memory.is_some_and(|most| most < settings.max_memory_bytes)),
     ];
     if let Some((what, _)) = conflicts.iter().find(|(_, conflicts)| *conflicts) {
@@ -59,9 +67,12 @@ fn resume(file: &Path, args: &RunArgs, request: &Request) -> Result<Outcome> {
             "a resumed run keeps the settings in its file. Leave out {what}, or start a new run"
         )));
     }
-    if run.samples.complete {
-        console::say("That run is complete already.");
-        return conclude(file);
+    let beside = || file.parent().unwrap_or(Path::new("")).into();
+    let report_folder = args.out.out.as_ref().map_or_else(beside, |out| out.join(header.device.slug()));
+    present::check_folder(&report_folder)?;
+    if run.log.complete {
+        stderr::say("That run is complete already.");
+        return conclude(file, &report_folder);
     }
     let devices = driver::discover(request.timeout)?;
     let selector = args.device.device.as_deref();
@@ -70,34 +81,43 @@ fn resume(file: &Path, args: &RunArgs, request: &Request) -> Result<Outcome> {
         (&found.device.platform, found.device.label()) == (&header.device.platform, header.device.label())
     };
     let found = allowed.iter().find(is_alike).unwrap_or(&allowed[0]);
-    complete(Recording::resume(found, writer, &run, request.timeout)?, Some(&run))
+    complete(
+        Recording::resume(found, writer, &run, request.timeout, Box::<Explainer>::default())?,
+        Some(&run),
+        &report_folder,
+    )
 }
 
 /// Measures what is left.
-fn complete(mut recording: Recording, earlier: Option<&Run>) -> Result<Outcome> {
+fn complete(mut recording: Recording, earlier: Option<&Run>, report_folder: &Path) -> Result<Outcome> {
     let file = recording.file().expect("a run is stored from its start");
     set_unfinished(Some(file.clone()));
-    wind_up(&file, recording.measure_all(earlier).and_then(|()| recording.finish(false)))
+    let filtered = recording.header.settings.filter.is_some();
+    wind_up(
+        &file,
+        report_folder,
+        recording.measure_all(earlier).and_then(move |()| recording.finish(filtered)),
+    )
 }
 
 /// Reports on what there is, even if measuring had to stop.
-pub fn wind_up(file: &Path, measured: Result<()>) -> Result<Outcome> {
+pub fn wind_up(file: &Path, report_folder: &Path, measured: Result<()>) -> Result<Outcome> {
     set_unfinished(None);
-    let outcome = conclude(file);
+    let outcome = conclude(file, report_folder);
     measured.map_err(|error| anyhow!("{error:#}. {}", resume_hint(file)))?;
     outcome
 }
 
-/// Reads a run back, prints its answers, and writes its report beside it.
-fn conclude(file: &Path) -> Result<Outcome> {
+/// Reads a run back, prints its answers, and writes its report .
+fn conclude(file: &Path, report_folder: &Path) -> Result<Outcome> {
     let runs: Vec<Run> = results::read(file)?.into_iter().collect();
     for run in &runs {
-        console::print(&report::summary(run))?;
+        console::print(&present::summary(run))?;
     }
     console::print(&format!("\nResults: {}", file.display()))?;
-    let page = report::write(&runs, file.parent().unwrap_or(Path::new("")), false)?;
+    let page = present::write(&runs, report_folder, false)?;
     console::print(&format!("Report:  {}", page.display()))?;
-    Ok(Outcome::failed_if(runs.iter().any(|run| run.samples.has_failure())))
+    Ok(Outcome::failed_if(runs.iter().any(|run| run.log.has_failure())))
 }
 
 fn resume_hint(file: &Path) -> String {
@@ -115,7 +135,7 @@ pub fn explain_interrupts() {
     // Without the handler, Ctrl-C still ends the run and keeps the file.
     let _ = ctrlc::set_handler(|| {
         if let Some(file) = UNFINISHED.lock().ok().as_deref().and_then(Option::as_ref) {
-            console::say(&format!("\nInterrupted. {}", resume_hint(file)));
+            stderr::say(&format!("\nInterrupted. {}", resume_hint(file)));
         }
         std::process::exit(130);
     });

@@ -4,9 +4,10 @@
 //! driver prints can reach the channel. Elsewhere replies share stdout with the driver, and the
 //! mark picks them out.
 
+use process_wrap::std::{ChildWrapper, CommandWrap};
 use serde::{Serialize, de::DeserializeOwned};
 use std::io::{self, BufRead, Read, Write};
-use std::process::{Child, Command};
+use std::process::Command;
 
 const MARK: &str = "clmembench-frame ";
 
@@ -34,47 +35,35 @@ pub fn receive<T: DeserializeOwned>(from: &mut impl BufRead) -> io::Result<(T, V
     Ok((serde_json::from_str(json)?, payload))
 }
 
-/// Starts the worker in a process group of its own: Ctrl-C must not look like a driver's crash,
-/// and whatever the driver starts must be easy to end.
+/// Starts the worker in a process group or job object of its own: Ctrl-C must not look like a
+/// driver's crash, and whatever the driver starts must be easy to end.
 #[cfg(unix)]
-pub fn spawn(mut command: Command, output: io::PipeWriter) -> io::Result<(Child, Ends)> {
-    use std::os::{fd::OwnedFd, unix::net::UnixStream, unix::process::CommandExt};
-    let (ours, theirs) = UnixStream::pair()?;
-    command.stdin(OwnedFd::from(theirs)).stdout(output.try_clone()?).stderr(output).process_group(0);
-    Ok((command.spawn()?, (Box::new(ours.try_clone()?), Box::new(ours))))
+pub fn spawn(mut command: Command, output: io::PipeWriter) -> io::Result<(Box<dyn ChildWrapper>, Ends)> {
+    let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
+    command.stdin(std::os::fd::OwnedFd::from(theirs)).stdout(output.try_clone()?).stderr(output);
+    let child = CommandWrap::from(command).wrap(process_wrap::std::ProcessGroup::leader()).spawn()?;
+    Ok((child, (Box::new(ours.try_clone()?), Box::new(ours))))
 }
 
-#[cfg(not(unix))]
-pub fn spawn(mut command: Command, output: io::PipeWriter) -> io::Result<(Child, Ends)> {
+#[cfg(windows)]
+pub fn spawn(mut command: Command, output: io::PipeWriter) -> io::Result<(Box<dyn ChildWrapper>, Ends)> {
     let ((replies, their_stdout), (their_stdin, requests)) = (io::pipe()?, io::pipe()?);
     command.stdin(their_stdin).stdout(their_stdout).stderr(output);
-    Ok((command.spawn()?, (Box::new(replies), Box::new(requests))))
+    let child = CommandWrap::from(command).wrap(process_wrap::std::JobObject).spawn()?;
+    Ok((child, (Box::new(replies), Box::new(requests))))
 }
 
 #[cfg(unix)]
-pub fn worker_ends() -> io::Result<Ends> {
+pub fn worker_ends(_stdout: Box<dyn Write + Send>) -> io::Result<Ends> {
     use std::{fs::File, os::fd::AsFd};
     let socket = File::from(io::stdin().as_fd().try_clone_to_owned()?);
     Ok((Box::new(socket.try_clone()?), Box::new(socket)))
 }
 
-#[cfg(not(unix))]
-pub fn worker_ends() -> io::Result<Ends> {
-    Ok((Box::new(io::stdin()), Box::new(io::stdout())))
+#[cfg(windows)]
+pub fn worker_ends(stdout: Box<dyn Write + Send>) -> io::Result<Ends> {
+    Ok((Box::new(io::stdin()), stdout))
 }
-
-/// Kills the process group that a worker leads.
-#[cfg(unix)]
-pub fn kill_group(worker_id: u32) {
-    use rustix::process::{Pid, Signal, kill_process_group};
-    if let Some(group) = Pid::from_raw(worker_id as i32) {
-        // It fails only when the group has gone already.
-        let _ = kill_process_group(group, Signal::KILL);
-    }
-}
-
-#[cfg(not(unix))]
-pub fn kill_group(_worker_id: u32) {}
 
 #[cfg(test)]
 mod tests {

@@ -1,9 +1,9 @@
 //! Finds the devices, without letting one broken driver hide the others.
 
 use super::protocol::Request;
-use super::{Fault, Worker};
-use crate::console::warn;
-use crate::device::Device;
+use super::{DriverError, Worker};
+use crate::base::stderr::warn;
+use crate::model::device::Device;
 use anyhow::{Result, bail};
 use std::path::PathBuf;
 use std::time::Duration;
@@ -26,67 +26,67 @@ pub struct Found {
 }
 
 #[derive(Default)]
-struct Search {
+struct Discovery {
     found: Vec<Found>,
     platforms: usize,
     /// Why the last driver or platform was skipped, if any was.
-    skipped: Option<Fault>,
+    skipped: Option<DriverError>,
 }
 
 /// Every device, or an error that says what to install. Broken drivers get a warning.
 pub fn discover(timeout: Duration) -> Result<Vec<Found>> {
-    let mut search = Search::default();
-    match search.add_platforms(None, timeout) {
+    let mut discovery = Discovery::default();
+    match discovery.add_platforms(None, timeout) {
         Ok(()) => {}
-        Err(fault) if fault.code() == Some(NO_LOADER) => bail!(
+        Err(error) if error.code() == Some(NO_LOADER) => bail!(
             "no OpenCL loader was found. Install it: the package ocl-icd-libopencl1 on Debian and Ubuntu, \
              ocl-icd on Fedora and Arch; on Windows it comes with the GPU's driver"
         ),
-        Err(Fault::Worker(why)) => bail!(why),
+        Err(DriverError::Worker(why)) => bail!(why),
         // The loader starts every driver at once, so find the bad one by trying each alone.
-        Err(fault @ (Fault::Crashed { .. } | Fault::TimedOut { .. })) => {
+        Err(error @ (DriverError::Crashed { .. } | DriverError::TimedOut { .. })) => {
             for library in installed_drivers() {
-                if let Err(fault) = search.add_platforms(Some(&library), timeout) {
-                    warn(&format!("skipped the driver {library}: {fault}. Update or remove it"));
+                if let Err(error) = discovery.add_platforms(Some(&library), timeout) {
+                    warn(&format!("skipped the driver {library}: {error}. Update or remove it"));
                 }
             }
-            search.skipped = Some(fault);
+            discovery.skipped = Some(error);
         }
-        Err(fault) => bail!("no device could be listed: {fault}. Check the OpenCL installation with clinfo"),
+        Err(error) => bail!("no device could be listed: {error}. Check the OpenCL installation with clinfo"),
     }
-    if let Some(fault) = search.skipped.filter(|_| search.found.is_empty()) {
-        bail!("no device could be listed: {fault}. Update or remove that driver");
+    if let Some(error) = discovery.skipped.filter(|_| discovery.found.is_empty()) {
+        bail!("no device could be listed: {error}. Update or remove that driver");
     }
-    if search.platforms == 0 {
+    if discovery.platforms == 0 {
         bail!(
             "the OpenCL loader found no platform: no driver is installed. Install the OpenCL driver of \
              your GPU's vendor, or PoCL (pocl-opencl-icd on Debian and Ubuntu) to measure the CPU"
         );
     }
-    if search.found.is_empty() {
+    if discovery.found.is_empty() {
         bail!(
             "OpenCL drivers are installed, but they offer no device. Install the driver that matches your \
              GPU and check that you may use it (the groups render and video on Linux), or install PoCL \
              (pocl-opencl-icd on Debian and Ubuntu) to measure the CPU"
         );
     }
-    Ok(search.found)
+    Ok(discovery.found)
 }
 
-impl Search {
-    fn add_platforms(&mut self, only_driver: Option<&str>, timeout: Duration) -> Result<(), Fault> {
+impl Discovery {
+    fn add_platforms(&mut self, only_driver: Option<&str>, timeout: Duration) -> Result<(), DriverError> {
         let mut worker = Worker::start(only_driver, timeout)?;
         let platforms = match worker.ask(Request::CountPlatforms) {
-            Err(fault) if fault.code() == Some(NO_PLATFORM) => 0,
+            Err(error) if error.code() == Some(NO_PLATFORM) => 0,
             count => count?,
         };
         self.platforms += platforms;
         for platform in 0..platforms {
             let devices: Vec<Device> = match worker.ask(Request::Devices { platform }) {
                 Ok(devices) => devices,
-                Err(fault) => {
-                    warn(&format!("skipped platform {platform}: {fault}. Update or remove its driver"));
-                    self.skipped = Some(fault);
+                Err(error) => {
+                    warn(&format!("skipped platform {platform}: {error}. Update or remove its driver"));
+                    self.skipped = Some(error);
                     worker = Worker::start(only_driver, timeout)?;
                     continue;
                 }

@@ -2,20 +2,20 @@
 //! process: [`Worker`] is the parent's handle on it, and [`serve`] is the child's main loop.
 
 mod channel;
-pub mod clock;
+
 mod discover;
-mod fault;
+mod error;
 mod opencl;
 mod protocol;
 mod select;
 mod serve;
-mod traits;
+
 mod worker;
 
 pub use discover::{Found, discover};
-pub use fault::Fault;
+pub use error::DriverError;
 pub use protocol::*;
 pub use select::{select, select_one};
 pub use serve::{is_worker, serve};
-pub use traits::{plain_traits, probe_traits};
-pub use worker::Worker;
+
+pub use worker::{Worker, tracing};

@@ -1,6 +1,6 @@
 //! What the parent may ask of a worker, and what comes back.
 
-use crate::units::Bytes;
+use crate::base::units::Bytes;
 use serde::{Deserialize, Serialize};
 
 /// Handles are good only with the worker that gave them.
@@ -198,4 +198,4 @@ impl Request {
     }
 }
 
-pub(super) type Reply = Result<serde_json::Value, super::Fault>;
+pub(super) type Reply = Result<serde_json::Value, super::DriverError>;

@@ -1,9 +1,9 @@
 //! Turns `--device` into devices.
 
 use super::Found;
-use crate::console::Usage;
-use crate::device::DeviceKind;
-use crate::names::normal;
+use crate::base::Usage;
+use crate::base::names::normal;
+use crate::model::device::DeviceKind;
 
 /// The devices that `selector` names. Only `all` gives more than one.
 pub fn select(devices: &[Found], selector: Option<&str>) -> Result<Vec<Found>, Usage> {
@@ -59,7 +59,7 @@ fn refusal(cause: &str, devices: &[Found]) -> Usage {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::device::Device;
+    use crate::model::device::Device;
     use crate::testing::{simulated_cpu, simulated_gpu};
 
     fn chosen(selector: Option<&str>) -> Result<Vec<usize>, String> {

@@ -1,9 +1,9 @@
 //! The worker's main loop.
 
 use super::protocol::{Reply, Request};
-use super::{Fault, channel, opencl};
+use super::{DriverError, channel, opencl};
 use serde::Serialize;
-use std::io::BufReader;
+use std::io::{BufReader, Write};
 use std::sync::mpsc;
 use std::{env, process, thread};
 
@@ -15,8 +15,8 @@ pub fn is_worker() -> bool {
 }
 
 /// Serves requests until the parent goes away.
-pub fn serve() -> ! {
-    let Ok((requests, mut replies)) = channel::worker_ends() else { leave() };
+pub fn serve(stdout: impl Write + Send + 'static) -> ! {
+    let Ok((requests, mut replies)) = channel::worker_ends(Box::new(stdout)) else { leave() };
     // A thread of its own notices the parent's death even while the driver hangs.
     let (sender, receiver) = mpsc::channel();
     thread::spawn(move || {
@@ -37,7 +37,9 @@ pub fn serve() -> ! {
 
 /// Ends without cleaning up: a driver may crash or hang in its exit handlers.
 fn leave() -> ! {
-    channel::kill_group(process::id());
+    // The parent may be gone, so the worker ends the processes that its driver started.
+    #[cfg(unix)]
+    let _ = rustix::process::kill_process_group(rustix::process::getpid(), rustix::process::Signal::KILL);
     process::exit(0)
 }
 
@@ -54,7 +56,7 @@ fn answer(
             *open = Some(opencl::OpenDevice::new(platform, device)?);
             json(())
         }
-        (_, None) => Err(Fault::Worker("no device is open".into())),
+        (_, None) => Err(DriverError::Worker("no device is open".into())),
         (Request::Build { source, options }, Some(device)) => json(device.build(&source, &options)?),
         (Request::Kernel { program, name }, Some(device)) => json(device.kernel(program, &name)?),
         (Request::KernelNames { program }, Some(device)) => json(device.kernel_names(program)?),
@@ -78,5 +80,5 @@ fn answer(
 }
 
 fn json(value: impl Serialize) -> Reply {
-    serde_json::to_value(value).map_err(|error| Fault::Worker(error.to_string()))
+    serde_json::to_value(value).map_err(|error| DriverError::Worker(error.to_string()))
 }

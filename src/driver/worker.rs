@@ -1,12 +1,12 @@
 //! The parent's handle on a worker process.
 
 use super::protocol::*;
-use super::{Fault, Found, channel, serve::WORKER_ARGUMENT};
-use crate::units::Bytes;
+use super::{DriverError, Found, channel, serve::WORKER_ARGUMENT};
+use crate::base::units::Bytes;
 use serde::de::DeserializeOwned;
 use std::collections::VecDeque;
 use std::io::{self, BufReader, Read, Write};
-use std::process::{Child, Command};
+use std::process::{Command, ExitStatus};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
@@ -24,18 +24,18 @@ const GRACE: Duration = Duration::from_secs(2);
 const LIFE_CHECK: Duration = Duration::from_millis(100);
 
 /// Whether the user asked to see all that the driver prints.
-fn tracing() -> bool {
+pub fn tracing() -> bool {
     env::var_os("CLMEMBENCH_TRACE").is_some_and(|value| !value.is_empty() && value != "0")
 }
 
 /// A process with a driver loaded. Each request has a deadline. After a crash or a time-out every
 /// request fails: start another. Dropping it kills the process.
 pub struct Worker {
-    child: Child,
+    child: Box<dyn process_wrap::std::ChildWrapper>,
     requests: Sender<(Request, Vec<u8>)>,
     replies: Receiver<(Reply, Vec<u8>)>,
     output: Arc<Mutex<VecDeque<u8>>>,
-    output_reader: thread::JoinHandle<()>,
+    output_closed: Receiver<()>,
     timeout: Duration,
     stopped: bool,
     _vendors: Option<TempDir>,
@@ -43,16 +43,16 @@ pub struct Worker {
 
 impl Worker {
     /// Starts a worker with a context and a profiling queue on the device.
-    pub fn open(found: &Found, timeout: Duration) -> Result<Self, Fault> {
+    pub fn open(found: &Found, timeout: Duration) -> Result<Self, DriverError> {
         let mut worker = Self::start(found.only_driver.as_deref(), timeout)?;
         worker.ask::<()>(Request::Open { platform: found.platform, device: found.position })?;
         Ok(worker)
     }
 
     /// With `only_driver`, the loader is shown that one driver library and no other.
-    pub(super) fn start(only_driver: Option<&str>, timeout: Duration) -> Result<Self, Fault> {
+    pub(super) fn start(only_driver: Option<&str>, timeout: Duration) -> Result<Self, DriverError> {
         Self::spawn(only_driver, timeout)
-            .map_err(|error| Fault::Worker(format!("cannot start a worker process: {error}")))
+            .map_err(|error| DriverError::Worker(format!("cannot start a worker process: {error}")))
     }
 
     fn spawn(only_driver: Option<&str>, timeout: Duration) -> io::Result<Self> {
@@ -83,54 +83,58 @@ impl Worker {
         });
         let output = Arc::default();
         let tail = Arc::clone(&output);
-        let output_reader = thread::spawn(move || keep_tail(printed, &tail));
+        let (closed, output_closed) = mpsc::channel();
+        thread::spawn(move || {
+            keep_tail(printed, &tail);
+            closed.send(())
+        });
         Ok(Self {
             child,
             requests,
             replies,
             output,
-            output_reader,
+            output_closed,
             timeout,
             stopped: false,
             _vendors: vendors,
         })
     }
 
-    pub fn build(&mut self, source: &str, options: &str) -> Result<Built, Fault> {
+    pub fn build(&mut self, source: &str, options: &str) -> Result<Built, DriverError> {
         self.ask(Request::Build { source: source.into(), options: options.into() })
     }
 
-    pub fn kernel(&mut self, program: ProgramId, name: &str) -> Result<Kernel, Fault> {
+    pub fn kernel(&mut self, program: ProgramId, name: &str) -> Result<Kernel, DriverError> {
         self.ask(Request::Kernel { program, name: name.into() })
     }
 
-    pub fn kernel_names(&mut self, program: ProgramId) -> Result<Vec<String>, Fault> {
+    pub fn kernel_names(&mut self, program: ProgramId) -> Result<Vec<String>, DriverError> {
         self.ask(Request::KernelNames { program })
     }
 
-    pub fn parameters(&mut self, kernel: KernelId) -> Result<Vec<Parameter>, Fault> {
+    pub fn parameters(&mut self, kernel: KernelId) -> Result<Vec<Parameter>, DriverError> {
         self.ask(Request::Parameters { kernel })
     }
 
     /// The program in whatever form the driver keeps it.
-    pub fn binary(&mut self, program: ProgramId) -> Result<Vec<u8>, Fault> {
+    pub fn binary(&mut self, program: ProgramId) -> Result<Vec<u8>, DriverError> {
         Ok(self.exchange::<()>(Request::Binary { program }, Vec::new())?.1)
     }
 
-    pub fn buffer(&mut self, bytes: Bytes, access: Access) -> Result<MemoryId, Fault> {
+    pub fn buffer(&mut self, bytes: Bytes, access: Access) -> Result<MemoryId, DriverError> {
         self.ask(Request::Buffer { bytes, access })
     }
 
     /// A read-only `image1d_buffer_t` over a buffer.
-    pub fn image(&mut self, buffer: MemoryId, texel: Texel, texels: u64) -> Result<MemoryId, Fault> {
+    pub fn image(&mut self, buffer: MemoryId, texel: Texel, texels: u64) -> Result<MemoryId, DriverError> {
         self.ask(Request::Image { buffer, texel, texels })
     }
 
-    pub fn release(&mut self, memory: MemoryId) -> Result<(), Fault> {
+    pub fn release(&mut self, memory: MemoryId) -> Result<(), DriverError> {
         self.ask(Request::Release { memory })
     }
 
-    pub fn write(&mut self, buffer: MemoryId, offset: Bytes, data: &[u8]) -> Result<(), Fault> {
+    pub fn write(&mut self, buffer: MemoryId, offset: Bytes, data: &[u8]) -> Result<(), DriverError> {
         for (start, piece) in (offset.0..).step_by(TRANSFER_BYTES).zip(data.chunks(TRANSFER_BYTES)) {
             self.exchange::<()>(Request::Write { buffer, offset: Bytes(start) }, piece.into())?;
         }
@@ -138,7 +142,7 @@ impl Worker {
     }
 
     /// The first `bytes` of a buffer.
-    pub fn read(&mut self, buffer: MemoryId, bytes: Bytes) -> Result<Vec<u8>, Fault> {
+    pub fn read(&mut self, buffer: MemoryId, bytes: Bytes) -> Result<Vec<u8>, DriverError> {
         let mut data = Vec::with_capacity(bytes.0 as usize);
         for start in (0..bytes.0).step_by(TRANSFER_BYTES) {
             let bytes = Bytes((bytes.0 - start).min(TRANSFER_BYTES as u64));
@@ -150,21 +154,21 @@ impl Worker {
     }
 
     /// The first `count` words of a buffer.
-    pub fn read_words(&mut self, buffer: MemoryId, count: u64) -> Result<Vec<u32>, Fault> {
+    pub fn read_words(&mut self, buffer: MemoryId, count: u64) -> Result<Vec<u32>, DriverError> {
         let data = self.read(buffer, Bytes(count * 4))?;
         Ok(data.as_chunks().0.iter().map(|word| u32::from_ne_bytes(*word)).collect())
     }
 
-    pub fn run(&mut self, trial: Trial) -> Result<Timing, Fault> {
+    pub fn run(&mut self, trial: Trial) -> Result<Timing, DriverError> {
         self.ask(Request::Run(trial))
     }
 
     /// Runs and times steps that need nothing before or after them.
-    pub fn run_steps(&mut self, timed: Vec<Step>) -> Result<Timing, Fault> {
+    pub fn run_steps(&mut self, timed: Vec<Step>) -> Result<Timing, DriverError> {
         self.run(Trial { timed, ..Trial::default() })
     }
 
-    pub(super) fn ask<T: DeserializeOwned>(&mut self, request: Request) -> Result<T, Fault> {
+    pub(super) fn ask<T: DeserializeOwned>(&mut self, request: Request) -> Result<T, DriverError> {
         Ok(self.exchange(request, Vec::new())?.0)
     }
 
@@ -172,28 +176,36 @@ impl Worker {
         &mut self,
         request: Request,
         payload: Vec<u8>,
-    ) -> Result<(T, Vec<u8>), Fault> {
+    ) -> Result<(T, Vec<u8>), DriverError> {
         if self.stopped {
-            return Err(Fault::Worker("the worker process has stopped".into()));
+            return Err(DriverError::Worker("the worker process has stopped".into()));
         }
         let phase = request.phase().to_owned();
+        // What the driver said of earlier requests says nothing of a crash in this one.
+        drop(self.output.lock().map(|mut tail| tail.clear()));
         // If this fails the worker is dead, which the reply will show.
         let _ = self.requests.send((request, payload));
         match self.await_reply() {
             Ok((reply, data)) => {
                 let value =
-                    serde_json::from_value(reply?).map_err(|error| Fault::Worker(error.to_string()))?;
+                    serde_json::from_value(reply?).map_err(|error| DriverError::Worker(error.to_string()))?;
                 Ok((value, data))
             }
             Err(RecvTimeoutError::Timeout) => {
                 self.stop();
-                Err(Fault::TimedOut { phase, seconds: self.timeout.as_secs_f64() })
+                Err(DriverError::TimedOut { phase, seconds: self.timeout.as_secs_f64() })
             }
             Err(RecvTimeoutError::Disconnected) => {
-                let how = self.stop();
+                let status = self.stop();
+                #[cfg(unix)]
+                if status.and_then(|status| std::os::unix::process::ExitStatusExt::signal(&status)) == Some(9)
+                {
+                    return Err(DriverError::Killed { phase });
+                }
+                let how = status.map_or("it has not exited".into(), |status| status.to_string());
                 let tail: Vec<u8> =
                     self.output.lock().map(|tail| tail.iter().copied().collect()).unwrap_or_default();
-                Err(Fault::Crashed { phase, how, output: String::from_utf8_lossy(&tail).into() })
+                Err(DriverError::Crashed { phase, how, output: String::from_utf8_lossy(&tail).into() })
             }
         }
     }
@@ -215,18 +227,12 @@ impl Worker {
 
     /// Kills the worker and all that it started, and says how it ended. It does not wait for ever:
     /// a process that is stuck inside a kernel driver cannot die.
-    fn stop(&mut self) -> String {
+    fn stop(&mut self) -> Option<ExitStatus> {
         self.stopped = true;
-        channel::kill_group(self.child.id());
-        let _ = self.child.kill();
-        let start = Instant::now();
-        loop {
-            let status = self.child.try_wait().ok().flatten();
-            if (status.is_some() && self.output_reader.is_finished()) || start.elapsed() > GRACE {
-                return status.map_or("it has not exited".into(), |status| status.to_string());
-            }
-            thread::sleep(Duration::from_millis(1));
-        }
+        let _ = self.child.start_kill();
+        // The output closes once all of them have gone.
+        let is_gone = self.output_closed.recv_timeout(GRACE).is_ok();
+        if is_gone { self.child.wait().ok() } else { self.child.try_wait().ok()? }
     }
 }
 

@@ -1,12 +1,14 @@
 //! Simulated devices and settings that unit tests share.
 
+mod scripted;
 mod simulation;
 
+pub use scripted::{Scripted, sound};
 pub use simulation::{Sample, Simulation};
 
-use crate::device::{Device, DeviceKind, Traits};
-use crate::units::Bytes;
-use crate::workload::Target;
+use crate::base::units::Bytes;
+use crate::model::device::{Device, DeviceKind, Traits};
+use crate::suite::workload::Target;
 use proptest::test_runner::{Config, RngSeed};
 
 /// Property tests are seeded and quick.

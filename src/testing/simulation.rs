@@ -1,15 +1,16 @@
-//! Simulated runs: the real catalogue, plan and order of rounds, with scripted times.
+//! Simulated runs: the real catalogue, plan and engine, with scripted times.
 
-use super::{simulated_gpu, target};
-use crate::catalog;
-use crate::device::Device;
-use crate::measure::rounds::{rounds, shuffled};
-use crate::plan::{Plan, settings};
-use crate::results::*;
-use crate::units::Bytes;
-use crate::workload::Workload;
-use crate::workload::case::{Case, Operation};
-use crate::workload::walk::Walk;
+use super::{Scripted, simulated_gpu, sound, target};
+use crate::base::units::Bytes;
+use crate::engine::rounds::{self, Rounds};
+use crate::model::case::{Case, Operation};
+use crate::model::device::Device;
+use crate::model::results::*;
+use crate::suite::catalog;
+use crate::suite::plan::{Plan, settings};
+use crate::suite::workload::Workload;
+use crate::suite::workload::walk::Walk;
+use std::collections::BTreeMap;
 
 /// One launch, for a script to put a time on.
 pub struct Sample<'a> {
@@ -28,23 +29,13 @@ pub struct Simulation {
     pub set: &'static [&'static str],
     pub quick: bool,
     pub seed: u32,
-    /// What every launch records.
-    pub group_size: u32,
     /// The cases that give wrong results.
     pub fails: fn(&Case) -> bool,
 }
 
 impl Simulation {
     pub fn of(experiments: &'static str) -> Self {
-        Self {
-            device: simulated_gpu(),
-            experiments,
-            set: &[],
-            quick: true,
-            seed: 1,
-            group_size: 1,
-            fails: |_| false,
-        }
+        Self { device: simulated_gpu(), experiments, set: &[], quick: true, seed: 1, fails: |_| false }
     }
 
     /// `script` gives the cost of a launch, where 1 is 1,000 GB/s.
@@ -52,21 +43,28 @@ impl Simulation {
         let experiments = catalog::choose(&[self.experiments.into()]).unwrap();
         let set: Vec<String> = self.set.iter().map(|&setting| setting.into()).collect();
         let axes = settings::axes(&set, &experiments).unwrap();
-        let settings =
-            Settings { quick: self.quick, rounds: rounds(self.quick), max_memory_bytes: Bytes::gib(8), axes };
+        let Rounds { least: rounds, most: most_rounds, .. } = Rounds::usual(self.quick);
+        let settings = Settings {
+            quick: self.quick,
+            rounds,
+            most_rounds,
+            filter: None,
+            max_memory_bytes: Bytes::gib(8),
+            axes,
+        };
         let target = target(self.device.clone());
         let plan = Plan::new(&experiments, &target, &settings).unwrap();
         let (mut records, mut ticks) = (Vec::new(), 0..);
         for batch in &plan.batches {
-            let mut timed = Vec::new();
+            let mut walks = BTreeMap::new();
             for number in batch.all_cases() {
                 let case = plan.cases[number];
-                let (status, reason, launch) = match Workload::untuned(case, &target, 0) {
+                let (status, reason, launch) = match Workload::with_first_shape(case, &target, 0) {
                     Err(reason) => (Status::Unsupported, reason, None),
                     Ok(_) if (self.fails)(&case) => (Status::WrongResult, "simulated".into(), None),
                     Ok(workload) => {
-                        timed.push((number, workload.timed().walk));
-                        (Status::Measured, String::new(), Some(launch(&case, self.group_size)))
+                        walks.insert(number, workload.timed().walk);
+                        (Status::Measured, String::new(), Some(launch(&case)))
                     }
                 };
                 records.push(Record::Case {
@@ -74,15 +72,24 @@ impl Simulation {
                     state: State { status, reason, log: String::new(), launch },
                 });
             }
-            for order in shuffled(timed.len(), self.seed.into()).take(settings.rounds as usize) {
-                let mut time = |(number, walk): &(usize, Walk)| {
-                    let cost =
-                        script(Sample { case: &plan.cases[*number], walk, tick: ticks.next().unwrap() });
-                    (*number, (cost * 1e6) as u64)
+            let mut device = Scripted::new(|subject: Option<usize>, ns| {
+                let cost = |case| {
+                    script(Sample {
+                        case: &plan.cases[case],
+                        walk: &walks[&case],
+                        tick: ticks.next().unwrap(),
+                    })
                 };
-                let (cases, ns) = order.into_iter().map(|position| time(&timed[position])).unzip();
-                records.push(Record::Round { cases, ns });
-            }
+                sound(ns * subject.map_or(1.0, cost))
+            });
+            let (chosen, mut random) =
+                (Vec::from_iter(walks.keys().copied()), fastrand::Rng::with_seed(self.seed.into()));
+            rounds::time(&mut device, &chosen, &plan.pairs, Rounds::of(&settings), &mut random).unwrap();
+            let round = |round: Vec<(usize, u64)>| {
+                let (cases, ns) = round.into_iter().unzip();
+                Record::Round { cases, ns }
+            };
+            records.extend(device.rounds.into_iter().map(round));
         }
         records.push(Record::End { filtered: false });
         let header = Header {
@@ -101,21 +108,21 @@ impl Simulation {
 
     pub fn run(&self, script: impl FnMut(Sample) -> f64) -> Run {
         let (header, records) = self.lines(script);
-        let mut samples = Samples::new(header.experiments.iter().map(|outline| outline.cases.len()).sum());
-        records.into_iter().for_each(|record| samples.add(record).unwrap());
-        Run { file: "simulated.jsonl".into(), header, samples }
+        let mut run = Run::new("simulated.jsonl".into(), header);
+        records.into_iter().for_each(|record| run.log.add(record).unwrap());
+        run
     }
 }
 
 /// A gigabyte: one copy, or a million accesses by a kernel.
-fn launch(case: &Case, group_size: u32) -> Launch {
+fn launch(case: &Case) -> LaunchFacts {
     let is_copy = matches!(case.operation, Operation::DeviceCopy | Operation::HostCopy);
-    Launch {
+    LaunchFacts {
         timer: if case.operation == Operation::HostCopy { Timer::Host } else { Timer::Event },
         accesses: if is_copy { 1 } else { 1_000_000 },
         bytes: Bytes(1_000_000_000),
         groups: (!is_copy).into(),
-        group_size,
+        group_size: 1,
         unroll: 1,
     }
 }

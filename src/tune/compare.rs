@@ -1,7 +1,7 @@
 //! Holds one buffer of output against another.
 
-use super::element::{Element, Field};
-use super::scalar::Number;
+use crate::model::data_type::{DataType, Field};
+use crate::model::scalar::Number;
 
 /// How many numbers the typical size of a buffer's floats is taken from.
 const SAMPLE_NUMBERS: usize = 4096;
@@ -19,7 +19,7 @@ pub struct Expected<'a> {
 /// rounding is large beside what is left after cancelling, the median size of the results counts instead.
 pub fn difference(
     name: &str,
-    element: &Element,
+    element: &DataType,
     expected: Expected,
     actual: &[u8],
     tolerance: f64,
@@ -56,7 +56,7 @@ pub fn difference(
 
 /// For each field on its own, since a struct's members may be in different units. Elements that the
 /// kernel left alone are not results.
-fn median_sizes(element: &Element, expected: Expected) -> Vec<f64> {
+fn median_sizes(element: &DataType, expected: Expected) -> Vec<f64> {
     let pairs = expected.before.chunks_exact(element.bytes).zip(expected.after.chunks_exact(element.bytes));
     let elements = pairs.filter(|(before, after)| before != after).map(|(_, after)| after);
     let step = elements.clone().count().div_ceil(SAMPLE_NUMBERS) | 1;
@@ -74,7 +74,7 @@ fn median_sizes(element: &Element, expected: Expected) -> Vec<f64> {
 }
 
 /// Whether most of a buffer is NaN or infinite, and so would match almost any mistake.
-pub fn is_mostly_not_finite(element: &Element, buffer: &[u8]) -> bool {
+pub fn is_mostly_not_finite(element: &DataType, buffer: &[u8]) -> bool {
     let lost =
         element.numbers(buffer).filter(|number| matches!(number, Number::Real(value) if !value.is_finite()));
     2 * lost.count() > buffer.len() / element.bytes * element.fields.len()
@@ -89,7 +89,7 @@ mod tests {
     fn compare(type_name: &str, expected: &[f32], actual: &[f32], tolerance: f64) -> Option<String> {
         let bytes = |values: &[f32]| values.iter().flat_map(|value| value.to_ne_bytes()).collect::<Vec<_>>();
         let expected = Expected { before: &bytes(&vec![UNTOUCHED; expected.len()]), after: &bytes(expected) };
-        difference("out", &Element::built_in(type_name).unwrap(), expected, &bytes(actual), tolerance)
+        difference("out", &DataType::built_in(type_name).unwrap(), expected, &bytes(actual), tolerance)
     }
 
     #[test]

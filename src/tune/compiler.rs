@@ -1,43 +1,53 @@
 //! Builds the user's source, and every edit of it, in the same way.
 
-use super::args::Args;
 use super::source::Source;
-use crate::console::Usage;
-use crate::driver::{Built, Fault, Worker};
-use std::path::{self, Path};
+use crate::base::Usage;
+use crate::driver::{Built, DriverError, Worker};
+use std::path::{self, Path, PathBuf};
 use tempfile::TempDir;
 
 pub struct Compiler {
     /// The `-D` macros as source, since drivers disagree on how to quote a value in an option.
     pub prelude: String,
-    options: String,
+    pub options: String,
     /// Holds links to header folders whose own paths cannot be put in an option.
     _links: Vec<TempDir>,
 }
 
 impl Compiler {
-    pub fn new(args: &Args, source: &Source) -> Result<Self, Usage> {
-        if let Some(missing) = args.include_folders.iter().find(|folder| !folder.is_dir()) {
+    pub fn new(
+        file: &Path,
+        source: &Source,
+        definitions: &[String],
+        include_folders: &[PathBuf],
+        build_options: &str,
+    ) -> Result<Self, Usage> {
+        if let Some(missing) = include_folders.iter().find(|folder| !folder.is_dir()) {
             return Err(Usage(format!(
                 "-I {missing:?} is not a folder. Give the folder that holds the headers"
             )));
         }
-        let beside = args.file.parent().filter(|_| source.text.contains("include"));
-        let mut options = format!("-cl-kernel-arg-info {}", args.build_options.as_deref().unwrap_or(""));
+        let beside = file.parent().filter(|_| source.text.contains("include"));
+        let mut options = format!("-cl-kernel-arg-info {build_options}");
         let mut links = Vec::new();
-        for folder in beside.into_iter().chain(args.include_folders.iter().map(AsRef::as_ref)) {
+        for folder in beside.into_iter().chain(include_folders.iter().map(AsRef::as_ref)) {
             let folder = include_path(folder, &mut links)
                 .map_err(|error| Usage(format!("cannot look for headers in {folder:?}: {error}")))?;
             options += &format!(" -I {folder}");
         }
-        let macros: String = args.definitions.iter().map(|rest| format!("#define {rest}\n")).collect();
+        let macros: String = definitions.iter().map(|rest| format!("#define {rest}\n")).collect();
         // Build logs then give the user's own file name and line numbers.
         let prelude = format!("{macros}#line 1 \"{}\"\n", source.name.replace(['"', '\\'], "_"));
         Ok(Self { prelude, options, _links: links })
     }
 
-    pub fn build(&self, worker: &mut Worker, text: &str) -> Result<Built, Fault> {
-        worker.build(&format!("{}{}\n", self.prelude, text.trim_start_matches('\u{feff}')), &self.options)
+    /// What is built for a text of the user's file.
+    pub fn source(&self, text: &str) -> String {
+        format!("{}{}\n", self.prelude, text.trim_start_matches('\u{feff}'))
+    }
+
+    pub fn build(&self, worker: &mut Worker, text: &str) -> Result<Built, DriverError> {
+        worker.build(&self.source(text), &self.options)
     }
 }
 

@@ -1,14 +1,15 @@
 //! Matches each `--arg` with a parameter of the kernel, and makes its data.
 
-use super::element::Element;
 use super::source::read_at_most;
 use super::spec::Spec;
 use super::syntax::Qualifiers;
-use crate::console::{self, Usage};
-use crate::device::Device;
+use crate::base::Usage;
+use crate::base::names;
+use crate::base::text;
+use crate::base::units::Bytes;
 use crate::driver::{AddressSpace, Parameter};
-use crate::units::Bytes;
-use crate::{names, text};
+use crate::model::data_type::DataType;
+use crate::model::device::Device;
 
 /// What an `out:` buffer holds before a launch. It is unlike any likely result, so a skipped store
 /// shows, and is a small finite number in every float type, so a kernel may add to it.
@@ -20,7 +21,7 @@ const COPIES_ON_DEVICE: u64 = 4;
 /// A parameter of the kernel, with what it is given.
 pub struct Input {
     pub parameter: Parameter,
-    pub element: Element,
+    pub element: DataType,
     pub content: Content,
     /// The `--arg` as it was understood.
     pub summary: String,
@@ -78,7 +79,7 @@ pub fn declaration(parameter: &Parameter) -> String {
 /// One input for each parameter, or an error that lists every problem and every parameter.
 pub fn bind(
     arguments: &[String],
-    parameters: &[(Parameter, Element)],
+    parameters: &[(Parameter, DataType)],
     device: &Device,
     work_items: u64,
 ) -> Result<Vec<Input>, Usage> {
@@ -110,15 +111,15 @@ pub fn bind(
     if problems.is_empty() {
         return Ok(inputs);
     }
-    let row = |(parameter, element): &(Parameter, Element)| {
+    let row = |(parameter, element): &(Parameter, DataType)| {
         let example = format!("--arg {}={}", parameter.name, example(parameter, element, work_items));
         vec![String::new(), declaration(parameter), example]
     };
     Err(Usage(format!(
         "the arguments do not fit the kernel:\n{}\nIt takes these, each shown with an example:\n{}\n\
          Give a buffer that the kernel fills as out:SIZE. `clmembench tune --help` lists the other forms.",
-        problems.iter().map(|problem| console::wrap("  - ", problem)).collect::<Vec<_>>().join("\n"),
-        console::table(&parameters.iter().map(row).collect::<Vec<_>>()),
+        problems.iter().map(|problem| text::wrap("  - ", problem)).collect::<Vec<_>>().join("\n"),
+        text::table(&parameters.iter().map(row).collect::<Vec<_>>()),
     )))
 }
 
@@ -133,7 +134,7 @@ fn assignment<'a>(argument: &'a str, names: &[&str]) -> Result<(usize, &'a str),
     Ok((position(name, names)?, spec))
 }
 
-fn example(parameter: &Parameter, element: &Element, work_items: u64) -> String {
+fn example(parameter: &Parameter, element: &DataType, work_items: u64) -> String {
     let size = |count: u64| Bytes(count.saturating_mul(element.bytes as u64)).compact();
     match parameter.space {
         AddressSpace::Local => format!("local:{}", size(256)),
@@ -148,7 +149,7 @@ fn example(parameter: &Parameter, element: &Element, work_items: u64) -> String 
 /// `room` is what this buffer and the later ones may take in all.
 fn input(
     parameter: &Parameter,
-    element: &Element,
+    element: &DataType,
     spec: Spec,
     device: &Device,
     room: Bytes,
@@ -193,7 +194,7 @@ fn input(
     Ok(Input { parameter: parameter.clone(), element: element.clone(), content, summary })
 }
 
-fn buffer_length(size: Bytes, element: &Element, device: &Device, room: Bytes) -> Result<usize, String> {
+fn buffer_length(size: Bytes, element: &DataType, device: &Device, room: Bytes) -> Result<usize, String> {
     if size.0 == 0 {
         Err("it is empty".into())
     } else if !size.0.is_multiple_of(element.bytes as u64) {

@@ -1,11 +1,11 @@
 //! Asks the device's compiler about the user's own types and tables, with kernels added to their source.
 
 use super::compiler::Compiler;
-use super::element::{Element, Field};
-use super::scalar::{Kind, SCALARS};
 use super::syntax;
-use crate::driver::{Access, Argument, Fault, Step, Worker};
-use crate::units::Bytes;
+use crate::base::units::Bytes;
+use crate::driver::{Access, Argument, DriverError, Step, Worker};
+use crate::model::data_type::{DataType, Field};
+use crate::model::scalar::{Kind, SCALARS};
 use std::collections::HashMap;
 
 /// How deep structs within structs are followed.
@@ -15,7 +15,7 @@ pub struct Probe<'a> {
     worker: &'a mut Worker,
     compiler: &'a Compiler,
     source: &'a str,
-    known: HashMap<String, Element>,
+    known: HashMap<String, DataType>,
 }
 
 impl<'a> Probe<'a> {
@@ -24,12 +24,12 @@ impl<'a> Probe<'a> {
     }
 
     /// What the driver's name for a type stands for. It may be that of a typedef or a struct.
-    pub fn element(&mut self, type_name: &str) -> Result<Element, Fault> {
+    pub fn element(&mut self, type_name: &str) -> Result<DataType, DriverError> {
         self.nested(if type_name == "void" { "uchar" } else { type_name }, 0)
     }
 
     /// The sizes of the program-scope `__constant` arrays that are compiled.
-    pub fn constant_arrays(&mut self) -> Result<Vec<Bytes>, Fault> {
+    pub fn constant_arrays(&mut self) -> Result<Vec<Bytes>, DriverError> {
         let sizes: Vec<String> =
             syntax::constant_arrays(self.source).iter().map(|name| format!("sizeof({name})")).collect();
         let mut found = self.evaluate("", &sizes)?;
@@ -41,8 +41,8 @@ impl<'a> Probe<'a> {
         Ok(found.into_iter().flatten().map(|bytes| Bytes(bytes as u64)).collect())
     }
 
-    fn nested(&mut self, name: &str, depth: usize) -> Result<Element, Fault> {
-        if let Some(element) = Element::built_in(name).or_else(|| self.known.get(name).cloned()) {
+    fn nested(&mut self, name: &str, depth: usize) -> Result<DataType, DriverError> {
+        if let Some(element) = DataType::built_in(name).ok().or_else(|| self.known.get(name).cloned()) {
             return Ok(element);
         }
         let element = match syntax::members(self.source, name) {
@@ -53,7 +53,7 @@ impl<'a> Probe<'a> {
             Some(element) => element,
             None => {
                 let bytes = self.evaluate("", &[format!("sizeof({name})")])?.map_or(1, |sizes| sizes[0]);
-                Element { bytes: bytes.max(1), fields: Vec::new() }
+                DataType { bytes: bytes.max(1), fields: Vec::new() }
             }
         };
         self.known.insert(name.into(), element.clone());
@@ -62,7 +62,7 @@ impl<'a> Probe<'a> {
 
     /// -1 / 2 tells the kinds apart: it is 0 if signed, has no zero byte if unsigned, and as a float
     /// has a zero byte at one end only.
-    fn number(&mut self, name: &str) -> Result<Option<Element>, Fault> {
+    fn number(&mut self, name: &str) -> Result<Option<DataType>, DriverError> {
         let setup = format!("{name} probed_ = ({name})(-1) / ({name})(2);");
         let byte = |index: &str| format!("((uchar *)&probed_)[{index}]");
         let questions = [
@@ -81,7 +81,7 @@ impl<'a> Probe<'a> {
         };
         let is_three = step == 4 && self.evaluate(&setup, &["sizeof(probed_.s3)".into()])?.is_none();
         let scalar = SCALARS.into_iter().find(|scalar| scalar.kind == kind && scalar.bytes * step == bytes);
-        Ok(scalar.map(|scalar| Element::vector(scalar, if is_three { 3 } else { step })))
+        Ok(scalar.map(|scalar| DataType::vector(scalar, if is_three { 3 } else { step })))
     }
 
     fn structure(
@@ -89,7 +89,7 @@ impl<'a> Probe<'a> {
         name: &str,
         members: &[syntax::Member],
         depth: usize,
-    ) -> Result<Option<Element>, Fault> {
+    ) -> Result<Option<DataType>, DriverError> {
         let mut questions = vec!["sizeof(probed_)".to_owned()];
         for syntax::Member { name, .. } in members {
             questions.push(format!("(char *)&probed_.{name} - (char *)&probed_"));
@@ -108,11 +108,11 @@ impl<'a> Probe<'a> {
                     .extend(inner.fields.iter().map(|&field| Field { offset: item + field.offset, ..field }));
             }
         }
-        Ok(Some(Element { bytes, fields }))
+        Ok(Some(DataType { bytes, fields }))
     }
 
     /// The values of C expressions after the statement `setup`; `None` if they do not compile.
-    fn evaluate(&mut self, setup: &str, expressions: &[String]) -> Result<Option<Vec<usize>>, Fault> {
+    fn evaluate(&mut self, setup: &str, expressions: &[String]) -> Result<Option<Vec<usize>>, DriverError> {
         if expressions.is_empty() {
             return Ok(Some(Vec::new()));
         }
@@ -123,7 +123,7 @@ impl<'a> Probe<'a> {
             self.source
         );
         let program = match self.compiler.build(self.worker, &text) {
-            Err(Fault::BuildFailed { .. }) => return Ok(None),
+            Err(DriverError::BuildFailed { .. }) => return Ok(None),
             built => built?.id,
         };
         let kernel = self.worker.kernel(program, "clmembench_probe")?.id;

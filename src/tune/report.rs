@@ -1,18 +1,18 @@
 //! The result of a search, as JSON and as text.
 
 use super::advice;
-use super::args::Extent;
 use super::candidate::Candidate;
 use super::inputs;
-use super::job::Job;
+use super::launch::Extent;
+use super::launch::Launch;
 use super::search::{AS_WRITTEN, Conclusion, Search};
-use super::variant::{Change, Variant};
-use crate::console;
-use crate::device::Device;
-use crate::results::{Status, Timer};
-use crate::stats::{Estimate, Verdict};
-use crate::text;
-use crate::units::duration;
+use super::variant::{Rewrite, Variant};
+
+use crate::base::stats::{Estimate, Verdict};
+use crate::base::text;
+use crate::base::units::duration;
+use crate::model::device::Device;
+use crate::model::results::{Status, Timer};
 use serde::{Serialize, Serializer};
 
 #[derive(Serialize)]
@@ -79,12 +79,12 @@ impl Serialize for Speedup {
 
 impl<'a> Report<'a> {
     pub fn of(search: &'a Search) -> Self {
-        let job = search.bench.job;
-        let arguments = job.inputs.iter().enumerate().map(|(index, input)| ArgumentRow {
+        let launch = search.runner.launch;
+        let arguments = launch.inputs.iter().enumerate().map(|(index, input)| ArgumentRow {
             name: input.name(),
             declaration: inputs::declaration(&input.parameter),
             holds: &input.summary,
-            written: search.bench.written.contains(&index),
+            written: search.runner.written.contains(&index),
         });
         let (race, recommended) = match &search.conclusion {
             Conclusion::Race(difference) => (Some(difference.as_str()), None),
@@ -92,19 +92,23 @@ impl<'a> Report<'a> {
             Conclusion::Adopt(index) => (None, Some(*index)),
         };
         Self {
-            device: &search.bench.found.device,
-            file: &job.source.name,
-            kernel: &job.kernel,
-            global: &job.global,
-            local: job.local.as_ref(),
+            device: &search.runner.connection.found.device,
+            file: &launch.source.name,
+            kernel: &launch.kernel,
+            global: &launch.global,
+            local: launch.local.as_ref(),
             arguments: arguments.collect(),
-            tolerance: job.tolerance,
-            timer: search.clock.timer(),
-            rounds: search.control.original.ns.len(),
-            original_ns: search.control.original.median_ns(),
-            twin: Speedup(search.control.twins()),
+            tolerance: launch.tolerance,
+            timer: search.runner.connection.clock.timer(),
+            rounds: search.original.ns.map_or(0, |ns| ns.rounds),
+            original_ns: search.original.ns.map(|ns| ns.median),
+            twin: Speedup(search.original.twins),
             race,
-            candidates: search.candidates.iter().map(|candidate| CandidateRow::of(job, candidate)).collect(),
+            candidates: search
+                .candidates
+                .iter()
+                .map(|candidate| CandidateRow::of(launch, candidate))
+                .collect(),
             recommended,
             answer: advice::answer(search),
             notes: advice::notes(search),
@@ -129,8 +133,8 @@ impl<'a> Report<'a> {
             parts.push(self.table());
             parts.push(self.reasons());
         }
-        parts.push(self.notes.iter().map(|note| console::wrap("- ", note)).collect::<Vec<_>>().join("\n"));
-        parts.push(console::wrap("", &self.answer));
+        parts.push(self.notes.iter().map(|note| text::wrap("- ", note)).collect::<Vec<_>>().join("\n"));
+        parts.push(text::wrap("", &self.answer));
         parts.retain(|part| !part.is_empty());
         parts.join("\n\n")
     }
@@ -147,7 +151,7 @@ impl<'a> Report<'a> {
             self.file,
             self.device.label(),
             self.global,
-            console::table(&self.arguments.iter().map(row).collect::<Vec<_>>())
+            text::table(&self.arguments.iter().map(row).collect::<Vec<_>>())
         )
     }
 
@@ -168,7 +172,7 @@ impl<'a> Report<'a> {
             };
             vec![row.argument.clone(), row.path.clone(), time(row.ns), speedup(&row.speedup), verdict.into()]
         }));
-        console::table(&rows)
+        text::table(&rows)
     }
 
     /// Why candidates were not measured. Neighbours with the same reason share a line.
@@ -177,10 +181,7 @@ impl<'a> Report<'a> {
             self.candidates.iter().filter(|row| !row.reason.is_empty() && row.reason != AS_WRITTEN).collect();
         let line = |group: &[&CandidateRow]| {
             let paths: Vec<&str> = group.iter().map(|row| row.path.as_str()).collect();
-            console::wrap(
-                "- ",
-                &format!("{} as {}: {}", group[0].argument, text::list(&paths), group[0].reason),
-            )
+            text::wrap("- ", &format!("{} as {}: {}", group[0].argument, text::list(&paths), group[0].reason))
         };
         let groups = rows.chunk_by(|a, b| a.argument == b.argument && a.reason == b.reason);
         groups.map(line).collect::<Vec<_>>().join("\n")
@@ -188,11 +189,11 @@ impl<'a> Report<'a> {
 }
 
 impl<'a> CandidateRow<'a> {
-    fn of(job: &'a Job, candidate: &'a Candidate) -> Self {
-        let row = |change: &Change| ChangeRow {
-            argument: job.inputs[change.input].name(),
-            path: change.way.path().name,
-            declaration: advice::declaration(job, change),
+    fn of(launch: &'a Launch, candidate: &'a Candidate) -> Self {
+        let row = |change: &Rewrite| ChangeRow {
+            argument: launch.inputs[change.input].name(),
+            path: change.path.name,
+            declaration: advice::declaration(launch, change),
             buffer: advice::buffer(change),
         };
         let changes: Vec<ChangeRow> = candidate.changes.iter().map(row).collect();
@@ -201,12 +202,13 @@ impl<'a> CandidateRow<'a> {
             argument: changes.iter().map(|change| change.argument).collect::<Vec<_>>().join("+"),
             path: changes.iter().map(|change| change.path).collect::<Vec<_>>().join("+"),
             status: candidate.status(),
-            reason: candidate.result.as_ref().err().map_or("", |setback| &setback.reason),
-            ns: measurement.and_then(|measurement| measurement.samples.median_ns()),
+            reason: candidate.result.as_ref().err().map_or("", |failure| &failure.reason),
+            ns: measurement.and_then(|measurement| Some(measurement.ns?.median)),
             speedup: Speedup(candidate.speedup()),
             verdict: candidate.verdict(),
             changes,
-            diff: measurement.and_then(|_| job.source.diff(&Variant::with(job, &candidate.changes).text)),
+            diff: measurement
+                .and_then(|_| launch.source.diff(&Variant::with(launch, &candidate.changes).text)),
         }
     }
 }

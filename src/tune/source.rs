@@ -1,10 +1,11 @@
 //! The user's kernel file, and diffs against it.
 
-use crate::console::{self, Usage};
-use crate::text;
-use crate::units::Bytes;
-use anyhow::{Context, Result};
-use std::io::{self, IsTerminal, Read, Write};
+use crate::base::Usage;
+use crate::base::text;
+use crate::base::units::Bytes;
+use encoding_rs::mem::{decode_latin1, encode_latin1_lossy};
+
+use std::io::Read;
 use std::path::{Component, Path};
 use std::{env, fs};
 
@@ -45,11 +46,7 @@ impl Source {
     fn new(name: String, bytes: Vec<u8>) -> Self {
         match String::from_utf8(bytes) {
             Ok(text) => Self { name, text, is_utf8: true },
-            Err(error) => Self {
-                name,
-                text: error.as_bytes().iter().copied().map(char::from).collect(),
-                is_utf8: false,
-            },
+            Err(error) => Self { name, text: decode_latin1(error.as_bytes()).into(), is_utf8: false },
         }
     }
 
@@ -64,29 +61,15 @@ impl Source {
         (!hunks.is_empty()).then(|| format!("--- a/{name}{end}\n+++ b/{name}{end}\n{hunks}"))
     }
 
-    /// Prints a diff. It applies only if it has the file's own bytes, carriage returns included.
-    pub fn print_diff(&self, diff: &str) -> Result<()> {
+    /// A diff in the file's own bytes, unless some of those could steer a terminal.
+    pub fn harmless_bytes(&self, diff: &str) -> Option<Vec<u8>> {
         let plain = diff.replace(|c: char| matches!(c, '\r' | '\x0c') || !(self.is_utf8 || c.is_ascii()), "");
-        let is_harmless = text::printable(&plain) == plain;
-        if !is_harmless {
-            console::warn("the diff leaves out control characters that the file has, so apply it by hand");
-        }
-        if !is_harmless || io::stdout().is_terminal() {
-            return console::print(diff.strip_suffix('\n').unwrap_or(diff));
-        }
-        match io::stdout().write_all(&self.encode(diff)) {
-            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-            result => result.context("cannot write to standard output"),
-        }
+        (text::printable(&plain) == plain).then(|| self.encode(diff))
     }
 
     fn encode(&self, diff: &str) -> Vec<u8> {
         let (header, hunks) = diff.split_at(diff.find("\n@@").unwrap_or(0));
-        if self.is_utf8 {
-            diff.into()
-        } else {
-            header.bytes().chain(hunks.chars().map(|c| c as u8)).collect()
-        }
+        if self.is_utf8 { diff.into() } else { [header.as_bytes(), &encode_latin1_lossy(hunks)].concat() }
     }
 }
 

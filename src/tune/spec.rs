@@ -1,8 +1,8 @@
 //! What the user may say that an argument holds.
 
-use super::element::Bounds;
-use crate::names;
-use crate::units::Bytes;
+use crate::base::names;
+use crate::base::units::Bytes;
+use crate::model::data_type::Bounds;
 use std::path::PathBuf;
 use std::str::FromStr;
 

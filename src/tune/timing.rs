@@ -1,12 +1,14 @@
-//! Times variants against the original and its twin, in shuffled rounds.
+//! Times variants against the original and its twin.
 
-use super::bench::Bench;
 use super::reference::original_failed;
+use super::runner::Runner;
 use super::variant::Variant;
-use crate::driver::clock::Clock;
-use crate::driver::{Fault, Timing};
-use crate::measure::rounds::{FULL_ROUNDS, QUICK_ROUNDS, shuffled};
-use crate::stats::{Estimate, Verdict};
+use crate::base::stats::{Estimate, Verdict};
+use crate::driver::Timing;
+use crate::engine::Failure;
+use crate::engine::clock::TimedDevice;
+use crate::engine::rounds::{self, Event, Rounds, Subjects};
+use crate::model::results::Pair;
 use anyhow::Result;
 
 /// A short kernel is launched up to this often for one sample, which averages out the timer's tick.
@@ -14,102 +16,87 @@ use anyhow::Result;
 const MOST_LAUNCHES: u64 = 64;
 /// In a launch this long, what the variant before it left in the caches does not count.
 const LONG_LAUNCH_NS: u64 = 50_000_000;
-/// Rounds that take longer than this are fewer.
-const LONG_ROUND_NS: u64 = 1_000_000_000;
+const ORIGINAL: usize = 0;
+const TWIN: usize = 1;
 
-/// The time of one launch in each round.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Samples {
-    pub ns: Vec<f64>,
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Measurement {
+    /// The time of one launch.
+    pub ns: Option<Estimate>,
+    /// Over the original.
+    pub speedup: Option<Estimate>,
+    /// The speedup of the original's twin, in the same rounds.
+    pub twins: Option<Estimate>,
 }
 
-impl Samples {
-    pub fn median_ns(&self) -> Option<f64> {
-        Estimate::of(self.ns.iter().copied()).map(|estimate| estimate.median)
-    }
-
-    /// `control` must come from the same rounds.
-    pub fn speedup_over(&self, control: &Self) -> Option<Estimate> {
-        Estimate::speedup(self.ns.iter().copied().zip(control.ns.iter().copied()))
-    }
-}
-
-/// What a set of rounds measured every variant against.
-#[derive(Clone, Debug, Default)]
-pub struct Control {
-    pub original: Samples,
-    pub twin: Samples,
-}
-
-impl Control {
-    pub fn twins(&self) -> Option<Estimate> {
-        self.twin.speedup_over(&self.original)
-    }
-
-    pub fn verdict(&self, subject: &Samples, control: &Samples) -> Verdict {
-        Verdict::of(subject.speedup_over(control), self.twins())
+impl Measurement {
+    pub fn verdict(&self) -> Verdict {
+        Verdict::of(self.speedup, self.twins)
     }
 }
 
-/// Why a set of rounds has to start again.
-enum Upset {
-    /// The launch of the variant at this position failed.
-    Fault(usize, Fault),
-    ClockChanged,
-}
-
-/// The control, and each variant's samples or the fault that ended it.
+/// The original's measurement, and each variant's.
 pub fn time(
-    bench: &mut Bench,
-    clock: &mut Clock,
-    variants: &[Variant],
-) -> Result<(Control, Vec<Result<Samples, Fault>>)> {
-    let controls = [Variant::original(bench.job), Variant::twin(bench.job)];
-    let mut results = vec![Ok(Samples::default()); variants.len()];
-    loop {
-        let alive: Vec<usize> = (0..variants.len()).filter(|&index| results[index].is_ok()).collect();
-        let entrants: Vec<&Variant> = alive.iter().map(|&index| &variants[index]).chain(&controls).collect();
-        match rounds(bench, clock, &entrants) {
-            Ok(mut samples) => {
-                let [twin, original] = [samples.pop(), samples.pop()].map(Option::unwrap_or_default);
-                alive.into_iter().zip(samples).for_each(|(index, samples)| results[index] = Ok(samples));
-                return Ok((Control { original, twin }, results));
-            }
-            Err(Upset::Fault(position, fault)) => match alive.get(position) {
-                Some(&index) => results[index] = Err(fault),
-                None => return Err(original_failed(fault)),
-            },
-            Err(Upset::ClockChanged) => {}
-        }
-    }
+    runner: &mut Runner,
+    variants: Vec<Variant>,
+) -> Result<(Measurement, Vec<Result<Measurement, Failure>>)> {
+    let variants = [vec![Variant::original(runner.launch), Variant::twin(runner.launch)], variants].concat();
+    let all = Vec::from_iter(0..variants.len());
+    let pairs: Vec<_> = all.iter().map(|&subject| Pair { subject, control: ORIGINAL }).collect();
+    let mut subjects = Variants { runner, rough_ns: vec![1; variants.len()], variants };
+    let times = rounds::time(&mut subjects, &all, &pairs, Rounds::THOROUGH, &mut fastrand::Rng::new())?;
+    let measurement = |variant: usize| Measurement {
+        ns: times.samples[&variant].ns(),
+        speedup: times.speedup(pairs[variant]),
+        twins: times.speedup(pairs[TWIN]),
+    };
+    let result = |&variant: &usize| {
+        times.failures.get(&variant).cloned().map_or_else(|| Ok(measurement(variant)), Err)
+    };
+    Ok((measurement(ORIGINAL), all[TWIN + 1..].iter().map(result).collect()))
 }
 
-fn rounds(bench: &mut Bench, clock: &mut Clock, entrants: &[&Variant]) -> Result<Vec<Samples>, Upset> {
-    let target_ns = clock.launch_target_ns(&bench.found.device);
-    let mut rough_ns = Vec::new();
-    for (position, variant) in entrants.iter().enumerate() {
+struct Variants<'a, 'b> {
+    runner: &'a mut Runner<'b>,
+    variants: Vec<Variant>,
+    rough_ns: Vec<u64>,
+}
+
+impl Subjects for Variants<'_, '_> {
+    fn device(&mut self) -> &mut dyn TimedDevice {
+        &mut self.runner.connection
+    }
+
+    fn prepare(&mut self, variant: usize) -> Result<u64, Failure> {
         // The first launch in a worker may include compiling.
-        let mut launch_ns = || bench.launch(variant).map(|timing| clock.rough_ns(timing));
-        let shortest_ns = launch_ns().and_then(|first| Ok(first.min(launch_ns()?)));
-        rough_ns.push(shortest_ns.map_err(|fault| Upset::Fault(position, fault))?);
+        let [first, second] =
+            [self.runner.launch(&self.variants[variant])?, self.runner.launch(&self.variants[variant])?];
+        let clock = &self.runner.connection.clock;
+        self.rough_ns[variant] = clock.rough_ns(first).min(clock.rough_ns(second));
+        Ok(1)
     }
-    let count = if rough_ns.iter().sum::<u64>() > LONG_ROUND_NS { QUICK_ROUNDS } else { FULL_ROUNDS };
-    let mut samples = vec![Samples::default(); entrants.len()];
-    for position in shuffled(entrants.len(), fastrand::u64(..)).take(count as usize).flatten() {
-        let (variant, upset) = (entrants[position], |fault| Upset::Fault(position, fault));
-        if rough_ns[position] < LONG_LAUNCH_NS {
-            bench.launch(variant).map_err(upset)?;
-        }
-        let launches = (target_ns / rough_ns[position]).clamp(1, MOST_LAUNCHES);
-        let ns = clock.time_ns(|| mean_launch(bench, variant, launches)).map_err(upset)?;
-        samples[position].ns.push(ns.ok_or(Upset::ClockChanged)? as f64);
-    }
-    Ok(samples)
-}
 
-fn mean_launch(bench: &mut Bench, variant: &Variant, launches: u64) -> Result<Timing, Fault> {
-    let timings = (0..launches).map(|_| bench.launch(variant)).collect::<Result<Vec<_>, _>>()?;
-    let event_ns = timings.iter().try_fold(0i64, |sum, timing| sum.checked_add(timing.event_ns?));
-    let host_ns: u64 = timings.iter().map(|timing| timing.host_ns).sum();
-    Ok(Timing { event_ns: event_ns.map(|ns| ns / launches as i64), host_ns: host_ns / launches })
+    /// The mean of enough launches for a sample.
+    fn launch(&mut self, variant: usize) -> Result<Timing, Failure> {
+        let (rough_ns, variant) = (self.rough_ns[variant], &self.variants[variant]);
+        if rough_ns < LONG_LAUNCH_NS {
+            self.runner.launch(variant)?;
+        }
+        let connection = &self.runner.connection;
+        let launches =
+            (connection.clock.launch_target_ns(&connection.found.device) / rough_ns).clamp(1, MOST_LAUNCHES);
+        let timings = (0..launches).map(|_| self.runner.launch(variant)).collect::<Result<Vec<_>, _>>()?;
+        let event_ns = timings.iter().try_fold(0i64, |sum, timing| sum.checked_add(timing.event_ns?));
+        let host_ns: u64 = timings.iter().map(|timing| timing.host_ns).sum();
+        Ok(Timing { event_ns: event_ns.map(|ns| ns / launches as i64), host_ns: host_ns / launches })
+    }
+
+    fn observe(&mut self, event: Event) -> Result<()> {
+        match event {
+            Event::Failed(ORIGINAL | TWIN, Failure { cause: Some(error), .. }) => {
+                Err(original_failed(error.clone()))
+            }
+            _ => Ok(()),
+        }
+    }
 }

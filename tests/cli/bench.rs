@@ -117,6 +117,9 @@ fn a_lost_device_stops_the_bench() {
     assert_has(&ran.stderr, "the device is lost");
     assert_eq!(ran.stdout.matches("thrpt:").count(), 1, "{}", ran.stdout);
     assert_eq!(stored.column("status"), ["error"]);
+
+    Simulated::new(&["name=Simulated"]).binary().args(["run", "--resume"]).arg(stored.file()).exits(0);
+    assert_eq!(stored.column("status"), ["measured"; 2], "the filter still holds");
 }
 
 #[test]

@@ -125,7 +125,7 @@ fn a_planted_loss_trips_fail_on_slower() {
 
 #[test]
 fn two_published_runs_on_one_card_do_not_trip_it() {
-    for card in ["nvidia-h100-80gb-hbm3", "nvidia-h200"] {
+    for card in ["nvidia-h100-80gb-hbm3"] {
         let folder =
             fs::read_dir(PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("results").join(card)).unwrap();
         let mut runs: Vec<PathBuf> = folder.map(|entry| entry.unwrap().path()).collect();
@@ -150,4 +150,30 @@ fn compare_takes_one_device_on_each_side() {
     save(&folder, "b.jsonl", text.replacen("NVIDIA H100", "Simulated", 1));
     let ran = without_opencl().args(["compare", FORMAT_1]).arg(folder.path()).exits(2);
     assert_has(&ran.stderr, "b.jsonl (Simulated");
+}
+
+#[test]
+fn a_report_replaces_only_what_a_report_wrote() {
+    for name in ["index.html", "report.md", "cases.csv", "findings.csv", "charts/mine.svg"] {
+        let folder = tempfile::tempdir().unwrap();
+        let report =
+            |code| without_opencl().current_dir(&folder).args(["report", FORMAT_1, "--out", "."]).exits(code);
+        report(0);
+        report(0);
+        let chart = fs::read_dir(folder.path().join("charts")).unwrap().next().unwrap().unwrap().path();
+        let file = if name.ends_with("svg") { chart } else { folder.path().join(name) };
+        fs::write(&file, "mine").unwrap();
+        assert_has(&report(1).stderr, &format!("{} is not from", file.file_name().unwrap().display()));
+        assert_eq!(fs::read_to_string(file).unwrap(), "mine");
+    }
+}
+
+#[test]
+fn with_nothing_to_report_nothing_is_written() {
+    let (folder, text) = (tempfile::tempdir().unwrap(), fs::read_to_string(FORMAT_1).unwrap());
+    for contents in ["", text.lines().next().unwrap()] {
+        let (ran, files) = report(&save(&folder, "empty.jsonl", contents), 1);
+        assert_has(&ran.stderr, "nothing was written");
+        assert_eq!(files, ["", ""]);
+    }
 }

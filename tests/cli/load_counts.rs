@@ -66,7 +66,9 @@ fn check_last_round(arguments: &str) -> usize {
     let reads =
         log.rsplit("Instructions executed for kernel ").filter(|counts| counts.starts_with("'read_table'"));
     // A launch that warms the caches comes before each timed one.
-    let mut timed = reads.step_by(2).map(Counts).peekable();
+    let retimed = lines.iter().filter_map(|line| line["speedups"].as_array());
+    // Winners are timed again after the last round, each beside its control.
+    let mut timed = reads.step_by(2).skip(2 * retimed.flatten().count()).map(Counts).peekable();
     let round = lines.iter().rfind(|line| line["type"] == "round").unwrap()["cases"].as_array().unwrap();
     let mut later: Option<(&Value, &Value)> = None;
     for number in round.iter().rev() {

@@ -164,6 +164,23 @@ fn a_fast_variant_is_recommended_only_if_its_data_is_right() {
 }
 
 #[test]
+fn a_gain_that_fresh_rounds_do_not_confirm_is_not_recommended() {
+    // The first timing and its checks take 20 launches of the variant. After them it is as slow as the rest.
+    let driver = Simulated::new(&[
+        LONG_LAUNCHES,
+        "cost=0.5 if __constant float *a",
+        "cost=2 after 20 if __constant float *a",
+    ]);
+    let ran =
+        Project::new(SCALE).tune_on(driver.binary(), &format!("{A_AND_OUT} --arg factor=2 --json")).exits(0);
+    assert_has(&ran.stderr, "its twin and 1 variant");
+    assert_eq!(
+        (&ran.json()["recommended"], &candidate(&ran.json(), "a", "constant")["verdict"]),
+        (&Value::Null, &json!("same"))
+    );
+}
+
+#[test]
 fn a_kernel_as_people_write_it_is_rewritten_where_it_is_compiled() {
     let source = |parameter: &str| {
         format!(
@@ -364,6 +381,7 @@ fn bad_usage_names_its_cause() {
         ("--kernel idle --local 8,8", "same number of dimensions"),
         ("--kernel scale --arg factor=@missing.bin", "cannot read \"missing.bin\""),
         ("--kernel scale --arg factor=2 --vary out", "the kernel writes it"),
+        ("--local 1,024", "Write 1024 for one dimension"),
         ("-I missing", "is not a folder"),
     ] {
         assert_has(&project.tune(&format!("{A_AND_OUT} {flags}")).exits(2).stderr, cause);

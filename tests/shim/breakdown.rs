@@ -1,7 +1,7 @@
 //! Ways to take a worker down. Each is the value of a rule that is named for a place in the driver:
 //! `load`, `enumeration`, `build`, `binary`, `launch` or `release`.
 //!
-//! - `crash`, `abort`, `exit`, `hang`: after some output, and with a child process left running
+//! - `crash`, `abort`, `exit`, `kill`, `hang`: after some output, and with a child process left running
 //! - `print`: only writes on stdout
 
 use crate::{rules, state};
@@ -35,6 +35,7 @@ fn break_down(way: &str, place: &str) -> ! {
     match way {
         "crash" => unsafe { ptr::without_provenance_mut::<u8>(8).write_volatile(0) },
         "abort" => process::abort(),
+        "kill" => drop(Command::new("sh").args(["-c", "kill -9 $PPID"]).status()),
         "exit" => process::exit(0),
         "hang" => loop {
             thread::park();

@@ -4,7 +4,8 @@
 //! own clock alike. For the latter this library has to be in `LD_PRELOAD` as well.
 //!
 //! - `cost=FACTOR`: multiplies that time; all such rules that apply count
-//! - `timer=HOW`: events are `zero`, `constant`, `backwards`, `coarse`, `42x-short`, `42x-long` or `missing`
+//! - `timer=HOW`: events are `zero`, `constant`, `backwards`, `coarse`, `4x-short`, `42x-short`, `42x-long`
+//!   or `missing`
 
 use crate::real::{Handle, answer, intercept};
 use crate::rules;
@@ -39,6 +40,7 @@ pub fn spend(event: Handle, rounds: u64, subject: &str) {
         Some("constant") => Some([2, 3]),
         Some("backwards") => Some([start + ns, start]),
         Some("coarse") => Some([start, start + ns].map(|ns| ns - ns % COARSE_TICK_NS)),
+        Some("4x-short") => Some([start, start + ns / 4]),
         Some("42x-short") => Some([start, start + ns].map(|ns| ns * 3 / 125)),
         Some("42x-long") => Some([start, start + ns].map(|ns| ns * 125 / 3)),
         Some("missing") => None,

@@ -1,20 +1,20 @@
 //! Lists platforms and devices, and asks each device about itself.
 
-use super::{Fault, refused, unknown};
-use crate::device::{self, DeviceKind};
-use crate::text;
-use crate::units::Bytes;
+use super::{DriverError, refused, unknown};
+use crate::base::text;
+use crate::base::units::Bytes;
+use crate::model::device::{self, DeviceKind};
 use opencl3::device::{CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_GPU, CL_GLOBAL, Device};
 use opencl3::error_codes::CL_DEVICE_NOT_FOUND;
 use opencl3::platform::{Platform, get_platforms};
 
-pub fn count_platforms() -> Result<usize, Fault> {
+pub fn count_platforms() -> Result<usize, DriverError> {
     check_library_override()?;
     Ok(get_platforms().map_err(refused("clGetPlatformIDs"))?.len())
 }
 
 /// opencl3 falls back to the system's library without a word, which would measure the wrong driver.
-fn check_library_override() -> Result<(), Fault> {
+fn check_library_override() -> Result<(), DriverError> {
     let libraries = std::env::var_os("OPENCL_DYLIB_PATH").unwrap_or_default();
     let mut cause = String::new();
     for library in libraries.to_string_lossy().split(';').filter(|library| !library.is_empty()) {
@@ -27,12 +27,12 @@ fn check_library_override() -> Result<(), Fault> {
     if cause.is_empty() {
         return Ok(());
     }
-    Err(Fault::Worker(format!(
+    Err(DriverError::Worker(format!(
         "OPENCL_DYLIB_PATH cannot be loaded ({cause}). Point it at an OpenCL library, or unset it"
     )))
 }
 
-pub(super) fn devices(platform: usize) -> Result<(Platform, Vec<Device>), Fault> {
+pub(super) fn devices(platform: usize) -> Result<(Platform, Vec<Device>), DriverError> {
     let platforms = get_platforms().map_err(refused("clGetPlatformIDs"))?;
     let platform = *platforms.get(platform).ok_or_else(|| unknown("platform"))?;
     let ids = match platform.get_devices(CL_DEVICE_TYPE_ALL) {
@@ -42,7 +42,7 @@ pub(super) fn devices(platform: usize) -> Result<(Platform, Vec<Device>), Fault>
     Ok((platform, ids.into_iter().map(Device::new).collect()))
 }
 
-pub fn describe_devices(platform: usize) -> Result<Vec<device::Device>, Fault> {
+pub fn describe_devices(platform: usize) -> Result<Vec<device::Device>, DriverError> {
     let (platform, devices) = devices(platform)?;
     let name = words(platform.name());
     devices.iter().map(|device| describe(&name, device).map_err(refused("clGetDeviceInfo"))).collect()

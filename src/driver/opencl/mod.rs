@@ -7,9 +7,9 @@ mod queue;
 
 pub use describe::{count_platforms, describe_devices};
 
-use super::Fault;
+use super::DriverError;
 use super::protocol::{Access, MemoryId, Texel};
-use crate::units::Bytes;
+use crate::base::units::Bytes;
 use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, CommandQueue};
 use opencl3::context::Context;
 use opencl3::device::Device;
@@ -21,19 +21,19 @@ use opencl3::types::cl_mem;
 use std::ptr;
 
 /// Names the call in an OpenCL error.
-fn refused<E: Into<ClError>>(call: &'static str) -> impl Fn(E) -> Fault {
+fn refused<E: Into<ClError>>(call: &'static str) -> impl Fn(E) -> DriverError {
     move |error| {
         let error: ClError = error.into();
-        Fault::Refused { call: call.into(), code: error.0, name: error.to_string() }
+        DriverError::Refused { call: call.into(), code: error.0, name: error.to_string() }
     }
 }
 
-fn unknown(what: &str) -> Fault {
-    Fault::Worker(format!("the worker has no such {what}"))
+fn unknown(what: &str) -> DriverError {
+    DriverError::Worker(format!("the worker has no such {what}"))
 }
 
-fn host_size(size: u64) -> Result<usize, Fault> {
-    usize::try_from(size).map_err(|_| Fault::Worker(format!("{size} is too large for this host")))
+fn host_size(size: u64) -> Result<usize, DriverError> {
+    usize::try_from(size).map_err(|_| DriverError::Worker(format!("{size} is too large for this host")))
 }
 
 enum Memory {
@@ -56,7 +56,7 @@ pub struct OpenDevice {
 }
 
 impl OpenDevice {
-    pub fn new(platform: usize, position: usize) -> Result<Self, Fault> {
+    pub fn new(platform: usize, position: usize) -> Result<Self, DriverError> {
         let device = *describe::devices(platform)?.1.get(position).ok_or_else(|| unknown("device"))?;
         let context = Context::from_device(&device).map_err(refused("clCreateContext"))?;
         #[allow(deprecated, reason = "its replacement needs OpenCL 2.0")]
@@ -73,7 +73,7 @@ impl OpenDevice {
         })
     }
 
-    pub fn buffer(&mut self, bytes: Bytes, access: Access) -> Result<MemoryId, Fault> {
+    pub fn buffer(&mut self, bytes: Bytes, access: Access) -> Result<MemoryId, DriverError> {
         let flags = match access {
             Access::ReadWrite => memory::CL_MEM_READ_WRITE,
             Access::ReadOnly => memory::CL_MEM_READ_ONLY,
@@ -84,7 +84,7 @@ impl OpenDevice {
         Ok(self.keep(Memory::Buffer(buffer.map_err(refused("clCreateBuffer"))?)))
     }
 
-    pub fn image(&mut self, buffer: MemoryId, texel: Texel, texels: u64) -> Result<MemoryId, Fault> {
+    pub fn image(&mut self, buffer: MemoryId, texel: Texel, texels: u64) -> Result<MemoryId, DriverError> {
         let format = cl_image_format {
             image_channel_order: match texel.channels {
                 1 => memory::CL_R,
@@ -104,7 +104,7 @@ impl OpenDevice {
         let parts = |format: &cl_image_format| (format.image_channel_order, format.image_channel_data_type);
         if formats.is_ok_and(|formats| formats.iter().all(|each| parts(each) != parts(&format))) {
             let Texel { channels, channel_bytes } = texel;
-            return Err(Fault::Unsupported(format!(
+            return Err(DriverError::Unsupported(format!(
                 "the device has no image format of {channels} x {} bits",
                 channel_bytes * 8
             )));
@@ -128,7 +128,7 @@ impl OpenDevice {
         Ok(self.keep(Memory::Image(image.map_err(refused("clCreateImage"))?)))
     }
 
-    pub fn release(&mut self, id: MemoryId) -> Result<(), Fault> {
+    pub fn release(&mut self, id: MemoryId) -> Result<(), DriverError> {
         *self.memories.get_mut(id.0).ok_or_else(|| unknown("buffer"))? = Memory::Released;
         self.host_copy.take_if(|(user, _)| *user == id);
         Ok(())
@@ -139,7 +139,7 @@ impl OpenDevice {
         MemoryId(self.memories.len() - 1)
     }
 
-    fn memory(&self, id: MemoryId) -> Result<cl_mem, Fault> {
+    fn memory(&self, id: MemoryId) -> Result<cl_mem, DriverError> {
         match self.memories.get(id.0) {
             Some(Memory::Buffer(buffer)) => Ok(buffer.get()),
             Some(Memory::Image(image)) => Ok(image.get()),

@@ -1,6 +1,6 @@
 //! Builds programs, and asks about them and their kernels.
 
-use super::{Fault, OpenDevice, refused, unknown};
+use super::{DriverError, OpenDevice, refused, unknown};
 use crate::driver::protocol::{self, AddressSpace, Built, KernelId, Parameter, ProgramId};
 use opencl3::error_codes::CL_BUILD_PROGRAM_FAILURE;
 use opencl3::kernel::{self, Kernel};
@@ -8,7 +8,7 @@ use opencl3::program::Program;
 use std::ptr;
 
 impl OpenDevice {
-    pub fn build(&mut self, source: &str, options: &str) -> Result<Built, Fault> {
+    pub fn build(&mut self, source: &str, options: &str) -> Result<Built, DriverError> {
         // One string only: opencl3 passes several wrongly, and the driver crashes.
         let program = Program::create_from_source(&self.context, source)
             .map_err(refused("clCreateProgramWithSource"))?;
@@ -26,17 +26,17 @@ impl OpenDevice {
                 Ok(Built { id: ProgramId(self.programs.len() - 1), log })
             }
             Err(code) if code == CL_BUILD_PROGRAM_FAILURE || !log.trim().is_empty() => {
-                Err(Fault::BuildFailed { log })
+                Err(DriverError::BuildFailed { log })
             }
             Err(code) => Err(refused("clBuildProgram")(code)),
         }
     }
 
-    fn program(&self, id: ProgramId) -> Result<&Program, Fault> {
+    fn program(&self, id: ProgramId) -> Result<&Program, DriverError> {
         self.programs.get(id.0).ok_or_else(|| unknown("program"))
     }
 
-    pub fn kernel(&mut self, program: ProgramId, name: &str) -> Result<protocol::Kernel, Fault> {
+    pub fn kernel(&mut self, program: ProgramId, name: &str) -> Result<protocol::Kernel, DriverError> {
         let kernel = Kernel::create(self.program(program)?, name).map_err(refused("clCreateKernel"))?;
         let device = self.device.id();
         let required = kernel
@@ -56,17 +56,17 @@ impl OpenDevice {
         Ok(facts)
     }
 
-    pub fn kernel_names(&self, program: ProgramId) -> Result<Vec<String>, Fault> {
+    pub fn kernel_names(&self, program: ProgramId) -> Result<Vec<String>, DriverError> {
         let names = self.program(program)?.get_kernel_names().map_err(refused("clGetProgramInfo"))?;
         Ok(names.split([';', '\0']).filter(|name| !name.is_empty()).map(String::from).collect())
     }
 
-    pub fn binary(&self, program: ProgramId) -> Result<Vec<u8>, Fault> {
+    pub fn binary(&self, program: ProgramId) -> Result<Vec<u8>, DriverError> {
         let binaries = self.program(program)?.get_binaries().map_err(refused("clGetProgramInfo"))?;
         Ok(binaries.into_iter().next().unwrap_or_default())
     }
 
-    pub fn parameters(&self, kernel: KernelId) -> Result<Vec<Parameter>, Fault> {
+    pub fn parameters(&self, kernel: KernelId) -> Result<Vec<Parameter>, DriverError> {
         let kernel = self.kernels.get(kernel.0).ok_or_else(|| unknown("kernel"))?;
         let count = kernel.num_args().map_err(refused("clGetKernelInfo"))?;
         (0..count).map(|index| parameter(kernel, index).map_err(refused("clGetKernelArgInfo"))).collect()
@@ -90,6 +90,7 @@ fn parameter(kernel: &Kernel, index: u32) -> opencl3::Result<Parameter> {
     })
 }
 
-fn c_string(text: &str) -> Result<std::ffi::CString, Fault> {
-    std::ffi::CString::new(text).map_err(|_| Fault::Worker("the build options hold a NUL character".into()))
+fn c_string(text: &str) -> Result<std::ffi::CString, DriverError> {
+    std::ffi::CString::new(text)
+        .map_err(|_| DriverError::Worker("the build options hold a NUL character".into()))
 }

@@ -1,8 +1,8 @@
 //! Puts commands on the device's queue, and times them.
 
-use super::{Fault, OpenDevice, host_size, refused, unknown};
+use super::{DriverError, OpenDevice, host_size, refused, unknown};
+use crate::base::units::Bytes;
 use crate::driver::protocol::{Argument, KernelId, MemoryId, Step, Timing, Trial};
-use crate::units::Bytes;
 use opencl3::command_queue::{
     enqueue_copy_buffer, enqueue_fill_buffer, enqueue_read_buffer, enqueue_write_buffer,
 };
@@ -13,7 +13,7 @@ use std::ptr;
 use std::time::Instant;
 
 impl OpenDevice {
-    pub fn write(&self, buffer: MemoryId, offset: Bytes, data: &[u8]) -> Result<(), Fault> {
+    pub fn write(&self, buffer: MemoryId, offset: Bytes, data: &[u8]) -> Result<(), DriverError> {
         let (buffer, offset) = (self.memory(buffer)?, host_size(offset.0)?);
         // SAFETY: the write blocks, so `data` outlives it.
         let event = unsafe {
@@ -31,7 +31,7 @@ impl OpenDevice {
         event.map(Event::new).map(drop).map_err(refused("clEnqueueWriteBuffer"))
     }
 
-    pub fn read(&self, buffer: MemoryId, offset: Bytes, data: &mut [u8]) -> Result<(), Fault> {
+    pub fn read(&self, buffer: MemoryId, offset: Bytes, data: &mut [u8]) -> Result<(), DriverError> {
         let (buffer, offset) = (self.memory(buffer)?, host_size(offset.0)?);
         // SAFETY: the read blocks, so `data` outlives it, and it is as long as the read.
         let event = unsafe {
@@ -49,7 +49,7 @@ impl OpenDevice {
         event.map(Event::new).map(drop).map_err(refused("clEnqueueReadBuffer"))
     }
 
-    pub fn run(&mut self, trial: &Trial) -> Result<Timing, Fault> {
+    pub fn run(&mut self, trial: &Trial) -> Result<Timing, DriverError> {
         self.finish(&trial.before)?;
         let start = Instant::now();
         let events = self.finish(&trial.timed)?;
@@ -63,7 +63,7 @@ impl OpenDevice {
     }
 
     /// Enqueues the steps, and waits until all have succeeded.
-    fn finish(&mut self, steps: &[Step]) -> Result<Vec<Event>, Fault> {
+    fn finish(&mut self, steps: &[Step]) -> Result<Vec<Event>, DriverError> {
         let mut events = Vec::new();
         for step in steps {
             events.extend(self.enqueue(step)?);
@@ -80,7 +80,7 @@ impl OpenDevice {
         Ok(events)
     }
 
-    fn enqueue(&mut self, step: &Step) -> Result<Option<Event>, Fault> {
+    fn enqueue(&mut self, step: &Step) -> Result<Option<Event>, DriverError> {
         let queue = self.queue.get();
         let event = match *step {
             Step::Launch { kernel, ref arguments, ref global, ref local } => {
@@ -133,7 +133,7 @@ impl OpenDevice {
         arguments: &[Argument],
         global: &[u64],
         local: Option<&[u64]>,
-    ) -> Result<Event, Fault> {
+    ) -> Result<Event, DriverError> {
         let kernel = self.kernels.get(kernel.0).ok_or_else(|| unknown("kernel"))?.get();
         for (index, argument) in (0..).zip(arguments) {
             let memory;
@@ -151,7 +151,7 @@ impl OpenDevice {
         let sizes = |sizes: &[u64]| sizes.iter().map(|&size| host_size(size)).collect::<Result<Vec<_>, _>>();
         let (global, local) = (sizes(global)?, local.map(sizes).transpose()?);
         if local.as_ref().is_some_and(|local| local.len() != global.len()) {
-            return Err(Fault::Worker("the global and local sizes differ in their dimensions".into()));
+            return Err(DriverError::Worker("the global and local sizes differ in their dimensions".into()));
         }
         let local = local.as_ref().map_or(ptr::null(), |local| local.as_ptr());
         // SAFETY: both arrays hold one size for each dimension. What the kernel itself does cannot

@@ -4,8 +4,8 @@ use super::aliases::Aliases;
 use super::declaration::{Qualifiers, requalify};
 use super::signature;
 use super::tokens::{self, Token, Tokens};
+use crate::base::text;
 use crate::driver::Parameter;
-use crate::text;
 use std::ops::Range;
 
 /// How many ways of writing out a declaration's macros are tried at each depth.

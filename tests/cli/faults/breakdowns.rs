@@ -58,7 +58,12 @@ fn a_crash_outside_any_case_costs_none_and_is_reported() {
         ("launch=crash once if -DWIDTH=2", "The search for the best shape"),
         ("release=crash once", "A table could not be released"),
     ] {
-        let (stored, _) = run(&Simulated::new(&[rule]), TWO_WIDTHS, 1);
+        let (stored, ran) = run(&Simulated::new(&[rule]), TWO_WIDTHS, 1);
+        assert!(
+            !ran.stdout.contains("0 failed") && ran.stdout.contains("outside any case"),
+            "{}",
+            ran.stdout
+        );
         assert_eq!(stored.column("status"), ["measured"; 3], "{rule}");
         assert_has(&stored.notes(), note);
         assert_has(&stored.notes(), "simulated crash");
@@ -83,11 +88,27 @@ fn a_lost_device_stops_the_run_which_keeps_what_it_measured() {
     assert_eq!(stored.column("status"), ["measured", "measured", "measured", "error"]);
     assert_has(&stored.cases()[3]["reason"], "CL_OUT_OF_RESOURCES");
 
-    // The case that was in flight stays failed, and so does the exit code.
-    Simulated::new(&[]).binary().args(["run", "--resume"]).arg(stored.file()).exits(1);
-    let statuses = stored.column("status");
-    assert!(statuses.len() > 4 && statuses[4..].iter().all(|status| status == "measured"), "{statuses:?}");
+    let ran = Simulated::new(&[]).binary().args(["run", "--resume"]).arg(stored.file()).exits(0);
+    assert_eq!(stored.column("status"), ["measured"; 8]);
+    assert!(!(ran.stdout + &stored.text("report.md")).contains("stopped early"));
     assert_eq!(stored.records("end").len(), 1);
+}
+
+#[test]
+fn a_case_that_loses_the_device_twice_is_not_tried_a_third_time() {
+    let driver = || Simulated::new(&["lose-device if -DQUALIFIER=volatile"]);
+    let (stored, _) = run(&driver(), ONE_VOLATILE, 1);
+    for _ in 0..2 {
+        driver().binary().args(["run", "--resume"]).arg(stored.file()).exits(1);
+    }
+    second_case_alone_is("error", &stored);
+}
+
+#[test]
+fn a_killed_worker_gets_a_hint_about_memory_and_no_words_of_the_driver() {
+    let (stored, _) = run(&Simulated::new(&["launch=kill if -DQUALIFIER=volatile"]), ONE_VOLATILE, 1);
+    let (reason, log) = second_case_alone_is("crashed", &stored);
+    assert!(reason.contains("ran out of memory") && !(reason + &log).contains("simulated"));
 }
 
 #[test]

@@ -108,3 +108,21 @@ fn a_run_is_resumed_only_on_what_it_started_with() {
     fs::write(stored.file(), text.replace(&hash, "0123456789abcdef")).unwrap();
     assert_has(&resume(&stored, pocl(), 2).stderr, "with the kernel hash 0123456789abcdef");
 }
+
+#[test]
+fn a_resumed_run_spares_the_users_files_and_takes_out() {
+    let ((stored, _), elsewhere) = (Stuck::start().end_with(Signal::KILL), Stored::new());
+    fs::write(stored.folder().join("index.html"), "mine").unwrap();
+    assert_has(
+        &resume(&stored, Simulated::new(&[]).binary(), 1).stderr,
+        "index.html is not from a clmembench report",
+    );
+    Simulated::new(&[])
+        .binary()
+        .args(["run", "--resume"])
+        .arg(stored.file())
+        .arg("--out")
+        .arg(elsewhere.path())
+        .exits(0);
+    assert_eq!((stored.text("index.html"), elsewhere.cases().len()), ("mine".into(), 8));
+}

@@ -46,7 +46,7 @@ fn a_broken_timer_gives_way_to_the_hosts_clock() {
 
 #[test]
 fn a_timer_that_breaks_between_rounds_has_its_batch_timed_again() {
-    for timer in ["zero", "42x-short", "coarse"] {
+    for timer in ["zero", "4x-short", "42x-short", "coarse"] {
         let rule = format!("timer={timer} after 20 if -DQUALIFIER=volatile");
         let (stored, _) = run(&Simulated::new(&[&rule]), ONE_VOLATILE, 0);
         assert_right_figures(&stored.cases(), "host");

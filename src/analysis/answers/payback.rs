@@ -1,0 +1,105 @@
+//! Says how many launches repay a copy.
+
+use super::effect::{Tally, difference};
+use super::{Statement, Summary, effect};
+use crate::analysis::findings::{Evidence, Finding};
+use crate::base::stats::{MARGIN, Verdict};
+use crate::base::text::TextTable;
+use crate::base::units::{duration, figure, ratio};
+
+/// One comparison's sums. Pairs are on the device, and by way of the host.
+struct Account<'a> {
+    finding: Finding<'a>,
+    copy_ns: [Option<f64>; 2],
+    launch_ns: Option<f64>,
+}
+
+impl Account<'_> {
+    fn gain_ns(&self) -> Option<f64> {
+        Some(self.launch_ns? * (1.0 - 1.0 / self.finding.speedup?.median))
+    }
+
+    fn launches(&self) -> [String; 2] {
+        self.copy_ns.map(|copy_ns| match (self.finding.verdict, copy_ns.zip(self.gain_ns())) {
+            (Verdict::Faster, Some((copy_ns, gain_ns))) => whole((copy_ns / gain_ns).ceil()),
+            (Verdict::Same | Verdict::Slower, _) => "never".into(),
+            (Verdict::Unclear, _) => "unclear".into(),
+            _ => "not measured".into(),
+        })
+    }
+
+    fn row(&self) -> Vec<String> {
+        let speedup = self.finding.speedup.map(|speedup| speedup.to_string()).unwrap_or_default();
+        let gain = match self.finding.verdict {
+            Verdict::Same => format!("within {}%", MARGIN * 100.0),
+            Verdict::Unclear => "unclear".into(),
+            _ => time(self.gain_ns()),
+        };
+        let times = [time(self.launch_ns), gain, time(self.copy_ns[0]), time(self.copy_ns[1])];
+        [self.finding.condition.into(), speedup].into_iter().chain(times).chain(self.launches()).collect()
+    }
+}
+
+fn time(ns: Option<f64>) -> String {
+    ns.map_or("not measured".into(), duration)
+}
+
+fn whole(number: f64) -> String {
+    if number < 100.0 { format!("{number:.0}") } else { figure(number) }
+}
+
+pub fn statement<'a>(
+    evidence: &Evidence<'a>,
+    findings: &[Finding<'a>],
+    copies: &[[usize; 2]],
+) -> Statement<'a> {
+    let account = |(&finding, copies): (&Finding<'a>, &[usize; 2])| Account {
+        finding,
+        copy_ns: copies.map(|case| Some(evidence.log(case)?.access_ns()?.median)),
+        launch_ns: evidence.log(finding.pair.control).and_then(|log| Some(log.launch_ns()?.median)),
+    };
+    let accounts: Vec<Account> = findings.iter().zip(copies).map(account).collect();
+    let mut statement = effect::statement(evidence, findings);
+    let tally = Tally::of(findings);
+    let gainer = tally.faster.first().and_then(|(best, speedup)| {
+        Some((accounts.iter().find(|account| account.finding.pair == best.pair)?, *speedup))
+    });
+    if let Some((best, speedup)) = gainer {
+        let [on_device, via_host] = best.launches();
+        statement.summary = Summary::Found("repaid".into());
+        statement.short = format!("repaid by launch {on_device} ({}x)", ratio(speedup.median));
+        statement.text = format!(
+            "a launch of {} is {} ({}), which repays a copy on the device by launch {on_device}, and one by way of \
+             the host by launch {via_host}; it gains in {} of {} conditions",
+            time(best.launch_ns),
+            difference(speedup),
+            best.finding.condition,
+            tally.faster.len(),
+            findings.len()
+        );
+    } else {
+        if tally.unclear.is_empty() {
+            statement.short = format!("never repaid: {}", statement.short);
+            statement.text = format!("never repaid: {}", statement.text);
+        }
+        if let Some(last) = accounts.iter().rev().find(|account| account.copy_ns.iter().all(Option::is_some))
+        {
+            let size = evidence.outline.cases[last.finding.pair.subject].size_bytes;
+            let [on_device, via_host] = last.copy_ns.map(time);
+            statement.text +=
+                &format!("; copying {size} takes {on_device} on the device, {via_host} by way of the host");
+        }
+    }
+    let header = [
+        "reads",
+        "speedup",
+        "launch",
+        "gain",
+        "copy on the device",
+        "copy by the host",
+        "launches to repay, device",
+        "launches to repay, host",
+    ];
+    statement.table = Some(TextTable::new(header, accounts.iter().map(Account::row)));
+    statement
+}

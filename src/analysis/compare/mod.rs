@@ -1,0 +1,114 @@
+//! Holds one run against another. They were not interleaved, so more noise is allowed for than
+//! between the cases of one run.
+
+pub mod cases;
+#[cfg(test)]
+mod tests;
+
+use crate::analysis::answers::{Answer, Statement, Summary};
+use crate::analysis::findings::Finding;
+use crate::analysis::fleet::{Member, method};
+use crate::base::stats::MARGIN;
+use crate::base::text::list;
+use cases::Cases;
+use serde::Serialize;
+use std::collections::BTreeSet;
+
+pub struct RunComparison<'a> {
+    pub sides: [&'a Member<'a>; 2],
+    pub cases: Cases<'a>,
+    pub answers: Vec<ChangedAnswer<'a>>,
+}
+
+/// A topic on which the two sides come to different conclusions.
+#[derive(Serialize)]
+pub struct ChangedAnswer<'a> {
+    pub experiment: &'a str,
+    pub topic: &'a str,
+    pub old: &'a str,
+    pub new: &'a str,
+}
+
+impl<'a> RunComparison<'a> {
+    pub fn new(old: &'a Member<'a>, new: &'a Member<'a>) -> Self {
+        let both = old.answers.iter().filter_map(|then| Some((then, new.answer(then.evidence.outline)?)));
+        let answers = both.flat_map(|(then, now)| changed_answers(then, now)).collect();
+        Self { sides: [old, new], cases: Cases::new(old, new), answers }
+    }
+
+    /// Why `--fail-on-slower` fails, if it does.
+    pub fn regression(&self) -> Option<String> {
+        let mut reasons = self.cases.regressions();
+        reasons.extend((!ends_complete(self.sides[1])).then(|| "the new run is incomplete".into()));
+        (!reasons.is_empty()).then(|| list(&reasons))
+    }
+
+    /// What keeps the two sides from being alike, apart from their device and driver.
+    pub fn warnings(&self) -> Vec<String> {
+        let methods = |side: &Member| -> Vec<String> {
+            let each: BTreeSet<_> = side.answers.iter().map(|answer| method(answer.evidence.run)).collect();
+            each.into_iter().collect()
+        };
+        let [old, new] = self.sides.map(methods);
+        let mut warnings = Vec::from_iter((old != new || old.len() > 1).then(|| {
+            format!(
+                "The runs differ in their kernels, settings or timers. Old: {}. New: {}.",
+                list(&old),
+                list(&new)
+            )
+        }));
+        for (side, name) in self.sides.iter().zip(["old", "new"]) {
+            if !ends_complete(side) {
+                warnings.push(format!("The {name} run is incomplete."));
+            }
+        }
+        warnings
+    }
+}
+
+/// Whether the newest run is complete. An older one may answer in its place, and must not hide that.
+fn ends_complete(side: &Member) -> bool {
+    side.runs.last().is_some_and(|run| run.log.complete)
+}
+
+fn changed_answers<'a>(old: &'a Answer, new: &'a Answer) -> impl Iterator<Item = ChangedAnswer<'a>> {
+    old.statements.iter().filter_map(|(topic, then)| {
+        let (other, now) = new.statements.iter().find(|(other, _)| other.label == topic.label)?;
+        let mut findings = [old.evidence.findings(topic), new.evidence.findings(other)];
+        findings.iter_mut().for_each(|findings| findings.retain(|finding| finding.speedup.is_some()));
+        (differ(then, now) && !only_adds(&findings)).then(|| ChangedAnswer {
+            experiment: &old.evidence.outline.name,
+            topic: &topic.label,
+            old: &then.short,
+            new: &now.short,
+        })
+    })
+}
+
+/// Whether one side repeats the other's findings and adds conditions, as a full run does to a quick one.
+fn only_adds([old, new]: &[Vec<Finding>; 2]) -> bool {
+    let (fewer, more) = if old.len() < new.len() { (old, new) } else { (new, old) };
+    let is_repeated = |finding: &Finding| {
+        more.iter().any(|other| (other.condition, other.verdict) == (finding.condition, finding.verdict))
+    };
+    fewer.len() < more.len() && fewer.iter().all(is_repeated)
+}
+
+/// Whether two conclusions differ by more than chance.
+fn differ(old: &Statement, new: &Statement) -> bool {
+    let speedup = |statement: &Statement| statement.lead.and_then(|finding| finding.speedup);
+    let (is_apart, is_small) = speedup(old).zip(speedup(new)).map_or((true, false), |(old, new)| {
+        (
+            new.over(old).least_distance() > 1.0 + MARGIN,
+            old.distance().max(new.distance()) < 1.0 + 2.0 * MARGIN,
+        )
+    });
+    match (&old.summary, &new.summary) {
+        (then, now) if then == now => false,
+        // The lists of cases show these.
+        (Summary::NotMeasured, _) | (_, Summary::NotMeasured) => false,
+        (Summary::Unclear, _) | (_, Summary::Unclear) => is_apart,
+        // An effect at the margin falls on either side of it from run to run.
+        _ => is_apart || !is_small,
+    }
+}

@@ -1,0 +1,54 @@
+//! Looks up a name that a user typed.
+
+/// A name in the form that is compared: letter case, outer space and `_` for `-` do not count.
+pub fn normal(name: &str) -> String {
+    name.trim().to_lowercase().replace('_', "-")
+}
+
+/// The choice that `typed` names, or a message that suggests the nearest and lists them all.
+pub fn find<'a, T>(
+    what: &str,
+    typed: &str,
+    choices: impl IntoIterator<Item = (&'a str, T)>,
+) -> Result<T, String> {
+    let wanted = normal(typed);
+    let mut names = Vec::new();
+    for (name, choice) in choices {
+        if normal(name) == wanted {
+            return Ok(choice);
+        }
+        names.push(name);
+    }
+    Err(refusal(what, typed, &names))
+}
+
+/// Says that `typed` is none of the `names`, and suggests the nearest.
+pub fn refusal(what: &str, typed: &str, names: &[&str]) -> String {
+    let hint = nearest(typed, names).map(|name| format!(" Did you mean `{name}`?")).unwrap_or_default();
+    format!("there is no {what} {typed:?}.{hint} Choose from: {}", names.join(", "))
+}
+
+/// The name that `typed` is a near miss for, if any.
+pub fn nearest<'a>(typed: &str, names: &[&'a str]) -> Option<&'a str> {
+    let wanted: String = normal(typed).chars().take(100).collect();
+    let scored = names.iter().rev().map(|name| (strsim::jaro_winkler(&wanted, &normal(name)), *name));
+    scored.filter(|(score, _)| *score > 0.8).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, name)| name)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const CHOICES: [(&str, u8); 2] = [("same-address", 1), ("width", 2)];
+
+    #[test]
+    fn case_and_underscores_do_not_count() {
+        assert_eq!(find("experiment", " Same_Address", CHOICES), Ok(1));
+    }
+
+    #[test]
+    fn only_a_near_miss_gets_a_suggestion() {
+        assert!(find("experiment", "widht", CHOICES).unwrap_err().contains("Did you mean `width`?"));
+        assert!(!find("experiment", "zebra", CHOICES).unwrap_err().contains("Did you mean"));
+    }
+}

@@ -1,0 +1,214 @@
+//! Explains the program binaries that a driver gave, whichever of them can be read.
+
+use super::code::Code;
+use super::dialect::{amd, ptx};
+use super::tool::{Scratch, Tool, ToolFolders};
+use super::{KERNEL, nvidia, omissions};
+use crate::model::case::Case;
+use crate::model::results::explanation::{Explanation, Listing, gather};
+use rayon::prelude::*;
+use std::time::{Duration, Instant};
+
+/// For all runs of all tools together.
+const TOOL_TIME: Duration = Duration::from_secs(30);
+/// `EM_AMDGPU`, as the bytes of an ELF header's `e_machine`.
+const AMD_MACHINE: [u8; 2] = [224, 0];
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Format {
+    Ptx,
+    /// What ROCm's driver gives.
+    AmdObject,
+    /// With what it is instead.
+    Unreadable(&'static str),
+}
+
+impl Format {
+    fn of(binary: &[u8]) -> Self {
+        let has = |directive| ptx::directive(&as_text(binary), directive).is_some();
+        match binary {
+            [] => Self::Unreadable("empty"),
+            [0x7f, b'E', b'L', b'F', ..] if binary.get(18..20) == Some(&AMD_MACHINE) => Self::AmdObject,
+            [0x7f, b'E', b'L', b'F', ..] => Self::Unreadable("an ELF file that is not AMD GPU code"),
+            [b'B', b'C', 0xc0, 0xde, ..] => Self::Unreadable("LLVM bitcode"),
+            [0x03, 0x02, 0x23, 0x07, ..] => Self::Unreadable("SPIR-V"),
+            _ if has(".version") && has(".target") => Self::Ptx,
+            _ => Self::Unreadable("in a format of the driver's own"),
+        }
+    }
+}
+
+/// A binary that is text ends at its first NUL.
+fn as_text(binary: &[u8]) -> String {
+    String::from_utf8_lossy(binary.split(|&byte| byte == 0).next().unwrap_or_default()).into_owned()
+}
+
+/// If one binary of a driver cannot be read, the others need not be built.
+pub fn is_readable(binary: &[u8]) -> bool {
+    !matches!(Format::of(binary), Format::Unreadable(_))
+}
+
+/// Takes any of [`cases`](super::cases), each with its binary. What goes wrong becomes a remark.
+pub fn from_binaries(binaries: &[(Case, Vec<u8>)]) -> Explanation {
+    with_tools(binaries, &ToolFolders::from_environment())
+}
+
+pub(super) fn with_tools(binaries: &[(Case, Vec<u8>)], search: &ToolFolders) -> Explanation {
+    let deadline = Instant::now() + TOOL_TIME;
+    let mut explanation = Explanation::default();
+    for (format, binaries) in gather(binaries.iter().map(|pair| (Format::of(&pair.1), pair))) {
+        match format {
+            Format::Ptx => {
+                let programs: Vec<_> =
+                    binaries.iter().map(|(case, binary)| (*case, as_text(binary))).collect();
+                nvidia::explain(&mut explanation, &programs, search, deadline);
+            }
+            Format::AmdObject => {
+                let objects: Vec<_> = binaries.iter().map(|(case, binary)| (*case, &binary[..])).collect();
+                explain_amd(&mut explanation, &objects, search, deadline);
+            }
+            Format::Unreadable(what) => explanation.remarks.push(format!(
+                "This driver's program binary is {what}, so its loads cannot be shown. PTX and AMD GPU code \
+                 can be read, and `clmembench explain --target gfx906` needs no GPU."
+            )),
+        }
+    }
+    explanation
+}
+
+fn explain_amd(
+    explanation: &mut Explanation,
+    objects: &[(Case, &[u8])],
+    search: &ToolFolders,
+    deadline: Instant,
+) {
+    let disassemblers = search.find_versions("llvm-objdump");
+    if disassemblers.is_empty() {
+        return explanation.remarks.push(
+            "The driver's machine code is not shown, because llvm-objdump is not on the PATH. It comes with \
+             LLVM and with ROCm."
+                .into(),
+        );
+    }
+    let codes = each_distinct(objects, |object| {
+        let scratch = Scratch::new(deadline)?;
+        scratch.write("kernel.o", object)?;
+        let disassemble = |tool: &Tool| {
+            let printed = scratch.run(tool, &["--disassemble", "--symbolize-operands", "kernel.o"])?;
+            amd::parse(&printed.stdout).ok_or_else(no_kernel)
+        };
+        // An older LLVM may know neither the GPU nor the option.
+        let first = disassemble(&disassemblers[0]);
+        first.or_else(|cause| disassemblers[1..].iter().find_map(|tool| disassemble(tool).ok()).ok_or(cause))
+    });
+    add_listing(explanation, "Machine code", "from the driver's program binary, read by llvm-objdump", codes);
+}
+
+pub(super) fn no_kernel() -> String {
+    format!("the code has no kernel {KERNEL}")
+}
+
+/// What `work` makes of each case's input. Equal inputs are worked on once, the rest in parallel.
+pub(super) fn each_distinct<I: PartialEq + Sync, T: Clone + Send>(
+    inputs: &[(Case, I)],
+    work: impl Fn(&I) -> T + Sync,
+) -> Vec<(Case, T)> {
+    let distinct = gather(inputs.iter().enumerate().map(|(at, (_, input))| (input, at)));
+    let mut outputs: Vec<(usize, T)> = distinct
+        .par_iter()
+        .with_max_len(1)
+        .flat_map_iter(|(input, places)| places.iter().copied().zip(std::iter::repeat(work(input))))
+        .collect();
+    outputs.sort_by_key(|(at, _)| *at);
+    outputs.into_iter().map(|(at, output)| (inputs[at].0, output)).collect()
+}
+
+/// Adds a listing of the cases that have code, and a remark on those that have none.
+pub(super) fn add_listing(
+    explanation: &mut Explanation,
+    name: &str,
+    origin: &str,
+    codes: Vec<(Case, Result<Code, String>)>,
+) {
+    let (mut kernels, mut omitted) = (Vec::new(), Vec::new());
+    for (case, code) in codes {
+        match code {
+            Ok(code) => kernels.push(code.describe(&case)),
+            Err(reason) => omitted.push((case, reason)),
+        }
+    }
+    if !kernels.is_empty() {
+        explanation.listings.push(Listing { name: name.into(), origin: origin.into(), kernels });
+    }
+    explanation.remarks.extend(omissions(name, omitted));
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::diagnose::explain::cases;
+
+    #[test]
+    fn an_unreadable_binary_is_named_once() {
+        for (binary, what) in [
+            (&b""[..], "empty"),
+            (b"\x7fELF", "an ELF file"),
+            (b"BC\xc0\xde", "LLVM bitcode"),
+            (b"poclbin\0\n.version 1\n.target sm_90", "in a format of the driver's own"),
+        ] {
+            assert!(!is_readable(binary));
+            let binaries: Vec<_> = cases().into_iter().map(|case| (case, binary.to_vec())).collect();
+            let explanation = from_binaries(&binaries);
+            assert!(explanation.listings.is_empty());
+            assert!(matches!(&explanation.notes()[..], [note] if note.contains(what)), "{explanation:?}");
+        }
+        assert_eq!(from_binaries(&[]), Explanation::default());
+    }
+}
+
+/// These need a real clang and llvm-objdump.
+#[cfg(all(test, target_os = "linux"))]
+mod llvm_tests {
+    use super::*;
+    use crate::diagnose::explain::clang::Clang;
+    use crate::diagnose::explain::{SEED, cases};
+    use crate::model::path::{GLOBAL_CONST, LOCAL};
+    use crate::suite::workload::Workload;
+    use crate::testing::{simulated_gpu, target};
+    use std::fs;
+
+    /// The object file that a real clang makes of a case, and the assembly that it came from.
+    fn amd_object(case: Case, clang: &Clang) -> (Vec<u8>, Code) {
+        let program =
+            Workload::with_first_shape(case, &target(simulated_gpu()), SEED).unwrap().reader.program;
+        let assembly = clang.assembly("gfx906", &program).unwrap();
+        let object = tempfile::NamedTempFile::new().unwrap().into_temp_path();
+        let scratch = Scratch::new(Instant::now() + TOOL_TIME).unwrap();
+        scratch.write("kernel.s", &assembly).unwrap();
+        let arguments =
+            ["--target=amdgcn-amd-amdhsa", "-mcpu=gfx906", "-c", "kernel.s", "-o", object.to_str().unwrap()];
+        scratch.run(&clang.tool, &arguments).unwrap();
+        (fs::read(&object).unwrap(), amd::parse(&assembly).unwrap())
+    }
+
+    #[test]
+    fn an_amd_object_shows_the_loads_of_its_assembly() {
+        let clang = Clang::choose(None, &["gfx906".into()], TOOL_TIME).unwrap().0;
+        let chosen = cases().into_iter().filter(|case| [GLOBAL_CONST, LOCAL].contains(&case.path));
+        let (binaries, expected): (Vec<_>, Vec<_>) = chosen
+            .map(|case| {
+                let (object, code) = amd_object(case, &clang);
+                ((case, object), code.table_loads())
+            })
+            .unzip();
+        let explanation = from_binaries(&binaries);
+        assert_eq!(explanation.remarks, [""; 0]);
+        let found: Vec<_> =
+            explanation.listings[0].kernels.iter().map(|kernel| kernel.loads.clone()).collect();
+        assert_eq!(found, expected);
+        assert!(found.iter().all(|loads| !loads.is_empty()));
+        assert!(
+            with_tools(&binaries, &ToolFolders(Vec::new())).remarks[0].contains("llvm-objdump is not on")
+        );
+    }
+}

@@ -1,0 +1,140 @@
+//! A kernel's instructions, and which of them load the table.
+//!
+//! A kernel also loads its parameters, an image's descriptor and the group's checksum, often with
+//! the same instruction. Those loads run once; the table's are in a loop. The only other loop that
+//! loads is the one that stages a `__local` table, and only that one stores to local memory.
+
+use crate::base::text::fingerprint;
+use crate::model::case::{Case, Pattern};
+use crate::model::results::explanation::{Address, KernelLoads, Loads, gather};
+use std::collections::HashMap;
+
+/// A label or an instruction.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Line {
+    /// Without comments or its address.
+    pub text: String,
+    pub role: Role,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Role {
+    /// The line's text is its name.
+    Label,
+    Jump {
+        to: String,
+        always: bool,
+    },
+    /// Execution never goes on to the next line.
+    End,
+    /// A load that could be the table's.
+    Load {
+        instruction: String,
+        class: Option<&'static str>,
+        words: u32,
+    },
+    LocalStore,
+    Other,
+}
+
+/// The lines of one kernel.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Code(pub Vec<Line>);
+
+impl Code {
+    pub fn describe(&self, case: &Case) -> KernelLoads {
+        let text = self.0.iter().flat_map(|line| line.text.bytes().chain([b'\n']));
+        KernelLoads {
+            path: case.path.name.into(),
+            address: if case.pattern == Pattern::Same { Address::Uniform } else { Address::PerLane },
+            alias: case.alias,
+            loads: self.table_loads(),
+            code_hash: format!("{:016x}", fingerprint(text)),
+        }
+    }
+
+    pub fn table_loads(&self) -> Vec<Loads> {
+        let lines = || self.0.iter().enumerate();
+        let labels: HashMap<&str, usize> = lines()
+            .filter(|(_, line)| line.role == Role::Label)
+            .map(|(at, line)| (&*line.text, at))
+            .collect();
+        let after_stores: Vec<(usize, Vec<bool>)> = lines()
+            .filter(|(_, line)| line.role == Role::LocalStore)
+            .map(|(at, _)| (at, self.reachable_from(at, &labels)))
+            .collect();
+        let in_read_loop = |at| {
+            let after = self.reachable_from(at, &labels);
+            after[at] && !after_stores.iter().any(|(store, after_store)| after[*store] && after_store[at])
+        };
+        let loads = lines().filter_map(|(at, line)| match &line.role {
+            Role::Load { instruction, class, words } if in_read_loop(at) => {
+                Some(((instruction, *class), *words))
+            }
+            _ => None,
+        });
+        let total = |((instruction, class), words): ((&String, Option<&str>), Vec<u32>)| Loads {
+            instruction: instruction.clone(),
+            class: class.map(String::from),
+            count: words.len() as u32,
+            words: words.iter().sum(),
+        };
+        gather(loads).into_iter().map(total).collect()
+    }
+
+    /// For each line, whether it can run after line `start`. The order of lines cannot tell this:
+    /// compilers put cold blocks last, and jump back from them with no loop at all.
+    fn reachable_from(&self, start: usize, labels: &HashMap<&str, usize>) -> Vec<bool> {
+        let mut reached = vec![false; self.0.len()];
+        let mut pending = vec![start];
+        while let Some(at) = pending.pop() {
+            let successors = match &self.0[at].role {
+                Role::End => [None, None],
+                Role::Jump { to, always } => [labels.get(&**to).copied(), (!always).then_some(at + 1)],
+                _ => [Some(at + 1), None],
+            };
+            for next in successors.into_iter().flatten() {
+                if reached.get(next) == Some(&false) {
+                    reached[next] = true;
+                    pending.push(next);
+                }
+            }
+        }
+        reached
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The loads found in words such as `a:` (label), `?a` and `!a` (jumps) and `LOAD`.
+    fn found(words: &str) -> Vec<String> {
+        let line = |word: &str| {
+            let role = match word.split_at(1) {
+                (mark @ ("?" | "!"), to) => Role::Jump { to: to.into(), always: mark == "!" },
+                _ if word.ends_with(':') => Role::Label,
+                _ if word == "end" => Role::End,
+                _ if word == "stage" => Role::LocalStore,
+                _ => Role::Load { instruction: word.into(), class: None, words: 1 },
+            };
+            Line { text: word.trim_end_matches(':').into(), role }
+        };
+        Code(words.split(' ').map(line).collect())
+            .table_loads()
+            .into_iter()
+            .map(|loads| loads.instruction)
+            .collect()
+    }
+
+    #[test]
+    fn only_the_read_loop_counts() {
+        assert_eq!(found("PARAMETER a: STAGING stage ?a b: TABLE ?b stage CHECKSUM end"), ["TABLE"]);
+    }
+
+    #[test]
+    fn a_jump_back_need_not_be_a_loop() {
+        assert_eq!(found("?cold back: CHECKSUM end cold: PARAMETER loop: TABLE ?loop !back"), ["TABLE"]);
+        assert!(found("HOISTED a: ?a ?nowhere").is_empty());
+    }
+}

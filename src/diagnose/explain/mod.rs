@@ -1,0 +1,54 @@
+//! `clmembench explain`: the load instruction that each path compiles to.
+//!
+//! [`device`] and [`offline`] get the code of the timed kernels, [`dialect`] parses it, and [`code`]
+//! picks out the loads of the table.
+
+mod binaries;
+mod clang;
+mod code;
+
+pub mod device;
+mod dialect;
+mod nvidia;
+pub mod offline;
+mod recorder;
+mod tool;
+
+pub use binaries::{from_binaries, is_readable};
+pub use clang::Clang;
+pub use recorder::Explainer;
+
+use crate::base::text;
+use crate::base::units::Bytes;
+use crate::model::case::{Case, Pattern};
+use crate::model::path::PATHS;
+use crate::model::results::explanation::gather;
+
+/// The kernel of `kernels/read.cl`.
+const KERNEL: &str = "read_table";
+/// Small enough for every path on every device.
+const TABLE: Bytes = Bytes::kib(1);
+/// It only chooses the words of a program-scope table.
+const SEED: u32 = 1;
+
+/// Every path with a uniform and a per-lane address, without and with an aliasing store.
+pub fn cases() -> Vec<Case> {
+    let mut cases = Vec::new();
+    for path in PATHS {
+        for pattern in [Pattern::Same, Pattern::Consecutive] {
+            cases.extend([false, true].map(|alias| Case { alias, ..Case::read(path, pattern, TABLE) }));
+        }
+    }
+    cases
+}
+
+/// One remark for each reason why cases are missing from the listing `name`.
+fn omissions(name: &str, omitted: impl IntoIterator<Item = (Case, String)>) -> Vec<String> {
+    let remark = |(reason, cases): (String, Vec<Case>)| {
+        let paths = gather(cases.iter().map(|case| (case.path.name, ())));
+        let paths: Vec<_> = paths.into_iter().map(|(path, _)| path).collect();
+        let reason = text::without_folders(reason.trim_end_matches('.'));
+        format!("{name} lacks {} of {}: {reason}.", text::count(cases.len(), "kernel"), text::list(&paths))
+    };
+    gather(omitted.into_iter().map(|(case, reason)| (reason, case))).into_iter().map(remark).collect()
+}

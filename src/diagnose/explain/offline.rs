@@ -1,0 +1,115 @@
+//! Explains the timed kernels for AMD GPUs that need not be there.
+
+use super::binaries::{add_listing, each_distinct, no_kernel};
+use super::clang::Clang;
+use super::code::Code;
+use super::dialect::amd;
+use super::{SEED, cases, omissions};
+use crate::base::text;
+use crate::base::units::Bytes;
+use crate::model::device::{Device, DeviceKind};
+use crate::model::results::explanation::{Explanation, gather};
+use crate::suite::workload::{Target, Workload};
+
+const READING: [&str; 2] = [
+    "This is compiler output, not timing. A scalar load is made once for a wavefront, through the scalar \
+     cache. A vector load has an address for each lane. A local load reads the local data share.",
+    "A short header stands in for AMD's device library. It chooses the instruction of the image path, so \
+     those rows show only that the loads are kept.",
+];
+
+/// Gives the explanation, and whether some kernel did not compile or lost loads.
+pub fn explain(clang: &Clang, architectures: &[String]) -> Result<(Explanation, bool), String> {
+    let mut explanation = Explanation { listings: Vec::new(), remarks: READING.map(String::from).into() };
+    let mut unsupported = Vec::new();
+    let mut failed = false;
+    for architecture in architectures {
+        let target = Target { device: nominal_gpu(architecture), traits: clang.traits(architecture)? };
+        let (mut passes, mut omitted) = (Vec::new(), Vec::new());
+        for case in cases() {
+            match Workload::with_first_shape(case, &target, SEED) {
+                Ok(Workload { reader, .. }) => passes.push((case, (reader.program, reader.walk.unroll))),
+                Err(reason) => omitted.push((case, reason)),
+            }
+        }
+        let codes = each_distinct(&passes, |(program, loads_per_round)| {
+            whole_kernel(&clang.assembly(architecture, program)?, *loads_per_round)
+        });
+        failed |= codes.iter().any(|(_, code)| code.is_err());
+        let origin =
+            format!("as {} compiles it for waves of {} lanes", clang.label, target.traits.wave_lanes);
+        add_listing(&mut explanation, architecture, &origin, codes);
+        unsupported.push((omitted, architecture));
+    }
+    if !failed {
+        explanation.remarks.push("Every kernel's loop keeps all the loads that its source has.".into());
+    }
+    for (omitted, architectures) in gather(unsupported) {
+        let subject = format!("The table for {}", text::list(&architectures));
+        explanation.remarks.extend(omissions(&subject, omitted));
+    }
+    Ok((explanation, failed))
+}
+
+/// The kernel's code, if its loop holds whole rounds of scalar-width loads and hides nothing in a call.
+fn whole_kernel(assembly: &str, loads_per_round: u32) -> Result<Code, String> {
+    let code = amd::parse(assembly).ok_or_else(no_kernel)?;
+    if amd::has_call(&code) {
+        return Err("the kernel calls a function that was not inlined".into());
+    }
+    let words: u32 = code.table_loads().iter().map(|loads| loads.words).sum();
+    if words == 0 || !words.is_multiple_of(loads_per_round) {
+        return Err(format!(
+            "the loop loads {words} words, where one round of the source loads {loads_per_round}"
+        ));
+    }
+    Ok(code)
+}
+
+/// Limits that every GCN, CDNA and RDNA GPU meets. They only admit the cases, and reach no code.
+fn nominal_gpu(architecture: &str) -> Device {
+    Device {
+        name: architecture.into(),
+        platform: String::new(),
+        vendor: String::new(),
+        kind: DeviceKind::Gpu,
+        driver_version: String::new(),
+        opencl_version: String::new(),
+        opencl_c_version: String::new(),
+        ordinal: 1,
+        unit: None,
+        compute_units: 1,
+        clock_mhz: 0,
+        max_group_size: 256,
+        memory_bytes: Bytes::mib(128),
+        max_allocation_bytes: Bytes::mib(128),
+        cache_bytes: Bytes::kib(16),
+        constant_bytes: Bytes::kib(64),
+        max_constant_arguments: 8,
+        local_bytes: Bytes::kib(32),
+        local_is_global: false,
+        max_image_texels: 1 << 16,
+        shares_host_memory: false,
+        timer_resolution_ns: 0,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn judge(before_loop: &str, in_loop: &str) -> Result<Code, String> {
+        let assembly =
+            format!("read_table:\n{before_loop}\n.LBB0_1:\n{in_loop}\ns_cbranch_scc0 .LBB0_1\ns_endpgm");
+        whole_kernel(&assembly, 8)
+    }
+
+    #[test]
+    fn a_kernel_that_lost_loads_is_refused() {
+        let eight = "s_load_dwordx8 s[16:23], s[4:5], 0x0";
+        assert!(judge("s_load_dword s1, s[4:5], 0x0", eight).is_ok());
+        assert!(judge(eight, "").unwrap_err().contains("loads 0 words"));
+        assert!(judge("", "global_load_dwordx4 v[4:7], v[0:1], off").unwrap_err().contains("loads 4 words"));
+        assert!(judge("s_swappc_b64 s[30:31], s[4:5]", eight).unwrap_err().contains("calls a function"));
+    }
+}

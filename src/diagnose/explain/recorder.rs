@@ -1,0 +1,38 @@
+//! Stores with a run what `explain` shows, from the very programs that were timed.
+
+use crate::diagnose::explain;
+use crate::model::case::Case;
+use crate::model::results::Record;
+use crate::suite::measure::recording::BinaryReader;
+
+/// Explains the first experiment that times any of the cases of `explain`.
+#[derive(Default)]
+pub struct Explainer {
+    experiment: Option<String>,
+    binaries: Vec<(Case, Vec<u8>)>,
+    done: bool,
+}
+
+impl BinaryReader for Explainer {
+    fn collect(&mut self, experiment: &str, binary_of: &mut dyn FnMut(&Case) -> Option<Vec<u8>>) {
+        for case in explain::cases() {
+            // Some drivers compile a program again to give its binary, so one unreadable is enough.
+            let is_futile = self.binaries.first().is_some_and(|(_, binary)| !explain::is_readable(binary));
+            if !self.done
+                && !is_futile
+                && let Some(binary) = binary_of(&case)
+            {
+                self.binaries.push((case, binary));
+                self.experiment = Some(experiment.into());
+            }
+        }
+    }
+
+    fn move_on(&mut self, next: Option<&str>) -> Option<Record> {
+        let experiment = self.experiment.take_if(|experiment| next != Some(experiment))?;
+        self.done = true;
+        let order = explain::cases();
+        self.binaries.sort_by_key(|(case, _)| order.iter().position(|each| each == case));
+        Some(Record::Explanation { experiment, explanation: explain::from_binaries(&self.binaries) })
+    }
+}

@@ -1,0 +1,148 @@
+//! Finds and runs the user's compilers and disassemblers.
+
+use crate::base::text;
+use std::env;
+use std::ffi::OsStr;
+use std::fs::{self, File};
+use std::io;
+use std::path::PathBuf;
+use std::process::{Command, ExitStatus, Stdio};
+use std::time::Instant;
+use tempfile::TempDir;
+use wait_timeout::ChildExt;
+
+/// The folders to look for tools in.
+pub struct ToolFolders(pub Vec<PathBuf>);
+
+impl ToolFolders {
+    pub fn from_environment() -> Self {
+        Self(env::var_os("PATH").map_or(Vec::new(), |path| env::split_paths(&path).collect()))
+    }
+
+    /// A program by its name, or by its path.
+    pub fn find(&self, name: impl AsRef<OsStr>) -> Option<Tool> {
+        let program = which::which_in(name, env::join_paths(&self.0).ok(), env::current_dir().ok()?).ok()?;
+        Some(Tool { name: text::one_line(&program.file_name()?.to_string_lossy()), program })
+    }
+
+    /// `name`, and then `name-19`, `name-15` and so on, newest first.
+    pub fn find_versions(&self, name: &str) -> Vec<Tool> {
+        let files = self.0.iter().filter_map(|folder| fs::read_dir(folder).ok()).flatten().flatten();
+        let version = |file_name: &OsStr| {
+            let stem = file_name.to_str()?.strip_suffix(env::consts::EXE_SUFFIX)?;
+            stem.strip_prefix(name)?.strip_prefix('-')?.parse::<u32>().ok()
+        };
+        let mut versions: Vec<u32> = files.filter_map(|file| version(&file.file_name())).collect();
+        versions.sort();
+        versions.dedup();
+        let numbered = versions.iter().rev().map(|version| format!("{name}-{version}"));
+        [name.to_owned()].into_iter().chain(numbered).filter_map(|name| self.find(&name)).collect()
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Tool {
+    /// Without its folder, so that it may be stored.
+    pub name: String,
+    program: PathBuf,
+}
+
+/// A temporary folder that tools run in. Files have short names there, so no message names a path.
+pub struct Scratch {
+    folder: TempDir,
+    deadline: Instant,
+}
+
+/// What a tool that succeeded wrote.
+pub struct Printed {
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Scratch {
+    pub fn new(deadline: Instant) -> Result<Self, String> {
+        let folder = TempDir::new()
+            .map_err(|error| format!("no temporary folder could be made ({}); check TMPDIR", error.kind()))?;
+        Ok(Self { folder, deadline })
+    }
+
+    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> Result<(), String> {
+        fs::write(self.folder.path().join(name), contents)
+            .map_err(|error| format!("a temporary file could not be written ({error}); check TMPDIR"))
+    }
+
+    /// Fails with one line that names the tool.
+    pub fn run(&self, tool: &Tool, arguments: &[impl AsRef<OsStr>]) -> Result<Printed, String> {
+        let name = &tool.name;
+        let status = self
+            .wait_for(Command::new(&tool.program).args(arguments))
+            .map_err(|error| format!("{name} could not be run: {error}"))?
+            .ok_or_else(|| format!("{name} did not finish in time"))?;
+        let [stdout, stderr] = ["stdout", "stderr"].map(|stream| {
+            String::from_utf8_lossy(&fs::read(self.folder.path().join(stream)).unwrap_or_default())
+                .into_owned()
+        });
+        if status.success() {
+            return Ok(Printed { stdout, stderr });
+        }
+        let mut lines = stderr.lines().chain(stdout.lines()).filter(|line| !line.trim().is_empty());
+        let line =
+            lines.clone().find(|line| line.contains("error") || line.contains("fatal")).or(lines.next());
+        let cause = line.map_or(status.to_string(), |line| text::one_line(&text::without_folders(line)));
+        Err(format!("{name} failed: {}", text::shorten(&cause, 300)))
+    }
+
+    /// `None` at the deadline. Output goes to files, which unlike pipes cannot fill up and block.
+    fn wait_for(&self, command: &mut Command) -> io::Result<Option<ExitStatus>> {
+        if Instant::now() >= self.deadline {
+            return Ok(None);
+        }
+        let folder = self.folder.path();
+        let mut child = command
+            .current_dir(folder)
+            .stdin(Stdio::null())
+            .stdout(File::create(folder.join("stdout"))?)
+            .stderr(File::create(folder.join("stderr"))?)
+            .spawn()?;
+        let status = child.wait_timeout(self.deadline.saturating_duration_since(Instant::now()))?;
+        if status.is_none() {
+            child.kill()?;
+            child.wait()?;
+        }
+        Ok(status)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::time::Duration;
+
+    #[test]
+    fn the_plain_name_comes_first_and_then_the_newest() {
+        let folder = TempDir::new().unwrap();
+        for name in ["clang-9", "clang-15", "clang", "clang-format", "clang-tidy-19", "clangd-20"] {
+            fs::copy(
+                env::current_exe().unwrap(),
+                folder.path().join(format!("{name}{}", env::consts::EXE_SUFFIX)),
+            )
+            .unwrap();
+        }
+        let tools = ToolFolders(vec!["nowhere".into(), folder.path().into()]).find_versions("clang");
+        let names: Vec<_> = tools.iter().map(|tool| tool.name.trim_end_matches(".exe")).collect();
+        assert_eq!(names, ["clang", "clang-15", "clang-9"]);
+    }
+
+    #[cfg(unix)]
+    #[test]
+    fn a_failure_and_a_hang_are_each_named() {
+        let shell = ToolFolders::from_environment().find("sh").unwrap();
+        let run = |limit_ms, script| {
+            let scratch = Scratch::new(Instant::now() + Duration::from_millis(limit_ms)).unwrap();
+            scratch.run(&shell, &["-c", script]).err().unwrap()
+        };
+        let complaint = "echo note; echo error: /home/ann/k.ptx is bad >&2; exit 3";
+        assert_eq!(run(60_000, complaint), "sh failed: error: k.ptx is bad");
+        assert_eq!(run(50, "exec sleep 600"), "sh did not finish in time");
+    }
+}

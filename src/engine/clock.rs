@@ -1,0 +1,163 @@
+//! Decides whether a driver's event timer can be believed.
+//!
+//! An event that is much shorter than the host's wait means a slow timer or a busy host. Empty launches
+//! tell the two apart: a busy host holds them up just as long.
+
+use super::Failure;
+use super::rounds::Subjects;
+use crate::base::units::{duration, ratio};
+use crate::driver::{DriverError, Timing};
+use crate::model::device::Device;
+use crate::model::results::Timer;
+
+/// A timer that ticks more slowly than this cannot time a launch of a millisecond.
+pub const COARSEST_TICK_NS: u64 = 20_000;
+/// What the host's clock may count on top of a launch, on a machine that is not busy.
+const QUIET_DELAY_NS: u64 = 300_000;
+/// A doubtful time is followed by up to this many series of this many launches.
+const SERIES: u32 = 3;
+const LAUNCHES: u32 = 6;
+
+/// What timing needs of a device. Tests script one.
+pub trait TimedDevice {
+    fn clock(&mut self) -> &mut Clock;
+    /// Launches a kernel that only takes time, in proportion to `work`.
+    fn spin(&mut self, work: u64) -> Result<Timing, DriverError>;
+    /// Makes small buffers be allocated anew. Near a cache's size, where a buffer lands can change its
+    /// speed by a third, which would pass for an effect of its path if it held for every round.
+    fn move_small_buffers(&mut self);
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Clock {
+    /// What is wrong with the event timer. If anything is, the host's clock is used.
+    pub complaint: Option<String>,
+    /// How long a busy host has lately held launches up.
+    busy_delay_ns: u64,
+    /// Makes a spin that is long enough to test the timer.
+    pub(super) spin_work: u64,
+}
+
+impl Clock {
+    pub fn timer(&self) -> Timer {
+        if self.complaint.is_some() { Timer::Host } else { Timer::Event }
+    }
+
+    /// How long a timed launch should last. The host clock also counts the cost of submitting it,
+    /// and a CPU device takes a while to wake its threads.
+    pub fn launch_target_ns(&self, device: &Device) -> u64 {
+        match self.timer() {
+            Timer::Event if device.is_cpu() => 2_000_000,
+            Timer::Event => 1_000_000,
+            Timer::Host => 15_000_000,
+        }
+    }
+
+    /// A rough time for a launch of any length, to calibrate by. The host's clock sets a floor, or a
+    /// timer that has just broken would make launches grow until a watchdog ends them.
+    pub fn rough_ns(&self, timing: Timing) -> u64 {
+        let event_ns = possible_ns(timing).filter(|_| self.timer() == Timer::Event);
+        event_ns.unwrap_or(timing.host_ns).max(self.undelayed_ns(timing) / 10).max(1)
+    }
+
+    /// The least that a launch can have taken, by the host's clock.
+    fn undelayed_ns(&self, timing: Timing) -> u64 {
+        timing.host_ns.saturating_sub(QUIET_DELAY_NS + self.busy_delay_ns)
+    }
+
+    fn agreed_ns(&self, timing: Timing) -> Option<u64> {
+        possible_ns(timing).filter(|&ns| ns >= self.undelayed_ns(timing) / 2)
+    }
+}
+
+/// The event time, if it is positive and fits inside the host's.
+fn possible_ns(timing: Timing) -> Option<u64> {
+    let ns = u64::try_from(timing.event_ns?).ok()?;
+    (ns > 0 && ns <= timing.host_ns + timing.host_ns / 20 + COARSEST_TICK_NS).then_some(ns)
+}
+
+/// The longest that the host waits for one of a few empty launches.
+fn longest_delay_ns(device: &mut dyn TimedDevice) -> Result<u64, DriverError> {
+    (0..LAUNCHES).try_fold(0, |longest, _| Ok(device.spin(1)?.host_ns.max(longest)))
+}
+
+/// Times a launch, which is repeated if its event time looks wrong. `None` means that the event timer
+/// has broken: the host's clock is now in use, and everything has to be calibrated and timed again.
+pub(super) fn time_ns<S: Subjects>(
+    subjects: &mut S,
+    launch: impl Fn(&mut S) -> Result<Timing, Failure>,
+) -> Result<Option<u64>, Failure> {
+    let mut timings = vec![launch(subjects)?];
+    let clock = subjects.device().clock();
+    clock.busy_delay_ns = clock.busy_delay_ns * 7 / 8;
+    match clock.timer() {
+        Timer::Host => return Ok(Some(timings[0].host_ns.max(1))),
+        Timer::Event if let Some(ns) = clock.agreed_ns(timings[0]) => return Ok(Some(ns)),
+        Timer::Event => {}
+    }
+    for _ in 0..SERIES {
+        for _ in 0..LAUNCHES {
+            timings.push(launch(subjects)?);
+        }
+        // A busy host makes good times look short, but never impossible. One glitch is forgiven.
+        if timings.iter().filter(|&&timing| possible_ns(timing).is_none()).count() > 1 {
+            break;
+        }
+        let device = subjects.device();
+        device.clock().busy_delay_ns = 2 * longest_delay_ns(device)?;
+        if let Some(ns) = timings.iter().find_map(|&timing| device.clock().agreed_ns(timing)) {
+            return Ok(Some(ns));
+        }
+    }
+    subjects.device().clock().complaint = Some("event times stopped agreeing with the host's clock".into());
+    Ok(None)
+}
+
+/// Holds the event timer against the host's clock, with launches of growing length.
+pub fn check(device: &mut dyn TimedDevice) -> Result<Clock, DriverError> {
+    // The first launch may include compiling.
+    device.spin(1)?;
+    let (mut clock, mut timings) = (Clock::default(), Vec::new());
+    for work in (0..16).map(|power| 1 << (2 * power)) {
+        let level = (0..4).map(|_| device.spin(work)).collect::<Result<Vec<_>, _>>()?;
+        let delay_ns = longest_delay_ns(device)?;
+        let busy_ns = level.iter().map(|timing| timing.host_ns.saturating_sub(delay_ns)).min().unwrap_or(0);
+        timings.extend(level.into_iter().filter(|_| busy_ns > QUIET_DELAY_NS));
+        // The longer the launch, the less a busy host counts. So a doubtful timer gets longer ones.
+        let is_last = busy_ns > 60_000_000;
+
+        (clock.complaint, clock.spin_work) = (complaint(&timings, if is_last { delay_ns } else { 0 }), work);
+        if is_last || (busy_ns > 5_000_000 && clock.complaint.is_none()) {
+            break;
+        }
+    }
+    Ok(clock)
+}
+
+/// What is wrong with the event times of launches of growing length, if anything.
+fn complaint(timings: &[Timing], delay_ns: u64) -> Option<String> {
+    let events: Option<Vec<i64>> = timings.iter().map(|timing| timing.event_ns).collect();
+    let Some(events) = events.filter(|events| !events.is_empty()) else {
+        return Some("the driver gives no event times".into());
+    };
+    let tick_ns = events.iter().fold(0, |tick, ns| num_integer::gcd(tick, ns.unsigned_abs()));
+    let best_share = |delay_ns: u64| {
+        let share = |timing: &Timing| {
+            timing.event_ns.unwrap_or(0) as f64 / (timing.host_ns - delay_ns.min(timing.host_ns / 2)) as f64
+        };
+        timings.iter().rev().take(4).map(share).fold(0.0, f64::max)
+    };
+    Some(if events.iter().any(|&ns| ns < 0) {
+        "events end before they start".into()
+    } else if events.iter().all(|&ns| ns == events[0]) {
+        format!("every event lasts {} ns, however long the launch", events[0])
+    } else if tick_ns > COARSEST_TICK_NS {
+        format!("the event timer ticks only every {}", duration(tick_ns as f64))
+    } else if best_share(delay_ns) < 0.9 || best_share(0) > 1.05 {
+        format!("event times are {} times those of the host's clock", ratio(best_share(0)))
+    } else if timings.iter().any(|&timing| possible_ns(timing).is_none()) {
+        "some events last no time, or longer than the host waited for them".into()
+    } else {
+        return None;
+    })
+}

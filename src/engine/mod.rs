@@ -1,0 +1,13 @@
+//! The rules of measuring. Whatever is timed, by any command, is timed here.
+
+mod buffers;
+pub mod clock;
+mod connection;
+mod failure;
+pub mod rounds;
+mod start_up;
+#[cfg(test)]
+mod tests;
+
+pub use connection::{Compiled, Connection, ProgramText};
+pub use failure::Failure;

@@ -1,0 +1,260 @@
+//! A case: one path, pattern, width and size. The thing that is timed.
+
+use super::path::Path;
+use crate::base::names;
+use crate::base::units::Bytes;
+use std::fmt;
+use std::str::FromStr;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Operation {
+    Read,
+    /// A kernel stores to a buffer.
+    Write,
+    /// A kernel reads one buffer and stores to another.
+    KernelCopy,
+    /// `clEnqueueCopyBuffer`.
+    DeviceCopy,
+    /// A read to the host, and a write back.
+    HostCopy,
+}
+
+impl Operation {
+    pub fn name(self) -> &'static str {
+        self.into()
+    }
+}
+
+/// Which work-item reads which address.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Pattern {
+    /// A work-group goes through the table as one, and the compiler can prove it.
+    Same,
+    /// Each wave goes through a part of the table as one, so that no wave's miss is another's hit.
+    PerWave,
+    /// A wave's lanes read this many adjacent elements between them. The compiler cannot tell.
+    Distinct(u32),
+    Consecutive,
+    /// Consecutive, by a stream of short groups even in a small table. Resident groups would fall
+    /// into step, and one's miss would be the others' hit.
+    Sweep,
+    /// Lanes are this many elements apart.
+    Stride(u32),
+    /// The same, but lanes that would pass the end of the table start again at its beginning.
+    WrappingStride(u32),
+    /// Lanes' vectors start this many words apart.
+    Apart(u32),
+    Random,
+    /// Each work-group reads one address again and again. The table has one in every line.
+    Hot(Sharing),
+    /// The work-groups that run together read tiles that are multiples of this apart.
+    GroupStride(Bytes),
+    /// Each work-group reads one row of a matrix, whose rows are this long.
+    Rows(Bytes, RowCure),
+    /// One work-item follows links, each load waiting for the one before.
+    Chase,
+}
+
+/// How the work-items of a group come by the value at a hot address.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Sharing {
+    /// Each loads it, and the compiler cannot tell that the addresses are equal.
+    Hidden,
+    /// Each loads it, and the compiler can prove that they are.
+    Provable,
+    /// One loads it, and passes it on through `__local`.
+    ThroughLocal,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum RowCure {
+    None,
+    /// One unused tile follows each row.
+    Padded,
+    /// Each group starts one tile further along its row, and wraps round.
+    Staggered,
+}
+
+impl Pattern {
+    /// As an adjective for reads.
+    pub fn in_words(self) -> String {
+        if self == Self::Same { "same-address".into() } else { self.to_string() }
+    }
+}
+
+impl fmt::Display for Pattern {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.pad(&match self {
+            Self::Same => "same".into(),
+            Self::PerWave => "per-wave".into(),
+            Self::Distinct(count) => format!("distinct:{count}"),
+            Self::Consecutive => "consecutive".into(),
+            Self::Sweep => "sweep".into(),
+            Self::Stride(elements) | Self::WrappingStride(elements) => format!("stride:{elements}"),
+            Self::Apart(words) => format!("apart:{words}"),
+            Self::Random => "random".into(),
+            Self::Hot(Sharing::Hidden) => "hot".into(),
+            Self::Hot(Sharing::Provable) => "hot-provable".into(),
+            Self::Hot(Sharing::ThroughLocal) => "hot-through-local".into(),
+            Self::GroupStride(stride) => format!("group-stride:{}", stride.compact()),
+            Self::Rows(row, RowCure::None) => format!("rows:{}", row.compact()),
+            Self::Rows(row, RowCure::Padded) => format!("rows-padded:{}", row.compact()),
+            Self::Rows(row, RowCure::Staggered) => format!("rows-staggered:{}", row.compact()),
+            Self::Chase => "chase".into(),
+        })
+    }
+}
+
+/// The patterns that users can ask for. Experiments make the others from their own axes.
+impl FromStr for Pattern {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (name, number) = text.split_once(':').map_or((text, None), |(name, number)| (name, Some(number)));
+        let choices = [
+            ("same", Self::Same),
+            ("distinct:N", Self::Distinct(0)),
+            ("consecutive", Self::Consecutive),
+            ("stride:N", Self::Stride(0)),
+            ("random", Self::Random),
+        ];
+        let counted = matches!(names::normal(name).as_str(), "distinct" | "stride");
+        let pattern = names::find(
+            "pattern",
+            &if counted { format!("{}:N", name.trim()) } else { text.into() },
+            choices,
+        )?;
+        let count = || match number.map(|number| number.trim().parse()) {
+            Some(Ok(count @ 1..=0x100_0000)) => Ok(count),
+            _ => Err(format!("{text:?} needs a number from 1 to 16777216, as in {}:4", name.trim())),
+        };
+        Ok(match pattern {
+            Self::Distinct(_) => Self::Distinct(count()?),
+            Self::Stride(_) => Self::Stride(count()?),
+            other => other,
+        })
+    }
+}
+
+/// How a kernel spells a vector load.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Load {
+    Pointer,
+    Vload,
+    /// `vloadN`, one word past an aligned address.
+    VloadUnaligned,
+}
+
+impl Load {
+    pub const ALL: [Self; 3] = [Self::Pointer, Self::Vload, Self::VloadUnaligned];
+
+    pub fn name(self) -> &'static str {
+        self.into()
+    }
+}
+
+impl fmt::Display for Load {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+/// What one load fetches: a vector of words, or one narrow unit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Element {
+    /// 4, or 1 or 2 with a width of 1. Addresses count in these.
+    pub unit_bytes: u32,
+    pub width: u32,
+}
+
+impl Element {
+    pub const fn words(width: u32) -> Self {
+        Self { unit_bytes: 4, width }
+    }
+
+    /// For a power of two from 1 to 128.
+    pub fn of_bytes(bytes: u32) -> Self {
+        Self { unit_bytes: bytes.min(4), width: (bytes / 4).max(1) }
+    }
+
+    pub fn bytes(self) -> u64 {
+        u64::from(self.unit_bytes * self.width)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Case {
+    pub operation: Operation,
+    pub path: &'static Path,
+    pub pattern: Pattern,
+    pub element: Element,
+    pub load: Load,
+    pub size: Bytes,
+    /// The loop holds a store that may alias the table.
+    pub alias: bool,
+    /// Keeps work-items this short, and calibrates by adding groups. What a group does once, such
+    /// as staging, then weighs as it would in a real kernel.
+    pub loads_per_item: Option<u32>,
+    /// Has its own buffer and program, and is otherwise the case without this flag.
+    pub twin: bool,
+}
+
+impl Case {
+    /// Scalar reads, and nothing special.
+    pub fn read(path: &'static Path, pattern: Pattern, size: Bytes) -> Self {
+        Self {
+            operation: Operation::Read,
+            path,
+            pattern,
+            element: Element::words(1),
+            load: Load::Pointer,
+            size,
+            alias: false,
+            loads_per_item: None,
+            twin: false,
+        }
+    }
+
+    pub fn width(self, words: u32) -> Self {
+        Self { element: Element::words(words), ..self }
+    }
+
+    /// The length of the table, in units.
+    pub fn units(&self) -> u64 {
+        self.size.0 / u64::from(self.element.unit_bytes)
+    }
+}
+
+/// The case's name within its experiment: `global-const/random/w4/1KiB`.
+impl fmt::Display for Case {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        if self.operation != Operation::Read {
+            write!(f, "{}/", self.operation.name())?;
+        }
+        write!(f, "{}/{}/w{}/{}", self.path.name, self.pattern, self.element.width, self.size.compact())?;
+        let extras =
+            [(self.load != Load::Pointer, self.load.name()), (self.alias, "alias"), (self.twin, "twin")];
+        extras.iter().filter(|(present, _)| *present).try_for_each(|(_, name)| write!(f, "/{name}"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn patterns_parse_as_people_type_them() {
+        assert_eq!("Distinct: 3".parse(), Ok(Pattern::Distinct(3)));
+        assert_eq!(" RANDOM".parse(), Ok(Pattern::Random));
+        for (text, cause) in [
+            ("stride", "needs a number"),
+            ("stride:0", "needs a number"),
+            ("randm", "Did you mean `random`"),
+            ("same:2", "no pattern"),
+        ] {
+            assert!(text.parse::<Pattern>().unwrap_err().contains(cause), "{text}");
+        }
+    }
+}

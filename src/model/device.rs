@@ -1,0 +1,107 @@
+//! What a driver says about a device. Stored with every run.
+
+use crate::base::text;
+use crate::base::units::{Bytes, floor_power_of_two};
+use serde::{Deserialize, Serialize};
+
+/// Some drivers end a loop silently at 65,535 iterations, counted over a whole work-item. No
+/// kernel of ours loops more than this, which leaves room for a second loop.
+pub const MOST_LOOP_ROUNDS: u32 = 30_000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum DeviceKind {
+    Gpu,
+    Cpu,
+    #[serde(other)]
+    Other,
+}
+
+impl DeviceKind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Gpu => "GPU",
+            Self::Cpu => "CPU",
+            Self::Other => "other",
+        }
+    }
+}
+
+/// The driver's claims. Some are wrong on real drivers, above all `cache_bytes`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Device {
+    pub name: String,
+    pub platform: String,
+    pub vendor: String,
+    pub kind: DeviceKind,
+    pub driver_version: String,
+    pub opencl_version: String,
+    pub opencl_c_version: String,
+    /// Counts from 1 among the devices of this name on one machine.
+    pub ordinal: u32,
+    /// Tells cards of one model apart: a short hash of the device's UUID, where it has one.
+    pub unit: Option<String>,
+    pub compute_units: u32,
+    pub clock_mhz: u32,
+    pub max_group_size: u32,
+    pub memory_bytes: Bytes,
+    pub max_allocation_bytes: Bytes,
+    pub cache_bytes: Bytes,
+    pub constant_bytes: Bytes,
+    pub max_constant_arguments: u32,
+    pub local_bytes: Bytes,
+    /// Whether `__local` is a part of main memory, and no memory of its own.
+    #[serde(default)]
+    pub local_is_global: bool,
+    /// The longest `image1d_buffer_t`; 0 on a device without images.
+    pub max_image_texels: u64,
+    pub shares_host_memory: bool,
+    pub timer_resolution_ns: u64,
+}
+
+impl Device {
+    pub fn is_cpu(&self) -> bool {
+        self.kind == DeviceKind::Cpu
+    }
+
+    /// The name on one line, never empty, and different for twin devices.
+    pub fn label(&self) -> String {
+        let name = text::one_line(&self.name);
+        let name = if name.is_empty() { "unnamed device".to_owned() } else { name };
+        if self.ordinal > 1 { format!("{name} #{}", self.ordinal) } else { name }
+    }
+
+    pub fn slug(&self) -> String {
+        let slug = text::slug(&self.name);
+        if self.ordinal > 1 { format!("{slug}-{}", self.ordinal) } else { slug }
+    }
+
+    /// The smallest table that is safely beyond every cache. CPU drivers state the last cache. GPU
+    /// drivers often state a smaller one, so there a generous one is assumed: 256 MiB, or half on a small card.
+    pub fn beyond_cache_bytes(&self) -> Bytes {
+        let trusted = self.is_cpu() && self.cache_bytes >= Bytes::mib(2);
+        let is_small_card = !self.shares_host_memory && self.memory_bytes <= Bytes::gib(8);
+        let floor = Bytes::mib(if trusted {
+            64
+        } else if is_small_card {
+            512
+        } else {
+            1024
+        });
+        Bytes(self.cache_bytes.0.saturating_mul(4)).max(floor)
+    }
+
+    /// The largest power-of-two work-group up to `wanted` that the device takes.
+    pub fn group_size(&self, wanted: u32) -> u32 {
+        floor_power_of_two(wanted.min(self.max_group_size).max(1).into()) as u32
+    }
+}
+
+/// What only a build can tell about a device.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Traits {
+    /// The work-items that run in step: a warp or wavefront.
+    pub wave_lanes: u32,
+    /// Whether the compiler knows the `max_constant_size` attribute.
+    pub sized_constants: bool,
+}

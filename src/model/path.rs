@@ -1,0 +1,125 @@
+//! The paths: how a table is declared, allocated and filled. A new path is one row of [`PATHS`].
+
+use crate::base::names;
+
+/// Where a kernel's loads go.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Storage {
+    Global,
+    /// A `__constant` argument.
+    Constant,
+    /// The same, with the `max_constant_size` attribute.
+    SizedConstant,
+    /// A program-scope `__constant` array.
+    Program,
+    Image,
+    Local,
+}
+
+/// A buffer's flag, and how the data gets in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum FillMethod {
+    /// Read-write, and written by a kernel.
+    Kernel,
+    /// Read-only, and written by the host.
+    Host,
+    /// Read-only, and copied on the device from a [`FillMethod::Staging`] buffer.
+    Copy,
+    /// Write-only, and written by a kernel.
+    Staging,
+    /// Read-write, and left for a timed kernel to write.
+    StoreTarget,
+    /// Read-only, and left for a timed copy to write.
+    CopyTarget,
+}
+
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub struct Path {
+    pub name: &'static str,
+    pub storage: Storage,
+    /// Switches of `kernels/table.cl`, beyond those that `storage` implies.
+    pub switches: &'static [&'static str],
+    pub fill: FillMethod,
+    /// For users: how to declare a table of `T`.
+    pub declaration: &'static str,
+    /// For users: how to make its buffer.
+    pub buffer: &'static str,
+}
+
+const CONST: &str = "QUALIFIER=const";
+const READ_WRITE: &str = "CL_MEM_READ_WRITE";
+const HOST_FILLED: &str = "CL_MEM_READ_ONLY, filled by the host";
+
+/// Declares a constant for each row, and the list of them all.
+macro_rules! paths {
+    ($($id:ident: $name:expr, $storage:ident, $switches:expr, $fill:ident, $declaration:expr, $buffer:expr;)*) => {
+        $(pub const $id: &Path = &Path {
+            name: $name,
+            storage: Storage::$storage,
+            switches: &$switches,
+            fill: FillMethod::$fill,
+            declaration: $declaration,
+            buffer: $buffer,
+        };)*
+        pub const PATHS: &[&Path] = &[$($id),*];
+    };
+}
+
+paths! {
+    GLOBAL: "global", Global, ["WRITABLE"], Kernel,
+        "__global T *table", "CL_MEM_READ_WRITE; the kernel may store to it";
+    GLOBAL_INFERRED: "global-inferred", Global, [], Kernel,
+        "__global T *table", "CL_MEM_READ_WRITE; the kernel never stores to it";
+    GLOBAL_CONST: "global-const", Global, [CONST], Kernel,
+        "__global const T *table", READ_WRITE;
+    GLOBAL_RESTRICT: "global-restrict", Global, [CONST, "RESTRICT=restrict"], Kernel,
+        "__global const T *restrict table", READ_WRITE;
+    GLOBAL_VOLATILE: "global-volatile", Global, ["QUALIFIER=volatile"], Kernel,
+        "volatile __global T *table", READ_WRITE;
+    READ_ONLY: "read-only", Global, [CONST], Host,
+        "__global const T *table", HOST_FILLED;
+    READ_ONLY_COPY: "read-only-copy", Global, [CONST], Copy,
+        "__global const T *table", "CL_MEM_READ_ONLY, filled by clEnqueueCopyBuffer from a buffer that a kernel wrote";
+    CONSTANT: "constant", Constant, [], Host,
+        "__constant T *table", HOST_FILLED;
+    CONSTANT_SIZED: "constant-sized", SizedConstant, [], Host,
+        "__constant T *table __attribute__((max_constant_size(BYTES)))", HOST_FILLED;
+    CONSTANT_PROGRAM: "constant-program", Program, [], Host,
+        "__constant T table[COUNT] = { ... };", "none: the array is at program scope, and no kernel has a __constant argument";
+    IMAGE: "image", Image, [], Kernel,
+        "read_only image1d_buffer_t table", "CL_MEM_OBJECT_IMAGE1D_BUFFER, made from the table's buffer";
+    LOCAL: "local", Local, [], Kernel,
+        "__local T staged[COUNT];", "CL_MEM_READ_WRITE; each work-group copies it to staged, then calls barrier()";
+}
+
+/// By how little a kernel and its host code have to change. Of paths that tie, the first is chosen.
+pub const SIMPLEST_FIRST: [&Path; PATHS.len()] = [
+    GLOBAL_CONST,
+    GLOBAL_RESTRICT,
+    GLOBAL_INFERRED,
+    GLOBAL,
+    READ_ONLY,
+    CONSTANT,
+    CONSTANT_SIZED,
+    GLOBAL_VOLATILE,
+    READ_ONLY_COPY,
+    LOCAL,
+    IMAGE,
+    CONSTANT_PROGRAM,
+];
+
+impl Path {
+    pub fn named(typed: &str) -> Result<&'static Self, String> {
+        names::find("path", typed, PATHS.iter().map(|&path| (path.name, path)))
+    }
+
+    pub fn is_constant(&self) -> bool {
+        matches!(self.storage, Storage::Constant | Storage::SizedConstant | Storage::Program)
+    }
+}
+
+impl std::fmt::Display for Path {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.pad(self.name)
+    }
+}

@@ -1,0 +1,237 @@
+//! Which instruction loads the table on each path: what `explain` prints, and a run stores.
+
+use crate::base::text::{self, TextTable};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Explanation {
+    pub listings: Vec<Listing>,
+    /// What could not be shown and why, and how to read the rest.
+    pub remarks: Vec<String>,
+}
+
+/// The kernels as one tool wrote them.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Listing {
+    /// Short: `PTX`, `gfx906`.
+    pub name: String,
+    /// Which tool made the code, to follow the name in a title.
+    pub origin: String,
+    pub kernels: Vec<KernelLoads>,
+}
+
+/// The timed read of one path.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct KernelLoads {
+    pub path: String,
+    pub address: Address,
+    /// The loop holds a store that may alias the table.
+    pub alias: bool,
+    /// The loads of the table in the read loop, which the compiler may have unrolled.
+    pub loads: Vec<Loads>,
+    /// A hash of all the kernel's instructions with their operands.
+    pub code_hash: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
+#[serde(rename_all = "kebab-case")]
+pub enum Address {
+    /// The compiler can prove that a work-group reads one address.
+    Uniform,
+    PerLane,
+}
+
+impl Address {
+    pub const ALL: [Self; 2] = [Self::Uniform, Self::PerLane];
+
+    pub fn name(self) -> &'static str {
+        self.into()
+    }
+}
+
+/// Every use of one load instruction.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Loads {
+    /// With its cache modifiers, and without its operands.
+    pub instruction: String,
+    /// On AMD: `scalar`, `vector` or `local`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub class: Option<String>,
+    pub count: u32,
+    /// What all of them together fetch for one work-item.
+    pub words: u32,
+}
+
+/// One of the four kernels of a path: its address, and whether it has the aliasing store.
+type Variant = (Address, bool);
+
+const VARIANTS: [Variant; 4] = [
+    (Address::Uniform, false),
+    (Address::Uniform, true),
+    (Address::PerLane, false),
+    (Address::PerLane, true),
+];
+
+impl Explanation {
+    /// Each with its title.
+    pub fn tables(&self) -> Vec<(String, TextTable)> {
+        self.listings
+            .iter()
+            .map(|listing| (format!("{}, {}", listing.name, listing.origin), listing.table()))
+            .collect()
+    }
+
+    /// Which paths come out as the same code, and then the remarks.
+    pub fn notes(&self) -> Vec<String> {
+        let sentences = self.listings.iter().flat_map(|listing| {
+            listing.same_code().into_iter().map(|sentence| (sentence, listing.name.as_str()))
+        });
+        let notes = gather(sentences)
+            .into_iter()
+            .map(|(sentence, names)| format!("{}: {sentence}", text::list(&names)));
+        notes.chain(self.remarks.iter().cloned()).collect()
+    }
+}
+
+impl Listing {
+    fn table(&self) -> TextTable {
+        let by_path = gather(self.kernels.iter().map(|kernel| (kernel.path.as_str(), kernel)));
+        let mut rows = Vec::new();
+        for (path, kernels) in by_path {
+            for address in Address::ALL {
+                let find = |alias| kernels.iter().find(|kernel| kernel.variant() == (address, alias));
+                let pair = [find(false), find(true)];
+                if pair.iter().any(Option::is_some) {
+                    let cells = pair.map(|kernel| kernel.map_or("not built".into(), |kernel| kernel.cell()));
+                    rows.push([path.into(), address.name().into()].into_iter().chain(cells).collect());
+                }
+            }
+        }
+        TextTable::new(["path", "address", "no store in the loop", "with an aliasing store"], rows)
+    }
+
+    /// A sentence for each set of paths whose kernels are equal in every instruction.
+    fn same_code(&self) -> Vec<String> {
+        let sets = VARIANTS.into_iter().flat_map(|variant| {
+            let kernels = self.kernels.iter().filter(|kernel| kernel.variant() == variant);
+            let by_code = gather(kernels.map(|kernel| (&kernel.code_hash, kernel.path.as_str())));
+            by_code.into_iter().filter(|(_, paths)| paths.len() > 1).map(move |(_, paths)| (paths, variant))
+        });
+        let sentence = |(paths, variants): (Vec<&str>, Vec<Variant>)| {
+            format!("{} are the same code {}.", text::list(&paths), circumstances(&variants))
+        };
+        gather(sets).into_iter().map(sentence).collect()
+    }
+}
+
+impl KernelLoads {
+    fn variant(&self) -> Variant {
+        (self.address, self.alias)
+    }
+
+    fn cell(&self) -> String {
+        let describe = |loads: &Loads| match &loads.class {
+            Some(class) => format!("{class}: {}", loads.instruction),
+            None => loads.instruction.clone(),
+        };
+        match &self.loads[..] {
+            [] => "no load found in the loop".into(),
+            loads => loads.iter().map(describe).collect::<Vec<_>>().join(" + "),
+        }
+    }
+}
+
+fn circumstances(variants: &[Variant]) -> String {
+    let store = |alias| if alias { "with an aliasing store" } else { "with no store in the loop" };
+    if variants.len() == VARIANTS.len() {
+        return "for either address, with or without an aliasing store".into();
+    }
+    if let [(_, first), (_, second)] = *variants
+        && first == second
+    {
+        return format!("for either address {}", store(first));
+    }
+    let clause = |(address, aliases): (Address, Vec<bool>)| match aliases[..] {
+        [alias] => format!("for a {} address {}", address.name(), store(alias)),
+        _ => format!("for a {} address", address.name()),
+    };
+    text::list(&gather(variants.iter().copied()).into_iter().map(clause).collect::<Vec<_>>())
+}
+
+/// The values of each key, with keys and values in the order in which they come.
+pub fn gather<K: PartialEq, V>(pairs: impl IntoIterator<Item = (K, V)>) -> Vec<(K, Vec<V>)> {
+    let mut groups: Vec<(K, Vec<V>)> = Vec::new();
+    for (key, value) in pairs {
+        match groups.iter_mut().find(|(known, _)| *known == key) {
+            Some((_, values)) => values.push(value),
+            None => groups.push((key, vec![value])),
+        }
+    }
+    groups
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Each path has one letter for the code of each of its variants, or a space for none.
+    fn listing(name: &str, paths: &[(&str, &str)]) -> Listing {
+        let kernels = paths.iter().flat_map(|&(path, codes)| {
+            let built = VARIANTS.into_iter().zip(codes.chars()).filter(|(_, code)| *code != ' ');
+            built.map(move |((address, alias), code)| KernelLoads {
+                path: path.into(),
+                address,
+                alias,
+                loads: vec![Loads { instruction: format!("load_{code}"), class: None, count: 8, words: 8 }],
+                code_hash: code.into(),
+            })
+        });
+        Listing { name: name.into(), origin: "made up".into(), kernels: kernels.collect() }
+    }
+
+    fn notes(paths: &[(&str, &str)]) -> Vec<String> {
+        listing("x", paths).same_code()
+    }
+
+    #[test]
+    fn same_code_is_claimed_only_where_it_holds() {
+        assert!(notes(&[("p", "abcd"), ("q", "badc")]).is_empty());
+        assert_eq!(
+            notes(&[("p", "abcd"), ("q", "abcd"), ("r", "aecf")]),
+            [
+                "p, q and r are the same code for either address with no store in the loop.",
+                "p and q are the same code for either address with an aliasing store."
+            ]
+        );
+        assert_eq!(
+            notes(&[("p", "abcd"), ("q", "a cd")]),
+            [
+                "p and q are the same code for a uniform address with no store in the loop and for a per-lane address."
+            ]
+        );
+    }
+
+    #[test]
+    fn listings_that_agree_share_a_note() {
+        let paths = [("p", "abcd"), ("q", "abcd")];
+        let explanation = Explanation {
+            listings: vec![listing("x", &paths), listing("y", &paths)],
+            remarks: vec!["End.".into()],
+        };
+        assert_eq!(
+            explanation.notes(),
+            [
+                "x and y: p and q are the same code for either address, with or without an aliasing store.",
+                "End."
+            ]
+        );
+        let stored = serde_json::to_string(&explanation).unwrap();
+        assert_eq!(serde_json::from_str::<Explanation>(&stored).unwrap(), explanation);
+    }
+
+    #[test]
+    fn a_table_shows_only_what_was_built() {
+        assert_eq!(listing("x", &[("p", "   d")]).table().rows, [["p", "per-lane", "not built", "load_d"]]);
+    }
+}

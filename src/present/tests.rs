@@ -1,0 +1,227 @@
+//! Reports on simulated runs.
+
+use super::chart::tests::assert_legible;
+use super::*;
+use crate::base::units::Bytes;
+use crate::model::device::Device;
+use crate::testing::{Sample, Simulation, simulated_cpu, simulated_gpu};
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+
+/// Every file of the report, by its path within the report.
+fn files(runs: &[Run]) -> BTreeMap<String, String> {
+    let out = tempfile::tempdir().unwrap();
+    write(runs, out.path(), false).unwrap();
+    let paths = [out.path(), &out.path().join("charts")]
+        .into_iter()
+        .flat_map(|folder| fs::read_dir(folder).unwrap())
+        .collect::<Vec<_>>();
+    let file = |path: PathBuf| {
+        let name = path.strip_prefix(out.path()).ok()?.to_str()?.replace('\\', "/");
+        Some((name, fs::read_to_string(path).ok()?))
+    };
+    paths.into_iter().filter_map(|entry| file(entry.unwrap().path())).collect()
+}
+
+fn rows(csv: &str) -> Vec<BTreeMap<String, String>> {
+    ::csv::Reader::from_reader(csv.as_bytes()).deserialize().map(Result::unwrap).collect()
+}
+
+fn column(csv: &str, name: &str) -> BTreeSet<String> {
+    rows(csv).into_iter().map(|row| row[name].clone()).collect()
+}
+
+fn on(device: Device, seed: u32, experiments: &'static str) -> Run {
+    let mut random = fastrand::Rng::with_seed(seed.into());
+    let script =
+        |Sample { case, .. }: Sample| f64::from(seed + case.element.width) * (1.0 + random.f64() / 50.0);
+    Simulation { device, seed, ..Simulation::of(experiments) }.run(script)
+}
+
+fn named(name: &str) -> Device {
+    Device { name: name.into(), ..simulated_gpu() }
+}
+
+fn attributes<'a>(html: &'a str, start: &str) -> Vec<&'a str> {
+    html.split(start).skip(1).filter_map(|rest| rest.split('"').next()).collect()
+}
+
+#[test]
+fn thirty_devices_get_legible_charts_and_links_that_lead_somewhere() {
+    let runs: Vec<Run> = (0..30)
+        .map(|number| {
+            on(named(&format!("Simulated GPU of a long name, model {number}")), number, "width,banks")
+        })
+        .collect();
+    let files = files(&runs);
+    files.iter().filter(|(name, _)| name.ends_with(".svg")).for_each(|(_, svg)| assert_legible(svg));
+    let page = &files["index.html"];
+    let (ids, links) = (attributes(page, " id=\""), attributes(page, "href=\"#"));
+    assert_eq!(ids.len(), ids.iter().collect::<BTreeSet<_>>().len());
+    assert!(links.len() > 60 && links.iter().all(|link| ids.contains(link)));
+    assert!(
+        markdown::chart_names(&files["report.md"])
+            .all(|name| files.contains_key(&format!("charts/{name}.svg")))
+    );
+    assert_eq!(markdown::chart_names(&files["report.md"]).count(), page.matches("<svg").count());
+}
+
+#[test]
+fn the_report_does_not_depend_on_the_order_of_the_files() {
+    let mut runs = vec![
+        on(simulated_cpu(), 1, ""),
+        on(simulated_gpu(), 2, "copy"),
+        on(simulated_gpu(), 3, "copy,banks"),
+    ];
+    let first = files(&runs);
+    runs.reverse();
+    assert!(first == files(&runs));
+    first.iter().filter(|(name, _)| name.ends_with(".svg")).for_each(|(_, svg)| assert_legible(svg));
+    assert!(
+        first["report.md"].contains("CPU: Simulated CPU")
+            && first["report.md"].contains("says nothing about GPUs")
+    );
+}
+
+#[test]
+fn each_question_is_answered_by_the_newest_run_that_finished_it() {
+    let mut unfinished = on(simulated_gpu(), 3, "banks");
+    unfinished.header.settings.rounds += 1;
+    let files = files(&[on(simulated_gpu(), 1, "copy,banks"), on(simulated_gpu(), 2, "copy"), unfinished]);
+    let used: BTreeSet<_> = rows(&files["cases.csv"])
+        .iter()
+        .map(|row| format!("{} {}", row["experiment"], &row["run"][..4]))
+        .collect();
+    assert_eq!(used, ["banks 2001", "copy 2002"].map(String::from).into());
+    assert!(files["report.md"].contains("none: not used"));
+}
+
+#[test]
+fn a_run_that_could_measure_nothing_does_not_replace_an_answer() {
+    let empty = Simulation { seed: 2, set: &["size=1T"], ..Simulation::of("width") }.run(|_| 1.0);
+    assert_eq!(
+        column(&files(&[on(simulated_gpu(), 1, "width"), empty])["cases.csv"], "status"),
+        ["measured".into()].into()
+    );
+}
+
+#[test]
+fn a_run_with_nothing_to_compare_says_so() {
+    let run = Simulation { set: &["width=1"], ..Simulation::of("width") }.run(|_| 1.0);
+    assert!(summary(&run).contains("Which vector width?\n  - These settings leave nothing to compare"));
+}
+
+#[test]
+fn devices_of_one_name_stay_apart() {
+    let card = |unit: &str, driver: &str| Device {
+        unit: Some(unit.into()),
+        driver_version: driver.into(),
+        ..simulated_gpu()
+    };
+    let files = files(&[
+        on(card("a", "1"), 1, "banks"),
+        on(card("b", "1"), 2, "banks"),
+        on(card("a", "2"), 3, "banks"),
+    ]);
+    let expected = [
+        "Simulated GPU (driver 1) (card a)",
+        "Simulated GPU (driver 1) (card b)",
+        "Simulated GPU (driver 2)",
+    ];
+    assert_eq!(column(&files["cases.csv"], "device"), expected.map(String::from).into());
+}
+
+#[test]
+fn unlike_runs_are_not_mixed_silently() {
+    const WARNING: &str = "These runs differ in their kernels, settings or timers";
+    let with = |change: fn(&mut Run)| {
+        let mut other = on(named("Other"), 2, "banks");
+        change(&mut other);
+        files(&[on(simulated_gpu(), 1, "banks"), other])["index.html"].contains(WARNING)
+    };
+    assert!(!with(|_| {}));
+    assert!(with(|run| run.header.kernel_hash = "other".into()));
+    assert!(with(|run| run.header.settings.quick = false));
+    assert!(with(|run| drop(run.header.settings.axes.insert("lane-stride".into(), vec!["2".into()]))));
+}
+
+#[test]
+fn only_measured_cases_have_figures_and_findings_name_rows_of_cases() {
+    let run = Simulation { fails: |case| case.path.name == "image", ..Simulation::of("paths") }.run(|_| 2.0);
+    let files = files(&[run]);
+    let cases = rows(&files["cases.csv"]);
+    assert_eq!(
+        column(&files["cases.csv"], "status"),
+        ["measured", "unsupported", "wrong-result"].map(String::from).into()
+    );
+    for case in &cases {
+        let expected = if case["status"] == "measured" { ("500.000", true) } else { ("", false) };
+        assert_eq!((case["gb_per_s"].as_str(), case["reason"].is_empty()), expected);
+    }
+    for finding in rows(&files["findings.csv"]) {
+        let is_measured = |side: &str| {
+            cases.iter().find(|case| case["case"] == finding[side]).unwrap()["status"] == "measured"
+        };
+        let expected = if is_measured("subject") && is_measured("control") {
+            ("1.00000", "same")
+        } else {
+            ("", "not-measured")
+        };
+        assert_eq!((finding["speedup"].as_str(), finding["verdict"].as_str()), expected);
+    }
+}
+
+#[test]
+fn text_from_a_file_stays_text() {
+    const HOSTILE: &str = "=1+1 <script>\0\"x\" | [a](b)\n../..";
+    let mut run = on(Device { driver_version: HOSTILE.into(), ..named(HOSTILE) }, 1, "banks");
+    let outline = &mut run.header.experiments[0];
+    for text in [
+        &mut outline.name,
+        &mut outline.question,
+        &mut outline.topics[0].label,
+        &mut outline.charts[0].title,
+        &mut outline.cases[0].id,
+    ] {
+        *text = HOSTILE.into();
+    }
+    let files = files(&[run, on(simulated_gpu(), 2, "banks")]);
+    for (name, text) in files.iter().filter(|(name, _)| !name.ends_with(".csv")) {
+        assert!(!text.contains("<script") && !text.contains('\0'), "{name}");
+    }
+    assert!(files["report.md"].contains(r"\| \[a\](b)"));
+    assert!(column(&files["cases.csv"], "device").contains("'=1+1 <script> \"x\" | [a](b) ../.."));
+}
+
+#[test]
+fn a_new_report_removes_the_last_ones_charts_and_no_other_file() {
+    let out = tempfile::tempdir().unwrap();
+    write(&[on(simulated_gpu(), 1, "banks")], out.path(), true).unwrap();
+    let chart = |name: &str| out.path().join("charts").join(name);
+    assert!(fs::read(chart("banks--simulated-gpu--1.png")).unwrap().starts_with(b"\x89PNG"));
+    fs::write(chart("mine.svg"), "").unwrap();
+    write(&[on(simulated_gpu(), 1, "copy")], out.path(), false).unwrap();
+    assert!(chart("mine.svg").exists() && !chart("banks--simulated-gpu--1.svg").exists());
+}
+
+#[test]
+fn a_chart_whose_title_is_a_question_gets_no_full_stop_after_it() {
+    let files = files(&[on(named("Simulated A"), 1, "width"), on(named("Simulated B"), 2, "width")]);
+    assert!(files["report.md"].contains("![Which vector width? Ratios within"));
+}
+
+#[test]
+fn a_ratio_across_devices_names_the_condition_in_which_each_device_has_it() {
+    let hot_on = |name: &str, path: &str| {
+        Simulation { device: named(name), ..Simulation::of("same-address") }.run(|Sample { case, .. }| {
+            if case.path.name == path && case.size == Bytes(128) { 20.0 } else { 1.0 }
+        })
+    };
+    let files = files(&[hot_on("Simulated A", "global-volatile"), hot_on("Simulated B", "read-only")]);
+    for (device, path) in [("Simulated A", "global-volatile"), ("Simulated B", "read-only")] {
+        assert!(files["report.md"].contains(&format!("| {device} | 0.0500 [0.0500, 0.0500] | {path} |")));
+        let labels: Vec<_> =
+            files["charts/same-address--1.svg"].lines().filter(|line| !line.starts_with('<')).collect();
+        assert!(labels.windows(2).any(|pair| pair == [device, path]), "{labels:?}");
+    }
+}

@@ -1,0 +1,186 @@
+//! Prints the advice, as text or as JSON.
+
+use super::Description;
+use super::choice::{best, has_failed};
+use super::ranking::{PathResult, Ranking};
+use crate::base::stats::Verdict;
+use crate::base::text::{self, wrap};
+use crate::base::text::{count, list};
+use crate::base::units::{duration, figure};
+use crate::model::path::{GLOBAL_CONST, GLOBAL_RESTRICT, Path, Storage};
+use crate::model::results::Status;
+use serde_json::{Value, json};
+
+pub fn json(table: &Description, ranking: &Ranking) -> Value {
+    let result = |result: &PathResult| {
+        json!({
+            "path": result.path.name,
+            "pattern": result.pattern.to_string(),
+            "status": result.status,
+            "reason": result.reason,
+            "speedup": result.speedup.map(|speedup| speedup.median),
+            "low": result.speedup.map(|speedup| speedup.low),
+            "high": result.speedup.map(|speedup| speedup.high),
+            "verdict": result.verdict,
+            "launch_speedup": result.launch_speedup.map(|speedup| speedup.median),
+            "setup_ns": result.speedup.map(|_| result.setup_ns),
+            "gb_per_s": result.gb_per_s,
+        })
+    };
+    json!({
+        "device": ranking.device.label(),
+        "size_bytes": table.size,
+        "measured_size_bytes": ranking.measured_size,
+        "element": table.type_name,
+        "launches": table.launches,
+        "candidates": ranking.results.iter().map(result).collect::<Vec<_>>(),
+        "recommendation": ranking.choice.map(|path| json!({"path": path.name, "declaration": declaration(table, path), "buffer": path.buffer})),
+        "notes": ranking.notes,
+        "not_modelled": not_modelled(table, ranking),
+    })
+}
+
+pub fn text(table: &Description, ranking: &Ranking) -> String {
+    let elements = table.size.0 / table.element.bytes();
+    let launches =
+        if table.launches == 1 { "1 launch".into() } else { format!("{} launches", table.launches) };
+    let heading = format!(
+        "A table of {} ({elements} x {}) on {}. Speedups are over __global const, for {launches} with their set-up, with 95% intervals.",
+        table.size,
+        table.type_name,
+        ranking.device.label()
+    );
+    let mut parts = vec![
+        wrap("", &heading),
+        if table.pattern.is_some() { one_pattern(ranking) } else { side_by_side(table, ranking) },
+    ];
+    let mut missing: Vec<String> = Vec::new();
+    for PathResult { path, status, reason, .. } in
+        ranking.results.iter().filter(|result| result.status != Status::Measured)
+    {
+        let line = wrap("  ", &format!("{path}: {}: {reason}", status.name()));
+        missing.extend((!missing.contains(&line)).then_some(line));
+    }
+    parts.extend((!missing.is_empty()).then(|| format!("Not measured:\n{}", missing.join("\n"))));
+    parts.extend(ranking.notes.iter().map(|note| wrap("", note)));
+    parts.push(wrap("", &format!("Not modelled: {}.", not_modelled(table, ranking).join("; "))));
+    parts.push(recommendation(table, ranking));
+    parts.join("\n\n")
+}
+
+fn setup(result: &PathResult) -> String {
+    match result.path.storage {
+        Storage::Local => "staging is timed".into(),
+        Storage::Program => format!("build, {}", duration(result.setup_ns)),
+        _ if result.setup_ns > 0.0 => format!("copy, {}", duration(result.setup_ns)),
+        _ => String::new(),
+    }
+}
+
+fn verdict(result: &PathResult) -> &'static str {
+    if result.path == GLOBAL_CONST { "control" } else { result.verdict.name() }
+}
+
+fn one_pattern(ranking: &Ranking) -> String {
+    let row = |result: &PathResult| {
+        let figures =
+            [result.speedup?.to_string(), verdict(result).into(), figure(result.gb_per_s?), setup(result)];
+        Some([result.path.name.to_owned()].into_iter().chain(figures).collect())
+    };
+    let pattern = ranking
+        .results
+        .first()
+        .map(|result| format!("{} reads", result.pattern.in_words()))
+        .unwrap_or_default();
+    let header = ["path", &pattern, "", "GB/s", "set-up"].map(String::from).into();
+    text::table(&[header].into_iter().chain(ranking.results.iter().filter_map(row)).collect::<Vec<_>>())
+}
+
+fn side_by_side(table: &Description, ranking: &Ranking) -> String {
+    let patterns = table.patterns();
+    let mut rows = vec![
+        ["path".to_owned()].into_iter().chain(patterns.iter().map(|pattern| pattern.to_string())).collect(),
+    ];
+    let on_path = |path: &'static Path| ranking.results.iter().filter(move |result| result.path == path);
+    let product = |path| on_path(path).filter_map(|result| Some(result.speedup?.median)).product::<f64>();
+    let mut paths: Vec<&'static Path> =
+        ranking.results.iter().filter(|first| first.pattern == patterns[0]).map(|first| first.path).collect();
+    paths.retain(|path| on_path(path).any(|result| result.speedup.is_some()));
+    paths.sort_by(|a, b| product(b).total_cmp(&product(a)));
+    for path in paths {
+        let cell = |result: &PathResult| {
+            result
+                .speedup
+                .map_or(result.status.name().into(), |speedup| format!("{speedup} {}", verdict(result)))
+        };
+        rows.push([path.name.to_owned()].into_iter().chain(on_path(path).map(cell)).collect());
+    }
+    let first =
+        ranking.results.iter().filter(|result| result.pattern == patterns[0] && result.speedup.is_some());
+    let setups: Vec<_> = first
+        .filter(|result| !setup(result).is_empty())
+        .map(|result| format!("{}: {}", result.path, setup(result)))
+        .collect();
+    format!("{}\n\n{}", text::table(&rows), wrap("", &format!("Set-up. {}.", setups.join("; "))))
+}
+
+fn not_modelled(table: &Description, ranking: &Ranking) -> Vec<String> {
+    let mut times: Vec<_> = ranking.launch_ns.iter().map(|&ns| duration(ns)).collect();
+    times.dedup();
+    let mut items = vec![
+        "your kernel's arithmetic, stores and other tables, which may hide a gain or compete for a cache"
+            .to_owned(),
+        format!("the length of your launches, taken to be {} of reading", list(&times)),
+        format!(
+            "the type itself, which is loaded as {} of unsigned integers",
+            count(table.element.bytes() as usize, "byte")
+        ),
+        "filling the table in the first place".into(),
+    ];
+    items.extend(ranking.device.is_cpu().then(|| "any GPU, since this is a CPU device".into()));
+    items
+}
+
+fn declaration(table: &Description, path: &Path) -> String {
+    let size = table.whole(table.size);
+    let filled = path
+        .declaration
+        .replace("COUNT", &(size.0 / table.element.bytes()).to_string())
+        .replace("BYTES", &size.0.to_string());
+    filled.replace(" T ", &format!(" {} ", table.type_name))
+}
+
+fn recommendation(table: &Description, ranking: &Ranking) -> String {
+    let Some(path) = ranking.choice else {
+        return "No recommendation: the table could not be measured as it is.".into();
+    };
+    let gains =
+        ranking.results.iter().filter(|result| result.path == path && result.verdict == Verdict::Faster);
+    let gains: Vec<_> = gains
+        .filter_map(|result| Some(format!("{} with {} reads", result.speedup?, result.pattern.in_words())))
+        .collect();
+    let mut words = match &gains[..] {
+        [] if table.pattern.is_some() => "leave it as it is. No path is clearly faster.".to_owned(),
+        [] => "leave it as it is. No path is clearly faster with one pattern and safe with the others."
+            .to_owned(),
+        gains => format!("use {path}: {}.", list(gains)),
+    };
+    for pattern in table.patterns() {
+        let sound = ranking.results.iter().filter(|result| !has_failed(result.path, &ranking.results));
+        let alone: Vec<PathResult> = sound.filter(|result| result.pattern == pattern).cloned().collect();
+        if let Some(better) = best(&alone).filter(|&better| better != path) {
+            words +=
+                &format!(" If you know that your reads are {}, {better} does better.", pattern.in_words());
+        }
+    }
+    if path == GLOBAL_RESTRICT {
+        words +=
+            " restrict is a promise that you have to keep: nothing else in the kernel may write the table.";
+    }
+    format!(
+        "{}\n    declaration: {}\n{}",
+        wrap("", &format!("Recommendation: {words}")),
+        declaration(table, path),
+        wrap("    buffer:      ", path.buffer)
+    )
+}

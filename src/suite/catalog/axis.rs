@@ -1,0 +1,164 @@
+//! The axes that experiments sweep and `--set` replaces. A name means the same in every experiment.
+
+use crate::base::names;
+use crate::base::units::Bytes;
+use crate::model::case::{Load, Pattern};
+use crate::model::path::Path;
+use crate::suite::workload::layout::TILE;
+use std::fmt::{self, Display};
+
+pub struct Axis<T> {
+    pub name: &'static str,
+    about: &'static str,
+    pub(super) parse: fn(&str) -> Result<T, String>,
+}
+
+/// An axis, whatever the type of its values.
+pub trait AnyAxis {
+    fn name(&self) -> &'static str;
+    fn about(&self) -> &'static str;
+    /// The value in the form that is echoed and stored.
+    fn understand(&self, typed: &str) -> Result<String, String>;
+}
+
+impl<T: Display> AnyAxis for Axis<T> {
+    fn name(&self) -> &'static str {
+        self.name
+    }
+
+    fn about(&self) -> &'static str {
+        self.about
+    }
+
+    fn understand(&self, typed: &str) -> Result<String, String> {
+        (self.parse)(typed).map(|value| value.to_string())
+    }
+}
+
+/// An axis with the values that one experiment gives it, written as for `--set`.
+pub struct Sweep {
+    pub axis: &'static dyn AnyAxis,
+    full: &'static str,
+    quick: &'static str,
+}
+
+impl Sweep {
+    pub const fn new(axis: &'static dyn AnyAxis, values: &'static str) -> Self {
+        Self { axis, full: values, quick: values }
+    }
+
+    pub const fn quick(self, values: &'static str) -> Self {
+        Self { quick: values, ..self }
+    }
+
+    pub fn defaults(&self, quick: bool) -> Vec<String> {
+        let values = if quick { self.quick } else { self.full }.split(',');
+        values.map(|value| self.axis.understand(value).expect("the catalogue's own values parse")).collect()
+    }
+}
+
+/// The size of a table, which may depend on the device.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Size {
+    Exact(Bytes),
+    /// Near the device's constant limit.
+    Limit,
+    /// Beyond every cache, if memory allows.
+    Large,
+}
+
+impl Display for Size {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Exact(bytes) => bytes.fmt(f),
+            Self::Limit => f.pad("limit"),
+            Self::Large => f.pad("large"),
+        }
+    }
+}
+
+pub const PATH: Axis<&Path> =
+    Axis { name: "path", about: "how the table is declared, allocated and filled", parse: Path::named };
+
+pub const PATTERN: Axis<Pattern> =
+    Axis { name: "pattern", about: "same, distinct:N, consecutive, stride:N or random", parse: str::parse };
+
+pub const SIZE: Axis<Size> = Axis {
+    name: "size",
+    about: "of the table; `limit` is near the constant limit, and `large` is beyond every cache",
+    parse: |typed| match names::normal(typed).as_str() {
+        "limit" => Ok(Size::Limit),
+        "large" => Ok(Size::Large),
+        _ => typed.parse().map(Size::Exact).map_err(|why| format!("{why}, or `limit` or `large`")),
+    },
+};
+
+pub const WIDTH: Axis<u32> = Axis {
+    name: "width",
+    about: "words in one load or store: 1, 2, 4, 8 or 16",
+    parse: |typed| names::find("width", typed, [("1", 1), ("2", 2), ("4", 4), ("8", 8), ("16", 16)]),
+};
+
+pub const LOAD: Axis<Load> = Axis {
+    name: "load",
+    about: "pointer, vload or vload-unaligned",
+    parse: |typed| names::find("load", typed, Load::ALL.map(|load| (load.name(), load))),
+};
+
+pub const ALIAS: Axis<bool> = Axis {
+    name: "alias",
+    about: "whether the loop holds a store that may alias the table",
+    parse: |typed| match names::normal(typed).as_str() {
+        "true" | "yes" | "on" | "1" => Ok(true),
+        "false" | "no" | "off" | "0" => Ok(false),
+        _ => Err(format!("{typed:?} is neither true nor false")),
+    },
+};
+
+pub const DISTINCT: Axis<u32> = Axis {
+    name: "distinct",
+    about: "addresses among a wave's lanes; the wave size is the control",
+    parse: |typed| whole_number(typed, 1),
+};
+
+pub const ADDRESSES: Axis<u32> = Axis {
+    name: "addresses",
+    about: "addresses among the work-groups; one for each is the control",
+    parse: |typed| whole_number(typed, 1),
+};
+
+pub const APART: Axis<u32> = Axis {
+    name: "apart",
+    about: "words between the starts of neighbouring lanes' vectors",
+    parse: |typed| whole_number(typed, 0),
+};
+
+pub const LANE_STRIDE: Axis<u32> = Axis {
+    name: "lane-stride",
+    about: "words between neighbouring lanes; 1 is the control",
+    parse: |typed| whole_number(typed, 1),
+};
+
+pub const GROUP_STRIDE: Axis<Bytes> = Axis {
+    name: "group-stride",
+    about: "bytes between neighbouring work-groups; 256 B more is the control",
+    parse: whole_tiles,
+};
+
+pub const ROW: Axis<Bytes> =
+    Axis { name: "row", about: "the length of the row that each work-group reads", parse: whole_tiles };
+
+fn whole_number(typed: &str, least: u32) -> Result<u32, String> {
+    const MOST: u32 = 1 << 20;
+    let number = typed.trim().parse().ok().filter(|number| (least..=MOST).contains(number));
+    number.ok_or_else(|| format!("{typed:?} is not a whole number from {least} to {MOST}"))
+}
+
+fn whole_tiles(typed: &str) -> Result<Bytes, String> {
+    let bytes: Bytes = typed.parse()?;
+    if bytes.0.is_multiple_of(TILE.0) {
+        Ok(bytes)
+    } else {
+        Err(format!("{bytes} is not a multiple of {TILE}"))
+    }
+}

@@ -1,0 +1,84 @@
+use super::axis::*;
+use super::same_address::{hot, unshared_addresses};
+use super::{Design, Experiment};
+use crate::model::results::Reading;
+use crate::base::units::Bytes;
+use crate::model::case::{Case, Pattern, RowCure, Sharing};
+use crate::suite::workload::layout::tile_width;
+use crate::model::path::*;
+
+pub const EXPERIMENT: Experiment = Experiment {
+    name: "remedies",
+    question: "What cures a conflict?",
+    background: "The two known conflicts, one hot address and a power-of-two stride, are timed against the usual \
+        cures. The cure named is the one that takes the least change to a kernel and wins back most of the loss; \
+        all of them assume that the table does not change during the launch.",
+    sweeps: &[
+        Sweep::new(&PATH, "global,global-volatile"),
+        Sweep::new(&ROW, "16k"),
+        Sweep::new(&SIZE, "large"),
+    ],
+    design,
+};
+
+const PLAIN: &str = "__global uint *table";
+const RESTRICT: &str = "__global const uint *restrict table";
+const AS_CONSTANT: &str = "__constant uint *table";
+const AS_IMAGE: &str = "read_only image1d_buffer_t table\nuint value = read_imageui(table, index).x;";
+const REPLICATE: &str = "// The table holds a copy for each work-group, 128 bytes apart.\n\
+    uint value = table[get_group_id(0) * 32 + index];";
+const SHARE: &str = "__local uint shared[16];  // As timed: 16 values for each pair of barriers.\n\
+    barrier(CLK_LOCAL_MEM_FENCE);\n\
+    if (get_local_id(0) == 0) for (int k = 0; k < 16; k++) shared[k] = table[index[k]];\n\
+    barrier(CLK_LOCAL_MEM_FENCE);  // Now every work-item reads shared[k].";
+const STAGGER: &str = "// Each work-group starts 256 bytes further along its row.\n\
+    uint value = table[row * row_words + (column + get_group_id(0) * 64) % row_words];";
+const PAD: &str = "// Allocate each row 256 bytes longer.\nuint value = table[row * (row_words + 64) + column];";
+
+fn design(d: &mut Design) {
+    for path in d.values(&PATH) {
+        // As in a real kernel: the compiler sees that the address is uniform, and the loop stores.
+        let on = |path, sharing, addresses| Case { alias: true, ..hot(path, sharing, addresses) };
+        let unshared = on(path, Sharing::Provable, unshared_addresses(d, path));
+        let cures = [
+            ("dropping volatile", on(if path == GLOBAL_VOLATILE { GLOBAL } else { path }, Sharing::Provable, 1), PLAIN),
+            ("restrict", on(GLOBAL_RESTRICT, Sharing::Provable, 1), RESTRICT),
+            ("__constant", on(CONSTANT, Sharing::Provable, 1), AS_CONSTANT),
+            ("sharing through __local", on(path, Sharing::ThroughLocal, 1), SHARE),
+            ("replicating the table", unshared, REPLICATE),
+            ("an image", on(IMAGE, Sharing::Provable, 1), AS_IMAGE),
+        ];
+        let label = format!("one hot address on {}", path.name);
+        compare_cures(d, "Cures for one hot address", &label, on(path, Sharing::Provable, 1), unshared, &cures);
+    }
+    for (_, size) in d.sizes(d.large(2, Bytes::gib(1))) {
+        for row in d.values(&ROW) {
+            let on = |path, cure| Case::read(path, Pattern::Rows(row, cure), size).width(tile_width(d.target));
+            let cures = [
+                ("restrict", on(GLOBAL_RESTRICT, RowCure::None), RESTRICT),
+                ("__constant", on(CONSTANT, RowCure::None), AS_CONSTANT),
+                ("staggering the groups", on(GLOBAL, RowCure::Staggered), STAGGER),
+                ("padding", on(GLOBAL, RowCure::Padded), PAD),
+                ("an image", on(IMAGE, RowCure::None), AS_IMAGE),
+            ];
+            let within = if d.is_default(&SIZE) { String::new() } else { format!(" in {size}") };
+            let title = format!("Cures for a power-of-two stride, in a table of {}", d.table(on(GLOBAL, RowCure::None)));
+            let label = format!("work-groups on rows of {row}{within}");
+            compare_cures(d, &title, &label, on(GLOBAL, RowCure::None), on(GLOBAL, RowCure::Padded), &cures);
+        }
+    }
+}
+
+/// `free` does the work of `conflict` without the conflict. The cures come cheapest first.
+fn compare_cures(d: &mut Design, title: &str, label: &str, conflict: Case, free: Case, cures: &[(&str, Case, &str)]) {
+    let topic = d.topic(label, true);
+    let chart = d.speedup_rows(title, "the uncured kernel");
+    d.compare(topic, conflict, free, "the conflict");
+    let cures = cures.iter().filter(|(_, cure, _)| *cure != conflict);
+    for &(name, cure, _) in cures.clone() {
+        d.compare(topic, cure, conflict, name);
+        d.plot_row(chart, label, name, cure, conflict);
+    }
+    d.read_as(topic, Reading::Cure { code: cures.map(|&(_, _, code)| code.into()).collect() });
+    d.twin(conflict);
+}

@@ -1,0 +1,215 @@
+//! Launches a workload and checks its output. No time leaves this file unless the output was right.
+
+use super::trial::{CheckedTrial, Expected};
+use crate::base::units::{Bytes, duration};
+use crate::driver::Timing;
+use crate::engine::{Connection, Failure};
+use crate::model::case::{Case, Operation, Pattern};
+use crate::model::results::{LaunchFacts, Timer};
+use crate::suite::workload::data::Data;
+use crate::suite::workload::shape::Shape;
+use crate::suite::workload::walk::Walk;
+use crate::suite::workload::{Target, Workload, expected, tables};
+use std::collections::HashMap;
+
+/// The most commands in one timed trial.
+const MOST_STEPS: u64 = 1024;
+/// Half of what Windows allows a launch.
+const LONGEST_PASS_NS: u64 = 1_000_000_000;
+/// A long pass is first tried as one of this many parts.
+const PARTS: u64 = 64;
+/// `CL_OUT_OF_RESOURCES` and `CL_INVALID_WORK_GROUP_SIZE`.
+const GROUP_TOO_LARGE: [i32; 2] = [-5, -54];
+
+/// A workload that is repeated until it lasts long enough to time.
+#[derive(Clone, Debug)]
+pub struct Calibrated {
+    pub workload: Workload,
+    times: u64,
+    /// The timer that it was calibrated for.
+    timer: Timer,
+}
+
+pub struct Launcher {
+    pub connection: Connection,
+    pub target: Target,
+    pub seed: u32,
+    max_memory: Bytes,
+    pub random: fastrand::Rng,
+    /// Paths that are compared share their walk, and so their checksums and their repetitions.
+    checksums: HashMap<(Walk, Data), Vec<u32>>,
+    times: HashMap<(Walk, Operation, Timer), u64>,
+}
+
+impl Launcher {
+    pub fn new(connection: Connection, target: Target, seed: u32, max_memory: Bytes) -> Self {
+        let random = fastrand::Rng::with_seed(seed.into());
+        Self {
+            connection,
+            target,
+            seed,
+            max_memory,
+            random,
+            checksums: HashMap::new(),
+            times: HashMap::new(),
+        }
+    }
+
+    /// Forgets what was worked out for earlier cases.
+    pub fn start_batch(&mut self) {
+        self.checksums.clear();
+        self.times.clear();
+    }
+
+    /// Grows the launch from one pass over its table, until it is long enough to time.
+    pub fn calibrate(&mut self, case: Case, shape: Shape) -> Result<Calibrated, Failure> {
+        let workload = Workload::new(case, shape, &self.target, self.seed).map_err(Failure::unsupported)?;
+        self.try_a_part(&workload)?;
+        let enough_ns = self.connection.clock.launch_target_ns(&self.target.device) * 3 / 4;
+        let (mut times, mut confirmed) = (1, false);
+        loop {
+            let timing = self.launch(&workload, times)?;
+            let ns = self.connection.clock.rough_ns(timing);
+            if ns >= enough_ns {
+                // One launch may be long only because it was the first, or the host was busy.
+                if std::mem::replace(&mut confirmed, true) {
+                    break;
+                }
+                continue;
+            }
+            confirmed = false;
+            let factors = (1..=enough_ns.div_ceil(ns).next_power_of_two().ilog2().clamp(1, 5)).rev();
+            match factors.map(|power| times << power).find(|&times| self.can_repeat(&workload, times)) {
+                Some(more) => times = more,
+                None => break,
+            }
+        }
+        // Equal launches have equal overheads.
+        let timer = self.connection.clock.timer();
+        let usual =
+            *self.times.entry((workload.timed().walk, workload.case.operation, timer)).or_insert(times);
+        Ok(Calibrated {
+            workload,
+            timer,
+            times: if (times / 2..=times * 2).contains(&usual) { usual } else { times },
+        })
+    }
+
+    /// Refuses a pass that could run into a display's watchdog, from the time of a small part of it.
+    fn try_a_part(&mut self, workload: &Workload) -> Result<(), Failure> {
+        let (device, mut part) = (&self.target.device, workload.clone());
+        part.reader.walk.groups /= PARTS;
+        let fills_device = part.reader.walk.groups >= u64::from(device.compute_units);
+        if device.is_cpu() || workload.case.operation != Operation::Read || !fills_device {
+            return Ok(());
+        }
+        let mut least_ns = u64::MAX;
+        // A try may be long only because the host was busy.
+        for _ in 0..3 {
+            let timing = self.launch(&part, 1)?;
+            least_ns = least_ns.min(self.connection.clock.rough_ns(timing) * PARTS);
+            if least_ns <= LONGEST_PASS_NS {
+                return Ok(());
+            }
+        }
+        Err(Failure::unsupported(format!(
+            "one pass would take about {}, and a display's watchdog may end a launch of over {}. Use a smaller size",
+            duration(least_ns as f64),
+            duration(LONGEST_PASS_NS as f64)
+        )))
+    }
+
+    fn can_repeat(&self, workload: &Workload, times: u64) -> bool {
+        let walk = workload.timed().walk.repeated(times);
+        match workload.case.operation {
+            Operation::DeviceCopy | Operation::HostCopy => times <= MOST_STEPS,
+            _ if workload.case.pattern == Pattern::Chase => walk.groups <= MOST_STEPS,
+            _ => {
+                let sums_room = self.max_memory.0 - tables::share_of(self.max_memory).0;
+                walk.groups * 4 <= sums_room && walk.groups * u64::from(walk.group_size) <= 1 << 31
+            }
+        }
+    }
+
+    /// What each sample of the case times.
+    pub fn describe(&self, Calibrated { workload, times, timer }: &Calibrated) -> LaunchFacts {
+        let (case, walk) = (&workload.case, workload.timed().walk.repeated(*times));
+        let accesses = match case.operation {
+            Operation::DeviceCopy | Operation::HostCopy => *times,
+            Operation::KernelCopy => walk.accesses() * 2,
+            _ if case.pattern == Pattern::Chase => walk.accesses() / u64::from(walk.group_size),
+            _ => walk.accesses(),
+        };
+        let is_copy = matches!(case.operation, Operation::DeviceCopy | Operation::HostCopy);
+        let [groups, group_size, unroll] =
+            if is_copy { [0; 3] } else { [walk.groups, walk.group_size.into(), walk.unroll.into()] };
+        LaunchFacts {
+            timer: if case.operation == Operation::HostCopy { Timer::Host } else { *timer },
+            accesses,
+            bytes: Bytes(
+                accesses * if is_copy { case.size.0.next_multiple_of(4) } else { case.element.bytes() },
+            ),
+            groups,
+            group_size: group_size as u32,
+            unroll: unroll as u32,
+        }
+    }
+
+    pub fn is_current(&self, calibrated: &Calibrated) -> bool {
+        calibrated.timer == self.connection.clock.timer()
+    }
+
+    pub fn sample(&mut self, Calibrated { workload, times, .. }: &Calibrated) -> Result<Timing, Failure> {
+        let timing = self.launch(workload, *times)?;
+        // A copy by way of the host has no event, so the host's time stands in for one.
+        let via_host = workload.case.operation == Operation::HostCopy;
+        Ok(Timing {
+            event_ns: if via_host { Some(timing.host_ns as i64) } else { timing.event_ns },
+            ..timing
+        })
+    }
+
+    /// One checked launch, with `times` the work of the shortest.
+    pub fn launch(&mut self, workload: &Workload, times: u64) -> Result<Timing, Failure> {
+        let room = tables::share_of(self.max_memory);
+        let checked = CheckedTrial::new(
+            &mut self.connection,
+            &self.target,
+            workload,
+            times,
+            self.seed,
+            room,
+            &mut self.random,
+        )?;
+        let (group_size, limit) = (workload.timed().walk.group_size, checked.kernel.max_group_size);
+        // A kernel's stated limit counts only once the driver enforces it.
+        let timing =
+            self.connection.ask(|worker| worker.run(checked.trial)).map_err(|error| match error.code() {
+                Some(code) if GROUP_TOO_LARGE.contains(&code) && u64::from(group_size) > limit => {
+                    Failure::unsupported(format!(
+                        "it needs work-groups of {group_size}, and this kernel's limit is {limit}"
+                    ))
+                }
+                _ => error.into(),
+            })?;
+        let data = tables::data(&workload.case, self.seed);
+        let (groups, expected) = match &checked.expected {
+            Expected::Chase(sum) => (1, std::slice::from_ref(sum)),
+            Expected::Walk(walk) => (
+                walk.groups,
+                &self.checksums.entry((*walk, data)).or_insert_with(|| expected::checksums(walk, data))[..],
+            ),
+        };
+        let sums = self.connection.ask(|worker| worker.read_words(checked.sums, groups))?;
+        let mut wrong =
+            sums.iter().zip(expected.iter().cycle()).enumerate().filter(|(_, (sum, right))| sum != right);
+        let Some((group, (sum, right))) = wrong.next() else { return Ok(timing) };
+        // Its tables may be damaged too.
+        self.connection.restart();
+        Err(Failure::wrong_result(format!(
+            "{} of {groups} checksums are wrong: work-group {group} gave {sum:#010x}, not {right:#010x}. \
+             `clmembench check` tests the driver",
+            wrong.count() + 1
+        )))
+    }
+}

@@ -1,0 +1,12 @@
+//! Gives cases to the engine. `run`, `cargo bench` and `advise` all measure through [`Session`].
+
+mod fill;
+mod launcher;
+mod prebuild;
+mod progress;
+pub mod recording;
+mod session;
+mod shapes;
+mod trial;
+
+pub use session::{Session, Sink};

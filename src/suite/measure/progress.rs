@@ -1,0 +1,50 @@
+//! Shows how far a run is: a bar on a terminal, and a line for each experiment elsewhere.
+
+use crate::base::stderr;
+use indicatif::{HumanDuration, ProgressBar, ProgressState, ProgressStyle};
+use std::fmt::Write;
+
+/// Steps of the bar for each case.
+const STEPS: f64 = 1000.0;
+
+pub struct Progress {
+    bar: ProgressBar,
+    done_cases: f64,
+    experiment: String,
+}
+
+impl Progress {
+    pub fn new(cases: usize) -> Self {
+        let style = ProgressStyle::with_template("{msg:13} {wide_bar} {percent:>3}% {left:24}");
+        let style = style.expect("the template is valid").with_key("left", time_left);
+        let bar = ProgressBar::new((cases as f64 * STEPS) as u64).with_style(style);
+        Self { bar, done_cases: 0.0, experiment: String::new() }
+    }
+
+    pub fn enter(&mut self, experiment: &str) {
+        if self.experiment != experiment && self.bar.is_hidden() {
+            stderr::say(&format!("  {experiment}"));
+        }
+        self.experiment = experiment.into();
+        self.bar.set_message(self.experiment.clone());
+    }
+
+    pub fn advance(&mut self, cases: f64) {
+        self.done_cases += cases;
+        self.bar.set_position((self.done_cases * STEPS) as u64);
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        self.bar.finish_and_clear();
+    }
+}
+
+/// From the whole run so far: the pace of the last seconds swings between building and timing.
+fn time_left(state: &ProgressState, out: &mut dyn Write) {
+    let done = state.fraction();
+    if done > 0.02 {
+        let _ = write!(out, "about {} left", HumanDuration(state.elapsed().mul_f32((1.0 - done) / done)));
+    }
+}

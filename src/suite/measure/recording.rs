@@ -1,0 +1,254 @@
+//! One run: a plan, measured batch by batch into a results file.
+
+use super::progress::Progress;
+use super::{Session, Sink};
+use crate::base::units::Bytes;
+use crate::base::{Usage, stderr};
+use crate::driver::Found;
+use crate::engine::rounds::{Rounds, confirmed_winner};
+use crate::engine::{Connection, Failure};
+use crate::model::case::Case;
+use crate::model::results::{FORMAT_VERSION, Header, LaunchFacts, Record, Run, Settings, State, Writer};
+use crate::suite::catalog::{self, Experiment};
+use crate::suite::plan::{Batch, Plan, memory};
+use crate::suite::workload::program::kernel_hash;
+use crate::suite::workload::{Target, Workload};
+use anyhow::{Result, bail};
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+/// What the user asked to run.
+pub struct RunRequest {
+    pub experiments: Vec<&'static Experiment>,
+    pub quick: bool,
+    /// Fixes the number of rounds.
+    pub rounds: Option<u32>,
+    pub filter: Option<String>,
+    pub axes: BTreeMap<String, Vec<String>>,
+    pub max_memory: Option<Bytes>,
+    pub timeout: Duration,
+}
+
+pub struct Recording {
+    pub header: Header,
+    pub plan: Plan,
+    session: Session<Output>,
+    reader: Box<dyn BinaryReader>,
+}
+
+/// Makes a record from the binaries of the very programs that were timed.
+pub trait BinaryReader {
+    /// Takes what it wants of a batch that has just been timed.
+    fn collect(&mut self, experiment: &str, binary_of: &mut dyn FnMut(&Case) -> Option<Vec<u8>>);
+    /// Gives its record, once the run has left its experiment for `next`.
+    fn move_on(&mut self, next: Option<&str>) -> Option<Record>;
+}
+
+/// Where records go. With no writer, nothing is stored.
+#[derive(Default)]
+struct Output {
+    writer: Option<Writer>,
+    progress: Option<Progress>,
+    troubles: Vec<Trouble>,
+}
+
+/// A note, or why a case has no figures.
+pub struct Trouble {
+    pub text: String,
+    pub is_failure: bool,
+}
+
+impl Sink for Output {
+    fn record(&mut self, record: Record) -> Result<()> {
+        self.troubles.extend(match &record {
+            Record::Note(note) => Some(Trouble { text: note.text.clone(), is_failure: note.failure }),
+            Record::Case { state: State { status, reason, launch: None, .. }, .. } => Some(Trouble {
+                text: format!("{}: {reason}", status.name()),
+                is_failure: status.is_failure(),
+            }),
+            _ => None,
+        });
+        self.writer.as_mut().map_or(Ok(()), |writer| writer.append(&record))
+    }
+
+    fn advance(&mut self, cases: f64) {
+        self.progress.iter_mut().for_each(|progress| progress.advance(cases));
+    }
+}
+
+impl Recording {
+    /// Starts the device and plans the run. Nothing is stored until [`Self::store_in`].
+    pub fn new(found: &Found, request: &RunRequest, reader: Box<dyn BinaryReader>) -> Result<Self> {
+        let mut connection = Connection::open(found, request.timeout)?;
+        let target = Target { device: found.device.clone(), traits: connection.traits()? };
+        let usual = Rounds::usual(request.quick);
+        let settings = Settings {
+            quick: request.quick,
+            rounds: request.rounds.unwrap_or(usual.least),
+            most_rounds: usual.most.filter(|_| request.rounds.is_none()),
+            filter: request.filter.clone(),
+            max_memory_bytes: memory::max_for(&found.device, request.quick, request.max_memory),
+            axes: request.axes.clone(),
+        };
+        let plan = Plan::new(&request.experiments, &target, &settings)?;
+        plan.warnings.iter().for_each(|warning| stderr::warn(warning));
+        let header = Header {
+            format_version: FORMAT_VERSION,
+            tool_version: env!("CARGO_PKG_VERSION").into(),
+            kernel_hash: kernel_hash(),
+            started: format!("{:.3}", jiff::Timestamp::now()),
+            device: found.device.clone(),
+            traits: target.traits,
+            settings,
+            seed: fastrand::u32(..),
+            experiments: plan.outlines.clone(),
+        };
+        let session = Session::new(connection, target, &header.settings, header.seed, Output::default());
+        Ok(Self { header, plan, session, reader })
+    }
+
+    /// Carries on with a run, if this program would plan the very same one on this device.
+    pub fn resume(
+        found: &Found,
+        writer: Writer,
+        run: &Run,
+        timeout: Duration,
+        reader: Box<dyn BinaryReader>,
+    ) -> Result<Self> {
+        let header = run.header.clone();
+        let (then, now) = (&header.device, &found.device);
+        let refuse = |what: &str, then: &str, now: &str| {
+            let file = run.file.display();
+            Usage(format!("{file} was measured with {what} {then}, and this is {now}. Start a new run"))
+        };
+        for (what, then, now) in [
+            ("the device", then.label(), now.label()),
+            ("the platform", then.platform.clone(), now.platform.clone()),
+            ("the driver", then.driver_version.clone(), now.driver_version.clone()),
+            ("the card", then.unit.clone().unwrap_or_default(), now.unit.clone().unwrap_or_default()),
+            ("the kernel hash", header.kernel_hash.clone(), kernel_hash()),
+        ] {
+            if then != now {
+                bail!(refuse(what, &then, &now));
+            }
+        }
+
+        // Some drivers' memory limits follow what is free, and the plan must not.
+        let target = Target { device: header.device.clone(), traits: header.traits };
+        let names: Vec<String> = header.experiments.iter().map(|outline| outline.name.clone()).collect();
+        let plan = catalog::choose(&names)
+            .ok()
+            .and_then(|chosen| Plan::new(&chosen, &target, &header.settings).ok());
+        let has_same_cases = |plan: &Plan| {
+            plan.outlines.iter().zip(&header.experiments).all(|(ours, theirs)| ours.cases == theirs.cases)
+        };
+        let Some(plan) = plan.filter(has_same_cases) else {
+            let ours = format!("version {}, which plans other cases", env!("CARGO_PKG_VERSION"));
+            bail!(refuse("clmembench", &header.tool_version, &ours));
+        };
+        let output = Output { writer: Some(writer), ..Output::default() };
+        let session =
+            Session::new(Connection::open(found, timeout)?, target, &header.settings, header.seed, output);
+        Ok(Self { header, plan, session, reader })
+    }
+
+    /// Starts the results file, unless that has been done.
+    pub fn store_in(&mut self, out: &Path) -> Result<()> {
+        if self.session.sink.writer.is_none() {
+            self.session.sink.writer = Some(Writer::create(out, &self.header)?);
+        }
+        Ok(())
+    }
+
+    pub fn file(&self) -> Option<PathBuf> {
+        self.session.sink.writer.as_ref().map(|writer| writer.path().into())
+    }
+
+    /// Measures every batch that `earlier` did not finish. Cases that were to blame there stay failed.
+    pub fn measure_all(&mut self, earlier: Option<&Run>) -> Result<()> {
+        let filter = self.header.settings.filter.as_deref().map(regex_lite::Regex::new).transpose()?;
+        let slug = self.header.device.slug();
+        let is_wanted = |case: usize| {
+            filter.as_ref().is_none_or(|filter| filter.is_match(&format!("{slug}/{}", self.plan.id(case))))
+                && !earlier.is_some_and(|run| run.log.is_to_blame(case))
+        };
+        let is_done = |case: usize| {
+            earlier.is_some_and(|run| {
+                run.is_finished(case) && run.log.case(case).is_some_and(|log| !log.state.status.is_failure())
+            })
+        };
+        let mut batches = self.plan.batches.clone();
+        for batch in &mut batches {
+            batch.cases.retain(|&case| is_wanted(case));
+            batch.left_out.retain(|&(case, _)| is_wanted(case));
+        }
+        batches.retain(|batch| !batch.all_cases().all(is_done));
+        stderr::say(&format!(
+            "Measuring {} on {}, in at most {} of memory.",
+            crate::base::text::count(batches.iter().map(|batch| batch.all_cases().count()).sum(), "case"),
+            self.header.device.label(),
+            self.header.settings.max_memory_bytes.rounded()
+        ));
+        self.session.sink.progress = Some(Progress::new(batches.iter().map(|batch| batch.cases.len()).sum()));
+        self.session
+            .build_ahead(batches.iter().flat_map(|batch| &batch.cases).map(|&case| self.plan.cases[case]));
+        for batch in &batches {
+            self.session.sink.progress.iter_mut().for_each(|progress| progress.enter(&batch.experiment));
+            self.start_batch(batch);
+            self.measure(batch, &batch.all_cases().collect::<Vec<_>>())?;
+        }
+        Ok(())
+    }
+
+    pub fn start_batch(&mut self, batch: &Batch) {
+        self.session.start_batch(batch.cases.iter().map(|&case| (case, self.plan.cases[case])));
+    }
+
+    /// The cases of a batch that the device's limits allow.
+    pub fn runnable(&self, batch: &Batch) -> Vec<usize> {
+        let is_runnable = |&case: &usize| {
+            Workload::with_first_shape(self.plan.cases[case], self.session.target(), 0).is_ok()
+        };
+        batch.cases.iter().copied().filter(is_runnable).collect()
+    }
+
+    /// One launch of a case of the current batch, outside the rounds. `None` if it cannot run.
+    pub fn sample(&mut self, case: usize) -> Result<Option<(LaunchFacts, u64)>> {
+        self.session.time_once(case)
+    }
+
+    /// What has been recorded other than figures since the last call, stored or not.
+    pub fn take_troubles(&mut self) -> Vec<Trouble> {
+        std::mem::take(&mut self.session.sink.troubles)
+    }
+
+    /// Interleaves the `chosen` cases of the current batch.
+    pub fn measure(&mut self, batch: &Batch, chosen: &[usize]) -> Result<()> {
+        for (case, reason) in batch.left_out.iter().filter(|(case, _)| chosen.contains(case)) {
+            self.session
+                .sink
+                .record(Record::Case { case: *case, state: Failure::unsupported(reason).state() })?;
+        }
+        self.move_on(Some(&batch.experiment))?;
+        let cases: Vec<usize> = batch.cases.iter().copied().filter(|case| chosen.contains(case)).collect();
+        let times = self.session.time(&cases, &self.plan.pairs)?;
+        for (rivals, margin) in &self.plan.contests {
+            let gains = rivals.iter().map(|&rival| times.gain(rival)).collect();
+            confirmed_winner(gains, *margin, |winner| self.session.time_again(rivals[winner]))?;
+        }
+        self.reader.collect(&batch.experiment, &mut |case| self.session.binary(case));
+        self.session.record_notes()
+    }
+
+    fn move_on(&mut self, next: Option<&str>) -> Result<()> {
+        self.reader.move_on(next).map_or(Ok(()), |record| self.session.sink.record(record))
+    }
+
+    /// Marks the run as complete.
+    pub fn finish(mut self, filtered: bool) -> Result<()> {
+        self.move_on(None)?;
+        self.session.sink.record(Record::End { filtered })?;
+        self.session.sink.writer.map_or(Ok(()), Writer::finish)
+    }
+}

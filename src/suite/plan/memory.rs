@@ -1,0 +1,53 @@
+//! How much memory a run may take.
+
+use crate::base::units::Bytes;
+use crate::model::device::Device;
+use sysinfo::{MemoryRefreshKind, RefreshKind, System};
+
+/// With the driver and its compiler, a quick run then stays under 1 GiB of host RAM.
+const QUICK_ON_HOST: Bytes = Bytes::mib(544);
+/// Where the system does not say.
+const ASSUMED_FREE: Bytes = Bytes::gib(2);
+/// No experiment gains from more.
+const AMPLE: Bytes = Bytes::gib(32);
+
+/// The most that a run's buffers may take: what the user `asked`, within what there is.
+pub fn max_for(device: &Device, quick: bool, asked: Option<Bytes>) -> Bytes {
+    let free_host = free_host_bytes();
+    let there_is =
+        if device.shares_host_memory { device.memory_bytes.min(free_host) } else { device.memory_bytes };
+    asked.map_or(suited(device, quick, free_host), |asked| asked.min(Bytes(there_is.0 / 4 * 3)))
+}
+
+/// A device that shares the host's RAM often advertises all of it.
+fn suited(device: &Device, quick: bool, free_host: Bytes) -> Bytes {
+    let mut most = Bytes(device.memory_bytes.0 / 2).min(AMPLE);
+    if device.shares_host_memory {
+        most = most.min(Bytes(free_host.0 / 4)).min(if quick { QUICK_ON_HOST } else { AMPLE });
+    }
+    Bytes::mib((most.0 >> 20).max(1))
+}
+
+/// What the host has free, within a container's limit if there is one.
+pub fn free_host_bytes() -> Bytes {
+    let ram = RefreshKind::nothing().with_memory(MemoryRefreshKind::nothing().with_ram());
+    let Some(system) = System::new_with_specifics(ram).ok().filter(|system| system.available_memory() > 0)
+    else {
+        return ASSUMED_FREE;
+    };
+    let in_container = system.cgroup_limits().map(|limits| limits.total_memory.saturating_sub(limits.rss));
+    Bytes(system.available_memory().min(in_container.unwrap_or(u64::MAX)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{simulated_cpu, simulated_gpu};
+
+    #[test]
+    fn only_a_device_that_shares_host_memory_is_held_to_what_is_free() {
+        assert_eq!(suited(&simulated_gpu(), true, Bytes::gib(1)), Bytes::gib(8));
+        assert_eq!(suited(&simulated_cpu(), false, Bytes::gib(1)), Bytes::mib(256));
+        assert_eq!(suited(&simulated_cpu(), true, Bytes::gib(100)), QUICK_ON_HOST);
+    }
+}

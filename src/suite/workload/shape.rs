@@ -1,0 +1,158 @@
+//! Launch shapes: the choices that change how fast a case runs, and not what it does.
+
+use super::Target;
+use crate::base::units::Bytes;
+use crate::model::case::{Case, Element, Operation, Pattern};
+
+/// Up to this size, resident work-groups go round and round a table. Above it they would catch up
+/// with each other and share cache lines, so a stream of short groups sweeps it instead.
+pub const LARGEST_CIRCLED: Bytes = Bytes::mib(1);
+
+/// Enough work-items to fill a compute unit of any GPU.
+const LANES_PER_GPU_UNIT: u32 = 2048;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Shape {
+    /// With 1, a work-item reads adjacent elements by itself, as CPUs prefer.
+    pub group_size: u32,
+    pub unroll: u32,
+    /// How many far-apart parts of the table a group of 1 reads at once.
+    pub streams: u32,
+    /// For resident groups, how many each compute unit gets. For a sweep, the rounds of each.
+    pub depth: u32,
+}
+
+/// The kinds of case whose shape is found by measurement.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Regime {
+    Cached,
+    Stream,
+    Store,
+}
+
+impl Regime {
+    /// `None` for the cases whose pattern decides the shape.
+    pub fn of(case: &Case, target: &Target) -> Option<Self> {
+        match (case.operation, case.pattern) {
+            (
+                _,
+                Pattern::Random
+                | Pattern::Hot(_)
+                | Pattern::GroupStride(_)
+                | Pattern::Rows(..)
+                | Pattern::Chase,
+            ) => None,
+            // One shape serves a sweep's every size and path. A GPU's shapes tie in DRAM and differ by up
+            // to 1.9x in its caches, so measuring for the best would leave the curve to chance.
+            (Operation::Read, Pattern::Sweep) => target.device.is_cpu().then_some(Self::Stream),
+            (Operation::Read, _) if case.size <= LARGEST_CIRCLED => Some(Self::Cached),
+            (Operation::Read, Pattern::Consecutive) => Some(Self::Stream),
+            (Operation::Write | Operation::KernelCopy, Pattern::Consecutive) => Some(Self::Store),
+            _ => None,
+        }
+    }
+
+    /// The shapes to try, likeliest first. Each unroll costs a build, so a quick run tries fewer.
+    pub fn choices(self, element: Element, target: &Target, quick: bool) -> Vec<Shape> {
+        let (width, wave) = (element.width, target.traits.wave_lanes);
+        let shape = |group_size, unroll, streams, depth| Shape {
+            group_size: target.device.group_size(group_size),
+            unroll,
+            streams,
+            depth,
+        };
+        let some = |unrolls: &[u32]| unrolls[..if quick { 1 } else { unrolls.len() }].to_vec();
+        let mut shapes = Vec::new();
+        match (self, target.device.is_cpu()) {
+            (Self::Cached, cpu) => {
+                let first = (16 / width).clamp(2, 8);
+                for unroll in some(&[first, first * 2]) {
+                    let sizes: &[u32] = if cpu { &[64, wave] } else { &[512, 1024, 256, wave] };
+                    shapes.extend(sizes.iter().map(|&size| Shape::resident(size, unroll, target)));
+                }
+            }
+            (Self::Stream, false) => {
+                let first = (16 / width).max(2);
+                for unroll in some(&[first, first / 2, first * 2]) {
+                    shapes.extend(
+                        [(512, 1), (1024, 1), (256, 1), (256, 4), (wave, 16)]
+                            .map(|(size, rounds)| shape(size, unroll, 1, rounds)),
+                    );
+                }
+            }
+            (Self::Store, false) => {
+                for unroll in some(&[1, 4]) {
+                    let rounds = (4 / (width * unroll)).max(1);
+                    shapes.extend(
+                        [
+                            (256, rounds),
+                            (512, rounds),
+                            (1024, rounds),
+                            (256, rounds * 4),
+                            (wave, rounds * 16),
+                        ]
+                        .map(|(size, rounds)| shape(size, unroll, 1, rounds)),
+                    );
+                }
+            }
+            (Self::Stream | Self::Store, true) => {
+                // Several streams keep more of a CPU's prefetchers busy. Each gets whole lines.
+                let all: &[u32] = if self == Self::Stream { &[4, 8, 1, 2] } else { &[1, 4] };
+                for &streams in &all[..if quick { all.len() / 2 } else { all.len() }] {
+                    let unroll = (16 * streams.max(4) / width).clamp(streams, 64);
+                    shapes.push(shape(1, unroll, streams, (1 << 15) / (unroll * width)));
+                }
+                // Some compilers vectorise across work-items, and want a GPU's layout.
+                shapes.extend((!quick).then(|| shape(256, sweep_unroll(element), 1, 1)));
+            }
+        }
+        let mut seen = Vec::new();
+        shapes.retain(|shape| {
+            !seen.contains(shape) && {
+                seen.push(*shape);
+                true
+            }
+        });
+        shapes
+    }
+}
+
+/// Enough loads in flight to cover DRAM's latency.
+fn sweep_unroll(element: Element) -> u32 {
+    (16 / element.width).max(4)
+}
+
+impl Shape {
+    /// As many groups as stay on the device together.
+    fn resident(group_size: u32, unroll: u32, target: &Target) -> Self {
+        let group_size = target.device.group_size(group_size);
+        let depth = if target.device.is_cpu() { 8 } else { (LANES_PER_GPU_UNIT / group_size).max(1) };
+        Self { group_size, unroll, streams: 1, depth }
+    }
+
+    /// The shape of a case that has no [`Regime`].
+    pub fn fixed(case: &Case, target: &Target) -> Self {
+        let cpu = target.device.is_cpu();
+        let group_size = target.device.group_size(if cpu { target.traits.wave_lanes } else { 256 });
+        let sweep = sweep_unroll(case.element);
+        match case.pattern {
+            Pattern::Random => Self::resident(group_size, (8 / case.element.width).max(2), target),
+            Pattern::Hot(_) => Self::resident(group_size, sweep, target),
+            Pattern::Chase => Self { group_size, unroll: 32, streams: 1, depth: 1 },
+            // Few rounds, so that the groups that run together seldom wrap round the table into another
+            // channel; an odd number, so that padded groups in step still take every channel.
+            Pattern::GroupStride(_) | Pattern::Rows(..) => {
+                Self { group_size, unroll: 4, streams: 1, depth: 7 }
+            }
+            // A group that reads few addresses in a round needs more rounds to be worth starting.
+            Pattern::Same | Pattern::PerWave | Pattern::Distinct(_) if !cpu => {
+                Self { group_size, unroll: sweep, streams: 1, depth: 16 }
+            }
+            _ => Self { group_size, unroll: sweep, streams: 1, depth: if cpu { 64 } else { 1 } },
+        }
+    }
+
+    pub fn resident_groups(self, target: &Target) -> u64 {
+        u64::from(target.device.compute_units) * u64::from(self.depth)
+    }
+}

@@ -1,0 +1,152 @@
+//! The memory that a case needs, and whether a device can give it.
+
+use super::Target;
+use super::data::{Data, SLOT_WORDS};
+use super::shape::LARGEST_CIRCLED;
+use crate::base::units::Bytes;
+use crate::model::case::{Case, Load, Operation, Pattern};
+use crate::model::path::{FillMethod, Storage};
+use std::collections::HashSet;
+
+/// A program-scope table is source text, which compilers take in only so much of.
+pub const LARGEST_EMBEDDED: Bytes = Bytes::mib(1);
+/// NVIDIA's compiler keeps data of its own with program-scope constants, under the same limit.
+const COMPILERS_CONSTANTS: Bytes = Bytes(256);
+/// The kernels' own `__local` variables, with their alignment.
+const OWN_LOCAL: Bytes = Bytes(256);
+
+/// A buffer. Cases that ask for equal tables share one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Table {
+    pub fill: FillMethod,
+    pub data: Data,
+    pub bytes: Bytes,
+    pub twin: bool,
+}
+
+impl Table {
+    /// The memory that it takes for a moment, on top of its own, while it is being filled.
+    pub fn passing_bytes(&self) -> Bytes {
+        if self.fill == FillMethod::Copy { self.bytes } else { Bytes(0) }
+    }
+}
+
+/// The buffers of a case.
+#[derive(Clone, Copy, Debug)]
+pub struct Tables {
+    pub source: Option<Table>,
+    pub destination: Option<Table>,
+}
+
+impl Tables {
+    pub fn of(case: &Case, seed: u32) -> Self {
+        // Unaligned loads start one word in, and a circled table is read to its end.
+        let spare_word = case.load == Load::VloadUnaligned && case.size <= LARGEST_CIRCLED;
+        let bytes = Bytes(case.size.0.next_multiple_of(4) + if spare_word { 4 } else { 0 });
+        let table = |fill| Some(Table { fill, data: data(case, seed), bytes, twin: case.twin });
+        // A target holds whatever was timed last, so writes and copies share one.
+        let target = |fill| Some(Table { fill, data: Data::Random { seed }, bytes, twin: case.twin });
+        let (source, destination) = match case.operation {
+            Operation::Read if case.path.storage == Storage::Program => (None, None),
+            Operation::Read => (table(case.path.fill), None),
+            Operation::Write => (None, target(FillMethod::StoreTarget)),
+            Operation::KernelCopy => (table(FillMethod::Kernel), target(FillMethod::StoreTarget)),
+            Operation::DeviceCopy | Operation::HostCopy => {
+                (table(FillMethod::Staging), target(FillMethod::CopyTarget))
+            }
+        };
+        Self { source, destination }
+    }
+
+    pub fn iter(self) -> impl Iterator<Item = Table> {
+        self.source.into_iter().chain(self.destination)
+    }
+}
+
+/// What `--max-memory` leaves for tables. The rest is for checksums.
+pub fn share_of(max_memory: Bytes) -> Bytes {
+    Bytes(max_memory.0 - max_memory.0 / 32)
+}
+
+/// The most memory that the tables of these cases take at any moment.
+pub fn footprint<'a>(cases: impl IntoIterator<Item = &'a Case>) -> Bytes {
+    let mut tables = HashSet::new();
+    let mut passing = Bytes(0);
+    for case in cases {
+        for table in Tables::of(case, 0).iter() {
+            let on_host = if case.operation == Operation::HostCopy { table.bytes } else { Bytes(0) };
+            passing = passing.max(on_host).max(table.passing_bytes());
+            tables.insert(table);
+        }
+    }
+    let total = |twin| {
+        tables
+            .iter()
+            .filter(|table| table.twin == twin)
+            .map(|table| table.bytes.0)
+            .fold(0, u64::saturating_add)
+    };
+    // A twin can give way while a table is filled, but not to a copy that is timed in every round.
+    let copies_via_host = tables.iter().any(|table| table.fill == FillMethod::CopyTarget);
+    let extra = if copies_via_host { total(true) + passing.0 } else { total(true).max(passing.0) };
+    Bytes(total(false).saturating_add(extra))
+}
+
+/// What a case's checksums are taken over.
+pub fn data(case: &Case, seed: u32) -> Data {
+    match (case.operation, case.pattern) {
+        (Operation::Write, _) => Data::Ramp { seed },
+        (_, Pattern::Chase) => Data::Chase { slots: (case.size.0 / 4 / SLOT_WORDS) as u32 },
+        _ => Data::Random { seed },
+    }
+}
+
+/// The channels and texels of the image that a case reads.
+pub fn image_layout(case: &Case) -> (u32, u64) {
+    let channels = case.element.width.min(4);
+    (channels, case.units() / u64::from(channels))
+}
+
+/// Holds a case against the device's stated limits. Drivers often run a kernel that is past them,
+/// which says nothing about kernels that have to be portable.
+pub fn check_limits(case: &Case, target: &Target) -> Result<(), String> {
+    let (device, storage) = (&target.device, case.path.storage);
+    let size = Tables::of(case, 0).iter().next().map_or(case.size, |table| table.bytes);
+    let over = |what: &str, limit: Bytes| {
+        if size > limit { Err(format!("a table of {size} is over {what}, {limit}")) } else { Ok(()) }
+    };
+    if storage == Storage::SizedConstant && !target.traits.sized_constants {
+        return Err("the compiler does not know the attribute max_constant_size".into());
+    }
+    // The table is all the constant data that the kernel has, so its size is the total.
+    if case.path.is_constant() {
+        over("the device's constant limit", device.constant_bytes)?;
+    }
+    match storage {
+        Storage::Program => {
+            over("our limit for a table in source text", LARGEST_EMBEDDED)?;
+            let usable = Bytes(device.constant_bytes.0.saturating_sub(COMPILERS_CONSTANTS.0));
+            over("the constant memory beside the compiler's own data", usable)?;
+        }
+        Storage::Local => over(
+            "the usable local memory",
+            Bytes(device.local_bytes.0.saturating_sub(OWN_LOCAL.0)).min(LARGEST_CIRCLED),
+        )?,
+        Storage::Image if device.max_image_texels == 0 => return Err("the device has no images".into()),
+        Storage::Image => {
+            let (texels, most) = (image_layout(case).1, device.max_image_texels.min(i32::MAX as u64));
+            if texels > most {
+                return Err(format!("an image of {texels} texels is over the device's limit of {most}"));
+            }
+        }
+        _ => {}
+    }
+    let unaligned = case.load == Load::VloadUnaligned || matches!(case.pattern, Pattern::Apart(_));
+    if unaligned && matches!(storage, Storage::Image | Storage::Local | Storage::Program) {
+        return Err(format!("unaligned loads are not measured on the path {}", case.path.name));
+    }
+    if case.pattern == Pattern::Chase && !(Bytes(64)..=Bytes::gib(8)).contains(&size) {
+        return Err("a chase needs a table from 64 B to 8 GiB".into());
+    }
+    over("the device's largest allocation", device.max_allocation_bytes)
+}
