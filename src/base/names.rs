@@ -1,6 +1,6 @@
 //! Looks up a name that a user typed.
 
-/// A name in the form that is compared: letter case, outer space and `_` for `-` do not count.
+/// The form in which names are compared: trimmed, in lower case, and with `-` for `_`.
 pub fn normal(name: &str) -> String {
     name.trim().to_lowercase().replace('_', "-")
 }

@@ -4,10 +4,10 @@ use super::stats::{Estimate, Stopping};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Samples {
-    /// What one sample does, in any unit that those it is compared with share.
+    /// The work done in one sample. Subjects that are compared must count it in the same unit.
     work: u64,
     pub stopping: Stopping,
-    /// The number of each round that timed it, rising, with the time.
+    /// The number of each round that timed the subject, in rising order, with its time.
     pub rounds_ns: Vec<(usize, u64)>,
 }
 

@@ -14,7 +14,7 @@ pub const FEWEST_ROUNDS: usize = 6;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stopping {
     Fixed,
-    /// The times so far. Intervals are then wider, so that they hold whenever the rounds stop.
+    /// The times measured so far decided it. Intervals are then wider, to hold wherever the rounds stop.
     WhenSettled,
 }
 
@@ -62,7 +62,7 @@ impl Estimate {
         }
     }
 
-    /// The ratio to an estimate from other rounds. Nothing cancels, so both intervals add up.
+    /// The ratio to an estimate from other rounds. Their noise does not cancel, so the interval spans both.
     pub fn over(self, other: Self) -> Self {
         Self {
             median: self.median / other.median,
@@ -149,12 +149,12 @@ pub enum Verdict {
 }
 
 impl Verdict {
-    /// Judges a speedup. `twins` is the speedup of a case over its own twin, where one was timed:
-    /// if those two differ, nothing as small as their difference can be told.
+    /// Judges a speedup. `twins` is the speedup of a case over an identical copy of it, if one was timed.
+    /// A speedup that is no larger than the difference between those two is unclear.
     pub fn of(speedup: Option<Estimate>, twins: Option<Estimate>) -> Self {
         let Some(speedup) = speedup else { return Self::NotMeasured };
-        let drowned = twins.and_then(twin_gap).is_some_and(|gap| speedup.least_distance() <= gap);
-        if speedup.rounds < FEWEST_ROUNDS || drowned {
+        let is_within_noise = twins.and_then(twin_gap).is_some_and(|gap| speedup.least_distance() <= gap);
+        if speedup.rounds < FEWEST_ROUNDS || is_within_noise {
             Self::Unclear
         } else if speedup.low > 1.0 + MARGIN {
             Self::Faster
@@ -172,7 +172,7 @@ impl Verdict {
     }
 }
 
-/// How many times apart twins are, if they differ: steadily, and by more than the margin.
+/// The factor between two identical cases, if they differ significantly and by more than the margin.
 pub fn twin_gap(twins: Estimate) -> Option<f64> {
     let differ =
         twins.rounds >= FEWEST_ROUNDS && twins.least_distance() > 1.0 && twins.distance() > 1.0 + MARGIN;

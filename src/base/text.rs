@@ -1,4 +1,6 @@
-//! Keeps text from drivers, users and files harmless wherever it is shown.
+//! Formats text, and makes text from drivers, users and files safe to show.
+
+use itertools::Itertools;
 
 /// The columns that prose is wrapped to.
 pub const LINE_COLUMNS: usize = 100;
@@ -11,10 +13,10 @@ fn is_unprintable(c: char) -> bool {
 /// The text on one line, with every run of spaces and unprintable characters as one space.
 pub fn one_line(text: &str) -> String {
     let words = text.split(|c: char| c.is_whitespace() || is_unprintable(c));
-    words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
+    words.filter(|word| !word.is_empty()).join(" ")
 }
 
-/// The text without unprintable characters, but for line ends and tabs.
+/// The text without unprintable characters, except for line ends and tabs.
 pub fn printable(text: &str) -> String {
     text.chars().filter(|&c| matches!(c, '\n' | '\t') || !is_unprintable(c)).collect()
 }
@@ -30,9 +32,8 @@ pub fn shorten(text: &str, most: usize) -> String {
 /// A short name that is safe as a file name on every system.
 pub fn slug(text: &str) -> String {
     let lower = text.to_lowercase().replace("(r)", "").replace("(tm)", "");
-    let words: Vec<_> =
-        lower.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
-    let slug: String = words.join("-").chars().take(56).collect();
+    let words = lower.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).join("-");
+    let slug: String = words.chars().take(56).collect();
     let reserved_on_windows = matches!(
         slug.trim_end_matches(|c: char| c.is_ascii_digit()),
         "con" | "prn" | "aux" | "nul" | "com" | "lpt"
@@ -89,19 +90,13 @@ pub fn wrap(lead: &str, text: &str) -> String {
 
 /// Lines up rows of cells in columns.
 pub fn table(rows: &[Vec<String>]) -> String {
-    let width = |column| {
-        rows.iter()
-            .filter_map(|row| row.get(column))
-            .map(|cell: &String| cell.chars().count())
-            .max()
-            .unwrap_or(0)
-    };
-    let widths: Vec<usize> = (0..rows.iter().map(Vec::len).max().unwrap_or(0)).map(width).collect();
+    let width = |column| rows.iter().filter_map(|row| Some(row.get::<usize>(column)?.chars().count())).max();
+    let widths: Vec<usize> = (0..).map_while(width).collect();
     let line = |row: &Vec<String>| {
         let cells: String = row.iter().zip(&widths).map(|(cell, width)| format!("{cell:width$}  ")).collect();
         cells.trim_end().to_owned()
     };
-    rows.iter().map(line).collect::<Vec<_>>().join("\n")
+    rows.iter().map(line).join("\n")
 }
 
 /// Rows of plain text under a header.

@@ -110,7 +110,7 @@ pub fn duration(ns: f64) -> String {
     format!("{} {unit}", figure(ns / scale))
 }
 
-/// A ratio with no sign after it: `1.02`, `0.95`, `22.4`.
+/// A ratio without the `x` after it: `1.02`, `0.95`, `22.4`.
 pub fn ratio(value: f64) -> String {
     if (0.1..10.0).contains(&value) { format!("{value:.2}") } else { figure(value) }
 }

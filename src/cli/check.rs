@@ -1,14 +1,13 @@
 //! The command line of `check`: runs each check in a new worker, and prints what came of it.
 
+use crate::base::{names, text};
 use crate::cli::args::DeviceArgs;
 use crate::cli::console::{self, Outcome};
 use crate::diagnose::check::{self, Check, Conformance, Observation};
 use crate::engine::Connection;
 use crate::model::device::Device;
-
-use crate::base::names;
-use crate::base::text;
 use anyhow::Result;
+use itertools::Itertools;
 use serde::Serialize;
 
 #[derive(Debug, clap::Args)]
@@ -69,32 +68,28 @@ pub fn run(args: &Args) -> Result<Outcome> {
 
 fn describe(observation: &Observation) -> String {
     let Check { name, requirement, sections, workaround, pitfall, .. } = observation.check;
-    let status = observation.status.to_string();
-    let status = if observation.status.is_failure() { status.to_uppercase() } else { status };
-    let sections = sections.iter().map(ToString::to_string).collect::<Vec<_>>().join("; ");
+    let (status, workaround_label) = match observation.status {
+        status if status.is_failure() => (status.to_string().to_uppercase(), "  workaround:  "),
+        status => (status.to_string(), "  if it fails: "),
+    };
+    let sections = sections.iter().join("; ");
     let mut lines = vec![
         format!("{name}: {status}"),
         text::wrap("  required:    ", &format!("{requirement} ({sections})")),
         text::wrap("  the driver:  ", &observation.observed),
-        text::wrap(
-            if observation.status.is_failure() { "  workaround:  " } else { "  if it fails: " },
-            workaround,
-        ),
+        text::wrap(workaround_label, workaround),
     ];
     lines.extend(pitfall.map(|pitfall| text::wrap("  pitfall:     ", pitfall)));
     lines.join("\n") + "\n"
 }
 
 fn summary(observations: &[Observation]) -> String {
-    let statuses: std::collections::BTreeSet<_> = observations.iter().map(|one| one.status).collect();
-    let counts = statuses.into_iter().map(|status| {
-        let names: Vec<_> =
-            observations.iter().filter(|one| one.status == status).map(|one| one.check.name).collect();
-        let which =
-            if status == Conformance::Passed { String::new() } else { format!(" ({})", names.join(", ")) };
-        format!("{} {status}{which}", names.len())
+    let names = observations.iter().map(|one| (one.status, one.check.name)).into_group_map();
+    let counts = names.iter().sorted().map(|(status, names)| match status {
+        Conformance::Passed => format!("{} {status}", names.len()),
+        _ => format!("{} {status} ({})", names.len(), names.join(", ")),
     });
-    let any = |statuses: &[Conformance]| observations.iter().any(|one| statuses.contains(&one.status));
+    let any = |statuses: &[Conformance]| statuses.iter().any(|status| names.contains_key(status));
     let conclusion = if any(&[Conformance::Failed, Conformance::Crashed]) {
         "This driver breaks the OpenCL specification. Look for a newer one, and see the workarounds above."
     } else if any(&[Conformance::TimedOut, Conformance::Error]) {

@@ -7,7 +7,7 @@ use serde::Serialize;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-/// How a command that ran to its end went.
+/// The result of a command that ran to its end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Outcome {
     Done,
@@ -32,7 +32,7 @@ pub fn exit_code(result: Result<Outcome>) -> ExitCode {
     }
 }
 
-/// Works on each device in turn. One that fails does not keep the others from their turn.
+/// Works on each device in turn. If one fails, the others are still tried.
 pub fn for_each_device<T>(devices: &[T], mut work: impl FnMut(&T) -> Result<Outcome>) -> Result<Outcome> {
     let mut failed = false;
     for device in devices {

@@ -19,9 +19,9 @@ struct Row<'a> {
 pub fn run(args: &DevicesArgs) -> Result<Outcome> {
     let devices = driver::discover(args.deadline.timeout)?;
     let default = driver::select_one(&devices, None)?.index;
-    let rows = devices.iter().map(|Found { index, device, .. }| Row {
-        index: *index,
-        default: *index == default,
+    let rows = devices.iter().map(|&Found { index, ref device, .. }| Row {
+        index,
+        default: index == default,
         device,
     });
     if args.json {

@@ -9,7 +9,8 @@ use crate::engine::Connection;
 use crate::model::device::Device;
 use crate::model::results::explanation::Explanation;
 use crate::present::explanation as render;
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, bail};
+use itertools::Itertools;
 use serde::Serialize;
 use std::env;
 use std::path::PathBuf;
@@ -65,8 +66,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
         console::print_json(&all)?;
     } else {
         let render = if args.markdown { render::markdown } else { render::plain };
-        let texts: Vec<_> = all.iter().map(|one| render(&one.heading, &one.explanation)).collect();
-        console::print(&texts.join("\n\n"))?;
+        console::print(&all.iter().map(|one| render(&one.heading, &one.explanation)).join("\n\n"))?;
     }
     Ok(Outcome::failed_if(all.iter().any(|one| one.failed)))
 }
@@ -81,21 +81,16 @@ fn on_devices(args: &Args) -> Result<Vec<Explained>> {
             let remark = format!("Nothing could be built: {error}. `clmembench check` tests the driver.");
             (Explanation { listings: Vec::new(), remarks: vec![remark] }, true)
         });
-        Explained::new(
-            format!("Loads on {label}, driver {}", found.device.driver_version),
-            Some(found.device),
-            result,
-        )
+        let heading = format!("Loads on {label}, driver {}", found.device.driver_version);
+        Explained::new(heading, Some(found.device), result)
     };
     Ok(chosen.into_iter().map(explain).collect())
 }
 
 fn for_targets(args: &Args) -> Result<Explained> {
-    // A device that only the environment names is a default, and no conflict.
+    // A device named only by CLMEMBENCH_DEVICE is a default, so it does not conflict with --target.
     if args.device.device.is_some() && args.device.device != env::var("CLMEMBENCH_DEVICE").ok() {
-        return Err(
-            Usage("--target compiles without a device. Give either --device or --target".into()).into()
-        );
+        bail!(Usage("--target compiles without a device. Give either --device or --target".into()));
     }
     let (clang, architectures) =
         Clang::choose(args.clang.as_deref(), &args.target, args.device.deadline.timeout)?;

@@ -6,7 +6,7 @@ use crate::base::units::has_thousands_commas;
 use crate::base::{Usage, stderr};
 use crate::diagnose::check::loop_limit;
 use crate::engine::Connection;
-use crate::tune::{Compiler, Extent, Launch, Report, Search, Source, TuneRequest};
+use crate::tune::{Compiler, Extent, KernelFile, Launch, Search, TuneReport, TuneRequest};
 use anyhow::{Result, bail};
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
@@ -68,39 +68,39 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<Outcome> {
-    let source = Source::read(&args.file)?;
+    let file = KernelFile::read(&args.file)?;
     let request = TuneRequest {
         kernel: args.kernel.as_deref(),
-        global: work_items("--global", &args.global, &source.text)?,
-        local: args.local.as_deref().map(|typed| work_items("--local", typed, &source.text)).transpose()?,
+        global: work_items("--global", &args.global, &file.text)?,
+        local: args.local.as_deref().map(|typed| work_items("--local", typed, &file.text)).transpose()?,
         arguments: &args.arguments,
         vary: &args.vary,
         tolerance: args.tolerance,
     };
     let compiler = Compiler::new(
         &args.file,
-        &source,
+        &file,
         &args.definitions,
         &args.include_folders,
         args.build_options.as_deref().unwrap_or(""),
     )?;
     let mut connection = Connection::open(&args.device.one()?, args.device.deadline.timeout)?;
-    let launch = Launch::new(request, source, compiler, &mut connection)?;
+    let launch = Launch::new(request, file, compiler, &mut connection)?;
     let loop_limit = loop_limit(&mut connection);
     let search = Search::run(&launch, connection, loop_limit)?;
-    let report = Report::of(&search);
+    let report = TuneReport::of(&search);
     if args.json {
         console::print_json(&report)?;
     } else {
         console::print(&report.text())?;
-        report.diff().map_or(Ok(()), |diff| print_diff(&launch.source, diff))?;
+        report.diff().map_or(Ok(()), |diff| print_diff(&launch.file, diff))?;
     }
     Ok(Outcome::failed_if(report.something_failed()))
 }
 
 /// A diff applies only if it has the file's own bytes, carriage returns included.
-fn print_diff(source: &Source, diff: &str) -> Result<()> {
-    match source.harmless_bytes(diff) {
+fn print_diff(file: &KernelFile, diff: &str) -> Result<()> {
+    match file.harmless_bytes(diff) {
         Some(bytes) if !io::stdout().is_terminal() => {
             return console::print_bytes(&[b"\n", &bytes[..]].concat());
         }
@@ -110,7 +110,7 @@ fn print_diff(source: &Source, diff: &str) -> Result<()> {
     console::print(&format!("\n{}", diff.strip_suffix('\n').unwrap_or(diff)))
 }
 
-/// `16,384` is two dimensions only for a kernel that may look at a second one.
+/// Parses `--global` or `--local`. `16,384` counts as two dimensions only if the kernel may use a second.
 fn work_items(flag: &str, typed: &str, source: &str) -> Result<Extent> {
     let other_dimension =
         regex_lite::Regex::new(r"get_\w+_(id|size|groups)\s*\(\s*[^0\s]|get_\w+_linear_id")?;
@@ -155,7 +155,7 @@ fn tolerance(typed: &str) -> Result<f64, String> {
         .ok_or("give a share from 0 to below 1, such as 1e-4".into())
 }
 
-/// The rest of a `#define` line.
+/// Turns a `-D` option into the text that follows `#define`.
 fn definition(typed: &str) -> Result<String, String> {
     let (name, value) = typed.trim().split_once('=').unwrap_or((typed.trim(), "1"));
     let is_name = name.starts_with(|c: char| c.is_alphabetic() || c == '_')

@@ -1,8 +1,8 @@
 //! Carries frames between parent and worker: a line of JSON, then raw bytes.
 //!
-//! On Unix the worker's stdin is one end of a socket pair and serves both ways, so nothing that a
-//! driver prints can reach the channel. Elsewhere replies share stdout with the driver, and the
-//! mark picks them out.
+//! On Unix the worker's stdin is one end of a socket pair and carries both directions, so nothing that a
+//! driver prints can reach the channel. Elsewhere replies share stdout with the driver, so each
+//! frame starts with a mark.
 
 use process_wrap::std::{ChildWrapper, CommandWrap};
 use serde::{Serialize, de::DeserializeOwned};

@@ -5,6 +5,7 @@ use super::{DriverError, Worker};
 use crate::base::stderr::warn;
 use crate::model::device::Device;
 use anyhow::{Result, bail};
+use itertools::Itertools;
 use std::path::PathBuf;
 use std::time::Duration;
 use std::{env, fs};
@@ -102,8 +103,8 @@ impl Discovery {
     }
 }
 
-/// The driver libraries that the loader would start. Where they are kept in a registry and not in
-/// files, there are none to try alone.
+/// The driver libraries that the loader would start. Windows lists them in its registry, so there
+/// none can be tried alone.
 fn installed_drivers() -> Vec<String> {
     if !cfg!(unix) {
         return Vec::new();
@@ -112,20 +113,17 @@ fn installed_drivers() -> Vec<String> {
     let default_folder =
         variable("OPENCL_VENDOR_PATH").map_or(PathBuf::from("/etc/OpenCL/vendors"), PathBuf::from);
     let vendors = variable("OCL_ICD_VENDORS").map_or(default_folder.clone(), PathBuf::from);
-    let mut files: Vec<PathBuf> = match fs::read_dir(&vendors) {
+    let files: Vec<PathBuf> = match fs::read_dir(&vendors) {
         Ok(entries) => entries.flatten().map(|entry| entry.path()).collect(),
         Err(_) => vec![default_folder.join(vendors)],
     };
-    files.retain(|file| file.extension().is_some_and(|extension| extension == "icd"));
-    files.sort();
+    let files = files.into_iter().filter(|file| file.extension().is_some_and(|end| end == "icd")).sorted();
     let named = variable("OCL_ICD_FILENAMES").unwrap_or_default();
     let named = env::split_paths(&named).map(|library| library.to_string_lossy().into_owned());
-    let mut libraries = Vec::new();
-    for library in named.chain(files.iter().filter_map(|file| fs::read_to_string(file).ok())) {
-        let library = library.trim().to_owned();
-        if !library.is_empty() && !libraries.contains(&library) {
-            libraries.push(library);
-        }
-    }
+    let libraries = named.chain(files.filter_map(|file| fs::read_to_string(file).ok()));
     libraries
+        .map(|library| library.trim().to_owned())
+        .filter(|library| !library.is_empty())
+        .unique()
+        .collect()
 }

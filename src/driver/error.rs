@@ -2,37 +2,31 @@
 
 use crate::base::text;
 use crate::model::results::Status;
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
-use std::fmt;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+/// Each is displayed on one line.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, derive_more::Display)]
 pub enum DriverError {
     /// An OpenCL call returned an error code.
-    Refused {
-        call: String,
-        code: i32,
-        name: String,
-    },
+    #[display("{call} returned {name} ({code})")]
+    Refused { call: String, code: i32, name: String },
     /// The driver says that the device lacks what the request needs.
     Unsupported(String),
-    BuildFailed {
-        log: String,
-    },
+    #[display("the build failed: {}", first_error(log).unwrap_or("its log is empty".into()))]
+    BuildFailed { log: String },
     /// The worker died. `output` is the end of what it printed during the request.
-    Crashed {
-        phase: String,
-        how: String,
-        output: String,
-    },
+    #[display("the driver crashed during {phase} ({how}){}", last_line(output).unwrap_or_default())]
+    Crashed { phase: String, how: String, output: String },
     /// Something else killed the worker, as a system does when memory runs out.
-    Killed {
-        phase: String,
-    },
+    #[display(
+        "the worker process was killed during {phase} (signal 9), probably because the system ran out of \
+         memory; free some, or use smaller buffers (--max-memory in run and advise)"
+    )]
+    Killed { phase: String },
     /// The worker missed the deadline and was killed.
-    TimedOut {
-        phase: String,
-        seconds: f64,
-    },
+    #[display("the driver did not finish {phase} in {seconds} s; if it is only slow, raise --timeout")]
+    TimedOut { phase: String, seconds: f64 },
     /// The worker could not be started, or could not follow the request.
     Worker(String),
 }
@@ -65,36 +59,19 @@ impl DriverError {
     }
 }
 
-/// One line.
-impl fmt::Display for DriverError {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let quote = |line: &str| text::shorten(&text::one_line(line), 300);
-        let mut lines = self.log().unwrap_or("").lines().filter(|line| !line.trim().is_empty());
-        match self {
-            Self::Refused { call, code, name } => write!(f, "{call} returned {name} ({code})"),
-            Self::BuildFailed { .. } => {
-                let line =
-                    lines.clone().find(|line| line.to_lowercase().contains("error")).or_else(|| lines.next());
-                write!(f, "the build failed: {}", line.map_or("its log is empty".into(), quote))
-            }
-            Self::Crashed { phase, how, .. } => {
-                write!(f, "the driver crashed during {phase} ({how})")?;
-                lines.next_back().map_or(Ok(()), |line| write!(f, ": {}", quote(line)))
-            }
-            Self::Killed { phase } => write!(
-                f,
-                "the worker process was killed during {phase} (signal 9), probably because the system ran out \
-                 of memory; free some, or use smaller buffers (--max-memory in run and advise)"
-            ),
-            Self::TimedOut { phase, seconds } => {
-                write!(
-                    f,
-                    "the driver did not finish {phase} in {seconds} s; if it is only slow, raise --timeout"
-                )
-            }
-            Self::Unsupported(why) | Self::Worker(why) => f.write_str(why),
-        }
-    }
+impl std::error::Error for DriverError {}
+
+/// The first line of a build log that mentions an error, or else its first line.
+fn first_error(log: &str) -> Option<String> {
+    let lines = log.lines().filter(|line| !line.trim().is_empty());
+    lines.find_or_first(|line| line.to_lowercase().contains("error")).map(quote)
 }
 
-impl std::error::Error for DriverError {}
+/// The last line of a worker's output, after a colon.
+fn last_line(output: &str) -> Option<String> {
+    output.lines().rfind(|line| !line.trim().is_empty()).map(|line| format!(": {}", quote(line)))
+}
+
+fn quote(line: &str) -> String {
+    text::shorten(&text::one_line(line), 300)
+}

@@ -68,7 +68,7 @@ pub enum Step {
     },
 }
 
-/// Steps of which only the middle ones are timed.
+/// Steps to time, with untimed steps to run before and after them.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Trial {
     pub before: Vec<Step>,
@@ -107,7 +107,8 @@ pub struct Texel {
     pub channel_bytes: u32,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 pub enum AddressSpace {
     Global,
     Constant,
@@ -120,63 +121,35 @@ pub enum AddressSpace {
 pub struct Parameter {
     pub name: String,
     pub type_name: String,
+    pub qualifiers: Qualifiers,
+}
+
+/// How a parameter is declared, apart from its type.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Qualifiers {
     pub space: AddressSpace,
+    /// Always true for `__constant`, although only some drivers report that.
     pub is_const: bool,
     pub is_restrict: bool,
     pub is_volatile: bool,
 }
 
+/// Raw bytes travel as a frame's payload: with a `Write`, and with the reply to a `Read` or a `Binary`.
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) enum Request {
     CountPlatforms,
-    Devices {
-        platform: usize,
-    },
-    Open {
-        platform: usize,
-        device: usize,
-    },
-    Build {
-        source: String,
-        options: String,
-    },
-    Kernel {
-        program: ProgramId,
-        name: String,
-    },
-    KernelNames {
-        program: ProgramId,
-    },
-    Parameters {
-        kernel: KernelId,
-    },
-    /// The binary comes back as the frame's payload.
-    Binary {
-        program: ProgramId,
-    },
-    Buffer {
-        bytes: Bytes,
-        access: Access,
-    },
-    Image {
-        buffer: MemoryId,
-        texel: Texel,
-        texels: u64,
-    },
-    Release {
-        memory: MemoryId,
-    },
-    /// The data is the frame's payload.
-    Write {
-        buffer: MemoryId,
-        offset: Bytes,
-    },
-    /// The data comes back as the frame's payload.
-    Read {
-        buffer: MemoryId,
-        offset: Bytes,
-        bytes: Bytes,
-    },
+    Devices { platform: usize },
+    Open { platform: usize, device: usize },
+    Build { source: String, options: String },
+    Kernel { program: ProgramId, name: String },
+    KernelNames { program: ProgramId },
+    Parameters { kernel: KernelId },
+    Binary { program: ProgramId },
+    Buffer { bytes: Bytes, access: Access },
+    Image { buffer: MemoryId, texel: Texel, texels: u64 },
+    Release { memory: MemoryId },
+    Write { buffer: MemoryId, offset: Bytes },
+    Read { buffer: MemoryId, offset: Bytes, bytes: Bytes },
     Run(Trial),
 }
 

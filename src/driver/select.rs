@@ -4,6 +4,7 @@ use super::Found;
 use crate::base::Usage;
 use crate::base::names::normal;
 use crate::model::device::DeviceKind;
+use itertools::Itertools;
 
 /// The devices that `selector` names. Only `all` gives more than one.
 pub fn select(devices: &[Found], selector: Option<&str>) -> Result<Vec<Found>, Usage> {
@@ -38,7 +39,7 @@ pub fn select_one(devices: &[Found], selector: Option<&str>) -> Result<Found, Us
     }
 }
 
-/// A GPU before a CPU, one with its own memory first, then the most compute; the first of equals.
+/// Prefers a GPU to a CPU, then a device with its own memory, then the most compute. The first wins a tie.
 fn best(devices: &[Found]) -> Option<&Found> {
     devices.iter().rev().max_by_key(|Found { device, .. }| {
         let compute = u64::from(device.compute_units) * u64::from(device.clock_mhz.max(1));
@@ -50,10 +51,7 @@ fn refusal(cause: &str, devices: &[Found]) -> Usage {
     let line = |Found { index, device, .. }: &Found| {
         format!("\n  {index}  {} ({}, {})", device.label(), device.kind.name(), device.platform)
     };
-    Usage(format!(
-        "{cause}. Give --device one of these numbers:{}",
-        devices.iter().map(line).collect::<String>()
-    ))
+    Usage(format!("{cause}. Give --device one of these numbers:{}", devices.iter().map(line).join("")))
 }
 
 #[cfg(test)]

@@ -16,13 +16,13 @@ pub fn is_worker() -> bool {
 
 /// Serves requests until the parent goes away.
 pub fn serve(stdout: impl Write + Send + 'static) -> ! {
-    let Ok((requests, mut replies)) = channel::worker_ends(Box::new(stdout)) else { leave() };
+    let Ok((requests, mut replies)) = channel::worker_ends(Box::new(stdout)) else { exit_at_once() };
     // A thread of its own notices the parent's death even while the driver hangs.
     let (sender, receiver) = mpsc::channel();
     thread::spawn(move || {
         let mut requests = BufReader::new(requests);
         while channel::receive(&mut requests).is_ok_and(|frame| sender.send(frame).is_ok()) {}
-        leave()
+        exit_at_once()
     });
     let mut open = None;
     for (request, payload) in receiver {
@@ -32,11 +32,11 @@ pub fn serve(stdout: impl Write + Send + 'static) -> ! {
             break;
         }
     }
-    leave()
+    exit_at_once()
 }
 
 /// Ends without cleaning up: a driver may crash or hang in its exit handlers.
-fn leave() -> ! {
+fn exit_at_once() -> ! {
     // The parent may be gone, so the worker ends the processes that its driver started.
     #[cfg(unix)]
     let _ = rustix::process::kill_process_group(rustix::process::getpid(), rustix::process::Signal::KILL);
@@ -49,33 +49,31 @@ fn answer(
     payload: &[u8],
     data: &mut Vec<u8>,
 ) -> Reply {
-    match (request, open) {
-        (Request::CountPlatforms, _) => json(opencl::count_platforms()?),
-        (Request::Devices { platform }, _) => json(opencl::describe_devices(platform)?),
-        (Request::Open { platform, device }, open) => {
+    let device = open.as_mut().ok_or(DriverError::Worker("no device is open".into()));
+    match request {
+        Request::CountPlatforms => json(opencl::count_platforms()?),
+        Request::Devices { platform } => json(opencl::describe_devices(platform)?),
+        Request::Open { platform, device } => {
             *open = Some(opencl::OpenDevice::new(platform, device)?);
             json(())
         }
-        (_, None) => Err(DriverError::Worker("no device is open".into())),
-        (Request::Build { source, options }, Some(device)) => json(device.build(&source, &options)?),
-        (Request::Kernel { program, name }, Some(device)) => json(device.kernel(program, &name)?),
-        (Request::KernelNames { program }, Some(device)) => json(device.kernel_names(program)?),
-        (Request::Parameters { kernel }, Some(device)) => json(device.parameters(kernel)?),
-        (Request::Binary { program }, Some(device)) => {
-            *data = device.binary(program)?;
+        Request::Build { source, options } => json(device?.build(&source, &options)?),
+        Request::Kernel { program, name } => json(device?.kernel(program, &name)?),
+        Request::KernelNames { program } => json(device?.kernel_names(program)?),
+        Request::Parameters { kernel } => json(device?.parameters(kernel)?),
+        Request::Binary { program } => {
+            *data = device?.binary(program)?;
             json(())
         }
-        (Request::Buffer { bytes, access }, Some(device)) => json(device.buffer(bytes, access)?),
-        (Request::Image { buffer, texel, texels }, Some(device)) => {
-            json(device.image(buffer, texel, texels)?)
-        }
-        (Request::Release { memory }, Some(device)) => json(device.release(memory)?),
-        (Request::Write { buffer, offset }, Some(device)) => json(device.write(buffer, offset, payload)?),
-        (Request::Read { buffer, offset, bytes }, Some(device)) => {
+        Request::Buffer { bytes, access } => json(device?.buffer(bytes, access)?),
+        Request::Image { buffer, texel, texels } => json(device?.image(buffer, texel, texels)?),
+        Request::Release { memory } => json(device?.release(memory)?),
+        Request::Write { buffer, offset } => json(device?.write(buffer, offset, payload)?),
+        Request::Read { buffer, offset, bytes } => {
             data.resize(bytes.0 as usize, 0);
-            json(device.read(buffer, offset, data)?)
+            json(device?.read(buffer, offset, data)?)
         }
-        (Request::Run(trial), Some(device)) => json(device.run(&trial)?),
+        Request::Run(trial) => json(device?.run(&trial)?),
     }
 }
 

@@ -4,7 +4,6 @@ use super::protocol::*;
 use super::{DriverError, Found, channel, serve::WORKER_ARGUMENT};
 use crate::base::units::Bytes;
 use serde::de::DeserializeOwned;
-use std::collections::VecDeque;
 use std::io::{self, BufReader, Read, Write};
 use std::process::{Command, ExitStatus};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
@@ -19,8 +18,7 @@ const OUTPUT_TAIL_BYTES: usize = 2000;
 const TRANSFER_BYTES: usize = 4 << 20;
 /// How long a dying worker is given to finish.
 const GRACE: Duration = Duration::from_secs(2);
-
-/// How often a worker that has not replied is checked for life.
+/// How often a worker that has not replied is checked, to see whether it has died.
 const LIFE_CHECK: Duration = Duration::from_millis(100);
 
 /// Whether the user asked to see all that the driver prints.
@@ -34,10 +32,10 @@ pub struct Worker {
     child: Box<dyn process_wrap::std::ChildWrapper>,
     requests: Sender<(Request, Vec<u8>)>,
     replies: Receiver<(Reply, Vec<u8>)>,
-    output: Arc<Mutex<VecDeque<u8>>>,
-    output_closed: Receiver<()>,
+    output: Arc<Mutex<Vec<u8>>>,
+    /// Tells when all of the output has been read. It is taken when the worker is stopped.
+    output_closed: Option<Receiver<()>>,
     timeout: Duration,
-    stopped: bool,
     _vendors: Option<TempDir>,
 }
 
@@ -58,7 +56,7 @@ impl Worker {
     fn spawn(only_driver: Option<&str>, timeout: Duration) -> io::Result<Self> {
         let mut command = Command::new(env::current_exe()?);
         command.arg(WORKER_ARGUMENT);
-        // opencl3 would take an empty name for that of the program itself.
+        // opencl3 would treat an empty library name as the name of this executable.
         if env::var_os("OPENCL_DYLIB_PATH").is_some_and(|libraries| libraries.is_empty()) {
             command.env_remove("OPENCL_DYLIB_PATH");
         }
@@ -93,9 +91,8 @@ impl Worker {
             requests,
             replies,
             output,
-            output_closed,
+            output_closed: Some(output_closed),
             timeout,
-            stopped: false,
             _vendors: vendors,
         })
     }
@@ -125,6 +122,13 @@ impl Worker {
         self.ask(Request::Buffer { bytes, access })
     }
 
+    /// A new buffer that holds `data`.
+    pub fn buffer_with(&mut self, data: &[u8], access: Access) -> Result<MemoryId, DriverError> {
+        let buffer = self.buffer(Bytes(data.len() as u64), access)?;
+        self.write(buffer, Bytes(0), data)?;
+        Ok(buffer)
+    }
+
     /// A read-only `image1d_buffer_t` over a buffer.
     pub fn image(&mut self, buffer: MemoryId, texel: Texel, texels: u64) -> Result<MemoryId, DriverError> {
         self.ask(Request::Image { buffer, texel, texels })
@@ -146,9 +150,8 @@ impl Worker {
         let mut data = Vec::with_capacity(bytes.0 as usize);
         for start in (0..bytes.0).step_by(TRANSFER_BYTES) {
             let bytes = Bytes((bytes.0 - start).min(TRANSFER_BYTES as u64));
-            data.extend(
-                self.exchange::<()>(Request::Read { buffer, offset: Bytes(start), bytes }, Vec::new())?.1,
-            );
+            let request = Request::Read { buffer, offset: Bytes(start), bytes };
+            data.extend(self.exchange::<()>(request, Vec::new())?.1);
         }
         Ok(data)
     }
@@ -177,11 +180,11 @@ impl Worker {
         request: Request,
         payload: Vec<u8>,
     ) -> Result<(T, Vec<u8>), DriverError> {
-        if self.stopped {
+        if self.output_closed.is_none() {
             return Err(DriverError::Worker("the worker process has stopped".into()));
         }
         let phase = request.phase().to_owned();
-        // What the driver said of earlier requests says nothing of a crash in this one.
+        // Output from earlier requests must not be quoted as the cause of a crash in this one.
         drop(self.output.lock().map(|mut tail| tail.clear()));
         // If this fails the worker is dead, which the reply will show.
         let _ = self.requests.send((request, payload));
@@ -203,9 +206,8 @@ impl Worker {
                     return Err(DriverError::Killed { phase });
                 }
                 let how = status.map_or("it has not exited".into(), |status| status.to_string());
-                let tail: Vec<u8> =
-                    self.output.lock().map(|tail| tail.iter().copied().collect()).unwrap_or_default();
-                Err(DriverError::Crashed { phase, how, output: String::from_utf8_lossy(&tail).into() })
+                let output = self.output.lock().map(|tail| String::from_utf8_lossy(&tail).into());
+                Err(DriverError::Crashed { phase, how, output: output.unwrap_or_default() })
             }
         }
     }
@@ -228,23 +230,21 @@ impl Worker {
     /// Kills the worker and all that it started, and says how it ended. It does not wait for ever:
     /// a process that is stuck inside a kernel driver cannot die.
     fn stop(&mut self) -> Option<ExitStatus> {
-        self.stopped = true;
+        let output_closed = self.output_closed.take()?;
         let _ = self.child.start_kill();
         // The output closes once all of them have gone.
-        let is_gone = self.output_closed.recv_timeout(GRACE).is_ok();
+        let is_gone = output_closed.recv_timeout(GRACE).is_ok();
         if is_gone { self.child.wait().ok() } else { self.child.try_wait().ok()? }
     }
 }
 
 impl Drop for Worker {
     fn drop(&mut self) {
-        if !self.stopped {
-            self.stop();
-        }
+        self.stop();
     }
 }
 
-fn keep_tail(mut printed: io::PipeReader, tail: &Mutex<VecDeque<u8>>) {
+fn keep_tail(mut printed: io::PipeReader, tail: &Mutex<Vec<u8>>) {
     let echo = tracing();
     let mut piece = [0; 4096];
     while let Ok(length @ 1..) = printed.read(&mut piece) {

@@ -1,8 +1,9 @@
-//! The type of a value or of a buffer's elements, as the numbers in it and their places.
+//! The type of a value or of a buffer's elements, described by the numbers in it and their offsets.
 
 use crate::base::names;
 use crate::base::text;
 use crate::model::scalar::{Kind, Number, SCALARS, Scalar};
+use itertools::Itertools;
 
 /// One number in an element: a scalar, a component of a vector, or a member of a struct.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -13,28 +14,23 @@ pub struct Field {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct DataType {
-    /// With any padding.
+    /// The size, including any padding.
     pub bytes: usize,
     /// Empty if only the size is known.
     pub fields: Vec<Field>,
 }
 
 /// A range of random values as it was typed.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, derive_more::Display)]
+#[display("{low}..{}{high}", if *includes_high { "=" } else { "" })]
 pub struct Bounds {
     pub low: String,
     pub high: String,
     pub includes_high: bool,
 }
 
-impl std::fmt::Display for Bounds {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(f, "{}..{}{}", self.low, if self.includes_high { "=" } else { "" }, self.high)
-    }
-}
-
 /// What random values of one field are drawn from.
-enum Draw {
+enum RandomRange {
     Integers { low: i128, high: i128 },
     Reals { low: f64, high: f64 },
 }
@@ -83,13 +79,13 @@ impl DataType {
     /// from 0 to 1.
     pub fn random(&self, count: usize, bounds: Option<&Bounds>, seed: u64) -> Result<Vec<u8>, String> {
         let fields = self.known_fields()?;
-        let draws =
-            fields.iter().map(|field| Draw::of(field.scalar, bounds)).collect::<Result<Vec<_>, _>>()?;
+        let ranges: Vec<_> =
+            fields.iter().map(|field| RandomRange::of(field.scalar, bounds)).try_collect()?;
         let mut random = fastrand::Rng::with_seed(seed);
         let mut bytes = vec![0; count * self.bytes];
         for element in bytes.chunks_exact_mut(self.bytes) {
-            for (field, draw) in fields.iter().zip(&draws) {
-                field.scalar.store(draw.next(&mut random), &mut element[field.offset..]);
+            for (field, range) in fields.iter().zip(&ranges) {
+                field.scalar.store(range.draw(&mut random), &mut element[field.offset..]);
             }
         }
         Ok(bytes)
@@ -111,7 +107,7 @@ impl DataType {
     }
 }
 
-impl Draw {
+impl RandomRange {
     fn of(scalar: Scalar, bounds: Option<&Bounds>) -> Result<Self, String> {
         let Some(bounds) = bounds else {
             let (low, high) = scalar.integers().into_inner();
@@ -133,7 +129,7 @@ impl Draw {
         }
     }
 
-    fn next(&self, random: &mut fastrand::Rng) -> Number {
+    fn draw(&self, random: &mut fastrand::Rng) -> Number {
         match *self {
             Self::Integers { low, high } => {
                 Number::Integer(low + i128::from(random.u64(..=(high - low) as u64)))

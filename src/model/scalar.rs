@@ -31,19 +31,11 @@ pub const SCALARS: [Scalar; 11] = [
     Scalar { name: "double", kind: Kind::Float, bytes: 8 },
 ];
 
-#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd, derive_more::Display)]
 pub enum Number {
     Integer(i128),
+    #[display("{_0:?}")]
     Real(f64),
-}
-
-impl std::fmt::Display for Number {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        match self {
-            Self::Integer(value) => write!(f, "{value}"),
-            Self::Real(value) => write!(f, "{value:?}"),
-        }
-    }
 }
 
 impl Scalar {
@@ -92,7 +84,7 @@ impl Scalar {
         }
     }
 
-    /// A loaded number, with no more digits than tell it from its neighbours.
+    /// Formats a number with only as many digits as this type needs to identify it.
     pub fn show(self, number: Number) -> String {
         match number {
             Number::Real(value) if self.bytes < 8 => format!("{:?}", value as f32),

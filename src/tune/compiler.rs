@@ -1,6 +1,6 @@
 //! Builds the user's source, and every edit of it, in the same way.
 
-use super::source::Source;
+use super::kernel_file::KernelFile;
 use crate::base::Usage;
 use crate::driver::{Built, DriverError, Worker};
 use std::path::{self, Path, PathBuf};
@@ -16,8 +16,8 @@ pub struct Compiler {
 
 impl Compiler {
     pub fn new(
-        file: &Path,
-        source: &Source,
+        path: &Path,
+        file: &KernelFile,
         definitions: &[String],
         include_folders: &[PathBuf],
         build_options: &str,
@@ -27,7 +27,7 @@ impl Compiler {
                 "-I {missing:?} is not a folder. Give the folder that holds the headers"
             )));
         }
-        let beside = file.parent().filter(|_| source.text.contains("include"));
+        let beside = path.parent().filter(|_| file.text.contains("include"));
         let mut options = format!("-cl-kernel-arg-info {build_options}");
         let mut links = Vec::new();
         for folder in beside.into_iter().chain(include_folders.iter().map(AsRef::as_ref)) {
@@ -37,11 +37,11 @@ impl Compiler {
         }
         let macros: String = definitions.iter().map(|rest| format!("#define {rest}\n")).collect();
         // Build logs then give the user's own file name and line numbers.
-        let prelude = format!("{macros}#line 1 \"{}\"\n", source.name.replace(['"', '\\'], "_"));
+        let prelude = format!("{macros}#line 1 \"{}\"\n", file.name.replace(['"', '\\'], "_"));
         Ok(Self { prelude, options, _links: links })
     }
 
-    /// What is built for a text of the user's file.
+    /// The source that the driver is given for this version of the user's file.
     pub fn source(&self, text: &str) -> String {
         format!("{}{}\n", self.prelude, text.trim_start_matches('\u{feff}'))
     }

@@ -1,21 +1,21 @@
 //! Matches each `--arg` with a parameter of the kernel, and makes its data.
 
-use super::source::read_at_most;
+use super::kernel_file::read_at_most;
 use super::spec::Spec;
-use super::syntax::Qualifiers;
-use crate::base::Usage;
-use crate::base::names;
-use crate::base::text;
 use crate::base::units::Bytes;
-use crate::driver::{AddressSpace, Parameter};
+use crate::base::{Usage, names, text};
+use crate::driver::{AddressSpace, Argument, Parameter};
 use crate::model::data_type::DataType;
 use crate::model::device::Device;
+use crate::model::path::FillMethod;
+use itertools::Itertools;
 
 /// What an `out:` buffer holds before a launch. It is unlike any likely result, so a skipped store
 /// shows, and is a small finite number in every float type, so a kernel may add to it.
 const OUT_BYTE: u8 = 0x3c;
 
-/// The original, its twin, and two more: a copy to restore from, or the read-only variants' buffers.
+/// The most copies of one buffer on the device: the original's, the twin's and two read-only ones.
+/// A buffer that the kernel writes has one copy to be restored from, in place of the last two.
 const COPIES_ON_DEVICE: u64 = 4;
 
 /// A parameter of the kernel, with what it is given.
@@ -27,10 +27,10 @@ pub struct Input {
     pub summary: String,
 }
 
+/// The runner makes the buffers. A value or `__local` memory is passed as it is.
 pub enum Content {
     Buffer { data: Vec<u8>, is_out: bool },
-    Local(Bytes),
-    Value(Vec<u8>),
+    Argument(Argument),
 }
 
 impl Input {
@@ -44,6 +44,12 @@ impl Input {
             Content::Buffer { data, .. } => Some(data),
             _ => None,
         }
+    }
+
+    /// How the original's buffer is filled. The host code is unknown, so it is read-write if it may be.
+    pub fn fill(&self) -> FillMethod {
+        let is_constant = self.parameter.qualifiers.space == AddressSpace::Constant;
+        if is_constant { FillMethod::Host } else { FillMethod::Kernel }
     }
 
     pub fn buffer_bytes(&self) -> Bytes {
@@ -70,9 +76,9 @@ pub fn is_handle(parameter: &Parameter) -> bool {
 }
 
 pub fn declaration(parameter: &Parameter) -> String {
-    match parameter.space {
+    match parameter.qualifiers.space {
         AddressSpace::Private => format!("{} {}", parameter.type_name, parameter.name),
-        _ => Qualifiers::of(parameter).declare(element_name(parameter), &parameter.name),
+        _ => parameter.qualifiers.declare(element_name(parameter), &parameter.name),
     }
 }
 
@@ -118,25 +124,25 @@ pub fn bind(
     Err(Usage(format!(
         "the arguments do not fit the kernel:\n{}\nIt takes these, each shown with an example:\n{}\n\
          Give a buffer that the kernel fills as out:SIZE. `clmembench tune --help` lists the other forms.",
-        problems.iter().map(|problem| text::wrap("  - ", problem)).collect::<Vec<_>>().join("\n"),
+        problems.iter().map(|problem| text::wrap("  - ", problem)).join("\n"),
         text::table(&parameters.iter().map(row).collect::<Vec<_>>()),
     )))
 }
 
-/// The position of the parameter that `typed` names. Names in C differ by letter case.
-pub fn position(typed: &str, names: &[&str]) -> Result<usize, String> {
-    let exact = names.iter().position(|name| *name == typed.trim());
-    exact.map_or_else(|| names::find("argument", typed, names.iter().copied().zip(0..)), Ok)
+/// The position of the name that the user typed. An exact match wins, since C names may differ only in case.
+pub fn position(what: &str, typed: &str, names: &[impl AsRef<str>]) -> Result<usize, String> {
+    let exact = names.iter().position(|name| name.as_ref() == typed.trim());
+    exact.map_or_else(|| names::find(what, typed, names.iter().map(AsRef::as_ref).zip(0..)), Ok)
 }
 
 fn assignment<'a>(argument: &'a str, names: &[&str]) -> Result<(usize, &'a str), String> {
     let (name, spec) = argument.split_once('=').ok_or("write it as NAME=SPEC")?;
-    Ok((position(name, names)?, spec))
+    Ok((position("argument", name, names)?, spec))
 }
 
 fn example(parameter: &Parameter, element: &DataType, work_items: u64) -> String {
     let size = |count: u64| Bytes(count.saturating_mul(element.bytes as u64)).compact();
-    match parameter.space {
+    match parameter.qualifiers.space {
         AddressSpace::Local => format!("local:{}", size(256)),
         _ if element.fields.is_empty() => "@FILE".into(),
         AddressSpace::Private if element.fields.len() > 16 => "1".into(),
@@ -156,22 +162,25 @@ fn input(
 ) -> Result<Input, String> {
     let length = |size| buffer_length(size, element, device, room);
     let buffer = |data| Content::Buffer { data, is_out: false };
-    let (content, summary) = match (parameter.space, spec) {
-        (AddressSpace::Private, Spec::Value(typed)) => (Content::Value(element.value(&typed)?), typed),
+    let value = |bytes| Content::Argument(Argument::Value(bytes));
+    let (content, summary) = match (parameter.qualifiers.space, spec) {
+        (AddressSpace::Private, Spec::Value(typed)) => (value(element.value(&typed)?), typed),
         (AddressSpace::Private, Spec::File(path)) => {
             let bytes = read_at_most(&path, Bytes(element.bytes as u64))?;
             if bytes.len() < element.bytes {
                 return Err(format!("the file has {} bytes, and the type {}", bytes.len(), element.bytes));
             }
-            (Content::Value(bytes), "from a file".into())
+            (value(bytes), "from a file".into())
         }
         (AddressSpace::Private, _) => return Err("it is a value and not a buffer".into()),
-        (AddressSpace::Local, Spec::Local(size)) => (Content::Local(size), size.to_string()),
+        (AddressSpace::Local, Spec::Local(size)) => {
+            (Content::Argument(Argument::Local(size)), size.to_string())
+        }
         (AddressSpace::Local, _) => return Err("it is __local memory, which takes local:SIZE".into()),
         (_, Spec::Value(_) | Spec::Local(_)) => {
             return Err("it is a buffer, which takes random:SIZE, zero:SIZE, @FILE or out:SIZE".into());
         }
-        (_, Spec::Out(_)) if Qualifiers::of(parameter).is_const => {
+        (_, Spec::Out(_)) if parameter.qualifiers.is_const => {
             return Err("the kernel declares that it only reads this buffer".into());
         }
         (_, Spec::Out(size)) => (
@@ -195,19 +204,16 @@ fn input(
 }
 
 fn buffer_length(size: Bytes, element: &DataType, device: &Device, room: Bytes) -> Result<usize, String> {
+    let (largest, memory) = (device.max_allocation_bytes.rounded(), device.memory_bytes.rounded());
     if size.0 == 0 {
         Err("it is empty".into())
     } else if !size.0.is_multiple_of(element.bytes as u64) {
         Err(format!("{size} is not a whole number of elements of {} B; sizes count bytes", element.bytes))
     } else if size > device.max_allocation_bytes {
-        Err(format!(
-            "{size} is over the device's largest allocation of {}",
-            device.max_allocation_bytes.rounded()
-        ))
+        Err(format!("{size} is over the device's largest allocation of {largest}"))
     } else if size > room {
         Err(format!(
-            "{COPIES_ON_DEVICE} copies of every buffer must fit in the device's {}; tune a smaller problem",
-            device.memory_bytes.rounded()
+            "{COPIES_ON_DEVICE} copies of every buffer must fit in the device's {memory}; tune a smaller problem"
         ))
     } else {
         usize::try_from(size.0).map_err(|_| format!("{size} is too large for this host"))

@@ -1,18 +1,16 @@
-//! The kernel, its inputs and its launch, checked against the driver's view of them.
+//! The user's kernel with its inputs and sizes, checked against what the driver reports about it.
 
 use super::compiler::Compiler;
 use super::inputs::{self, Content, Input};
-use super::probe::Probe;
-use super::source::Source;
-use crate::base::Usage;
-use crate::base::names;
-use crate::base::text;
+use super::inspector::Inspector;
+use super::kernel_file::KernelFile;
 use crate::base::units::Bytes;
-use crate::driver::{DriverError, Kernel, Parameter, ProgramId, Worker};
+use crate::base::{Usage, text};
+use crate::driver::{Argument, DriverError, Kernel, Parameter, ProgramId, Worker};
 use crate::engine::Connection;
 use crate::model::device::Device;
 use anyhow::{Context, Result, bail};
-use std::fmt;
+use itertools::Itertools;
 
 /// How much of a build log is shown.
 const LOG_LINES: usize = 20;
@@ -20,7 +18,8 @@ const LOG_LINES: usize = 20;
 const NO_SUCH_KERNEL: i32 = -46;
 
 /// Work-items in one to three dimensions, at least one in each.
-#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, derive_more::Display)]
+#[display("{}", _0.iter().join(","))]
 pub struct Extent(pub Vec<u64>);
 
 impl Extent {
@@ -29,13 +28,7 @@ impl Extent {
     }
 }
 
-impl fmt::Display for Extent {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(&self.0.iter().map(u64::to_string).collect::<Vec<_>>().join(","))
-    }
-}
-
-/// What the user says of the launch.
+/// The launch as the command line describes it.
 pub struct TuneRequest<'a> {
     pub kernel: Option<&'a str>,
     pub global: Extent,
@@ -46,7 +39,7 @@ pub struct TuneRequest<'a> {
 }
 
 pub struct Launch {
-    pub source: Source,
+    pub file: KernelFile,
     pub compiler: Compiler,
     pub kernel: String,
     pub inputs: Vec<Input>,
@@ -55,33 +48,33 @@ pub struct Launch {
     /// The sizes of the program-scope `__constant` arrays, which share the device's constant memory.
     pub constant_arrays: Vec<Bytes>,
     /// The inputs that `--vary` names.
-    pub chosen: Vec<usize>,
+    pub vary: Vec<usize>,
     pub tolerance: f64,
 }
 
 impl Launch {
     pub fn new(
         request: TuneRequest,
-        source: Source,
+        file: KernelFile,
         compiler: Compiler,
         connection: &mut Connection,
     ) -> Result<Self> {
         let device = &connection.found.device.clone();
         let worker = connection.worker()?;
-        let program = match compiler.build(worker, &source.text) {
+        let program = match compiler.build(worker, &file.text) {
             Err(DriverError::BuildFailed { log }) => {
-                let lines = log.trim().lines().take(LOG_LINES).map(|line| text::shorten(line, 300));
+                let mut lines = log.trim().lines().take(LOG_LINES).map(|line| text::shorten(line, 300));
                 bail!(
                     "{} does not build on {}. Fix it, or give the -D, -I and --build-options that it \
                      needs:\n{}",
-                    source.name,
+                    file.name,
                     device.label(),
-                    lines.collect::<Vec<_>>().join("\n")
+                    lines.join("\n")
                 )
             }
             built => built.context("cannot build the file; check any --build-options")?.id,
         };
-        let name = choose_kernel(kernel_names(worker, program)?, request.kernel, &source.name)?;
+        let name = choose_kernel(kernel_names(worker, program)?, request.kernel, &file.name)?;
         let kernel = worker.kernel(program, &name)?;
         let local = group_size(&request, &kernel, device)?;
         let parameters = worker
@@ -94,24 +87,18 @@ impl Launch {
             )));
         }
         let names: Vec<&str> = parameters.iter().map(|parameter| parameter.name.as_str()).collect();
-        let chosen = request.vary.iter().map(|typed| inputs::position(typed, &names));
-        let chosen = chosen.collect::<Result<_, _>>().map_err(|why| Usage(format!("--vary: {why}")))?;
+        let vary = request.vary.iter().map(|typed| inputs::position("argument", typed, &names));
+        let vary = vary.collect::<Result<_, _>>().map_err(|why| Usage(format!("--vary: {why}")))?;
 
-        let mut probe = Probe::new(worker, &compiler, &source.text);
-        let mut typed = Vec::new();
-        for parameter in parameters {
-            let element = probe.element(inputs::element_name(&parameter))?;
-            typed.push((parameter, element));
-        }
+        let mut inspector = Inspector::new(worker, &compiler, &file.text);
+        let elements = parameters.iter().map(|parameter| inspector.element(inputs::element_name(parameter)));
+        let elements: Vec<_> = elements.try_collect()?;
+        let typed = parameters.into_iter().zip(elements).collect_vec();
         let inputs = inputs::bind(request.arguments, &typed, device, request.global.work_items())?;
         check_local_memory(&inputs, device)?;
-        let constant_arrays = probe.constant_arrays()?;
+        let constant_arrays = inspector.constant_arrays()?;
         let (global, tolerance) = (request.global.clone(), request.tolerance);
-        Ok(Self { source, compiler, kernel: name, inputs, global, local, constant_arrays, chosen, tolerance })
-    }
-
-    pub fn parameters(&self) -> Vec<Parameter> {
-        self.inputs.iter().map(|input| input.parameter.clone()).collect()
+        Ok(Self { file, compiler, kernel: name, inputs, global, local, constant_arrays, vary, tolerance })
     }
 
     /// Each buffer's position among the inputs, and what it holds before a launch.
@@ -134,11 +121,7 @@ fn choose_kernel(names: Vec<String>, typed: Option<&str>, file: &str) -> Result<
         (_, []) => {
             Err(Usage(format!("{file} has no __kernel function. If a macro turns it on, give that with -D")))
         }
-        (Some(typed), _) if names.iter().any(|name| name == typed) => Ok(typed.into()),
-        (Some(typed), _) => {
-            names::find("kernel", typed, names.iter().map(|name| (name.as_str(), name.clone())))
-                .map_err(Usage)
-        }
+        (Some(typed), _) => Ok(names[inputs::position("kernel", typed, &names).map_err(Usage)?].clone()),
         (None, [only]) => Ok(only.clone()),
         (None, _) => {
             Err(Usage(format!("{file} has the kernels {}. Pick one with --kernel", text::list(&names))))
@@ -146,7 +129,7 @@ fn choose_kernel(names: Vec<String>, typed: Option<&str>, file: &str) -> Result<
     }
 }
 
-/// The kernel's own largest group is left for the launch to judge, since drivers understate it.
+/// The work-group size to use. CL_KERNEL_WORK_GROUP_SIZE is not checked, since drivers understate it.
 fn group_size(request: &TuneRequest, kernel: &Kernel, device: &Device) -> Result<Option<Extent>, Usage> {
     let global = &request.global;
     let required = kernel.required_group_size.map(|sizes| {
@@ -173,7 +156,10 @@ fn group_size(request: &TuneRequest, kernel: &Kernel, device: &Device) -> Result
 }
 
 fn check_local_memory(inputs: &[Input], device: &Device) -> Result<(), Usage> {
-    let size = |input: &Input| if let Content::Local(size) = input.content { size.0 } else { 0 };
+    let size = |input: &Input| match input.content {
+        Content::Argument(Argument::Local(size)) => size.0,
+        _ => 0,
+    };
     let (total, limit) = (Bytes(inputs.iter().map(size).sum()), device.local_bytes);
     if total > limit {
         return Err(Usage(format!(

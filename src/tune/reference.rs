@@ -1,20 +1,20 @@
-//! What the kernel as written does to its buffers. Every variant has to do the same.
+//! What the kernel as written does to its buffers. Every candidate has to do the same.
 
-use super::compare::{self, Expected};
+use super::candidate::Candidate;
+use super::difference::{Expected, difference, is_mostly_not_finite};
 use super::inputs::Content;
 use super::launch::Launch;
 use super::runner::Runner;
-use super::variant::Variant;
 use crate::base::Usage;
 use crate::driver::DriverError;
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, bail};
 use std::collections::BTreeMap;
 
 /// How often the original and its twin are each run in a search for a race.
 const RACE_LAUNCHES: usize = 3;
 
 pub struct Reference {
-    /// By input: what a launch leaves in each buffer that it changes.
+    /// What the original leaves in each buffer that it changes, by the position of the input.
     outputs: BTreeMap<usize, Vec<u8>>,
     /// Whether the original's output has varied, though only within the tolerance.
     pub is_noisy: bool,
@@ -23,7 +23,7 @@ pub struct Reference {
 impl Reference {
     /// Runs the original for the first time, and tells the runner which buffers to restore from now on.
     pub fn take(runner: &mut Runner) -> Result<Self> {
-        let (launch, original) = (runner.launch, Variant::original(runner.launch));
+        let (launch, original) = (runner.launch, Candidate::original(runner.launch));
         runner.launch(&original).map_err(original_failed)?;
         let mut outputs = BTreeMap::new();
         for (index, before) in launch.buffers() {
@@ -37,41 +37,43 @@ impl Reference {
             }
         }
         if outputs.is_empty() {
-            return Err(Usage(
+            bail!(Usage(
                 "the kernel changed no buffer, so there is no output to check variants by. Give its output \
                  as out:SIZE, and check --global and the values of its arguments"
-                    .into(),
-            )
-            .into());
+                    .into()
+            ));
         }
         Ok(Self { outputs, is_noisy: false })
     }
 
-    /// Launches a variant, and says how its buffers differ from the original's, if they do.
-    pub fn check(&mut self, runner: &mut Runner, variant: &Variant) -> Result<Option<String>, DriverError> {
+    /// Launches a candidate, and says how its buffers differ from the original's, if they do.
+    pub fn check(
+        &mut self,
+        runner: &mut Runner,
+        candidate: &Candidate,
+    ) -> Result<Option<String>, DriverError> {
         let launch = runner.launch;
-        runner.launch(variant)?;
+        runner.launch(candidate)?;
         for (index, before) in launch.buffers() {
-            let (input, actual) = (&launch.inputs[index], runner.read(variant, index)?);
+            let (input, actual) = (&launch.inputs[index], runner.read(candidate, index)?);
             let expected = Expected { before, after: self.outputs.get(&index).map_or(before, Vec::as_slice) };
-            let differ =
-                |tolerance| compare::difference(input.name(), &input.element, expected, &actual, tolerance);
-            if let Some(difference) =
-                differ(if runner.written.contains(&index) { launch.tolerance } else { 0.0 })
-            {
+            let differ = |tolerance| difference(input.name(), &input.element, expected, &actual, tolerance);
+            let tolerance = if runner.written.contains(&index) { launch.tolerance } else { 0.0 };
+            if let Some(difference) = differ(tolerance) {
+                // A kernel that went wrong may also have overwritten other buffers.
                 runner.connection.restart();
                 return Ok(Some(difference));
             }
-            self.is_noisy |= variant.is_original(launch) && differ(0.0).is_some();
+            self.is_noisy |= candidate.rewrites.is_empty() && differ(0.0).is_some();
         }
         Ok(None)
     }
 
     /// Runs the original again, and says how its output differs from the first time, if it does.
     pub fn find_race(&mut self, runner: &mut Runner) -> Result<Option<String>> {
-        let both = [Variant::original(runner.launch), Variant::twin(runner.launch)];
-        for variant in both.iter().cycle().take(2 * RACE_LAUNCHES) {
-            if let Some(difference) = self.check(runner, variant).map_err(original_failed)? {
+        let both = [Candidate::original(runner.launch), Candidate::twin(runner.launch)];
+        for candidate in both.iter().cycle().take(2 * RACE_LAUNCHES) {
+            if let Some(difference) = self.check(runner, candidate).map_err(original_failed)? {
                 return Ok(Some(difference));
             }
         }
@@ -81,12 +83,12 @@ impl Reference {
     /// The names of the outputs that are too full of NaN and infinity to show a mistake.
     pub fn weak_outputs<'a>(&self, launch: &'a Launch) -> Vec<&'a str> {
         let outputs = self.outputs.iter().map(|(&index, data)| (&launch.inputs[index], data));
-        let weak = outputs.filter(|(input, data)| compare::is_mostly_not_finite(&input.element, data));
+        let weak = outputs.filter(|(input, data)| is_mostly_not_finite(&input.element, data));
         weak.map(|(input, _)| input.name()).collect()
     }
 }
 
-/// Says what a fault of the kernel as written most likely means.
+/// Explains a driver error that the original kernel ran into, with its most likely cause.
 pub fn original_failed(error: DriverError) -> anyhow::Error {
     const OUT_OF_BOUNDS: &str = "It probably reads or writes outside a buffer: check each SIZE (in \
                                  bytes) against --global, and give indices as random:SIZE:LO..HI";
@@ -95,10 +97,8 @@ pub fn original_failed(error: DriverError) -> anyhow::Error {
             "the kernel as written did not end in {seconds} s. Check its loops and the arguments that bound \
              them; if it is only slow, raise --timeout"
         ),
-        // On a CPU, what a kernel has overwritten may bring down a later build.
-        DriverError::Crashed { .. } => {
-            anyhow!("the kernel as written crashed: {error}. {OUT_OF_BOUNDS}")
-        }
+        // On a CPU, a kernel that writes out of bounds may crash a later build, so any phase counts.
+        DriverError::Crashed { .. } => anyhow!("the kernel as written crashed: {error}. {OUT_OF_BOUNDS}"),
         DriverError::Refused { call, .. } if call == "clEnqueueNDRangeKernel" => anyhow!(
             "the driver would not launch the kernel as written: {error}. Try a smaller --local or --global, or \
              less local memory"

@@ -1,22 +1,20 @@
 //! The result of a search, as JSON and as text.
 
 use super::advice;
-use super::candidate::Candidate;
+use super::candidate::{Candidate, Rewrite};
 use super::inputs;
-use super::launch::Extent;
-use super::launch::Launch;
-use super::search::{AS_WRITTEN, Conclusion, Search};
-use super::variant::{Rewrite, Variant};
-
+use super::launch::{Extent, Launch};
+use super::search::{AS_WRITTEN, Search};
 use crate::base::stats::{Estimate, Verdict};
 use crate::base::text;
 use crate::base::units::duration;
 use crate::model::device::Device;
 use crate::model::results::{Status, Timer};
+use itertools::Itertools;
 use serde::{Serialize, Serializer};
 
 #[derive(Serialize)]
-pub struct Report<'a> {
+pub struct TuneReport<'a> {
     device: &'a Device,
     file: &'a str,
     kernel: &'a str,
@@ -46,7 +44,7 @@ struct ArgumentRow<'a> {
 
 #[derive(Serialize)]
 struct CandidateRow<'a> {
-    /// For several changes, these two are joined with `+`.
+    /// For several rewrites, these two are joined with `+`.
     argument: String,
     path: String,
     status: Status,
@@ -55,19 +53,19 @@ struct CandidateRow<'a> {
     #[serde(flatten)]
     speedup: Speedup,
     verdict: Verdict,
-    changes: Vec<ChangeRow<'a>>,
+    changes: Vec<RewriteRow<'a>>,
     diff: Option<String>,
 }
 
 #[derive(Serialize)]
-struct ChangeRow<'a> {
+struct RewriteRow<'a> {
     argument: &'a str,
     path: &'a str,
     declaration: String,
     buffer: &'a str,
 }
 
-/// Its fields are there, as nulls, even where nothing was measured.
+/// Serializes as the fields `speedup`, `low` and `high`, which are null if nothing was measured.
 struct Speedup(Option<Estimate>);
 
 impl Serialize for Speedup {
@@ -77,7 +75,7 @@ impl Serialize for Speedup {
     }
 }
 
-impl<'a> Report<'a> {
+impl<'a> TuneReport<'a> {
     pub fn of(search: &'a Search) -> Self {
         let launch = search.runner.launch;
         let arguments = launch.inputs.iter().enumerate().map(|(index, input)| ArgumentRow {
@@ -86,14 +84,10 @@ impl<'a> Report<'a> {
             holds: &input.summary,
             written: search.runner.written.contains(&index),
         });
-        let (race, recommended) = match &search.conclusion {
-            Conclusion::Race(difference) => (Some(difference.as_str()), None),
-            Conclusion::LeaveAsItIs => (None, None),
-            Conclusion::Adopt(index) => (None, Some(*index)),
-        };
+        let candidates = search.candidates.iter().map(|candidate| CandidateRow::of(launch, candidate));
         Self {
             device: &search.runner.connection.found.device,
-            file: &launch.source.name,
+            file: &launch.file.name,
             kernel: &launch.kernel,
             global: &launch.global,
             local: launch.local.as_ref(),
@@ -103,13 +97,9 @@ impl<'a> Report<'a> {
             rounds: search.original.ns.map_or(0, |ns| ns.rounds),
             original_ns: search.original.ns.map(|ns| ns.median),
             twin: Speedup(search.original.twins),
-            race,
-            candidates: search
-                .candidates
-                .iter()
-                .map(|candidate| CandidateRow::of(launch, candidate))
-                .collect(),
-            recommended,
+            race: search.race.as_deref(),
+            candidates: candidates.collect(),
+            recommended: search.recommended,
             answer: advice::answer(search),
             notes: advice::notes(search),
         }
@@ -120,7 +110,7 @@ impl<'a> Report<'a> {
         self.candidates[self.recommended?].diff.as_deref()
     }
 
-    /// A variant that does not build is an answer about the kernel, and so no failure.
+    /// A candidate that does not build only shows that the kernel cannot take that rewrite. It is no failure.
     pub fn something_failed(&self) -> bool {
         let failed = |row: &CandidateRow| row.status.is_failure() && row.status != Status::BuildFailed;
         self.race.is_some() || self.candidates.iter().any(failed)
@@ -133,7 +123,7 @@ impl<'a> Report<'a> {
             parts.push(self.table());
             parts.push(self.reasons());
         }
-        parts.push(self.notes.iter().map(|note| text::wrap("- ", note)).collect::<Vec<_>>().join("\n"));
+        parts.push(self.notes.iter().map(|note| text::wrap("- ", note)).join("\n"));
         parts.push(text::wrap("", &self.answer));
         parts.retain(|part| !part.is_empty());
         parts.join("\n\n")
@@ -184,31 +174,30 @@ impl<'a> Report<'a> {
             text::wrap("- ", &format!("{} as {}: {}", group[0].argument, text::list(&paths), group[0].reason))
         };
         let groups = rows.chunk_by(|a, b| a.argument == b.argument && a.reason == b.reason);
-        groups.map(line).collect::<Vec<_>>().join("\n")
+        groups.map(line).join("\n")
     }
 }
 
 impl<'a> CandidateRow<'a> {
     fn of(launch: &'a Launch, candidate: &'a Candidate) -> Self {
-        let row = |change: &Rewrite| ChangeRow {
-            argument: launch.inputs[change.input].name(),
-            path: change.path.name,
-            declaration: advice::declaration(launch, change),
-            buffer: advice::buffer(change),
+        let row = |rewrite: &Rewrite| RewriteRow {
+            argument: launch.inputs[rewrite.input].name(),
+            path: rewrite.path.name,
+            declaration: rewrite.declaration(launch),
+            buffer: rewrite.buffer(),
         };
-        let changes: Vec<ChangeRow> = candidate.changes.iter().map(row).collect();
+        let changes: Vec<RewriteRow> = candidate.rewrites.iter().map(row).collect();
         let measurement = candidate.result.as_ref().ok();
         Self {
-            argument: changes.iter().map(|change| change.argument).collect::<Vec<_>>().join("+"),
-            path: changes.iter().map(|change| change.path).collect::<Vec<_>>().join("+"),
+            argument: changes.iter().map(|rewrite| rewrite.argument).join("+"),
+            path: changes.iter().map(|rewrite| rewrite.path).join("+"),
             status: candidate.status(),
             reason: candidate.result.as_ref().err().map_or("", |failure| &failure.reason),
             ns: measurement.and_then(|measurement| Some(measurement.ns?.median)),
             speedup: Speedup(candidate.speedup()),
             verdict: candidate.verdict(),
             changes,
-            diff: measurement
-                .and_then(|_| launch.source.diff(&Variant::with(launch, &candidate.changes).text)),
+            diff: measurement.and_then(|_| launch.file.diff(&candidate.text)),
         }
     }
 }

@@ -1,17 +1,17 @@
-//! Runs variants in a worker. Programs and buffers are made when first needed, so that after a crash
+//! Runs candidates in a worker. Programs and buffers are made when first needed, so that after a crash
 //! a new worker carries on.
 
+use super::candidate::Candidate;
 use super::inputs::Content;
 use super::launch::Launch;
-use super::variant::Variant;
 use crate::base::text;
 use crate::base::units::Bytes;
-use crate::driver::{Access, Argument, DriverError, MemoryId, Parameter, Step, Timing, Trial, Worker};
+use crate::driver::{Access, Argument, DriverError, MemoryId, Parameter, Step, Timing, Trial};
 use crate::engine::{Compiled, Connection, ProgramText};
 use crate::model::path::FillMethod;
 use std::collections::{BTreeSet, HashMap};
 
-/// Stands for the user's kernel that computes a table.
+/// Stands in for a kernel of the user's that would compute the table on the device.
 const PRODUCER: &str = "
 __kernel void produce(__global const uchar *from, __global uchar *to, ulong bytes)
 {
@@ -20,14 +20,14 @@ __kernel void produce(__global const uchar *from, __global uchar *to, ulong byte
         to[index] = from[index];
 }";
 
-/// Who uses a buffer. The original and the variants share theirs, so that where a buffer happens to
-/// lie makes no difference between them.
+/// Which of an input's buffers is meant. Candidates that fill theirs alike share it, so that its place in
+/// memory makes no difference between them.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Owner {
-    Variants(FillMethod),
+enum BufferRole {
+    Shared(FillMethod),
     Twin(FillMethod),
     /// Holds the data that a written buffer is restored to.
-    Restorer,
+    InitialData,
 }
 
 pub struct Runner<'a> {
@@ -44,31 +44,31 @@ impl<'a> Runner<'a> {
         Self { launch, connection, written: BTreeSet::new(), copy_timings: HashMap::new() }
     }
 
-    /// The parameters of a variant as the driver sees them.
-    pub fn parameters(&mut self, variant: &Variant) -> Result<Vec<Parameter>, DriverError> {
-        let kernel = self.compile(variant)?.kernel.id;
+    /// The parameters of a candidate as the driver sees them.
+    pub fn parameters(&mut self, candidate: &Candidate) -> Result<Vec<Parameter>, DriverError> {
+        let kernel = self.compile(candidate)?.kernel.id;
         self.connection.ask(|worker| worker.parameters(kernel))
     }
 
-    /// The warning, if the build of a variant gave one, that a `const` was discarded.
-    pub fn discarded_const(&mut self, variant: &Variant) -> Option<String> {
-        let log = self.compile(variant).ok()?.log;
+    /// The warning, if the build of a candidate gave one, that a `const` was discarded.
+    pub fn discarded_const(&mut self, candidate: &Candidate) -> Option<String> {
+        let log = self.compile(candidate).ok()?.log;
         log.lines().find(|line| line.contains("discards") && line.contains("const")).map(text::one_line)
     }
 
     /// One launch from the initial data. Restoring that data is not timed.
-    pub fn launch(&mut self, variant: &Variant) -> Result<Timing, DriverError> {
-        let kernel = self.compile(variant)?.kernel.id;
+    pub fn launch(&mut self, candidate: &Candidate) -> Result<Timing, DriverError> {
+        let kernel = self.compile(candidate)?.kernel.id;
         let (mut before, mut arguments) = (Vec::new(), Vec::new());
         for (index, input) in self.launch.inputs.iter().enumerate() {
-            arguments.push(match &input.content {
-                Content::Buffer { .. } => Argument::Memory(self.buffer(index, owner(variant, index))?),
-                Content::Local(bytes) => Argument::Local(*bytes),
-                Content::Value(bytes) => Argument::Value(bytes.clone()),
-            });
+            if let Content::Argument(argument) = &input.content {
+                arguments.push(argument.clone());
+                continue;
+            }
+            let to = self.buffer(index, self.role(candidate, index))?;
+            arguments.push(Argument::Memory(to));
             if self.written.contains(&index) {
-                let (from, to) =
-                    (self.buffer(index, Owner::Restorer)?, self.buffer(index, owner(variant, index))?);
+                let from = self.buffer(index, BufferRole::InitialData)?;
                 before.push(Step::Copy { from, to, bytes: input.buffer_bytes() });
             }
         }
@@ -77,47 +77,40 @@ impl<'a> Runner<'a> {
         self.connection.ask(|worker| worker.run(Trial { before, timed, after: Vec::new() }))
     }
 
-    /// What one of a variant's buffers holds now.
-    pub fn read(&mut self, variant: &Variant, input: usize) -> Result<Vec<u8>, DriverError> {
-        let (buffer, bytes) =
-            (self.buffer(input, owner(variant, input))?, self.launch.inputs[input].buffer_bytes());
-        self.connection.ask(|worker| worker.read(buffer, bytes))
+    /// What one of a candidate's buffers holds now.
+    pub fn read(&mut self, candidate: &Candidate, input: usize) -> Result<Vec<u8>, DriverError> {
+        let buffer = self.buffer(input, self.role(candidate, input))?;
+        self.connection.ask(|worker| worker.read(buffer, self.launch.inputs[input].buffer_bytes()))
     }
 
-    fn compile(&mut self, variant: &Variant) -> Result<Compiled, DriverError> {
+    fn compile(&mut self, candidate: &Candidate) -> Result<Compiled, DriverError> {
         let Launch { compiler, kernel, .. } = self.launch;
-        self.connection.kernel((&variant.text, variant.is_twin), || ProgramText {
-            source: compiler.source(&variant.text),
+        self.connection.kernel((&candidate.text, candidate.is_twin), || ProgramText {
+            source: compiler.source(&candidate.text),
             options: compiler.options.clone(),
             kernel: kernel.clone(),
         })
     }
 
-    fn buffer(&mut self, input: usize, owner: Owner) -> Result<MemoryId, DriverError> {
+    fn role(&self, candidate: &Candidate, input: usize) -> BufferRole {
+        let (_, fill) = self.launch.input_after(&candidate.rewrites, input);
+        if candidate.is_twin { BufferRole::Twin(fill) } else { BufferRole::Shared(fill) }
+    }
+
+    fn buffer(&mut self, input: usize, role: BufferRole) -> Result<MemoryId, DriverError> {
         let data = self.launch.inputs[input].data().unwrap_or_default();
-        self.connection.buffer((input, owner), Bytes(data.len() as u64), |connection| match owner {
-            Owner::Variants(FillMethod::Copy) => {
+        self.connection.buffer((input, role), Bytes(data.len() as u64), |connection| match role {
+            BufferRole::Shared(FillMethod::Copy) => {
                 let (buffer, timing) = copied(connection, data)?;
                 self.copy_timings.insert(input, timing);
                 Ok(buffer)
             }
-            Owner::Variants(FillMethod::Host) | Owner::Twin(FillMethod::Host) => {
-                connection.ask(|worker| filled(worker, data, Access::ReadOnly))
+            BufferRole::Shared(FillMethod::Host) | BufferRole::Twin(FillMethod::Host) => {
+                connection.ask(|worker| worker.buffer_with(data, Access::ReadOnly))
             }
-            _ => connection.ask(|worker| filled(worker, data, Access::ReadWrite)),
+            _ => connection.ask(|worker| worker.buffer_with(data, Access::ReadWrite)),
         })
     }
-}
-
-fn owner(variant: &Variant, input: usize) -> Owner {
-    let allocation = variant.allocations[input];
-    if variant.is_twin { Owner::Twin(allocation) } else { Owner::Variants(allocation) }
-}
-
-fn filled(worker: &mut Worker, data: &[u8], access: Access) -> Result<MemoryId, DriverError> {
-    let buffer = worker.buffer(Bytes(data.len() as u64), access)?;
-    worker.write(buffer, Bytes(0), data)?;
-    Ok(buffer)
 }
 
 /// A read-only buffer, copied from a write-only one that a kernel filled, and the time of that copy.
@@ -127,7 +120,7 @@ fn copied(connection: &mut Connection, data: &[u8]) -> Result<(MemoryId, Timing)
     let kernel = connection.kernel(PRODUCER, text)?.kernel.id;
     connection.ask(|worker| {
         let (source, staging) =
-            (filled(worker, data, Access::ReadOnly)?, worker.buffer(bytes, Access::WriteOnly)?);
+            (worker.buffer_with(data, Access::ReadOnly)?, worker.buffer(bytes, Access::WriteOnly)?);
         worker.run_steps(vec![Step::Launch {
             kernel,
             arguments: vec![Argument::Memory(source), Argument::Memory(staging), Argument::ulong(bytes.0)],

@@ -1,4 +1,4 @@
-//! What the user may say that an argument holds.
+//! Parses the SPEC of `--arg NAME=SPEC`.
 
 use crate::base::names;
 use crate::base::units::Bytes;
@@ -13,7 +13,7 @@ pub enum Spec {
     File(PathBuf),
     Out(Bytes),
     Local(Bytes),
-    /// It can be read only once its type is known.
+    /// The text as typed, which is parsed once the type of the argument is known.
     Value(String),
 }
 

@@ -1,4 +1,4 @@
-//! What a check works with: a connection with a new worker, and short ways to use it.
+//! Helpers that the checks share, to build kernels, make buffers and launch.
 
 use crate::base::units::Bytes;
 use crate::driver::{Access, Argument, Built, DriverError, KernelId, MemoryId, ProgramId, Step, Worker};
@@ -6,11 +6,10 @@ use crate::engine::Connection;
 use crate::model::device::Device;
 use crate::suite::workload::data::Data;
 
-/// Every byte of an output before the kernel runs.
-const POISON_BYTE: u8 = 0xA5;
-/// A word that no kernel has written.
-pub const POISON: u32 = u32::from_ne_bytes([POISON_BYTE; 4]);
+/// Every word of an output before the kernel runs, so that a missing store shows.
+pub const POISON: u32 = 0xA5A5_A5A5;
 
+/// A connection whose worker was started for one check alone.
 pub struct Checker<'a> {
     pub connection: &'a mut Connection,
     pub device: Device,
@@ -28,32 +27,25 @@ impl Checker<'_> {
         self.worker()?.build(source, format!("{standard} {defines}").trim())
     }
 
-    pub fn kernel(&mut self, program: ProgramId, name: &str) -> Result<KernelId, DriverError> {
-        Ok(self.worker()?.kernel(program, name)?.id)
-    }
-
     /// A read-only buffer that the host fills.
     pub fn input(&mut self, words: &[u32]) -> Result<MemoryId, DriverError> {
-        let buffer = self.worker()?.buffer(word_bytes(words.len()), Access::ReadOnly)?;
-        self.worker()?.write(buffer, Bytes(0), &as_bytes(words))?;
-        Ok(buffer)
+        self.worker()?.buffer_with(&as_bytes(words), Access::ReadOnly)
     }
 
-    /// A buffer full of poison.
+    /// A buffer in which every word is [`POISON`].
     pub fn poisoned(&mut self, words: usize, access: Access) -> Result<MemoryId, DriverError> {
-        let buffer = self.worker()?.buffer(word_bytes(words), access)?;
-        self.worker()?.write(buffer, Bytes(0), &vec![POISON_BYTE; words * 4])?;
-        Ok(buffer)
+        self.worker()?.buffer_with(&as_bytes(&vec![POISON; words]), access)
     }
 
-    /// Launches a kernel with the arguments that `arguments` puts round an output, and reads that.
+    /// Launches a kernel and reads its output. `arguments` is given the output buffer, and makes the list.
     pub fn output_of(
         &mut self,
-        kernel: KernelId,
+        (program, name): (ProgramId, &str),
         work_items: usize,
         out_words: usize,
         arguments: impl FnOnce(Argument) -> Vec<Argument>,
     ) -> Result<Vec<u32>, DriverError> {
+        let kernel = self.worker()?.kernel(program, name)?.id;
         let out = self.poisoned(out_words, Access::WriteOnly)?;
         self.worker()?.run_steps(vec![launch(kernel, work_items, arguments(Argument::Memory(out)))])?;
         self.worker()?.read_words(out, out_words as u64)
@@ -62,17 +54,16 @@ impl Checker<'_> {
     /// What a kernel with the parameters `(table, out)` stores, where both are equally long.
     pub fn copy(
         &mut self,
-        program: ProgramId,
-        name: &str,
+        kernel: (ProgramId, &str),
         work_items: usize,
         table: &[u32],
     ) -> Result<Vec<u32>, DriverError> {
-        let (kernel, input) = (self.kernel(program, name)?, self.input(table)?);
+        let input = self.input(table)?;
         self.output_of(kernel, work_items, table.len(), |out| vec![Argument::Memory(input), out])
     }
 }
 
-/// In one dimension, with work-groups of the driver's choice.
+/// A launch in one dimension, with a work-group size that the driver chooses.
 pub fn launch(kernel: KernelId, work_items: usize, arguments: Vec<Argument>) -> Step {
     Step::Launch { kernel, arguments, global: vec![work_items as u64], local: None }
 }
@@ -85,7 +76,7 @@ pub fn as_bytes(words: &[u32]) -> Vec<u8> {
     words.iter().flat_map(|word| word.to_ne_bytes()).collect()
 }
 
-/// The same in every run.
+/// A random word that is the same in every run.
 pub fn random_word(index: u64) -> u32 {
     Data::Random { seed: 0x5EED }.word(index)
 }

@@ -19,8 +19,8 @@ pub fn same_words(found: &[u32], expected: &[u32], place: impl Fn(usize) -> Stri
     Err(Failure::wrong_result(observed))
 }
 
-/// Passes if the build of illegal source was refused with a message, or drew a warning that its
-/// legal twin did not. Each build is given by its log.
+/// Passes if the build of illegal source was refused with a message, or drew a warning that the
+/// legal form of that source did not. Each build is given by its log.
 pub fn diagnosed(illegal: Result<String, DriverError>, legal_log: &str) -> Result<String, Failure> {
     let complaints = |log: &str| -> Vec<String> {
         let message = |line: &str| {

@@ -24,12 +24,12 @@ pub struct Check {
     pub workaround: &'static str,
     /// A mistake in kernels that looks like this fault.
     pub pitfall: Option<&'static str>,
-    /// Says what the driver did right.
+    /// Runs the check. If it passes, the text says what the driver did.
     #[serde(skip)]
     run: fn(&mut Checker) -> Result<String, Failure>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, strum::Display)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub enum Conformance {
@@ -49,7 +49,7 @@ pub enum Conformance {
 const SHORTAGES: [i32; 3] = [-4, -5, -6];
 
 impl Conformance {
-    /// What the failure of a request that the specification allows says of the driver.
+    /// Classifies the failure of a check. Checks make only requests that the specification allows.
     fn of(failure: &Failure) -> Self {
         match (failure.status, &failure.cause) {
             (_, Some(DriverError::Refused { code, .. })) if !SHORTAGES.contains(code) => Self::Failed,
@@ -78,21 +78,18 @@ pub struct Observation {
 impl Check {
     /// Runs the check, and ends the worker that it used.
     pub fn observe(&'static self, connection: &mut Connection) -> Observation {
-        let result = match connection.worker().map(drop) {
-            Ok(()) => (self.run)(&mut Checker { device: connection.found.device.clone(), connection })
-                .map_err(|failure| (Conformance::of(&failure), failure)),
-            Err(error) => Err((
-                Conformance::Error,
-                Failure::from(error).during("not run, because the device would not open"),
-            )),
-        };
+        let opened = connection.worker().map(drop);
+        let is_open = opened.is_ok();
+        let result = opened
+            .map_err(|error| Failure::from(error).during("not run, because the device would not open"))
+            .and_then(|()| (self.run)(&mut Checker { device: connection.found.device.clone(), connection }));
         connection.restart();
-        match result {
-            Ok(observed) => Observation { check: self, status: Conformance::Passed, observed, log: None },
-            Err((status, failure)) => {
-                Observation { check: self, status, log: failure.log(), observed: failure.reason }
-            }
-        }
+        let (status, log, observed) = match result {
+            Ok(observed) => (Conformance::Passed, None, observed),
+            Err(failure) if is_open => (Conformance::of(&failure), failure.log(), failure.reason),
+            Err(failure) => (Conformance::Error, failure.log(), failure.reason),
+        };
+        Observation { check: self, status, observed, log }
     }
 }
 

@@ -1,19 +1,13 @@
-//! The sections of Khronos's unified specifications that checks rest on. They go by title, because
+//! The sections of Khronos's unified specifications that checks rest on. They are cited by title, because
 //! their numbers change between revisions.
 
 use serde::Serialize;
-use std::fmt;
 
-#[derive(Clone, Copy, Debug, Serialize)]
+#[derive(Clone, Copy, Debug, Serialize, derive_more::Display)]
+#[display("{document}, \"{title}\"")]
 pub struct Section {
     document: &'static str,
     title: &'static str,
-}
-
-impl fmt::Display for Section {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{}, \"{}\"", self.document, self.title)
-    }
 }
 
 const fn api(title: &'static str) -> Section {

@@ -6,20 +6,26 @@ use super::tool::{Scratch, Tool, ToolFolders};
 use super::{KERNEL, nvidia, omissions};
 use crate::model::case::Case;
 use crate::model::results::explanation::{Explanation, Listing, gather};
+use itertools::Itertools;
 use rayon::prelude::*;
+use std::collections::HashMap;
+use std::hash::Hash;
 use std::time::{Duration, Instant};
 
-/// For all runs of all tools together.
+/// The time limit for all runs of all tools together.
 const TOOL_TIME: Duration = Duration::from_secs(30);
 /// `EM_AMDGPU`, as the bytes of an ELF header's `e_machine`.
 const AMD_MACHINE: [u8; 2] = [224, 0];
+
+/// A case, and the program binary of its kernel.
+pub type Binary = (Case, Vec<u8>);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Format {
     Ptx,
     /// What ROCm's driver gives.
     AmdObject,
-    /// With what it is instead.
+    /// The text says what kind of binary it is.
     Unreadable(&'static str),
 }
 
@@ -39,7 +45,7 @@ impl Format {
 }
 
 /// A binary that is text ends at its first NUL.
-fn as_text(binary: &[u8]) -> String {
+pub(super) fn as_text(binary: &[u8]) -> String {
     String::from_utf8_lossy(binary.split(|&byte| byte == 0).next().unwrap_or_default()).into_owned()
 }
 
@@ -49,24 +55,17 @@ pub fn is_readable(binary: &[u8]) -> bool {
 }
 
 /// Takes any of [`cases`](super::cases), each with its binary. What goes wrong becomes a remark.
-pub fn from_binaries(binaries: &[(Case, Vec<u8>)]) -> Explanation {
+pub fn from_binaries(binaries: &[Binary]) -> Explanation {
     with_tools(binaries, &ToolFolders::from_environment())
 }
 
-pub(super) fn with_tools(binaries: &[(Case, Vec<u8>)], search: &ToolFolders) -> Explanation {
+pub(super) fn with_tools(binaries: &[Binary], folders: &ToolFolders) -> Explanation {
     let deadline = Instant::now() + TOOL_TIME;
     let mut explanation = Explanation::default();
-    for (format, binaries) in gather(binaries.iter().map(|pair| (Format::of(&pair.1), pair))) {
+    for (format, binaries) in gather(binaries.iter().map(|pair| (Format::of(&pair.1), pair.clone()))) {
         match format {
-            Format::Ptx => {
-                let programs: Vec<_> =
-                    binaries.iter().map(|(case, binary)| (*case, as_text(binary))).collect();
-                nvidia::explain(&mut explanation, &programs, search, deadline);
-            }
-            Format::AmdObject => {
-                let objects: Vec<_> = binaries.iter().map(|(case, binary)| (*case, &binary[..])).collect();
-                explain_amd(&mut explanation, &objects, search, deadline);
-            }
+            Format::Ptx => nvidia::explain(&mut explanation, &binaries, folders, deadline),
+            Format::AmdObject => explain_amd(&mut explanation, &binaries, folders, deadline),
             Format::Unreadable(what) => explanation.remarks.push(format!(
                 "This driver's program binary is {what}, so its loads cannot be shown. PTX and AMD GPU code \
                  can be read, and `clmembench explain --target gfx906` needs no GPU."
@@ -76,13 +75,8 @@ pub(super) fn with_tools(binaries: &[(Case, Vec<u8>)], search: &ToolFolders) -> 
     explanation
 }
 
-fn explain_amd(
-    explanation: &mut Explanation,
-    objects: &[(Case, &[u8])],
-    search: &ToolFolders,
-    deadline: Instant,
-) {
-    let disassemblers = search.find_versions("llvm-objdump");
+fn explain_amd(explanation: &mut Explanation, objects: &[Binary], folders: &ToolFolders, deadline: Instant) {
+    let disassemblers = folders.find_versions("llvm-objdump");
     if disassemblers.is_empty() {
         return explanation.remarks.push(
             "The driver's machine code is not shown, because llvm-objdump is not on the PATH. It comes with \
@@ -94,8 +88,8 @@ fn explain_amd(
         let scratch = Scratch::new(deadline)?;
         scratch.write("kernel.o", object)?;
         let disassemble = |tool: &Tool| {
-            let printed = scratch.run(tool, &["--disassemble", "--symbolize-operands", "kernel.o"])?;
-            amd::parse(&printed.stdout).ok_or_else(no_kernel)
+            let [listing, _] = scratch.run(tool, &["--disassemble", "--symbolize-operands", "kernel.o"])?;
+            amd::parse(&listing).ok_or_else(no_kernel)
         };
         // An older LLVM may know neither the GPU nor the option.
         let first = disassemble(&disassemblers[0]);
@@ -109,18 +103,14 @@ pub(super) fn no_kernel() -> String {
 }
 
 /// What `work` makes of each case's input. Equal inputs are worked on once, the rest in parallel.
-pub(super) fn each_distinct<I: PartialEq + Sync, T: Clone + Send>(
+pub(super) fn each_distinct<I: Eq + Hash + Sync, T: Clone + Send>(
     inputs: &[(Case, I)],
     work: impl Fn(&I) -> T + Sync,
 ) -> Vec<(Case, T)> {
-    let distinct = gather(inputs.iter().enumerate().map(|(at, (_, input))| (input, at)));
-    let mut outputs: Vec<(usize, T)> = distinct
-        .par_iter()
-        .with_max_len(1)
-        .flat_map_iter(|(input, places)| places.iter().copied().zip(std::iter::repeat(work(input))))
-        .collect();
-    outputs.sort_by_key(|(at, _)| *at);
-    outputs.into_iter().map(|(at, output)| (inputs[at].0, output)).collect()
+    let distinct = inputs.iter().map(|(_, input)| input).unique().collect_vec();
+    let outputs: HashMap<_, _> =
+        distinct.par_iter().with_max_len(1).map(|&input| (input, work(input))).collect();
+    inputs.iter().map(|(case, input)| (*case, outputs[input].clone())).collect()
 }
 
 /// Adds a listing of the cases that have code, and a remark on those that have none.
@@ -130,13 +120,10 @@ pub(super) fn add_listing(
     origin: &str,
     codes: Vec<(Case, Result<Code, String>)>,
 ) {
-    let (mut kernels, mut omitted) = (Vec::new(), Vec::new());
-    for (case, code) in codes {
-        match code {
-            Ok(code) => kernels.push(code.describe(&case)),
-            Err(reason) => omitted.push((case, reason)),
-        }
-    }
+    let (kernels, omitted): (Vec<_>, Vec<_>) = codes
+        .into_iter()
+        .map(|(case, code)| code.map(|code| code.describe(&case)).map_err(|reason| (case, reason)))
+        .partition_result();
     if !kernels.is_empty() {
         explanation.listings.push(Listing { name: name.into(), origin: origin.into(), kernels });
     }

@@ -6,6 +6,7 @@ use crate::base::names;
 use crate::model::device::Traits;
 use crate::suite::workload::program::Program;
 use anyhow::{Result, anyhow, bail};
+use itertools::Itertools;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -14,7 +15,7 @@ const FOR_AMD: [&str; 2] = ["--target=amdgcn-amd-amdhsa", "-nogpulib"];
 const INSTALL: &str = "Install clang from LLVM (the package clang on most systems), or name one with --clang";
 
 /// Its assembly states the size of a wave, and names a second kernel if the attribute is known.
-const TRAITS_PROBE: &str = "
+const TRAITS_SOURCE: &str = "
 __kernel void any(void) {}
 #if __has_attribute(max_constant_size)
 __kernel void sized_constants(void) {}
@@ -22,7 +23,7 @@ __kernel void sized_constants(void) {}
 
 pub struct Clang {
     pub tool: Tool,
-    /// For one run.
+    /// The time limit of each run.
     timeout: Duration,
     /// Such as `clang 15`.
     pub label: String,
@@ -33,13 +34,13 @@ pub struct Clang {
 impl Clang {
     /// The first clang that knows all of the `typed` architectures, and its names for them.
     pub fn choose(named: Option<&Path>, typed: &[String], timeout: Duration) -> Result<(Self, Vec<String>)> {
-        let search = ToolFolders::from_environment();
+        let folders = ToolFolders::from_environment();
         let tools = match named {
-            None => search.find_versions("clang"),
+            None => folders.find_versions("clang"),
             Some(name) => {
                 let refusal =
                     || Usage(format!("--clang {name:?} is neither a file nor on the PATH. {INSTALL}"));
-                vec![search.find(name).ok_or_else(refusal)?]
+                vec![folders.find(name).ok_or_else(refusal)?]
             }
         };
         let (mut unknown, mut unusable) = (None, None);
@@ -63,36 +64,29 @@ impl Clang {
 
     fn examine(tool: Tool, timeout: Duration) -> Result<Self, String> {
         let scratch = Scratch::new(Instant::now() + timeout)?;
-        let listed = scratch.run(&tool, &[&FOR_AMD[..], &["--print-supported-cpus"]].concat())?;
-        let lines = listed.stdout.lines().chain(listed.stderr.lines());
+        let [stdout, stderr] = scratch.run(&tool, &[&FOR_AMD[..], &["--print-supported-cpus"]].concat())?;
+        let lines = stdout.lines().chain(stderr.lines());
         let names =
             lines.filter_map(|line| line.strip_prefix('\t')).filter(|name| !name.starts_with("generic"));
         let architectures: Vec<String> = names.map(String::from).collect();
         if !architectures.iter().any(|name| name.starts_with("gfx")) {
             return Err(format!("{} cannot compile for AMD GPUs", tool.name));
         }
-        let version = scratch.run(&tool, &["-dumpversion"])?.stdout;
+        let [version, _] = scratch.run(&tool, &["-dumpversion"])?;
         let major: String = version.chars().take_while(char::is_ascii_digit).collect();
         Ok(Self { tool, timeout, label: format!("clang {major}"), architectures })
     }
 
     fn resolve(&self, typed: &[String]) -> Result<Vec<String>, Usage> {
-        let mut architectures = Vec::new();
-        for typed in typed {
-            let name =
-                names::find("AMD target", typed, self.architectures.iter().map(|name| (&**name, name)))
-                    .map_err(|refusal| {
-                        Usage(format!("in {}, {refusal}. Newer GPUs need a newer clang", self.label))
-                    })?;
-            if !architectures.contains(name) {
-                architectures.push(name.clone());
-            }
-        }
-        Ok(architectures)
+        let known = self.architectures.iter().map(|name| (name.as_str(), name.clone()));
+        let found = typed.iter().map(|typed| names::find("AMD target", typed, known.clone()));
+        found
+            .process_results(|names| names.unique().collect())
+            .map_err(|refusal| Usage(format!("in {}, {refusal}. Newer GPUs need a newer clang", self.label)))
     }
 
     pub fn traits(&self, architecture: &str) -> Result<Traits, String> {
-        let assembly = self.compile(architecture, TRAITS_PROBE, &[])?;
+        let assembly = self.compile(architecture, TRAITS_SOURCE, &[])?;
         let lanes =
             assembly.lines().find_map(|line| line.split_once(".wavefront_size:")?.1.trim().parse().ok());
         let wave_lanes = lanes
@@ -112,6 +106,6 @@ impl Clang {
         let processor = format!("-mcpu={architecture}");
         let mut arguments = vec![&*processor, "-cl-std=CL1.2", "-O3", "-S", "-o", "-", "kernel.cl"];
         arguments.extend(FOR_AMD.into_iter().chain(defines.iter().map(String::as_str)));
-        Ok(scratch.run(&self.tool, &arguments)?.stdout)
+        scratch.run(&self.tool, &arguments).map(|[assembly, _]| assembly)
     }
 }

@@ -7,6 +7,8 @@
 use crate::base::text::fingerprint;
 use crate::model::case::{Case, Pattern};
 use crate::model::results::explanation::{Address, KernelLoads, Loads, gather};
+use itertools::Itertools;
+use petgraph::{algo::kosaraju_scc, graphmap::DiGraphMap};
 use std::collections::HashMap;
 
 /// A label or an instruction.
@@ -54,23 +56,10 @@ impl Code {
     }
 
     pub fn table_loads(&self) -> Vec<Loads> {
-        let lines = || self.0.iter().enumerate();
-        let labels: HashMap<&str, usize> = lines()
-            .filter(|(_, line)| line.role == Role::Label)
-            .map(|(at, line)| (&*line.text, at))
-            .collect();
-        let after_stores: Vec<(usize, Vec<bool>)> = lines()
-            .filter(|(_, line)| line.role == Role::LocalStore)
-            .map(|(at, _)| (at, self.reachable_from(at, &labels)))
-            .collect();
-        let in_read_loop = |at| {
-            let after = self.reachable_from(at, &labels);
-            after[at] && !after_stores.iter().any(|(store, after_store)| after[*store] && after_store[at])
-        };
-        let loads = lines().filter_map(|(at, line)| match &line.role {
-            Role::Load { instruction, class, words } if in_read_loop(at) => {
-                Some(((instruction, *class), *words))
-            }
+        let is_staging = |lines: &[usize]| lines.iter().any(|&at| self.0[at].role == Role::LocalStore);
+        let in_read_loops = self.loops().filter(|lines| !is_staging(lines)).flatten().sorted();
+        let loads = in_read_loops.filter_map(|at| match &self.0[at].role {
+            Role::Load { instruction, class, words } => Some(((instruction, *class), *words)),
             _ => None,
         });
         let total = |((instruction, class), words): ((&String, Option<&str>), Vec<u32>)| Loads {
@@ -82,25 +71,20 @@ impl Code {
         gather(loads).into_iter().map(total).collect()
     }
 
-    /// For each line, whether it can run after line `start`. The order of lines cannot tell this:
+    /// The lines of each loop, found as cycles in the control flow. The order of lines cannot tell this:
     /// compilers put cold blocks last, and jump back from them with no loop at all.
-    fn reachable_from(&self, start: usize, labels: &HashMap<&str, usize>) -> Vec<bool> {
-        let mut reached = vec![false; self.0.len()];
-        let mut pending = vec![start];
-        while let Some(at) = pending.pop() {
-            let successors = match &self.0[at].role {
+    fn loops(&self) -> impl Iterator<Item = Vec<usize>> {
+        let labels = self.0.iter().enumerate().filter(|(_, line)| line.role == Role::Label);
+        let labels: HashMap<&str, usize> = labels.map(|(at, line)| (&*line.text, at)).collect();
+        let edges = self.0.iter().enumerate().flat_map(|(at, line)| {
+            let successors = match &line.role {
                 Role::End => [None, None],
                 Role::Jump { to, always } => [labels.get(&**to).copied(), (!always).then_some(at + 1)],
                 _ => [Some(at + 1), None],
             };
-            for next in successors.into_iter().flatten() {
-                if reached.get(next) == Some(&false) {
-                    reached[next] = true;
-                    pending.push(next);
-                }
-            }
-        }
-        reached
+            successors.into_iter().flatten().map(move |next| (at, next))
+        });
+        kosaraju_scc(&DiGraphMap::<usize, ()>::from_edges(edges)).into_iter().filter(|lines| lines.len() > 1)
     }
 }
 

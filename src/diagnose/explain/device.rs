@@ -4,7 +4,6 @@ use super::{SEED, cases, from_binaries, is_readable, omissions};
 use crate::driver::DriverError;
 use crate::engine::Connection;
 use crate::model::results::explanation::Explanation;
-
 use crate::suite::workload::{Target, Workload};
 use std::collections::HashMap;
 
@@ -34,8 +33,7 @@ pub fn explain(mut connection: Connection) -> Result<(Explanation, bool), Driver
     }
     let mut explanation = from_binaries(&binaries);
     explanation.remarks.extend(omissions("The device", omitted));
-    explanation
-        .remarks
-        .extend(connection.recovered.iter().map(|(outcome, cause)| format!("{outcome}: {cause}.")));
+    let recovered = connection.recovered.iter().map(|(outcome, cause)| format!("{outcome}: {cause}."));
+    explanation.remarks.extend(recovered);
     Ok((explanation, !connection.recovered.is_empty() || built.values().any(Result::is_err)))
 }

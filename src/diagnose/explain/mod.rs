@@ -6,7 +6,6 @@
 mod binaries;
 mod clang;
 mod code;
-
 pub mod device;
 mod dialect;
 mod nvidia;
@@ -23,6 +22,7 @@ use crate::base::units::Bytes;
 use crate::model::case::{Case, Pattern};
 use crate::model::path::PATHS;
 use crate::model::results::explanation::gather;
+use itertools::{Itertools, iproduct};
 
 /// The kernel of `kernels/read.cl`.
 const KERNEL: &str = "read_table";
@@ -33,20 +33,15 @@ const SEED: u32 = 1;
 
 /// Every path with a uniform and a per-lane address, without and with an aliasing store.
 pub fn cases() -> Vec<Case> {
-    let mut cases = Vec::new();
-    for path in PATHS {
-        for pattern in [Pattern::Same, Pattern::Consecutive] {
-            cases.extend([false, true].map(|alias| Case { alias, ..Case::read(path, pattern, TABLE) }));
-        }
-    }
-    cases
+    iproduct!(PATHS, [Pattern::Same, Pattern::Consecutive], [false, true])
+        .map(|(path, pattern, alias)| Case { alias, ..Case::read(path, pattern, TABLE) })
+        .collect()
 }
 
 /// One remark for each reason why cases are missing from the listing `name`.
 fn omissions(name: &str, omitted: impl IntoIterator<Item = (Case, String)>) -> Vec<String> {
     let remark = |(reason, cases): (String, Vec<Case>)| {
-        let paths = gather(cases.iter().map(|case| (case.path.name, ())));
-        let paths: Vec<_> = paths.into_iter().map(|(path, _)| path).collect();
+        let paths = cases.iter().map(|case| case.path.name).unique().collect_vec();
         let reason = text::without_folders(reason.trim_end_matches('.'));
         format!("{name} lacks {} of {}: {reason}.", text::count(cases.len(), "kernel"), text::list(&paths))
     };

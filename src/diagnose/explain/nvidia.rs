@@ -1,22 +1,17 @@
 //! NVIDIA's PTX, and the machine code that the offline assembler makes of it.
 
-use super::binaries::{add_listing, each_distinct, no_kernel};
+use super::binaries::{Binary, add_listing, as_text, each_distinct, no_kernel};
 use super::code::Code;
 use super::dialect::{ptx, sass};
 use super::tool::{Scratch, Tool, ToolFolders};
 use crate::base::text;
-use crate::model::case::Case;
 use crate::model::results::explanation::Explanation;
 use std::time::Instant;
 
 const TOOLS: [&str; 2] = ["ptxas", "nvdisasm"];
 
-pub fn explain(
-    explanation: &mut Explanation,
-    programs: &[(Case, String)],
-    search: &ToolFolders,
-    deadline: Instant,
-) {
+pub fn explain(explanation: &mut Explanation, binaries: &[Binary], folders: &ToolFolders, deadline: Instant) {
+    let programs: &[_] = &Vec::from_iter(binaries.iter().map(|(case, binary)| (*case, as_text(binary))));
     let codes = each_distinct(programs, |program| ptx::parse(program).ok_or_else(no_kernel));
     add_listing(explanation, "PTX", "from the driver's program binary", codes);
     explanation.remarks.push(
@@ -24,8 +19,8 @@ pub fn explain(
          LDCU in the machine code does, and LDG is a load from global memory."
             .into(),
     );
-    let [Some(ptxas), Some(nvdisasm)] = TOOLS.map(|name| search.find(name)) else {
-        let missing: Vec<_> = TOOLS.into_iter().filter(|name| search.find(name).is_none()).collect();
+    let [Some(ptxas), Some(nvdisasm)] = TOOLS.map(|name| folders.find(name)) else {
+        let missing: Vec<_> = TOOLS.into_iter().filter(|name| folders.find(name).is_none()).collect();
         return explanation.remarks.push(format!(
             "The machine code is not shown, because the PATH lacks {}. Add the bin folder of the CUDA toolkit.",
             text::list(&missing)
@@ -51,8 +46,8 @@ fn architecture(program: &str) -> Result<&str, String> {
 
 /// Such as `13.2`.
 fn release(ptxas: &Tool, deadline: Instant) -> Option<String> {
-    let printed = Scratch::new(deadline).ok()?.run(ptxas, &["--version"]).ok()?;
-    version_after(&printed.stdout, "release ").map(String::from)
+    let [stdout, _] = Scratch::new(deadline).ok()?.run(ptxas, &["--version"]).ok()?;
+    version_after(&stdout, "release ").map(String::from)
 }
 
 fn version_after<'a>(text: &'a str, mark: &str) -> Option<&'a str> {
@@ -68,11 +63,12 @@ fn assemble(program: &str, ptxas: &Tool, nvdisasm: &Tool, deadline: Instant) -> 
         scratch.run(ptxas, &[&option, "kernel.ptx", "-o", "kernel.cubin"])
     };
     attempt(program).or_else(|refusal| attempt(&for_older_assembler(program, &refusal).ok_or(refusal)?))?;
-    sass::parse(&scratch.run(nvdisasm, &["--print-code", "kernel.cubin"])?.stdout).ok_or_else(no_kernel)
+    let [listing, _] = scratch.run(nvdisasm, &["--print-code", "kernel.cubin"])?;
+    sass::parse(&listing).ok_or_else(no_kernel)
 }
 
-/// A driver stamps its PTX with the newest version that it knows, and an older toolkit refuses the
-/// stamp alone. This is the program with the version that the refusal offers.
+/// A driver stamps its PTX with the newest version that it knows, and an older toolkit refuses it for
+/// that reason alone. This is the program with the version that the toolkit's error message names.
 fn for_older_assembler(program: &str, refusal: &str) -> Option<String> {
     let (stamped, known) =
         (ptx::directive(program, ".version")?, version_after(refusal, "current version is '")?);
@@ -84,7 +80,7 @@ mod tests {
     use super::*;
     use crate::diagnose::explain::TABLE;
     use crate::diagnose::explain::binaries::with_tools;
-    use crate::model::case::Pattern;
+    use crate::model::case::{Case, Pattern};
     use crate::model::path::{CONSTANT, CONSTANT_SIZED};
 
     const PROGRAM: &str = include_str!("../../../tests/fixtures/explain/constant.ptx");

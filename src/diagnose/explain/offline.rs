@@ -1,4 +1,4 @@
-//! Explains the timed kernels for AMD GPUs that need not be there.
+//! Explains the timed kernels for AMD GPUs, by compiling them with clang. It needs no device.
 
 use super::binaries::{add_listing, each_distinct, no_kernel};
 use super::clang::Clang;
@@ -11,7 +11,7 @@ use crate::model::device::{Device, DeviceKind};
 use crate::model::results::explanation::{Explanation, gather};
 use crate::suite::workload::{Target, Workload};
 
-const READING: [&str; 2] = [
+const HOW_TO_READ: [&str; 2] = [
     "This is compiler output, not timing. A scalar load is made once for a wavefront, through the scalar \
      cache. A vector load has an address for each lane. A local load reads the local data share.",
     "A short header stands in for AMD's device library. It chooses the instruction of the image path, so \
@@ -20,19 +20,19 @@ const READING: [&str; 2] = [
 
 /// Gives the explanation, and whether some kernel did not compile or lost loads.
 pub fn explain(clang: &Clang, architectures: &[String]) -> Result<(Explanation, bool), String> {
-    let mut explanation = Explanation { listings: Vec::new(), remarks: READING.map(String::from).into() };
+    let mut explanation = Explanation { listings: Vec::new(), remarks: HOW_TO_READ.map(String::from).into() };
     let mut unsupported = Vec::new();
     let mut failed = false;
     for architecture in architectures {
         let target = Target { device: nominal_gpu(architecture), traits: clang.traits(architecture)? };
-        let (mut passes, mut omitted) = (Vec::new(), Vec::new());
+        let (mut programs, mut omitted) = (Vec::new(), Vec::new());
         for case in cases() {
             match Workload::with_first_shape(case, &target, SEED) {
-                Ok(Workload { reader, .. }) => passes.push((case, (reader.program, reader.walk.unroll))),
+                Ok(Workload { reader, .. }) => programs.push((case, (reader.program, reader.walk.unroll))),
                 Err(reason) => omitted.push((case, reason)),
             }
         }
-        let codes = each_distinct(&passes, |(program, loads_per_round)| {
+        let codes = each_distinct(&programs, |(program, loads_per_round)| {
             whole_kernel(&clang.assembly(architecture, program)?, *loads_per_round)
         });
         failed |= codes.iter().any(|(_, code)| code.is_err());
@@ -51,7 +51,7 @@ pub fn explain(clang: &Clang, architectures: &[String]) -> Result<(Explanation, 
     Ok((explanation, failed))
 }
 
-/// The kernel's code, if its loop holds whole rounds of scalar-width loads and hides nothing in a call.
+/// The kernel's code, if its loop still has all the loads of the source, and it calls no function.
 fn whole_kernel(assembly: &str, loads_per_round: u32) -> Result<Code, String> {
     let code = amd::parse(assembly).ok_or_else(no_kernel)?;
     if amd::has_call(&code) {
@@ -66,7 +66,7 @@ fn whole_kernel(assembly: &str, loads_per_round: u32) -> Result<Code, String> {
     Ok(code)
 }
 
-/// Limits that every GCN, CDNA and RDNA GPU meets. They only admit the cases, and reach no code.
+/// Limits that every GCN, CDNA and RDNA GPU meets. They let the cases be built, and do not affect the code.
 fn nominal_gpu(architecture: &str) -> Device {
     Device {
         name: architecture.into(),

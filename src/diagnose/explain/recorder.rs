@@ -1,4 +1,4 @@
-//! Stores with a run what `explain` shows, from the very programs that were timed.
+//! Stores with a run what `explain` shows, from the same programs that were timed.
 
 use crate::diagnose::explain;
 use crate::model::case::Case;
@@ -16,7 +16,7 @@ pub struct Explainer {
 impl BinaryReader for Explainer {
     fn collect(&mut self, experiment: &str, binary_of: &mut dyn FnMut(&Case) -> Option<Vec<u8>>) {
         for case in explain::cases() {
-            // Some drivers compile a program again to give its binary, so one unreadable is enough.
+            // Some drivers compile a program again to give its binary, so stop at an unreadable one.
             let is_futile = self.binaries.first().is_some_and(|(_, binary)| !explain::is_readable(binary));
             if !self.done
                 && !is_futile

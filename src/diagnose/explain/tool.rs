@@ -1,15 +1,14 @@
 //! Finds and runs the user's compilers and disassemblers.
 
 use crate::base::text;
-use std::env;
+use itertools::Itertools;
+use process_control::{ChildExt, Control, Output};
 use std::ffi::OsStr;
-use std::fs::{self, File};
-use std::io;
 use std::path::PathBuf;
-use std::process::{Command, ExitStatus, Stdio};
+use std::process::{Command, Stdio};
 use std::time::Instant;
+use std::{env, fs, io};
 use tempfile::TempDir;
-use wait_timeout::ChildExt;
 
 /// The folders to look for tools in.
 pub struct ToolFolders(pub Vec<PathBuf>);
@@ -32,17 +31,15 @@ impl ToolFolders {
             let stem = file_name.to_str()?.strip_suffix(env::consts::EXE_SUFFIX)?;
             stem.strip_prefix(name)?.strip_prefix('-')?.parse::<u32>().ok()
         };
-        let mut versions: Vec<u32> = files.filter_map(|file| version(&file.file_name())).collect();
-        versions.sort();
-        versions.dedup();
-        let numbered = versions.iter().rev().map(|version| format!("{name}-{version}"));
+        let versions = files.filter_map(|file| version(&file.file_name())).unique().sorted();
+        let numbered = versions.rev().map(|version| format!("{name}-{version}"));
         [name.to_owned()].into_iter().chain(numbered).filter_map(|name| self.find(&name)).collect()
     }
 }
 
 #[derive(Clone, Debug)]
 pub struct Tool {
-    /// Without its folder, so that it may be stored.
+    /// The file name alone, so that a results file does not reveal the user's folders.
     pub name: String,
     program: PathBuf,
 }
@@ -51,12 +48,6 @@ pub struct Tool {
 pub struct Scratch {
     folder: TempDir,
     deadline: Instant,
-}
-
-/// What a tool that succeeded wrote.
-pub struct Printed {
-    pub stdout: String,
-    pub stderr: String,
 }
 
 impl Scratch {
@@ -71,45 +62,29 @@ impl Scratch {
             .map_err(|error| format!("a temporary file could not be written ({error}); check TMPDIR"))
     }
 
-    /// Fails with one line that names the tool.
-    pub fn run(&self, tool: &Tool, arguments: &[impl AsRef<OsStr>]) -> Result<Printed, String> {
+    /// Gives the tool's stdout and stderr, or fails with one line that names the tool.
+    pub fn run(&self, tool: &Tool, arguments: &[impl AsRef<OsStr>]) -> Result<[String; 2], String> {
         let name = &tool.name;
-        let status = self
+        let output = self
             .wait_for(Command::new(&tool.program).args(arguments))
             .map_err(|error| format!("{name} could not be run: {error}"))?
             .ok_or_else(|| format!("{name} did not finish in time"))?;
-        let [stdout, stderr] = ["stdout", "stderr"].map(|stream| {
-            String::from_utf8_lossy(&fs::read(self.folder.path().join(stream)).unwrap_or_default())
-                .into_owned()
-        });
-        if status.success() {
-            return Ok(Printed { stdout, stderr });
+        let [stdout, stderr] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
+        if output.status.success() {
+            return Ok([stdout.into(), stderr.into()]);
         }
-        let mut lines = stderr.lines().chain(stdout.lines()).filter(|line| !line.trim().is_empty());
-        let line =
-            lines.clone().find(|line| line.contains("error") || line.contains("fatal")).or(lines.next());
-        let cause = line.map_or(status.to_string(), |line| text::one_line(&text::without_folders(line)));
+        let lines = stderr.lines().chain(stdout.lines()).filter(|line| !line.trim().is_empty());
+        let line = lines.find_or_first(|line| line.contains("error") || line.contains("fatal"));
+        let cause =
+            line.map_or(output.status.to_string(), |line| text::one_line(&text::without_folders(line)));
         Err(format!("{name} failed: {}", text::shorten(&cause, 300)))
     }
 
-    /// `None` at the deadline. Output goes to files, which unlike pipes cannot fill up and block.
-    fn wait_for(&self, command: &mut Command) -> io::Result<Option<ExitStatus>> {
-        if Instant::now() >= self.deadline {
-            return Ok(None);
-        }
-        let folder = self.folder.path();
-        let mut child = command
-            .current_dir(folder)
-            .stdin(Stdio::null())
-            .stdout(File::create(folder.join("stdout"))?)
-            .stderr(File::create(folder.join("stderr"))?)
-            .spawn()?;
-        let status = child.wait_timeout(self.deadline.saturating_duration_since(Instant::now()))?;
-        if status.is_none() {
-            child.kill()?;
-            child.wait()?;
-        }
-        Ok(status)
+    /// Runs the command. If the deadline comes first, it kills the command and gives `None`.
+    fn wait_for(&self, command: &mut Command) -> io::Result<Option<Output>> {
+        let Some(left) = self.deadline.checked_duration_since(Instant::now()) else { return Ok(None) };
+        command.current_dir(&self.folder).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command.spawn()?.controlled_with_output().time_limit(left).terminate_for_timeout().wait()
     }
 }
 

@@ -13,7 +13,7 @@ pub fn count_platforms() -> Result<usize, DriverError> {
     Ok(get_platforms().map_err(refused("clGetPlatformIDs"))?.len())
 }
 
-/// opencl3 falls back to the system's library without a word, which would measure the wrong driver.
+/// opencl3 falls back to the system's library silently, which would measure the wrong driver.
 fn check_library_override() -> Result<(), DriverError> {
     let libraries = std::env::var_os("OPENCL_DYLIB_PATH").unwrap_or_default();
     let mut cause = String::new();
@@ -44,11 +44,11 @@ pub(super) fn devices(platform: usize) -> Result<(Platform, Vec<Device>), Driver
 
 pub fn describe_devices(platform: usize) -> Result<Vec<device::Device>, DriverError> {
     let (platform, devices) = devices(platform)?;
-    let name = words(platform.name());
+    let name = clean_text(platform.name());
     devices.iter().map(|device| describe(&name, device).map_err(refused("clGetDeviceInfo"))).collect()
 }
 
-fn words(answer: opencl3::Result<String>) -> String {
+fn clean_text(answer: opencl3::Result<String>) -> String {
     text::shorten(&text::one_line(&answer.unwrap_or_default()), 200)
 }
 
@@ -64,13 +64,13 @@ fn describe(platform: &str, device: &Device) -> opencl3::Result<device::Device> 
     let has_images = device.image_support().unwrap_or(false);
     let first_dimension = device.max_work_item_sizes()?.first().copied().unwrap_or(1);
     Ok(device::Device {
-        name: words(device.name()),
+        name: clean_text(device.name()),
         platform: platform.into(),
-        vendor: words(device.vendor()),
+        vendor: clean_text(device.vendor()),
         kind,
-        driver_version: words(device.driver_version()),
-        opencl_version: words(device.version()),
-        opencl_c_version: words(device.opencl_c_version()),
+        driver_version: clean_text(device.driver_version()),
+        opencl_version: clean_text(device.version()),
+        opencl_c_version: clean_text(device.opencl_c_version()),
         ordinal: 1,
         unit: uuid.map(|uuid| format!("{:06x}", text::fingerprint(uuid) >> 40)),
         compute_units: device.max_compute_units()?.clamp(1, 4096),

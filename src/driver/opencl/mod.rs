@@ -12,7 +12,6 @@ use super::protocol::{Access, MemoryId, Texel};
 use crate::base::units::Bytes;
 use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, CommandQueue};
 use opencl3::context::Context;
-use opencl3::device::Device;
 use opencl3::error_codes::ClError;
 use opencl3::kernel::Kernel;
 use opencl3::memory::{self, Buffer, ClMem, Image, cl_image_desc, cl_image_format};
@@ -44,14 +43,13 @@ enum Memory {
 
 /// A device with its context and queue, and everything that was made on it.
 pub struct OpenDevice {
-    device: Device,
     context: Context,
     queue: CommandQueue,
     programs: Vec<Program>,
     kernels: Vec<Kernel>,
     memories: Vec<Memory>,
-    /// Where copies by way of the host pass through. It is kept as long as the largest buffer that
-    /// was copied to, so that page faults are not timed.
+    /// The host memory that [`Step::CopyViaHost`](super::Step) uses, and the largest buffer that it was
+    /// copied to. It is reused until that buffer is released, so that page faults are not timed.
     host_copy: Option<(MemoryId, Vec<u8>)>,
 }
 
@@ -62,15 +60,8 @@ impl OpenDevice {
         #[allow(deprecated, reason = "its replacement needs OpenCL 2.0")]
         let queue = CommandQueue::create_default(&context, CL_QUEUE_PROFILING_ENABLE)
             .map_err(refused("clCreateCommandQueue"))?;
-        Ok(Self {
-            device,
-            context,
-            queue,
-            programs: vec![],
-            kernels: vec![],
-            memories: vec![],
-            host_copy: None,
-        })
+        let (programs, kernels, memories) = Default::default();
+        Ok(Self { context, queue, programs, kernels, memories, host_copy: None })
     }
 
     pub fn buffer(&mut self, bytes: Bytes, access: Access) -> Result<MemoryId, DriverError> {
@@ -112,14 +103,9 @@ impl OpenDevice {
         let description = cl_image_desc {
             image_type: memory::CL_MEM_OBJECT_IMAGE1D_BUFFER,
             image_width: host_size(texels)?,
-            image_height: 0,
-            image_depth: 0,
-            image_array_size: 0,
-            image_row_pitch: 0,
-            image_slice_pitch: 0,
-            num_mip_levels: 0,
-            num_samples: 0,
             buffer: self.memory(buffer)?,
+            // SAFETY: it is a C struct of integers and a pointer, and OpenCL wants zero in unused fields.
+            ..unsafe { std::mem::zeroed() }
         };
         // SAFETY: both structures outlive the call, and no host pointer is given.
         let image = unsafe {
@@ -146,4 +132,10 @@ impl OpenDevice {
             Some(Memory::Released) | None => Err(unknown("buffer")),
         }
     }
+}
+
+/// Takes the list and not the device, so that the caller can use the device's queue meanwhile.
+fn buffer_mut(memories: &mut [Memory], id: MemoryId) -> Result<&mut Buffer<u8>, DriverError> {
+    let Some(Memory::Buffer(buffer)) = memories.get_mut(id.0) else { return Err(unknown("buffer")) };
+    Ok(buffer)
 }

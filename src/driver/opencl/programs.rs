@@ -1,10 +1,12 @@
 //! Builds programs, and asks about them and their kernels.
 
 use super::{DriverError, OpenDevice, refused, unknown};
-use crate::driver::protocol::{self, AddressSpace, Built, KernelId, Parameter, ProgramId};
+use crate::driver::protocol::{self, AddressSpace, Built, KernelId, Parameter, ProgramId, Qualifiers};
+use itertools::Itertools;
 use opencl3::error_codes::CL_BUILD_PROGRAM_FAILURE;
 use opencl3::kernel::{self, Kernel};
-use opencl3::program::Program;
+use opencl3::program::{Program, build_program};
+use std::ffi::CString;
 use std::ptr;
 
 impl OpenDevice {
@@ -12,14 +14,10 @@ impl OpenDevice {
         // One string only: opencl3 passes several wrongly, and the driver crashes.
         let program = Program::create_from_source(&self.context, source)
             .map_err(refused("clCreateProgramWithSource"))?;
-        let result = opencl3::program::build_program(
-            program.get(),
-            &[self.device.id()],
-            &c_string(options)?,
-            None,
-            ptr::null_mut(),
-        );
-        let log = program.get_build_log(self.device.id()).unwrap_or_default();
+        let options = CString::new(options)
+            .map_err(|_| DriverError::Worker("the build options hold a NUL character".into()))?;
+        let result = build_program(program.get(), self.context.devices(), &options, None, ptr::null_mut());
+        let log = program.get_build_log(self.context.default_device()).unwrap_or_default();
         match result {
             Ok(()) => {
                 self.programs.push(program);
@@ -38,19 +36,15 @@ impl OpenDevice {
 
     pub fn kernel(&mut self, program: ProgramId, name: &str) -> Result<protocol::Kernel, DriverError> {
         let kernel = Kernel::create(self.program(program)?, name).map_err(refused("clCreateKernel"))?;
-        let device = self.device.id();
-        let required = kernel
-            .get_compile_work_group_size(device)
-            .ok()
-            .and_then(|sizes| <[usize; 3]>::try_from(sizes).ok());
+        let device = self.context.default_device();
+        let largest = kernel.get_work_group_size(device).map_err(refused("clGetKernelWorkGroupInfo"))?;
+        let required = kernel.get_compile_work_group_size(device).unwrap_or_default();
+        let required = required.into_iter().map(|size| size as u64).collect_array();
         let facts = protocol::Kernel {
             id: KernelId(self.kernels.len()),
-            max_group_size: kernel.get_work_group_size(device).map_err(refused("clGetKernelWorkGroupInfo"))?
-                as u64,
+            max_group_size: largest as u64,
             preferred_group_multiple: kernel.get_work_group_size_multiple(device).unwrap_or(1) as u64,
-            required_group_size: required
-                .filter(|sizes| sizes[0] > 0)
-                .map(|sizes| sizes.map(|size| size as u64)),
+            required_group_size: required.filter(|sizes| sizes[0] > 0),
         };
         self.kernels.push(kernel);
         Ok(facts)
@@ -74,23 +68,22 @@ impl OpenDevice {
 }
 
 fn parameter(kernel: &Kernel, index: u32) -> opencl3::Result<Parameter> {
-    let qualifiers = kernel.get_arg_type_qualifier(index)?;
+    let bits = kernel.get_arg_type_qualifier(index)?;
+    let space = match kernel.get_arg_address_qualifier(index)? {
+        kernel::CL_KERNEL_ARG_ADDRESS_GLOBAL => AddressSpace::Global,
+        kernel::CL_KERNEL_ARG_ADDRESS_CONSTANT => AddressSpace::Constant,
+        kernel::CL_KERNEL_ARG_ADDRESS_LOCAL => AddressSpace::Local,
+        _ => AddressSpace::Private,
+    };
+    let qualifiers = Qualifiers {
+        space,
+        is_const: bits & u64::from(kernel::CL_KERNEL_ARG_TYPE_CONST) != 0 || space == AddressSpace::Constant,
+        is_restrict: bits & u64::from(kernel::CL_KERNEL_ARG_TYPE_RESTRICT) != 0,
+        is_volatile: bits & u64::from(kernel::CL_KERNEL_ARG_TYPE_VOLATILE) != 0,
+    };
     Ok(Parameter {
         name: kernel.get_arg_name(index)?,
         type_name: kernel.get_arg_type_name(index)?,
-        space: match kernel.get_arg_address_qualifier(index)? {
-            kernel::CL_KERNEL_ARG_ADDRESS_GLOBAL => AddressSpace::Global,
-            kernel::CL_KERNEL_ARG_ADDRESS_CONSTANT => AddressSpace::Constant,
-            kernel::CL_KERNEL_ARG_ADDRESS_LOCAL => AddressSpace::Local,
-            _ => AddressSpace::Private,
-        },
-        is_const: qualifiers & u64::from(kernel::CL_KERNEL_ARG_TYPE_CONST) != 0,
-        is_restrict: qualifiers & u64::from(kernel::CL_KERNEL_ARG_TYPE_RESTRICT) != 0,
-        is_volatile: qualifiers & u64::from(kernel::CL_KERNEL_ARG_TYPE_VOLATILE) != 0,
+        qualifiers,
     })
-}
-
-fn c_string(text: &str) -> Result<std::ffi::CString, DriverError> {
-    std::ffi::CString::new(text)
-        .map_err(|_| DriverError::Worker("the build options hold a NUL character".into()))
 }

@@ -1,11 +1,9 @@
 //! Puts commands on the device's queue, and times them.
 
-use super::{DriverError, OpenDevice, host_size, refused, unknown};
+use super::{DriverError, OpenDevice, buffer_mut, host_size, refused, unknown};
 use crate::base::units::Bytes;
 use crate::driver::protocol::{Argument, KernelId, MemoryId, Step, Timing, Trial};
-use opencl3::command_queue::{
-    enqueue_copy_buffer, enqueue_fill_buffer, enqueue_read_buffer, enqueue_write_buffer,
-};
+use opencl3::command_queue::enqueue_copy_buffer;
 use opencl3::event::Event;
 use opencl3::kernel::set_kernel_arg;
 use opencl3::types::CL_BLOCKING;
@@ -13,40 +11,18 @@ use std::ptr;
 use std::time::Instant;
 
 impl OpenDevice {
-    pub fn write(&self, buffer: MemoryId, offset: Bytes, data: &[u8]) -> Result<(), DriverError> {
-        let (buffer, offset) = (self.memory(buffer)?, host_size(offset.0)?);
+    pub fn write(&mut self, buffer: MemoryId, offset: Bytes, data: &[u8]) -> Result<(), DriverError> {
+        let (buffer, offset) = (buffer_mut(&mut self.memories, buffer)?, host_size(offset.0)?);
         // SAFETY: the write blocks, so `data` outlives it.
-        let event = unsafe {
-            enqueue_write_buffer(
-                self.queue.get(),
-                buffer,
-                CL_BLOCKING,
-                offset,
-                data.len(),
-                data.as_ptr().cast(),
-                0,
-                ptr::null(),
-            )
-        };
-        event.map(Event::new).map(drop).map_err(refused("clEnqueueWriteBuffer"))
+        let event = unsafe { self.queue.enqueue_write_buffer(buffer, CL_BLOCKING, offset, data, &[]) };
+        event.map(drop).map_err(refused("clEnqueueWriteBuffer"))
     }
 
-    pub fn read(&self, buffer: MemoryId, offset: Bytes, data: &mut [u8]) -> Result<(), DriverError> {
-        let (buffer, offset) = (self.memory(buffer)?, host_size(offset.0)?);
-        // SAFETY: the read blocks, so `data` outlives it, and it is as long as the read.
-        let event = unsafe {
-            enqueue_read_buffer(
-                self.queue.get(),
-                buffer,
-                CL_BLOCKING,
-                offset,
-                data.len(),
-                data.as_mut_ptr().cast(),
-                0,
-                ptr::null(),
-            )
-        };
-        event.map(Event::new).map(drop).map_err(refused("clEnqueueReadBuffer"))
+    pub fn read(&mut self, buffer: MemoryId, offset: Bytes, data: &mut [u8]) -> Result<(), DriverError> {
+        let (buffer, offset) = (buffer_mut(&mut self.memories, buffer)?, host_size(offset.0)?);
+        // SAFETY: the read blocks, so `data` outlives it.
+        let event = unsafe { self.queue.enqueue_read_buffer(buffer, CL_BLOCKING, offset, data, &[]) };
+        event.map(drop).map_err(refused("clEnqueueReadBuffer"))
     }
 
     pub fn run(&mut self, trial: &Trial) -> Result<Timing, DriverError> {
@@ -87,24 +63,12 @@ impl OpenDevice {
                 self.launch(kernel, arguments, global, local.as_deref())?
             }
             Step::Fill { buffer, byte, bytes } => {
-                let (buffer, bytes) = (self.memory(buffer)?, host_size(bytes.0)?);
+                let (buffer, bytes) = (buffer_mut(&mut self.memories, buffer)?, host_size(bytes.0)?);
                 // Some drivers copy the pattern once for each repeat, so the longest is fastest.
-                let pattern = [byte; 128];
-                let length = 1 << bytes.trailing_zeros().min(7);
-                // SAFETY: the pattern is at least `length` long, and is copied before the call returns.
-                let event = unsafe {
-                    enqueue_fill_buffer(
-                        queue,
-                        buffer,
-                        pattern.as_ptr().cast(),
-                        length,
-                        0,
-                        bytes,
-                        0,
-                        ptr::null(),
-                    )
-                };
-                Event::new(event.map_err(refused("clEnqueueFillBuffer"))?)
+                let pattern = &[byte; 128][..1 << bytes.trailing_zeros().min(7)];
+                // SAFETY: the pattern is copied before the call returns.
+                let event = unsafe { self.queue.enqueue_fill_buffer(buffer, pattern, 0, bytes, &[]) };
+                event.map_err(refused("clEnqueueFillBuffer"))?
             }
             Step::Copy { from, to, bytes } => {
                 let (from, to, bytes) = (self.memory(from)?, self.memory(to)?, host_size(bytes.0)?);
@@ -115,10 +79,10 @@ impl OpenDevice {
             Step::CopyViaHost { from, to, bytes } => {
                 let bytes = host_size(bytes.0)?;
                 let kept = self.host_copy.take().filter(|(_, data)| data.len() >= bytes);
-                let (user, mut data) = kept.unwrap_or_else(|| (to, vec![0; bytes]));
+                let (owner, mut data) = kept.unwrap_or_else(|| (to, vec![0; bytes]));
                 self.read(from, Bytes(0), &mut data[..bytes])?;
                 self.write(to, Bytes(0), &data[..bytes])?;
-                self.host_copy = Some((user, data));
+                self.host_copy = Some((owner, data));
                 // A blocking write may return as soon as the driver holds a copy of the data.
                 self.queue.finish().map_err(refused("clFinish"))?;
                 return Ok(None);

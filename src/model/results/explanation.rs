@@ -1,6 +1,7 @@
 //! Which instruction loads the table on each path: what `explain` prints, and a run stores.
 
 use crate::base::text::{self, TextTable};
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -13,7 +14,7 @@ pub struct Explanation {
 /// The kernels as one tool wrote them.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Listing {
-    /// Short: `PTX`, `gfx906`.
+    /// A short name, such as `PTX` or `gfx906`.
     pub name: String,
     /// Which tool made the code, to follow the name in a title.
     pub origin: String,
@@ -33,21 +34,13 @@ pub struct KernelLoads {
     pub code_hash: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[strum(serialize_all = "kebab-case")]
 #[serde(rename_all = "kebab-case")]
 pub enum Address {
     /// The compiler can prove that a work-group reads one address.
     Uniform,
     PerLane,
-}
-
-impl Address {
-    pub const ALL: [Self; 2] = [Self::Uniform, Self::PerLane];
-
-    pub fn name(self) -> &'static str {
-        self.into()
-    }
 }
 
 /// Every use of one load instruction.
@@ -64,9 +57,9 @@ pub struct Loads {
 }
 
 /// One of the four kernels of a path: its address, and whether it has the aliasing store.
-type Variant = (Address, bool);
+type Scenario = (Address, bool);
 
-const VARIANTS: [Variant; 4] = [
+const SCENARIOS: [Scenario; 4] = [
     (Address::Uniform, false),
     (Address::Uniform, true),
     (Address::PerLane, false),
@@ -74,12 +67,10 @@ const VARIANTS: [Variant; 4] = [
 ];
 
 impl Explanation {
-    /// Each with its title.
+    /// The title and the table of each listing.
     pub fn tables(&self) -> Vec<(String, TextTable)> {
-        self.listings
-            .iter()
-            .map(|listing| (format!("{}, {}", listing.name, listing.origin), listing.table()))
-            .collect()
+        let title = |listing: &Listing| format!("{}, {}", listing.name, listing.origin);
+        self.listings.iter().map(|listing| (title(listing), listing.table())).collect()
     }
 
     /// Which paths come out as the same code, and then the remarks.
@@ -99,12 +90,12 @@ impl Listing {
         let by_path = gather(self.kernels.iter().map(|kernel| (kernel.path.as_str(), kernel)));
         let mut rows = Vec::new();
         for (path, kernels) in by_path {
-            for address in Address::ALL {
-                let find = |alias| kernels.iter().find(|kernel| kernel.variant() == (address, alias));
+            for address in [Address::Uniform, Address::PerLane] {
+                let find = |alias| kernels.iter().find(|kernel| kernel.scenario() == (address, alias));
                 let pair = [find(false), find(true)];
                 if pair.iter().any(Option::is_some) {
                     let cells = pair.map(|kernel| kernel.map_or("not built".into(), |kernel| kernel.cell()));
-                    rows.push([path.into(), address.name().into()].into_iter().chain(cells).collect());
+                    rows.push([path.into(), address.to_string()].into_iter().chain(cells).collect());
                 }
             }
         }
@@ -113,20 +104,20 @@ impl Listing {
 
     /// A sentence for each set of paths whose kernels are equal in every instruction.
     fn same_code(&self) -> Vec<String> {
-        let sets = VARIANTS.into_iter().flat_map(|variant| {
-            let kernels = self.kernels.iter().filter(|kernel| kernel.variant() == variant);
+        let sets = SCENARIOS.into_iter().flat_map(|scenario| {
+            let kernels = self.kernels.iter().filter(|kernel| kernel.scenario() == scenario);
             let by_code = gather(kernels.map(|kernel| (&kernel.code_hash, kernel.path.as_str())));
-            by_code.into_iter().filter(|(_, paths)| paths.len() > 1).map(move |(_, paths)| (paths, variant))
+            by_code.into_iter().filter(|(_, paths)| paths.len() > 1).map(move |(_, paths)| (paths, scenario))
         });
-        let sentence = |(paths, variants): (Vec<&str>, Vec<Variant>)| {
-            format!("{} are the same code {}.", text::list(&paths), circumstances(&variants))
+        let sentence = |(paths, scenarios): (Vec<&str>, Vec<Scenario>)| {
+            format!("{} are the same code {}.", text::list(&paths), circumstances(&scenarios))
         };
         gather(sets).into_iter().map(sentence).collect()
     }
 }
 
 impl KernelLoads {
-    fn variant(&self) -> Variant {
+    fn scenario(&self) -> Scenario {
         (self.address, self.alias)
     }
 
@@ -137,29 +128,29 @@ impl KernelLoads {
         };
         match &self.loads[..] {
             [] => "no load found in the loop".into(),
-            loads => loads.iter().map(describe).collect::<Vec<_>>().join(" + "),
+            loads => loads.iter().map(describe).join(" + "),
         }
     }
 }
 
-fn circumstances(variants: &[Variant]) -> String {
+fn circumstances(scenarios: &[Scenario]) -> String {
     let store = |alias| if alias { "with an aliasing store" } else { "with no store in the loop" };
-    if variants.len() == VARIANTS.len() {
+    if scenarios.len() == SCENARIOS.len() {
         return "for either address, with or without an aliasing store".into();
     }
-    if let [(_, first), (_, second)] = *variants
+    if let [(_, first), (_, second)] = *scenarios
         && first == second
     {
         return format!("for either address {}", store(first));
     }
     let clause = |(address, aliases): (Address, Vec<bool>)| match aliases[..] {
-        [alias] => format!("for a {} address {}", address.name(), store(alias)),
-        _ => format!("for a {} address", address.name()),
+        [alias] => format!("for a {address} address {}", store(alias)),
+        _ => format!("for a {address} address"),
     };
-    text::list(&gather(variants.iter().copied()).into_iter().map(clause).collect::<Vec<_>>())
+    text::list(&gather(scenarios.iter().copied()).into_iter().map(clause).collect::<Vec<_>>())
 }
 
-/// The values of each key, with keys and values in the order in which they come.
+/// Groups the values by key. Keys and values keep the order in which they first appear.
 pub fn gather<K: PartialEq, V>(pairs: impl IntoIterator<Item = (K, V)>) -> Vec<(K, Vec<V>)> {
     let mut groups: Vec<(K, Vec<V>)> = Vec::new();
     for (key, value) in pairs {
@@ -175,10 +166,10 @@ pub fn gather<K: PartialEq, V>(pairs: impl IntoIterator<Item = (K, V)>) -> Vec<(
 mod tests {
     use super::*;
 
-    /// Each path has one letter for the code of each of its variants, or a space for none.
+    /// Each path has one letter for the code of each of its scenarios, or a space for none.
     fn listing(name: &str, paths: &[(&str, &str)]) -> Listing {
         let kernels = paths.iter().flat_map(|&(path, codes)| {
-            let built = VARIANTS.into_iter().zip(codes.chars()).filter(|(_, code)| *code != ' ');
+            let built = SCENARIOS.into_iter().zip(codes.chars()).filter(|(_, code)| *code != ' ');
             built.map(move |((address, alias), code)| KernelLoads {
                 path: path.into(),
                 address,

@@ -1,10 +1,11 @@
-//! Reads results files, in bounded memory, however they were saved or cut.
+//! Reads results files, in bounded memory. A file may be truncated, or saved again as UTF-16.
 
 use super::{FORMAT_VERSION, Header, Run};
 use crate::base::text::{shell_word, shorten};
 use crate::base::units::Bytes;
 use crate::base::{Usage, stderr::warn};
 use anyhow::{Context, Result, bail};
+use itertools::Itertools;
 use serde::Deserialize;
 use std::collections::BTreeSet;
 use std::fs::{self, File};
@@ -14,7 +15,7 @@ use std::path::{Path, PathBuf};
 /// A full run is about 1 MiB, half of it in the first line.
 pub(super) const LARGEST_FILE: Bytes = Bytes::mib(256);
 
-/// What a file holds, and where more could be added.
+/// The run in a file, and what is needed to append to that file.
 pub(super) struct Contents {
     /// `None` if the file ends within its first line.
     pub run: Option<Run>,
@@ -48,17 +49,16 @@ pub fn resume_command(path: &Path) -> String {
 }
 
 pub(super) fn read_file(file: &File, path: &Path) -> Result<Contents> {
-    if Bytes(file.metadata()?.len()) > LARGEST_FILE {
-        bail!(too_large(path));
-    }
+    check_size(file.metadata()?.len(), path)?;
     parse(file, path)
 }
 
-fn too_large(path: &Path) -> String {
-    format!(
-        "{} is over the limit of {LARGEST_FILE} for a results file. Is it the right file?",
-        path.display()
-    )
+fn check_size(bytes: u64, path: &Path) -> Result<()> {
+    let name = path.display();
+    if bytes > LARGEST_FILE.0 {
+        bail!("{name} is over the limit of {LARGEST_FILE} for a results file. Is it the right file?");
+    }
+    Ok(())
 }
 
 pub(super) fn parse(from: impl Read, path: &Path) -> Result<Contents> {
@@ -66,9 +66,7 @@ pub(super) fn parse(from: impl Read, path: &Path) -> Result<Contents> {
     from.take(LARGEST_FILE.0 + 1)
         .read_to_end(&mut bytes)
         .with_context(|| format!("cannot read {}", path.display()))?;
-    if bytes.len() as u64 > LARGEST_FILE.0 {
-        bail!(too_large(path));
-    }
+    check_size(bytes.len() as u64, path)?;
     let mut contents = Contents { run: None, whole: String::new(), cut_line: None };
     for (line, number) in encoding_rs::UTF_8.decode(&bytes).0.split_inclusive('\n').zip(1..) {
         match take_line(&mut contents.run, line, path) {
@@ -83,12 +81,12 @@ pub(super) fn parse(from: impl Read, path: &Path) -> Result<Contents> {
 }
 
 enum BadLine {
-    /// It may be the start of a good one.
+    /// The JSON ends early, so this may be a good line that was truncated.
     Cut(String),
     Wrong(String),
 }
 
-const MEND: &str = "Restore the file, or delete this line";
+const REPAIR_HINT: &str = "Restore the file, or delete this line";
 
 fn take_line(run: &mut Option<Run>, line: &str, path: &Path) -> Result<(), BadLine> {
     // A crash can leave a file's last block as zeros, and a cut can fall within a character.
@@ -104,7 +102,9 @@ fn take_line(run: &mut Option<Run>, line: &str, path: &Path) -> Result<(), BadLi
             ));
         }
         Some(run) => {
-            run.log.add(json(line, MEND)?).map_err(|cause| BadLine::Wrong(format!("{cause}. {MEND}")))?;
+            run.log
+                .add(json(line, REPAIR_HINT)?)
+                .map_err(|cause| BadLine::Wrong(format!("{cause}. {REPAIR_HINT}")))?;
         }
     }
     Ok(())
@@ -153,11 +153,8 @@ pub fn find_files(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
         collect(path, &mut seen, &mut files)?;
     }
     if files.is_empty() {
-        let places: Vec<_> = paths.iter().map(|path| path.display().to_string()).collect();
-        bail!(Usage(format!(
-            "there is no .jsonl file in {}. `clmembench run` writes one",
-            places.join(", ")
-        )));
+        let places = paths.iter().map(|path| path.display()).join(", ");
+        bail!(Usage(format!("there is no .jsonl file in {places}. `clmembench run` writes one")));
     }
     Ok(files)
 }
@@ -173,7 +170,7 @@ fn collect(path: &Path, seen: &mut BTreeSet<PathBuf>, files: &mut Vec<PathBuf>) 
     let entries = fs::read_dir(path).with_context(|| format!("cannot list {}", path.display()))?;
     // Hidden files include the `._` companions that macOS leaves in archives.
     let visible = entries.flatten().filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
-    for entry in visible.map(|entry| entry.path()).collect::<BTreeSet<_>>() {
+    for entry in visible.map(|entry| entry.path()).sorted() {
         let is_results =
             entry.is_file() && entry.extension().is_some_and(|end| end.eq_ignore_ascii_case("jsonl"));
         if entry.is_dir() || is_results {

@@ -1,27 +1,28 @@
 //! Macros and typedefs, which may hide the part of a declaration that has to change.
 
 use super::tokens::{self, Token, Tokens};
+use itertools::Itertools;
 use std::collections::HashMap;
 
 #[derive(Debug)]
 struct Alias<'a> {
-    /// Those of a function-like macro.
+    /// The parameters, if it is a function-like macro.
     parameters: Option<Vec<&'a str>>,
     body: Vec<Token<'a>>,
 }
 
 /// A name has several meanings where it is defined in several branches of a conditional.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct Aliases<'a>(HashMap<&'a str, Vec<Alias<'a>>>);
 
 impl<'a> Aliases<'a> {
-    pub fn learn(&mut self, source: &Tokens<'a>) {
-        let macros = source.directives.iter().filter_map(|directive| defined_macro(directive));
-        let starts = source.code.iter().enumerate().filter(|(_, token)| token.text == "typedef");
-        let typedefs = starts.filter_map(|(position, _)| defined_type(&source.code[position + 1..]));
-        for (name, alias) in macros.chain(typedefs) {
-            self.0.entry(name).or_default().push(alias);
-        }
+    pub fn defined_in(sources: [&Tokens<'a>; 2]) -> Self {
+        let aliases = sources.into_iter().flat_map(|Tokens { code, directives }| {
+            let macros = directives.iter().filter_map(|directive| defined_macro(directive));
+            let typedefs = code.iter().positions(|token| token.text == "typedef");
+            macros.chain(typedefs.filter_map(|position| defined_type(&code[position + 1..])))
+        });
+        Self(aliases.into_group_map())
     }
 
     /// Each text that comes of writing out one alias in `declaration`.
@@ -48,13 +49,11 @@ impl Alias<'_> {
         let close = tokens::closing(code, 1).filter(|_| code[1].text == "(")?;
         let arguments = tokens::split(&code[2..close], ",");
         let spell = |token: &Token| {
-            let position = parameters.iter().position(|name| *name == token.text);
-            position
-                .and_then(|position| arguments.get(position))
-                .map_or(token.text.into(), |a| tokens::join(a))
+            let argument = parameters.iter().zip(&arguments).find(|(name, _)| **name == token.text);
+            argument.map_or(token.text.into(), |(_, argument)| tokens::join(argument))
         };
         let body = tokens::join_with(&self.body, spell);
-        // In `IN(float)src` only the bracket parts two words.
+        // In `IN(float)src` only the bracket separates two words, so the expansion needs a space.
         let touches = code.get(close + 1).is_some_and(|next| next.start == code[close].end());
         Some((if touches { body + " " } else { body }, code[close].end()))
     }

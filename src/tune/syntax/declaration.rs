@@ -1,39 +1,19 @@
 //! Changes the qualifiers in the text of one parameter, and nothing else in it.
 
-use super::rewrite::{Edit, apply};
+use super::editor::{Edit, apply};
 use super::tokens::{self, Token, Tokens};
-use crate::driver::{AddressSpace, Parameter};
+use crate::driver::{AddressSpace, Qualifiers};
+use itertools::Itertools;
 
 const RESTRICT: [&str; 3] = ["restrict", "__restrict", "__restrict__"];
 
-/// How a pointer is declared, apart from its type.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Qualifiers {
-    pub space: AddressSpace,
-    /// Always true of `__constant`, on which drivers disagree.
-    pub is_const: bool,
-    pub is_restrict: bool,
-    /// No variant changes it.
-    pub is_volatile: bool,
-}
-
 impl Qualifiers {
-    pub fn of(parameter: &Parameter) -> Self {
-        let is_const = parameter.is_const || parameter.space == AddressSpace::Constant;
-        Self {
-            space: parameter.space,
-            is_const,
-            is_restrict: parameter.is_restrict,
-            is_volatile: parameter.is_volatile,
-        }
-    }
-
     /// A pointer to `element` with these qualifiers, for people to read.
     pub fn declare(self, element: &str, name: &str) -> String {
         let constness = if self.spells_const() { "const " } else { "" };
         let restrict = if self.is_restrict { "restrict " } else { "" };
         let volatile = if self.is_volatile { "volatile " } else { "" };
-        format!("__{} {volatile}{constness}{element} *{restrict}{name}", keyword(self.space))
+        format!("__{} {volatile}{constness}{element} *{restrict}{name}", <&str>::from(self.space))
     }
 
     fn spells_const(self) -> bool {
@@ -41,22 +21,14 @@ impl Qualifiers {
     }
 }
 
-fn keyword(space: AddressSpace) -> &'static str {
-    match space {
-        AddressSpace::Global => "global",
-        AddressSpace::Constant => "constant",
-        AddressSpace::Local => "local",
-        AddressSpace::Private => "private",
-    }
-}
-
-/// The declaration with the qualifiers `to`, or the part of it that is not in plain sight.
+/// The declaration with the qualifiers `to`, or else the name of the part that a macro or typedef hides.
 pub fn requalify(declaration: &str, from: Qualifiers, to: Qualifiers) -> Result<String, &'static str> {
     let code = Tokens::of(declaration).code;
-    let outer: Vec<Token> = tokens::outermost(&code).into_iter().map(|position| code[position]).collect();
+    let outer: Vec<Token> = tokens::outermost(&code).map(|position| code[position]).collect();
     let pointer = pointer_mark(&outer).ok_or("the `*` of a simple pointer")?;
     let (specifiers, declarator) = (&outer[..pointer], outer[pointer]);
-    let space = specifiers.iter().find(|token| token.text.trim_start_matches("__") == keyword(from.space));
+    let [old_space, new_space]: [&str; 2] = [from.space.into(), to.space.into()];
+    let space = specifiers.iter().find(|token| token.text.trim_start_matches("__") == old_space);
     let consts: Vec<&Token> = specifiers.iter().filter(|token| token.text == "const").collect();
     let remove = |token: &Token| {
         let rest = &declaration[token.end()..];
@@ -68,7 +40,7 @@ pub fn requalify(declaration: &str, from: Qualifiers, to: Qualifiers) -> Result<
     let mut edits = Vec::new();
     if from.space != to.space {
         let space = space.ok_or("its address space")?;
-        let text = space.text.replace(keyword(from.space), keyword(to.space));
+        let text = space.text.replace(old_space, new_space);
         edits.push(Edit { range: space.range(), text, writes_out_alias: false });
     }
     if !to.spells_const() {
@@ -95,7 +67,7 @@ pub fn requalify(declaration: &str, from: Qualifiers, to: Qualifiers) -> Result<
 
 /// The position of the only `*`, or else of an array's first `[`.
 fn pointer_mark(outer: &[Token]) -> Option<usize> {
-    let stars: Vec<usize> = (0..outer.len()).filter(|&position| outer[position].text == "*").collect();
+    let stars = outer.iter().positions(|token| token.text == "*").collect_vec();
     let bracket = outer.iter().position(|token| token.text == "[");
     match (&stars[..], bracket) {
         (&[star], None) => Some(star),

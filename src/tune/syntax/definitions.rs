@@ -1,6 +1,7 @@
 //! Finds the names in definitions, so that the compiler can be asked about them.
 
 use super::tokens::{self, Token, Tokens};
+use itertools::Itertools;
 
 /// A member of a struct. It may be an array of its type.
 #[derive(Debug, PartialEq, Eq)]
@@ -27,8 +28,8 @@ pub fn members(source: &str, type_name: &str) -> Option<Vec<Member>> {
         let declarators = tokens::split(declaration, ",");
         let type_name = tokens::join(words(declarators[0])?.split_last()?.1);
         for declarator in declarators {
-            members
-                .push(Member { name: words(declarator)?.last()?.text.into(), type_name: type_name.clone() });
+            let name = words(declarator)?.last()?.text.into();
+            members.push(Member { name, type_name: type_name.clone() });
         }
     }
     Some(members)
@@ -42,7 +43,7 @@ fn words<'t, 'a>(declarator: &'t [Token<'a>]) -> Option<&'t [Token<'a>]> {
 /// The names of the `__constant` arrays at program scope.
 pub fn constant_arrays(source: &str) -> Vec<String> {
     let code = tokens::without_attributes(&Tokens::of(source).code);
-    let outer: Vec<Token> = tokens::outermost(&code).into_iter().map(|position| code[position]).collect();
+    let outer: Vec<Token> = tokens::outermost(&code).map(|position| code[position]).collect();
     let mut names = Vec::new();
     let mut is_constant = false;
     for pair in outer.windows(2) {
@@ -53,7 +54,5 @@ pub fn constant_arrays(source: &str) -> Vec<String> {
             _ => {}
         }
     }
-    names.sort();
-    names.dedup();
-    names
+    names.into_iter().sorted().dedup().collect()
 }

@@ -1,5 +1,5 @@
 use super::*;
-use crate::driver::{AddressSpace, Parameter};
+use crate::driver::{AddressSpace, Parameter, Qualifiers};
 use proptest::prelude::*;
 use proptest::sample::select;
 
@@ -14,12 +14,9 @@ fn proposed(source: &str, from: Qualifiers, to: Qualifiers) -> Result<Vec<String
     let parameters = ["a", "out"].map(|name| Parameter {
         name: name.into(),
         type_name: "float*".into(),
-        space: from.space,
-        is_const: from.is_const,
-        is_restrict: from.is_restrict,
-        is_volatile: false,
+        qualifiers: from,
     });
-    let proposals = Rewriter::new("#define OUTSIDE __global\n", source, "k", &parameters).proposals(0, to)?;
+    let proposals = Editor::new("#define OUTSIDE __global\n", source, "k", &parameters).proposals(0, to)?;
     Ok(proposals.iter().map(|edits| apply(source, edits)).collect())
 }
 

@@ -1,6 +1,17 @@
 //! Splits source text into tokens, leaving out space and comments.
 
+use regex_lite::Regex;
 use std::ops::Range;
+use std::sync::LazyLock;
+
+/// A block comment (which may be unclosed), a line comment (which may be continued), or a line continuation.
+static COMMENT_OR_CONTINUATION: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?s)^(?:/\*.*?(?:\*/|$)|//(?:\\\r?[\r\n]|[^\r\n])*|\\\r?\n)").expect("a valid pattern")
+});
+/// A string or character literal that ends on its line. An apostrophe in prose under `#if 0` starts none.
+static LITERAL: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"(?s)^(?:"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*')"#).expect("a valid pattern")
+});
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Token<'a> {
@@ -70,37 +81,17 @@ fn is_word_part(c: char) -> bool {
 
 /// The length of the space, comment or line continuation that `text` starts with.
 fn gap_length(text: &str) -> Option<usize> {
-    if let Some(comment) = text.strip_prefix("/*") {
-        return Some(comment.find("*/").map_or(text.len(), |end| end + 4));
+    match text.chars().next()? {
+        '/' | '\\' => COMMENT_OR_CONTINUATION.find(text).map(|gap| gap.end()),
+        first => (first.is_whitespace() || first == '\u{feff}').then(|| first.len_utf8()),
     }
-    if text.starts_with("//") {
-        let continued = |end: usize| text[..end].ends_with('\\') || text[..end].ends_with("\\\r");
-        let mut ends = text.match_indices(['\n', '\r']).map(|(end, _)| end);
-        return Some(ends.find(|&end| !continued(end)).unwrap_or(text.len()));
-    }
-    let continuation = ["\\\r\n", "\\\n"].into_iter().find(|splice| text.starts_with(splice));
-    let space = text.chars().next().filter(|&c| c.is_whitespace() || c == '\u{feff}');
-    continuation.map(str::len).or(space.map(char::len_utf8))
 }
 
 fn token_length(text: &str) -> usize {
     match text.chars().next() {
-        Some(quote @ ('"' | '\'')) => literal_length(text, quote).unwrap_or(1),
+        Some('"' | '\'') => LITERAL.find(text).map_or(1, |literal| literal.end()),
         Some(first) if is_word_part(first) => text.find(|c| !is_word_part(c)).unwrap_or(text.len()),
         first => first.map_or(0, char::len_utf8),
-    }
-}
-
-/// `None` if the line ends first, as after an apostrophe in prose under `#if 0`.
-fn literal_length(text: &str, quote: char) -> Option<usize> {
-    let mut characters = text.char_indices().skip(1);
-    loop {
-        match characters.next()? {
-            (_, '\n') => return None,
-            (_, '\\') => drop(characters.next()),
-            (position, c) if c == quote => return Some(position + 1),
-            _ => {}
-        }
     }
 }
 
@@ -120,15 +111,15 @@ pub fn closing(tokens: &[Token], open: usize) -> Option<usize> {
     None
 }
 
-/// The positions of the tokens that no bracket encloses. Of a pair, the opening one counts.
-pub fn outermost(tokens: &[Token]) -> Vec<usize> {
+/// The positions of the tokens that no bracket encloses. An opening bracket is included, its partner is not.
+pub fn outermost(tokens: &[Token]) -> impl Iterator<Item = usize> {
     let next = |&position: &usize| Some(closing(tokens, position).unwrap_or(position) + 1);
-    std::iter::successors(Some(0), next).take_while(|&position| position < tokens.len()).collect()
+    std::iter::successors(Some(0), next).take_while(|&position| position < tokens.len())
 }
 
 /// Cuts at each `separator` that no bracket encloses.
 pub fn split<'t, 'a>(tokens: &'t [Token<'a>], separator: &str) -> Vec<&'t [Token<'a>]> {
-    let cuts = outermost(tokens).into_iter().filter(|&position| tokens[position].text == separator);
+    let cuts = outermost(tokens).filter(|&position| tokens[position].text == separator);
     let mut start = 0;
     cuts.chain([tokens.len()]).map(|end| &tokens[std::mem::replace(&mut start, end + 1)..end]).collect()
 }

@@ -6,6 +6,7 @@ use crate::diagnose::check::specification::{COMMAND_ORDER, CONSTANT_SPACE, DEVIC
 use crate::diagnose::check::{Check, Failure, judge};
 use crate::driver::{Access, Argument, MemoryId, ProgramId, Step};
 use crate::model::results::Status;
+use itertools::Itertools;
 use std::collections::HashMap;
 use std::iter;
 
@@ -29,25 +30,18 @@ const MOST_TRIED: usize = 1024;
 /// A longer list of arguments is sampled: llvmpipe takes minutes to compile a copy of them all.
 const MOST_COPIED: usize = 16;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, derive_more::Display)]
+#[display(rename_all = "lowercase")]
 enum Operand {
     Settings,
     Rows,
     Point,
     /// One more `float4`, written by the host.
+    #[display("extra{_0}")]
     Extra(usize),
 }
 
 impl Operand {
-    fn name(self) -> String {
-        match self {
-            Self::Settings => "settings".into(),
-            Self::Rows => "rows".into(),
-            Self::Point => "point".into(),
-            Self::Extra(number) => format!("extra{number}"),
-        }
-    }
-
     /// Its type, and the macro that copies it.
     fn spelling(self) -> (&'static str, &'static str) {
         match self {
@@ -79,8 +73,8 @@ struct Reader {
 }
 
 impl Reader {
-    fn of(arguments: &[Operand]) -> Self {
-        Self { arguments: arguments.into(), copied: arguments.into() }
+    fn of(arguments: Vec<Operand>) -> Self {
+        Self { copied: arguments.clone(), arguments }
     }
 
     /// With `count` arguments, of which the rows are number `position`.
@@ -93,14 +87,13 @@ impl Reader {
         Self { copied: (0..count).filter(is_copied).map(|at| arguments[at]).collect(), arguments }
     }
 
-    fn source(&self, name: &str) -> String {
-        let parameter =
-            |operand: &Operand| format!("__constant {} *{}, ", operand.spelling().0, operand.name());
+    fn source(&self, number: usize) -> String {
+        let parameter = |operand: &Operand| format!("__constant {} *{operand}, ", operand.spelling().0);
         let parameters: String = self.arguments.iter().map(parameter).collect();
-        let mut source = format!("\n__kernel void {name}({parameters}__global float4 *out)\n{{\n");
+        let mut source = format!("\n__kernel void reader{number}({parameters}__global float4 *out)\n{{\n");
         let mut at = 0;
         for operand in &self.copied {
-            source += &format!("    {}({}, {at})\n", operand.spelling().1, operand.name());
+            source += &format!("    {}({operand}, {at})\n", operand.spelling().1);
             at += operand.expected().len() / 4;
         }
         source + "}\n"
@@ -111,43 +104,29 @@ impl Reader {
     }
 
     fn judge(&self, found: &[u32]) -> Result<(), Failure> {
-        let places = || {
-            self.copied.iter().flat_map(|operand| (0..operand.expected().len()).map(move |at| (operand, at)))
-        };
-        let place = |at| {
-            let place = places()
-                .nth(at)
-                .map(|(operand, at)| format!("word {} of {}[{}]", at % 4, operand.name(), at / 4));
-            place.unwrap_or_default()
-        };
-        judge::same_words(found, &self.expected(), place)
+        let mut places = Vec::new();
+        for operand in &self.copied {
+            let words = 0..operand.expected().len();
+            places.extend(words.map(|at| format!("word {} of {operand}[{}]", at % 4, at / 4)));
+        }
+        judge::same_words(found, &self.expected(), |at| places[at].clone())
     }
 
     fn describe(&self) -> String {
-        let names: Vec<_> = self.arguments.iter().map(|operand| operand.name()).collect();
-        match names.iter().position(|name| name == "rows") {
-            Some(at) if names.len() > 3 => format!("with the rows as argument {} of {}", at + 1, names.len()),
-            _ => format!("with the arguments ({})", names.join(", ")),
+        let count = self.arguments.len();
+        match self.arguments.iter().position(|&operand| operand == Operand::Rows) {
+            Some(at) if count > 3 => format!("with the rows as argument {} of {count}", at + 1),
+            _ => format!("with the arguments ({})", self.arguments.iter().join(", ")),
         }
     }
 }
 
-/// The kernel that met the fault, every order of its three arguments, and other counts up to `limit`.
+/// The kernel that showed NVIDIA's fault, every order of its three arguments, and other counts up to `limit`.
 fn readers(limit: usize) -> Vec<Reader> {
     use Operand::{Point, Rows, Settings};
     let mut readers = vec![Reader { arguments: vec![Settings, Rows, Point], copied: vec![Rows] }];
-    let orders: [&[Operand]; 9] = [
-        &[Settings, Rows, Point],
-        &[Settings, Point, Rows],
-        &[Rows, Settings, Point],
-        &[Rows, Point, Settings],
-        &[Point, Settings, Rows],
-        &[Point, Rows, Settings],
-        &[Rows],
-        &[Settings, Rows],
-        &[Rows, Point],
-    ];
-    readers.extend(orders.map(Reader::of));
+    readers.extend([Settings, Rows, Point].into_iter().permutations(3).map(Reader::of));
+    readers.extend([vec![Rows], vec![Settings, Rows], vec![Rows, Point]].map(Reader::of));
     let between = (4..=8).chain([16, 64]).filter(|&count| count < limit);
     readers.extend(between.map(|count| Reader::padded(count, count / 2)));
     if limit > 3 {
@@ -162,29 +141,29 @@ fn run(checker: &mut Checker) -> Result<String, Failure> {
     if stated == 0 {
         return Err(Failure::unsupported("states that a kernel takes no __constant argument"));
     }
-    let sure = stated.min(ALWAYS_FIT);
-    let readers = readers(sure);
+    let guaranteed = stated.min(ALWAYS_FIT);
+    let readers = readers(guaranteed);
     let program = build(checker, &readers)?;
     let mut buffers = produce(checker, program)?;
-    read_all(checker, program, &readers, &mut buffers)?;
+    for (number, reader) in readers.iter().enumerate() {
+        let result = check_reader(checker, (program, number), reader, &mut buffers);
+        result.map_err(|failure| failure.during(&reader.describe()))?;
+    }
     let observed = format!(
-        "gave the right data to {} kernels with 1 to {sure} arguments in several orders",
+        "gave the right data to {} kernels with 1 to {guaranteed} arguments in several orders",
         readers.len()
     );
-    if stated == sure {
+    if stated == guaranteed {
         return Ok(format!("{observed}; that is its stated limit"));
     }
 
     // CL_DEVICE_MAX_PARAMETER_SIZE may be the lower limit, so here a refusal breaks no rule.
     let most = stated.min(MOST_TRIED);
     let longest = [Reader::padded(most, most - 1)];
-    let attempt =
-        build(checker, &longest).and_then(|program| read(checker, program, 0, &longest[0], &mut buffers));
-    match attempt {
-        Ok(found) => {
-            longest[0].judge(&found).map_err(|failure| failure.during(&longest[0].describe()))?;
-            Ok(format!("{observed}, and to one with {most}; its stated limit is {stated}"))
-        }
+    let result = build(checker, &longest)
+        .and_then(|program| check_reader(checker, (program, 0), &longest[0], &mut buffers));
+    match result {
+        Ok(()) => Ok(format!("{observed}, and to one with {most}; its stated limit is {stated}")),
         Err(Failure { status: Status::BuildFailed | Status::Error, reason: refusal, .. }) => Ok(format!(
             "{observed}. It states a limit of {stated} but refused {most}, as it may if they exceed \
              CL_DEVICE_MAX_PARAMETER_SIZE: {refusal}"
@@ -193,13 +172,8 @@ fn run(checker: &mut Checker) -> Result<String, Failure> {
     }
 }
 
-fn reader_name(number: usize) -> String {
-    format!("reader{number}")
-}
-
 fn build(checker: &mut Checker, readers: &[Reader]) -> Result<ProgramId, Failure> {
-    let kernels: String =
-        readers.iter().enumerate().map(|(number, reader)| reader.source(&reader_name(number))).collect();
+    let kernels = readers.iter().enumerate().map(|(number, reader)| reader.source(number)).join("");
     Ok(checker.build(&format!("{SOURCE}{kernels}"), "")?.id)
 }
 
@@ -214,31 +188,19 @@ fn produce(checker: &mut Checker, program: ProgramId) -> Result<HashMap<Operand,
         buffers.insert(operand, to);
     }
     arguments.push(Argument::uint(FIRST));
-    let producer = launch(checker.kernel(program, "produce")?, 1, arguments);
+    let producer = launch(checker.worker()?.kernel(program, "produce")?.id, 1, arguments);
     checker.worker()?.run_steps([vec![producer], copies].concat())?;
     Ok(buffers)
 }
 
-fn read_all(
+/// Launches the reader with this number in the program, and judges its output. It first adds to
+/// `buffers` the extra ones that the reader needs.
+fn check_reader(
     checker: &mut Checker,
-    program: ProgramId,
-    readers: &[Reader],
-    buffers: &mut HashMap<Operand, MemoryId>,
-) -> Result<(), Failure> {
-    readers.iter().enumerate().try_for_each(|(number, reader)| {
-        let result = read(checker, program, number, reader, buffers).and_then(|found| reader.judge(&found));
-        result.map_err(|failure| failure.during(&reader.describe()))
-    })
-}
-
-/// Launches a reader, first making the extra buffers that it lacks.
-fn read(
-    checker: &mut Checker,
-    program: ProgramId,
-    number: usize,
+    (program, number): (ProgramId, usize),
     reader: &Reader,
     buffers: &mut HashMap<Operand, MemoryId>,
-) -> Result<Vec<u32>, Failure> {
+) -> Result<(), Failure> {
     let mut arguments = Vec::new();
     for operand in &reader.arguments {
         if !buffers.contains_key(operand) {
@@ -246,8 +208,8 @@ fn read(
         }
         arguments.push(Argument::Memory(buffers[operand]));
     }
-    let kernel = checker.kernel(program, &reader_name(number))?;
-    Ok(checker.output_of(kernel, 1, reader.expected().len(), |out| [arguments, vec![out]].concat())?)
+    let (name, words) = (format!("reader{number}"), reader.expected().len());
+    reader.judge(&checker.output_of((program, &name), 1, words, |out| [arguments, vec![out]].concat())?)
 }
 
 #[cfg(test)]

@@ -52,7 +52,7 @@ fn run(checker: &mut Checker) -> Result<String, Failure> {
 /// Gives the number of words that were read.
 fn read(checker: &mut Checker, size: Bytes) -> Result<u64, Failure> {
     let program = checker.build(include_str!("../../../../kernels/check/constant_limit.cl"), "")?.id;
-    let kernel = checker.kernel(program, "copy_windows")?;
+    let kernel = (program, "copy_windows");
     let table = checker.worker()?.buffer(size, Access::ReadOnly)?;
     let (length, starts) = windows(size.0 / 4);
     let mut expected = Vec::new();
@@ -62,8 +62,7 @@ fn read(checker: &mut Checker, size: Bytes) -> Result<u64, Failure> {
         expected.extend(words);
     }
     let start_bytes: Vec<u8> = starts.iter().flat_map(|start| start.to_ne_bytes()).collect();
-    let start_list = checker.worker()?.buffer(Bytes(start_bytes.len() as u64), Access::ReadOnly)?;
-    checker.worker()?.write(start_list, Bytes(0), &start_bytes)?;
+    let start_list = checker.worker()?.buffer_with(&start_bytes, Access::ReadOnly)?;
     let found = checker.output_of(kernel, expected.len(), expected.len(), |out| {
         vec![Argument::Memory(table), out, Argument::Memory(start_list), Argument::uint(length as u32)]
     })?;

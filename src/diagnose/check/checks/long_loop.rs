@@ -1,4 +1,4 @@
-//! Loops of more than 65,535 rounds, which rusticl on llvmpipe ends without a word.
+//! Loops of more than 65,535 rounds, which rusticl on llvmpipe ends early with no error.
 
 use crate::diagnose::check::checker::Checker;
 use crate::diagnose::check::specification::{LANGUAGE, RESTRICTIONS};
@@ -36,9 +36,8 @@ fn judge(found: &[u32], rounds: u32) -> Result<(), Failure> {
 
 fn run(checker: &mut Checker) -> Result<String, Failure> {
     let program = checker.build(include_str!("../../../../kernels/check/long_loop.cl"), "")?.id;
-    let kernel = checker.kernel(program, "count_rounds")?;
     for (outer, inner) in LOOPS {
-        let found = checker.output_of(kernel, 1, 2, |out| {
+        let found = checker.output_of((program, "count_rounds"), 1, 2, |out| {
             vec![out, Argument::uint(outer), Argument::uint(inner), Argument::uint(FIRST_STATE)]
         })?;
         let part = if outer == 1 { "in one loop".into() } else { format!("in {outer} loops of {inner}") };

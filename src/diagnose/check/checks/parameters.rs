@@ -27,9 +27,8 @@ pub const GLOBAL_VALUE: Check = Check {
 fn array(checker: &mut Checker) -> Result<String, Failure> {
     let program = checker.build(include_str!("../../../../kernels/check/array_parameter.cl"), "")?.id;
     let matrix = random_floats(9);
-    judge::same_words(&checker.copy(program, "copy_matrix", matrix.len(), &matrix)?, &matrix, |at| {
-        format!("m[{at}]")
-    })?;
+    let found = checker.copy((program, "copy_matrix"), matrix.len(), &matrix)?;
+    judge::same_words(&found, &matrix, |at| format!("m[{at}]"))?;
     Ok("took a buffer for it, and read all 9 elements rightly".into())
 }
 

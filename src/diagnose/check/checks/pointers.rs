@@ -39,9 +39,8 @@ fn unqualified(checker: &mut Checker) -> Result<String, Failure> {
 /// The version of OpenCL C in which the device may have the generic address space. A 3.0 device may
 /// state 1.2 as its language, and takes 3.0 all the same.
 fn generic_standard(device: &Device) -> Option<&'static str> {
-    match [&device.opencl_c_version, &device.opencl_version]
-        .map(|text| version(text).map_or(0, |(major, _)| major))
-    {
+    let major = |text| version(text).map_or(0, |(major, _)| major);
+    match [major(&device.opencl_c_version), major(&device.opencl_version)] {
         [2, _] => Some("2.0"),
         [_, (3..)] => Some("3.0"),
         _ => None,
@@ -57,7 +56,7 @@ fn generic(checker: &mut Checker) -> Result<String, Failure> {
         return Err(absent(format!("OpenCL C {standard}")));
     }
     let table = random_words(WORDS);
-    judge::same_words(&checker.copy(program, KERNEL, WORDS, &table)?, &table, |at| format!("word {at}"))?;
+    judge::same_words(&checker.copy((program, KERNEL), WORDS, &table)?, &table, |at| format!("word {at}"))?;
     Ok(format!("read {WORDS} words rightly through the helper, as OpenCL C {standard}"))
 }
 

@@ -21,7 +21,7 @@ fn run(checker: &mut Checker) -> Result<String, Failure> {
     let table = random_words(WORDS);
     for (kernel, declaration) in [("through_global", "__global"), ("through_global_const", "__global const")]
     {
-        let found = checker.copy(program, kernel, WORDS, &table)?;
+        let found = checker.copy((program, kernel), WORDS, &table)?;
         judge::same_words(&found, &table, |at| format!("word {at} through {declaration}"))?;
     }
     Ok(format!("read {WORDS} words rightly through both"))

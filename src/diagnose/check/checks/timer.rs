@@ -1,4 +1,4 @@
-//! The event timer against the host's clock.
+//! Compares the event timer with the host's clock.
 
 use crate::base::units::duration;
 use crate::diagnose::check::checker::Checker;

@@ -4,6 +4,7 @@ use crate::diagnose::check::checker::{Checker, as_bytes, random_floats, random_w
 use crate::diagnose::check::specification::{ALIASING, ALIGNMENT};
 use crate::diagnose::check::{Check, Failure, judge};
 use crate::driver::Argument;
+use itertools::iproduct;
 
 pub const CAST: Check = Check {
     name: "vector-cast",
@@ -11,7 +12,7 @@ pub const CAST: Check = Check {
         to a float vector, at an address that is aligned to the vector's size.",
     sections: &[ALIGNMENT, ALIASING],
     workaround: "Use vloadN and vstoreN.",
-    pitfall: Some("At any other address the cast is undefined: it may work, error, or read other elements."),
+    pitfall: Some("At any other address the cast is undefined: it may work, fault, or read other elements."),
     run: cast,
 };
 
@@ -38,7 +39,7 @@ fn cast(checker: &mut Checker) -> Result<String, Failure> {
     let program = checker.build(include_str!("../../../../kernels/check/vector_cast.cl"), "")?.id;
     let table = random_floats(CAST_FLOATS);
     let expected = table.repeat(CAST_WIDTHS.len());
-    let (kernel, input) = (checker.kernel(program, "copy_by_casts")?, checker.input(&table)?);
+    let (kernel, input) = ((program, "copy_by_casts"), checker.input(&table)?);
     let found =
         checker.output_of(kernel, CAST_FLOATS, expected.len(), |out| vec![Argument::Memory(input), out])?;
     let place = |at| format!("element {} through float{}", at % CAST_FLOATS, CAST_WIDTHS[at / CAST_FLOATS]);
@@ -49,19 +50,14 @@ fn cast(checker: &mut Checker) -> Result<String, Failure> {
 /// Each word that the work-item at `offset` stores, and where it comes from.
 fn loaded_at(offset: usize, table: &[u8]) -> Vec<(u32, String)> {
     let mut words = Vec::new();
-    for space in VLOAD_SPACES {
-        for (name, bytes) in VLOAD_TYPES {
-            let element = |index: usize| match table[index * bytes..][..bytes] {
-                [a, b, c, d] => u32::from_ne_bytes([a, b, c, d]),
-                [a, b] => u16::from_ne_bytes([a, b]).into(),
-                ref byte => byte[0].into(),
-            };
-            for width in VLOAD_WIDTHS {
-                let place =
-                    |at| format!("element {at} of vload{width} from {space} {name} at offset {offset}");
-                words.extend((0..width).map(|at| (element(offset + at), place(at))));
-            }
-        }
+    for (space, (name, bytes), width) in iproduct!(VLOAD_SPACES, VLOAD_TYPES, VLOAD_WIDTHS) {
+        let element = |index: usize| match table[index * bytes..][..bytes] {
+            [a, b, c, d] => u32::from_ne_bytes([a, b, c, d]),
+            [a, b] => u16::from_ne_bytes([a, b]).into(),
+            ref byte => byte[0].into(),
+        };
+        let place = |at| format!("element {at} of vload{width} from {space} {name} at offset {offset}");
+        words.extend((0..width).map(|at| (element(offset + at), place(at))));
     }
     words
 }
@@ -71,7 +67,7 @@ fn unaligned_vload(checker: &mut Checker) -> Result<String, Failure> {
     let table = random_words(2 * OFFSETS);
     let (expected, places): (Vec<_>, Vec<_>) =
         (0..OFFSETS).flat_map(|offset| loaded_at(offset, &as_bytes(&table))).unzip();
-    let kernel = checker.kernel(program, "load_unaligned")?;
+    let kernel = (program, "load_unaligned");
     let [global, constant] = [checker.input(&table)?, checker.input(&table)?].map(Argument::Memory);
     let words_per_item = Argument::uint((expected.len() / OFFSETS) as u32);
     let found = checker

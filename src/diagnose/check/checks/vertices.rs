@@ -38,7 +38,7 @@ const VERTICES: usize = 1021;
 const GROUPS: usize = 5;
 const COMPONENTS: [usize; 2] = [4, 3];
 
-/// Holds vectors against each other. The fourth word of a `float3` is padding, and may be anything.
+/// Compares vectors. The fourth word of a `float3` is padding, and may be anything.
 fn same_vectors(
     found: &[u32],
     expected: &[u32],
@@ -60,7 +60,7 @@ fn round_trip(checker: &mut Checker) -> Result<String, Failure> {
     let edges = [0.0, -0.0, f32::MIN_POSITIVE, 1.0, f32::MAX, f32::MIN, 1.0 + f32::EPSILON];
     vertices[..edges.len()].copy_from_slice(&edges.map(f32::to_bits));
     for components in COMPONENTS {
-        let found = checker.copy(program, &format!("copy_float{components}"), VERTICES, &vertices)?;
+        let found = checker.copy((program, &format!("copy_float{components}")), VERTICES, &vertices)?;
         same_vectors(&found, &vertices, components, |vertex| format!("vertex {vertex}"))?;
     }
     Ok(format!("gave back {VERTICES} vertices of each type bit for bit"))
@@ -69,13 +69,8 @@ fn round_trip(checker: &mut Checker) -> Result<String, Failure> {
 /// The low corner and then the high one.
 fn host_box(vertices: &[u32]) -> Vec<u32> {
     let extreme = |axis, pick: fn(f32, f32) -> f32| {
-        vertices
-            .iter()
-            .skip(axis)
-            .step_by(4)
-            .map(|&bits| f32::from_bits(bits))
-            .reduce(pick)
-            .map_or(0, f32::to_bits)
+        let coordinates = vertices.iter().skip(axis).step_by(4).map(|&bits| f32::from_bits(bits));
+        coordinates.reduce(pick).map_or(0, f32::to_bits)
     };
     [f32::min, f32::max].into_iter().flat_map(|pick| (0..4).map(move |axis| extreme(axis, pick))).collect()
 }

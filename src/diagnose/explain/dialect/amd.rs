@@ -4,6 +4,7 @@ use super::{Instruction, before, label};
 use crate::base::text::one_line;
 use crate::diagnose::explain::KERNEL;
 use crate::diagnose::explain::code::{Code, Line, Role};
+use itertools::Itertools;
 
 /// Words after the operands that say how a load is cached.
 const CACHE_MODIFIERS: [&str; 8] = ["glc", "slc", "dlc", "sc0", "sc1", "nt", "th", "scope"];
@@ -44,7 +45,7 @@ fn role(instruction: &Instruction) -> Role {
     let is = |prefixes: &[&str]| prefixes.iter().any(|prefix| opcode.starts_with(prefix));
     let load = |class| {
         let modifiers = operands.split(' ').filter(|word| CACHE_MODIFIERS.contains(&before(word, ":")));
-        let instruction = [opcode].into_iter().chain(modifiers).collect::<Vec<_>>().join(" ");
+        let instruction = [opcode].into_iter().chain(modifiers).join(" ");
         Role::Load { instruction, class: Some(class), words: registers(before(operands, ",")) }
     };
     if is(&["s_branch", "s_cbranch"]) {

@@ -28,7 +28,7 @@ impl<'a> Instruction<'a> {
 
     /// The opcode without its dotted modifiers.
     fn stem(&self) -> &'a str {
-        self.opcode.split('.').next().unwrap_or_default()
+        before(self.opcode, ".")
     }
 
     fn modifiers(&self) -> impl Iterator<Item = &'a str> {

@@ -36,17 +36,11 @@ pub fn parse(ptx: &str) -> Option<Code> {
 fn statement(text: &str) -> Vec<Line> {
     let text = one_line(text);
     let mut lines = Vec::new();
-    let mut rest = text.as_str();
-    loop {
-        rest = rest.trim_start_matches(['{', '}', ' ']);
-        // An opcode may hold `::`, but has a dot before it.
-        match rest.split_once(':').filter(|(name, _)| !name.contains([' ', '.'])) {
-            Some((name, after)) => {
-                lines.push(label(name));
-                rest = after;
-            }
-            None => break,
-        }
+    let mut rest = text.trim_start_matches(['{', '}', ' ']);
+    // An opcode may hold `::`, but has a dot before it.
+    while let Some((name, after)) = rest.split_once(':').filter(|(name, _)| !name.contains([' ', '.'])) {
+        lines.push(label(name));
+        rest = after.trim_start_matches(['{', '}', ' ']);
     }
     lines.extend(
         (!rest.is_empty()).then(|| Line { text: rest.into(), role: role(&Instruction::split(rest)) }),

@@ -1,7 +1,8 @@
-//! Holds one buffer of output against another.
+//! Compares a buffer of output with the original's.
 
 use crate::model::data_type::{DataType, Field};
 use crate::model::scalar::Number;
+use itertools::Itertools;
 
 /// How many numbers the typical size of a buffer's floats is taken from.
 const SAMPLE_NUMBERS: usize = 4096;
@@ -13,10 +14,10 @@ pub struct Expected<'a> {
     pub after: &'a [u8],
 }
 
-/// Says where `actual` first strays from `expected`, if it does.
+/// Says where `actual` first differs from `expected`, if it does.
 ///
-/// Integers must be equal. A float may be off by `tolerance` times its size. Near zero, where
-/// rounding is large beside what is left after cancelling, the median size of the results counts instead.
+/// Integers must be equal. A float may be off by `tolerance` times its size. A result near zero may
+/// be what is left after cancellation, so the size is taken to be at least the median size of the results.
 pub fn difference(
     name: &str,
     element: &DataType,
@@ -34,28 +35,28 @@ pub fn difference(
     let typical = median_sizes(element, expected);
     let width = element.fields.len();
     let pairs = element.numbers(expected.after).zip(element.numbers(actual)).enumerate();
-    let mut strays = pairs.filter(|&(position, pair)| match pair {
+    let mut mismatches = pairs.filter(|&(position, pair)| match pair {
         (Number::Real(expected), Number::Real(actual)) if expected.is_finite() && actual.is_finite() => {
             (expected - actual).abs() > tolerance * expected.abs().max(typical[position % width])
         }
         (Number::Real(expected), Number::Real(actual)) if expected.is_nan() => !actual.is_nan(),
         (expected, actual) => expected != actual,
     });
-    let (position, (expected, actual)) = strays.next()?;
+    let (position, (expected, actual)) = mismatches.next()?;
     let place = match width {
         1 => format!("{name}[{position}]"),
         _ => format!("number {} of {name}[{}]", position % width, position / width),
     };
     let show = |number| element.fields[position % width].scalar.show(number);
-    let others = match strays.count() {
+    let others = match mismatches.count() {
         0 => String::new(),
         count => format!(", and {count} more differ"),
     };
     Some(format!("{place} is {} and not {}{others}", show(actual), show(expected)))
 }
 
-/// For each field on its own, since a struct's members may be in different units. Elements that the
-/// kernel left alone are not results.
+/// The median magnitude of each field, among the elements that the kernel changed. Each field has its
+/// own, since a struct's members may be in different units.
 fn median_sizes(element: &DataType, expected: Expected) -> Vec<f64> {
     let pairs = expected.before.chunks_exact(element.bytes).zip(expected.after.chunks_exact(element.bytes));
     let elements = pairs.filter(|(before, after)| before != after).map(|(_, after)| after);
@@ -66,8 +67,7 @@ fn median_sizes(element: &DataType, expected: Expected) -> Vec<f64> {
             Number::Real(value) if value.is_finite() => Some(value.abs()),
             _ => None,
         };
-        let mut sizes: Vec<f64> = sample.iter().copied().filter_map(size).collect();
-        sizes.sort_by(f64::total_cmp);
+        let sizes = sample.iter().copied().filter_map(size).sorted_by(f64::total_cmp).collect_vec();
         sizes.get(sizes.len().saturating_sub(1) / 2).copied().unwrap_or(0.0)
     };
     element.fields.iter().map(median).collect()

@@ -1,16 +1,17 @@
 //! Proposes edits that declare one of a kernel's parameters differently.
 
 use super::aliases::Aliases;
-use super::declaration::{Qualifiers, requalify};
+use super::declaration::requalify;
 use super::signature;
 use super::tokens::{self, Token, Tokens};
 use crate::base::text;
-use crate::driver::Parameter;
+use crate::driver::{Parameter, Qualifiers};
+use itertools::Itertools;
 use std::ops::Range;
 
 /// How many ways of writing out a declaration's macros are tried at each depth.
 const MOST_EXPANSIONS: usize = 200;
-/// A macro may name itself.
+/// Expansion needs a limit, because a macro may name itself.
 const DEEPEST_EXPANSION: usize = 12;
 /// A declaration that has grown to this length is not one that its author would want.
 const LONGEST_EXPANSION_BYTES: usize = 2000;
@@ -26,16 +27,14 @@ pub struct Edit {
 
 /// The source after edits that do not overlap.
 pub fn apply<'e>(source: &str, edits: impl IntoIterator<Item = &'e Edit>) -> String {
-    let mut edits: Vec<&Edit> = edits.into_iter().collect();
-    edits.sort_by_key(|edit| (edit.range.start, edit.range.end));
     let mut edited = source.to_owned();
-    for edit in edits.into_iter().rev() {
+    for edit in edits.into_iter().sorted_by_key(|edit| (edit.range.start, edit.range.end)).rev() {
         edited.replace_range(edit.range.clone(), &edit.text);
     }
     edited
 }
 
-pub struct Rewriter<'a> {
+pub struct Editor<'a> {
     source: &'a str,
     code: Vec<Token<'a>>,
     aliases: Aliases<'a>,
@@ -43,20 +42,18 @@ pub struct Rewriter<'a> {
     parameters: &'a [Parameter],
 }
 
-impl<'a> Rewriter<'a> {
+impl<'a> Editor<'a> {
     /// `prelude` holds the macros that come from outside the file.
     pub fn new(prelude: &'a str, source: &'a str, kernel: &'a str, parameters: &'a [Parameter]) -> Self {
         let tokens = Tokens::of(source);
-        let mut aliases = Aliases::default();
-        aliases.learn(&Tokens::of(prelude));
-        aliases.learn(&tokens);
+        let aliases = Aliases::defined_in([&Tokens::of(prelude), &tokens]);
         Self { source, code: tokens.code, aliases, kernel, parameters }
     }
 
     /// One set of edits for each place that may be the compiled declaration, or why there is none.
     /// Only the driver can tell which of them, if any, has the effect.
     pub fn proposals(&self, index: usize, to: Qualifiers) -> Result<Vec<Vec<Edit>>, String> {
-        let from = Qualifiers::of(&self.parameters[index]);
+        let from = self.parameters[index].qualifiers;
         if from == to {
             return Ok(vec![Vec::new()]);
         }
@@ -83,8 +80,8 @@ impl<'a> Rewriter<'a> {
         if proposals.is_empty() { Err(refusal) } else { Ok(proposals) }
     }
 
-    /// Writes out as few macros and typedefs as it takes, in each of their meanings. Their definitions
-    /// are never changed.
+    /// Edits the declaration in `range`, expanding as few macros and typedefs as possible and leaving their
+    /// definitions alone. A macro with several definitions gives one edit for each.
     fn edits(&self, range: Range<usize>, from: Qualifiers, to: Qualifiers) -> Result<Vec<Edit>, String> {
         let written = &self.source[range.clone()];
         let (mut forms, mut hidden) = (vec![written.to_owned()], None);

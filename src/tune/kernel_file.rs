@@ -1,17 +1,16 @@
 //! The user's kernel file, and diffs against it.
 
-use crate::base::Usage;
-use crate::base::text;
 use crate::base::units::Bytes;
+use crate::base::{Usage, text};
 use encoding_rs::mem::{decode_latin1, encode_latin1_lossy};
-
+use itertools::Itertools;
 use std::io::Read;
 use std::path::{Component, Path};
 use std::{env, fs};
 
 const LARGEST_SOURCE: Bytes = Bytes::mib(64);
 
-pub struct Source {
+pub struct KernelFile {
     /// The path that diffs name: from the current folder, or else the bare name.
     pub name: String,
     /// With its byte-order mark and line ends as they are.
@@ -33,7 +32,7 @@ pub fn read_at_most(path: &Path, most: Bytes) -> Result<Vec<u8>, String> {
     if bytes.len() as u64 > most.0 { Err(too_large()) } else { Ok(bytes) }
 }
 
-impl Source {
+impl KernelFile {
     pub fn read(path: &Path) -> Result<Self, Usage> {
         let bytes = read_at_most(path, LARGEST_SOURCE)
             .map_err(|why| Usage(format!("{why}. Give the path of an OpenCL C file")))?;
@@ -61,7 +60,7 @@ impl Source {
         (!hunks.is_empty()).then(|| format!("--- a/{name}{end}\n+++ b/{name}{end}\n{hunks}"))
     }
 
-    /// A diff in the file's own bytes, unless some of those could steer a terminal.
+    /// A diff in the file's own encoding, or `None` if it has control characters that a terminal might obey.
     pub fn harmless_bytes(&self, diff: &str) -> Option<Vec<u8>> {
         let plain = diff.replace(|c: char| matches!(c, '\r' | '\x0c') || !(self.is_utf8 || c.is_ascii()), "");
         (text::printable(&plain) == plain).then(|| self.encode(diff))
@@ -81,8 +80,8 @@ fn diff_name(path: &Path) -> String {
     if !parts.iter().all(|part| matches!(part, Component::Normal(_))) {
         parts.drain(..parts.len() - 1);
     }
-    let parts: Vec<_> = parts.iter().map(|part| part.as_os_str().to_string_lossy()).collect();
-    text::printable(&parts.join("/")).replace(['\n', '\t'], " ")
+    let name = parts.iter().map(|part| part.as_os_str().to_string_lossy()).join("/");
+    text::printable(&name).replace(['\n', '\t'], " ")
 }
 
 #[cfg(test)]
@@ -91,12 +90,12 @@ mod tests {
 
     #[test]
     fn a_diff_has_the_bytes_of_the_file() {
-        let source = Source::new("é k.cl".into(), b"// caf\xe9\r\nold".into());
-        let diff = source.diff(&source.text.replace("old", "new")).unwrap();
+        let file = KernelFile::new("é k.cl".into(), b"// caf\xe9\r\nold".into());
+        let diff = file.diff(&file.text.replace("old", "new")).unwrap();
         let hunk = b"@@ -1,2 +1,2 @@\n // caf\xe9\r\n-old\n\\ No newline at end of file\n\
                      +new\n\\ No newline at end of file\n";
-        assert_eq!(source.encode(&diff), ["--- a/é k.cl\t\n+++ b/é k.cl\t\n".as_bytes(), hunk].concat());
-        assert_eq!(source.diff(&source.text), None);
+        assert_eq!(file.encode(&diff), ["--- a/é k.cl\t\n+++ b/é k.cl\t\n".as_bytes(), hunk].concat());
+        assert_eq!(file.diff(&file.text), None);
     }
 
     #[test]

@@ -6,19 +6,20 @@ use crate::base::units::Bytes;
 use crate::driver::{Access, Argument, DriverError, Step, Worker};
 use crate::model::data_type::{DataType, Field};
 use crate::model::scalar::{Kind, SCALARS};
+use itertools::Itertools;
 use std::collections::HashMap;
 
 /// How deep structs within structs are followed.
 const DEEPEST_NESTING: usize = 8;
 
-pub struct Probe<'a> {
+pub struct Inspector<'a> {
     worker: &'a mut Worker,
     compiler: &'a Compiler,
     source: &'a str,
     known: HashMap<String, DataType>,
 }
 
-impl<'a> Probe<'a> {
+impl<'a> Inspector<'a> {
     pub fn new(worker: &'a mut Worker, compiler: &'a Compiler, source: &'a str) -> Self {
         Self { worker, compiler, source, known: HashMap::new() }
     }
@@ -32,13 +33,14 @@ impl<'a> Probe<'a> {
     pub fn constant_arrays(&mut self) -> Result<Vec<Bytes>, DriverError> {
         let sizes: Vec<String> =
             syntax::constant_arrays(self.source).iter().map(|name| format!("sizeof({name})")).collect();
-        let mut found = self.evaluate("", &sizes)?;
-        if found.is_none() {
-            // One of them is in a branch that is not compiled.
-            let alone = sizes.chunks(1).map(|size| self.evaluate("", size)).collect::<Result<Vec<_>, _>>()?;
-            found = Some(alone.into_iter().flatten().flatten().collect());
-        }
-        Ok(found.into_iter().flatten().map(|bytes| Bytes(bytes as u64)).collect())
+        let found = match self.evaluate("", &sizes)? {
+            Some(all) => all,
+            // One of them is in a branch that is not compiled, so ask for each alone.
+            None => {
+                sizes.chunks(1).map(|size| self.evaluate("", size)).flatten_ok().flatten_ok().try_collect()?
+            }
+        };
+        Ok(found.into_iter().map(|bytes| Bytes(bytes as u64)).collect())
     }
 
     fn nested(&mut self, name: &str, depth: usize) -> Result<DataType, DriverError> {
@@ -60,8 +62,8 @@ impl<'a> Probe<'a> {
         Ok(element)
     }
 
-    /// -1 / 2 tells the kinds apart: it is 0 if signed, has no zero byte if unsigned, and as a float
-    /// has a zero byte at one end only.
+    /// The scalar or vector type behind a typedef. The bytes of -1 / 2 in that type show its kind: all are
+    /// zero if it is signed, none if it is unsigned, and those at one end only if it is a float.
     fn number(&mut self, name: &str) -> Result<Option<DataType>, DriverError> {
         let setup = format!("{name} probed_ = ({name})(-1) / ({name})(2);");
         let byte = |index: &str| format!("((uchar *)&probed_)[{index}]");
