@@ -117,16 +117,16 @@ pub(super) fn time_ns<S: Subjects>(
 pub fn check(device: &mut dyn TimedDevice) -> Result<Clock, DriverError> {
     // The first launch may include compiling.
     device.spin(1)?;
-    let (mut clock, mut timings) = (Clock::default(), Vec::new());
+    let (mut clock, mut all, mut long) = (Clock::default(), Vec::new(), Vec::new());
     for work in (0..16).map(|power| 1 << (2 * power)) {
         let level = (0..4).map(|_| device.spin(work)).collect::<Result<Vec<_>, _>>()?;
         let delay_ns = longest_delay_ns(device)?;
         let busy_ns = level.iter().map(|timing| timing.host_ns.saturating_sub(delay_ns)).min().unwrap_or(0);
-        timings.extend(level.into_iter().filter(|_| busy_ns > QUIET_DELAY_NS));
+        long.extend(level.iter().filter(|_| busy_ns > QUIET_DELAY_NS));
+        all.extend(level);
         // The longer the launch, the less a busy host counts. So a doubtful timer gets longer ones.
         let is_last = busy_ns > 60_000_000;
-
-        (clock.complaint, clock.spin_work) = (complaint(&timings, if is_last { delay_ns } else { 0 }), work);
+        (clock.complaint, clock.spin_work) = (complaint(&all, &long, if is_last { delay_ns } else { 0 }), work);
         if is_last || (busy_ns > 5_000_000 && clock.complaint.is_none()) {
             break;
         }
@@ -134,10 +134,11 @@ pub fn check(device: &mut dyn TimedDevice) -> Result<Clock, DriverError> {
     Ok(clock)
 }
 
-/// What is wrong with the event times of launches of growing length, if anything.
-fn complaint(timings: &[Timing], delay_ns: u64) -> Option<String> {
-    let events: Option<Vec<i64>> = timings.iter().map(|timing| timing.event_ns).collect();
-    let Some(events) = events.filter(|events| !events.is_empty()) else {
+/// What is wrong with the event times of launches of growing length, if anything. Only the `long` ones
+/// among them can be held against the host's clock.
+fn complaint(all: &[Timing], long: &[Timing], delay_ns: u64) -> Option<String> {
+    let events: Option<Vec<i64>> = all.iter().map(|timing| timing.event_ns).collect();
+    let Some(events) = events else {
         return Some("the driver gives no event times".into());
     };
     let tick_ns = events.iter().fold(0, |tick, ns| num_integer::gcd(tick, ns.unsigned_abs()));
@@ -145,7 +146,7 @@ fn complaint(timings: &[Timing], delay_ns: u64) -> Option<String> {
         let share = |timing: &Timing| {
             timing.event_ns.unwrap_or(0) as f64 / (timing.host_ns - delay_ns.min(timing.host_ns / 2)) as f64
         };
-        timings.iter().rev().take(4).map(share).fold(0.0, f64::max)
+        long.iter().rev().take(4).map(share).fold(0.0, f64::max)
     };
     Some(if events.iter().any(|&ns| ns < 0) {
         "events end before they start".into()
@@ -155,7 +156,7 @@ fn complaint(timings: &[Timing], delay_ns: u64) -> Option<String> {
         format!("the event timer ticks only every {}", duration(tick_ns as f64))
     } else if best_share(delay_ns) < 0.9 || best_share(0) > 1.05 {
         format!("event times are {} times those of the host's clock", ratio(best_share(0)))
-    } else if timings.iter().any(|&timing| possible_ns(timing).is_none()) {
+    } else if long.iter().any(|&timing| possible_ns(timing).is_none()) {
         "some events last no time, or longer than the host waited for them".into()
     } else {
         return None;
