@@ -52,13 +52,31 @@ impl<'a> Evidence<'a> {
             .filter(|_| *control == self.first_case + pair.control)
     }
 
-    /// Judged against the twins whose table is nearest in size: where a buffer lands in memory
-    /// matters more to a large table than to a cached one.
-    pub fn finding(&self, pair: Pair, condition: &'a str) -> Finding<'a> {
+    /// The speedup in each round: the fresh ones, for a winner.
+    pub fn speedups_by_round(&self, pair: Pair) -> Option<Vec<f64>> {
+        let (subject, control) = (self.log(pair.subject)?, self.log(pair.control)?);
+        subject.speedup_over(control)?;
+        Some(match &subject.retimed {
+            Some((against, speedups)) if *against == self.first_case + pair.control => speedups.clone(),
+            _ => subject.samples.speedups_over(&control.samples).collect(),
+        })
+    }
+
+    /// The twins whose table is nearest in size: where a buffer lands in memory matters more to a
+    /// large table than to a cached one.
+    fn twins_near(&self, pair: Pair) -> Option<Estimate> {
         let magnitude = |pair: Pair| self.outline.cases[pair.control].size_bytes.0.max(1).ilog2();
-        let nearest = self.twins().min_by_key(|&(twins, _)| magnitude(twins).abs_diff(magnitude(pair)));
+        Some(self.twins().min_by_key(|&(twins, _)| magnitude(twins).abs_diff(magnitude(pair)))?.1)
+    }
+
+    /// The factor by which those twins differ, or 1.
+    pub fn twin_gap_near(&self, pair: Pair) -> f64 {
+        self.twins_near(pair).and_then(twin_gap).unwrap_or(1.0)
+    }
+
+    pub fn finding(&self, pair: Pair, condition: &'a str) -> Finding<'a> {
         let speedup = self.speedup(pair);
-        Finding { pair, condition, speedup, verdict: Verdict::of(speedup, nearest.map(|(_, twins)| twins)) }
+        Finding { pair, condition, speedup, verdict: Verdict::of(speedup, self.twins_near(pair)) }
     }
 
     pub fn findings(&self, topic: &'a Topic) -> Vec<Finding<'a>> {

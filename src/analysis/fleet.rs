@@ -1,18 +1,14 @@
 //! Sorts runs into devices, and chooses the run that answers each question for each of them.
 
-use crate::analysis::answers::Answer;
+use crate::analysis::card::Card;
+use crate::analysis::facts::Facts;
 use crate::analysis::findings::Evidence;
 use crate::base::text;
 use crate::model::device::Device;
-use crate::model::results::{CaseLog, Outline, Run, Status, Timer};
+use crate::model::results::{CaseLog, Run, Status, Timer};
+use itertools::Itertools;
 use rayon::prelude::*;
-use std::collections::{BTreeMap, BTreeSet};
-
-/// For readers of the report: what [`Fleet::new`] does.
-pub const RULE: &str = "Runs belong to one device if its name, platform, driver and card are the same; devices of \
-    one name that differ in these are shown apart. Runs are never pooled: each question is answered by the device's \
-    newest run that finished it, or else by the newest that began it. A run in which all its cases were \
-    unsupported comes last.";
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 /// One device with one driver.
 pub struct Member<'a> {
@@ -20,18 +16,18 @@ pub struct Member<'a> {
     pub label: String,
     /// Different for every member, and safe in a file name or a link.
     pub slug: String,
-    /// Its colour and marker in every chart.
-    pub style: usize,
+
     pub device: &'a Device,
     /// Oldest first.
     pub runs: Vec<&'a Run>,
-    pub answers: Vec<Answer<'a>>,
+    /// For each experiment, the newest run that finished it, or else the newest that began it.
+    pub evidence: Vec<Evidence<'a>>,
+    pub card: Card,
 }
 
 pub struct Fleet<'a> {
     /// GPUs first.
     pub members: Vec<Member<'a>>,
-    pub questions: Vec<&'a Outline>,
 }
 
 impl<'a> Fleet<'a> {
@@ -42,36 +38,38 @@ impl<'a> Fleet<'a> {
             // A card's place in its machine counts only where nothing else tells cards apart.
             let card = (&device.unit, device.unit.is_none().then_some(device.ordinal));
             groups
-                .entry((device.is_cpu(), &device.name, &device.platform, &device.driver_version, card))
+                .entry((
+                    device.is_cpu(),
+                    &device.name,
+                    &device.board,
+                    &device.platform,
+                    &device.driver_version,
+                    card,
+                ))
                 .or_default()
                 .push(run);
         }
         let groups: Vec<_> = groups.into_values().collect();
-        let mut members: Vec<Member> = groups.into_par_iter().enumerate().map(Member::new).collect();
-        tell_apart(&mut members);
-
-        // In the order of the run that has most of them, which is the catalogue's.
-        let mut outlines: Vec<&Vec<Outline>> =
-            members.iter().flat_map(|member| &member.runs).map(|run| &run.header.experiments).collect();
-        outlines.sort_by_key(|outlines| std::cmp::Reverse(outlines.len()));
-        let mut questions: Vec<&Outline> = Vec::new();
-        for outline in outlines.into_iter().flatten() {
-            let is_new = questions.iter().all(|known| known.name != outline.name);
-            if is_new && members.iter().any(|member| member.answer(outline).is_some()) {
-                questions.push(outline);
-            }
+        let mut members: Vec<Member> = groups.into_par_iter().map(Member::new).collect();
+        let details: [fn(&Member<'a>) -> String; 3] = [
+            |member| member.device.platform.clone(),
+            |member| format!("driver {}", member.device.driver_version),
+            |member| format!("card {}", member.device.unit.as_deref().unwrap_or("unknown")),
+        ];
+        tell_apart(&mut members, |member| &mut member.label, &details);
+        let mut taken = HashSet::new();
+        for member in &mut members {
+            let numbered = (2..).map(|number| format!("{}-{number}", member.slug));
+            let free =
+                [member.slug.clone()].into_iter().chain(numbered).find(|slug| taken.insert(slug.clone()));
+            member.slug = free.unwrap_or_default();
         }
-        Self { members, questions }
-    }
-
-    /// The members that answer a question.
-    pub fn answers(&self, question: &Outline) -> Vec<(&Member<'a>, &Answer<'a>)> {
-        self.members.iter().filter_map(|member| Some((member, member.answer(question)?))).collect()
+        Self { members }
     }
 }
 
 impl<'a> Member<'a> {
-    fn new((style, mut runs): (usize, Vec<&'a Run>)) -> Self {
+    fn new(mut runs: Vec<&'a Run>) -> Self {
         runs.sort_by_key(|run| {
             (&run.header.started, run.header.seed, run.log.complete, run.log.cases().count())
         });
@@ -84,17 +82,20 @@ impl<'a> Member<'a> {
             }
         }
         let device = &runs[runs.len() - 1].header.device;
-        let answers = chosen.into_iter().map(Answer::new).collect();
-        Self { label: device.label(), slug: device.slug(), style, device, runs, answers }
+        let card = Card::new(&Facts::new(device, &chosen));
+        Self { label: device.label(), slug: device.slug(), device, runs, evidence: chosen, card }
     }
 
-    pub fn answer(&self, question: &Outline) -> Option<&Answer<'a>> {
-        self.answers.iter().find(|answer| answer.evidence.outline.name == question.name)
+    pub fn facts(&self) -> Facts<'a> {
+        Facts::new(self.device, &self.evidence)
     }
 
-    /// The label, with a CPU marked. The mark comes first, so that it outlasts a cut.
-    pub fn title(&self) -> String {
-        if self.device.is_cpu() { format!("CPU: {}", self.label) } else { self.label.clone() }
+    /// The runs that its evidence comes from.
+    pub fn used_runs(&self) -> impl Iterator<Item = &'a Run> {
+        self.runs
+            .iter()
+            .copied()
+            .filter(|&run| self.evidence.iter().any(|evidence| std::ptr::eq(evidence.run, run)))
     }
 }
 
@@ -103,31 +104,18 @@ fn worth(evidence: &Evidence) -> (bool, bool) {
     (evidence.cases().any(|(_, log)| log.state.status != Status::Unsupported), evidence.is_finished())
 }
 
-/// Adds to equal labels whatever sets their devices apart, and numbers equal slugs.
-fn tell_apart(members: &mut [Member]) {
-    let details: [fn(&Member) -> String; 4] = [
-        |member| member.device.platform.clone(),
-        |member| format!("driver {}", member.device.driver_version),
-        |member| format!("card {}", member.device.unit.as_deref().unwrap_or("unknown")),
-        |member| format!("device {}", member.style + 1),
-    ];
-    for detail in details {
-        let differs = |member: &Member| {
-            members.iter().any(|other| other.label == member.label && detail(other) != detail(member))
+/// Adds to equal labels the details in which their items differ, and if all else fails a number.
+pub fn tell_apart<T>(items: &mut [T], label: fn(&mut T) -> &mut String, details: &[fn(&T) -> String]) {
+    for step in 0..=details.len() {
+        let detail = |(position, item): (usize, &mut T)| {
+            let detail =
+                details.get(step).map_or_else(|| format!("device {}", position + 1), |detail| detail(item));
+            (label(item).clone(), text::one_line(&detail))
         };
-        let additions: Vec<_> =
-            members.iter().map(|member| differs(member).then(|| detail(member))).collect();
-        for (member, addition) in members.iter_mut().zip(additions) {
-            member.label.extend(addition.map(|addition| format!(" ({})", text::one_line(&addition))));
-        }
-    }
-    for position in 0..members.len() {
-        let base = members[position].slug.clone();
-        for number in 2.. {
-            if members[..position].iter().all(|other| other.slug != members[position].slug) {
-                break;
-            }
-            members[position].slug = format!("{base}-{number}");
+        let pairs = items.iter_mut().enumerate().map(detail).collect_vec();
+        let variants = pairs.iter().unique().counts_by(|(label, _)| label);
+        for (item, (old, detail)) in items.iter_mut().zip(&pairs) {
+            label(item).extend((variants[old] > 1).then(|| format!(" ({detail})")));
         }
     }
 }

@@ -1,6 +1,12 @@
 //! From results files to findings, answers and comparisons. Nothing here needs OpenCL.
 
-pub mod answers;
+pub mod card;
+mod channels;
 pub mod compare;
+pub mod details;
+pub mod facts;
 pub mod findings;
 pub mod fleet;
+pub mod models;
+pub mod names;
+pub mod words;

@@ -1,5 +1,6 @@
 //! Units, text, names and statistics. Nothing here knows OpenCL.
 
+pub mod log_ratio;
 pub mod names;
 pub mod samples;
 pub mod stats;

@@ -62,7 +62,11 @@ pub fn without_folders(text: &str) -> String {
     text.split_inclusive(is_boundary).map(cut).collect()
 }
 
-pub fn capitalised(text: &str) -> String {
+/// The text as the start of a sentence. Words of OpenCL C keep their case.
+pub fn sentence_case(text: &str) -> String {
+    if ["const", "restrict", "volatile", "vload"].iter().any(|word| text.starts_with(word)) {
+        return text.into();
+    }
     let mut characters = text.chars();
     characters.next().into_iter().flat_map(char::to_uppercase).chain(characters).collect()
 }

@@ -103,6 +103,11 @@ pub fn figure(value: f64) -> String {
     if value < 0.0 { format!("-{digits}") } else { digits }
 }
 
+/// A count, with no decimals.
+pub fn whole(number: f64) -> String {
+    if number < 100.0 { format!("{number:.0}") } else { figure(number) }
+}
+
 /// A time in the unit that suits it: `12.5 µs`.
 pub fn duration(ns: f64) -> String {
     let units = [(1e9, "s"), (1e6, "ms"), (1e3, "µs")];

@@ -141,6 +141,9 @@ pub struct RunArgs {
     /// Fewer cases and fewer rounds
     #[arg(long)]
     pub quick: bool,
+    /// Print every finding, after the card
+    #[arg(long)]
+    pub details: bool,
     /// Replace the values of an axis from `list`, in every experiment that has it
     #[arg(long, value_name = "AXIS=V,V")]
     pub set: Vec<String>,

@@ -130,7 +130,7 @@ fn run_on_devices(harness: &mut dyn FnMut(&mut Benchmark)) -> Result<Outcome> {
             }
             return filtered.map(|_| Outcome::Done);
         };
-        wind_up(&file, &report_folder, filtered.and_then(|filtered| recording.finish(filtered)))
+        wind_up(&file, &report_folder, false, filtered.and_then(|filtered| recording.finish(filtered)))
     })
 }
 

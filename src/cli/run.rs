@@ -6,7 +6,7 @@ use crate::cli::console::{self, Outcome};
 use crate::diagnose::explain::Explainer;
 use crate::driver::{self, Found};
 use crate::model::results::{self, Run, Writer};
-use crate::present;
+use crate::present::{self, Detail};
 use crate::suite::catalog;
 use crate::suite::measure::recording::{Recording, RunRequest};
 use crate::suite::plan;
@@ -40,7 +40,7 @@ pub fn run(args: &RunArgs) -> Result<Outcome> {
         present::check_folder(&report_folder)?;
         let mut recording = Recording::new(found, &request, Box::<Explainer>::default())?;
         recording.store_in(&args.out.folder())?;
-        complete(recording, None, &report_folder)
+        complete(recording, None, &report_folder, args.details)
     })
 }
 
@@ -72,7 +72,7 @@ fn resume(file: &Path, args: &RunArgs, request: &RunRequest) -> Result<Outcome> 
     present::check_folder(&report_folder)?;
     if run.log.complete {
         stderr::say("That run is complete already.");
-        return conclude(file, &report_folder);
+        return conclude(file, &report_folder, args.details);
     }
     let devices = driver::discover(request.timeout)?;
     let selector = args.device.device.as_deref();
@@ -85,36 +85,45 @@ fn resume(file: &Path, args: &RunArgs, request: &RunRequest) -> Result<Outcome> 
         Recording::resume(found, writer, &run, request.timeout, Box::<Explainer>::default())?,
         Some(&run),
         &report_folder,
+        args.details,
     )
 }
 
 /// Measures what is left.
-fn complete(mut recording: Recording, earlier: Option<&Run>, report_folder: &Path) -> Result<Outcome> {
+fn complete(
+    mut recording: Recording,
+    earlier: Option<&Run>,
+    report_folder: &Path,
+    details: bool,
+) -> Result<Outcome> {
     let file = recording.file().expect("a run is stored from its start");
     set_unfinished(Some(file.clone()));
     let filtered = recording.header.settings.filter.is_some();
     wind_up(
         &file,
         report_folder,
+        details,
         recording.measure_all(earlier).and_then(move |()| recording.finish(filtered)),
     )
 }
 
 /// Reports on what there is, even if measuring had to stop.
-pub fn wind_up(file: &Path, report_folder: &Path, measured: Result<()>) -> Result<Outcome> {
+pub fn wind_up(file: &Path, report_folder: &Path, details: bool, measured: Result<()>) -> Result<Outcome> {
     set_unfinished(None);
-    let outcome = conclude(file, report_folder);
+    let outcome = conclude(file, report_folder, details);
     measured.map_err(|error| anyhow!("{error:#}. {}", resume_hint(file)))?;
     outcome
 }
 
-/// Reads a run back, prints its answers, and writes its report .
-fn conclude(file: &Path, report_folder: &Path) -> Result<Outcome> {
+/// Reads a run back, prints its answers, and writes its report.
+fn conclude(file: &Path, report_folder: &Path, details: bool) -> Result<Outcome> {
     let runs: Vec<Run> = results::read(file)?.into_iter().collect();
     for run in &runs {
-        console::print(&present::summary(run))?;
+        let is_chosen = run.log.filtered || run.header.experiments.len() < catalog::EXPERIMENTS.len();
+        let detail = if is_chosen { Detail::OffTheCard } else { Detail::None };
+        console::print(&present::summary(run, if details { Detail::EveryFinding } else { detail }))?;
     }
-    console::print(&format!("\nResults: {}", file.display()))?;
+    console::print(&format!("Results: {}", file.display()))?;
     let page = present::write(&runs, report_folder, false)?;
     console::print(&format!("Report:  {}", page.display()))?;
     Ok(Outcome::failed_if(runs.iter().any(|run| run.log.has_failure())))

@@ -126,7 +126,8 @@ pub fn check(device: &mut dyn TimedDevice) -> Result<Clock, DriverError> {
         all.extend(level);
         // The longer the launch, the less a busy host counts. So a doubtful timer gets longer ones.
         let is_last = busy_ns > 60_000_000;
-        (clock.complaint, clock.spin_work) = (complaint(&all, &long, if is_last { delay_ns } else { 0 }), work);
+        (clock.complaint, clock.spin_work) =
+            (complaint(&all, &long, if is_last { delay_ns } else { 0 }), work);
         if is_last || (busy_ns > 5_000_000 && clock.complaint.is_none()) {
             break;
         }

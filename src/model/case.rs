@@ -6,7 +6,12 @@ use crate::base::units::Bytes;
 use std::fmt;
 use std::str::FromStr;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::IntoStaticStr)]
+/// The longest cache line in common use. Hot addresses are this far apart.
+pub const LINE: Bytes = Bytes(128);
+/// What a group reads from one place when channels are probed: AMD's channel interleave.
+pub const TILE: Bytes = Bytes(256);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::IntoStaticStr, strum::EnumString)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Operation {
     Read,
@@ -80,6 +85,18 @@ impl Pattern {
     /// As an adjective for reads.
     pub fn in_words(self) -> String {
         if self == Self::Same { "same-address".into() } else { self.to_string() }
+    }
+
+    /// The pattern that is displayed as `text`, whether or not users can ask for it.
+    pub fn named(text: &str) -> Option<Self> {
+        let value = text.split_once(':').map_or("", |(_, value)| value);
+        let (number, size) = (value.parse().unwrap_or(0), value.parse().unwrap_or(Bytes(0)));
+        let plain = [Self::Same, Self::PerWave, Self::Consecutive, Self::Sweep, Self::Random, Self::Chase];
+        let counted =
+            [Self::Distinct(number), Self::Stride(number), Self::Apart(number), Self::GroupStride(size)];
+        let hot = [Sharing::Hidden, Sharing::Provable, Sharing::ThroughLocal].map(Self::Hot);
+        let rows = [RowCure::None, RowCure::Padded, RowCure::Staggered].map(|cure| Self::Rows(size, cure));
+        itertools::chain!(plain, counted, hot, rows).find(|pattern| pattern.to_string() == text)
     }
 }
 
@@ -219,6 +236,11 @@ impl Case {
 
     pub fn width(self, words: u32) -> Self {
         Self { element: Element::words(words), ..self }
+    }
+
+    /// How many addresses the work-groups of a [`Pattern::Hot`] share.
+    pub fn hot_addresses(&self) -> u64 {
+        self.size.0 / LINE.0
     }
 
     /// The length of the table, in units.

@@ -31,6 +31,9 @@ impl DeviceKind {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Device {
     pub name: String,
+    /// The product's name, where the driver has one beside `name`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub board: Option<String>,
     pub platform: String,
     pub vendor: String,
     pub kind: DeviceKind,

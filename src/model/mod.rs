@@ -6,3 +6,4 @@ pub mod device;
 pub mod path;
 pub mod results;
 pub mod scalar;
+pub mod snippets;

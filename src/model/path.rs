@@ -40,6 +40,10 @@ pub struct Path {
     /// Switches of `kernels/table.cl`, beyond those that `storage` implies.
     pub switches: &'static [&'static str],
     pub fill: FillMethod,
+    /// As a noun phrase in a sentence.
+    pub words: &'static str,
+    /// In a list. Paths that a reader would call by one name share it.
+    pub keyword: &'static str,
     /// For users: how to declare a table of `T`.
     pub declaration: &'static str,
     /// For users: how to make its buffer.
@@ -52,12 +56,14 @@ const HOST_FILLED: &str = "CL_MEM_READ_ONLY, filled by the host";
 
 /// Declares a constant for each row, and the list of them all.
 macro_rules! paths {
-    ($($id:ident: $name:expr, $storage:ident, $switches:expr, $fill:ident, $declaration:expr, $buffer:expr;)*) => {
+    ($($id:ident: $name:expr, $storage:ident, $switches:expr, $fill:ident, $words:expr, $keyword:expr, $declaration:expr, $buffer:expr;)*) => {
         $(pub const $id: &Path = &Path {
             name: $name,
             storage: Storage::$storage,
             switches: &$switches,
             fill: FillMethod::$fill,
+            words: $words,
+            keyword: $keyword,
             declaration: $declaration,
             buffer: $buffer,
         };)*
@@ -67,28 +73,40 @@ macro_rules! paths {
 
 paths! {
     GLOBAL: "global", Global, ["WRITABLE"], Kernel,
+        "a __global pointer that is also stored to", "plain __global",
         "__global T *table", "CL_MEM_READ_WRITE; the kernel may store to it";
     GLOBAL_INFERRED: "global-inferred", Global, [], Kernel,
+        "plain __global", "plain __global",
         "__global T *table", "CL_MEM_READ_WRITE; the kernel never stores to it";
     GLOBAL_CONST: "global-const", Global, [CONST], Kernel,
+        "__global const", "const",
         "__global const T *table", READ_WRITE;
     GLOBAL_RESTRICT: "global-restrict", Global, [CONST, "RESTRICT=restrict"], Kernel,
+        "__global const restrict", "restrict",
         "__global const T *restrict table", READ_WRITE;
     GLOBAL_VOLATILE: "global-volatile", Global, ["QUALIFIER=volatile"], Kernel,
+        "volatile __global", "volatile",
         "volatile __global T *table", READ_WRITE;
     READ_ONLY: "read-only", Global, [CONST], Host,
+        "a CL_MEM_READ_ONLY buffer", "CL_MEM_READ_ONLY",
         "__global const T *table", HOST_FILLED;
     READ_ONLY_COPY: "read-only-copy", Global, [CONST], Copy,
+        "a CL_MEM_READ_ONLY copy", "CL_MEM_READ_ONLY",
         "__global const T *table", "CL_MEM_READ_ONLY, filled by clEnqueueCopyBuffer from a buffer that a kernel wrote";
     CONSTANT: "constant", Constant, [], Host,
+        "a __constant argument", "__constant",
         "__constant T *table", HOST_FILLED;
     CONSTANT_SIZED: "constant-sized", SizedConstant, [], Host,
+        "a __constant argument with max_constant_size", "__constant",
         "__constant T *table __attribute__((max_constant_size(BYTES)))", HOST_FILLED;
     CONSTANT_PROGRAM: "constant-program", Program, [], Host,
+        "a __constant array at program scope", "__constant",
         "__constant T table[COUNT] = { ... };", "none: the array is at program scope, and no kernel has a __constant argument";
     IMAGE: "image", Image, [], Kernel,
+        "an image", "images",
         "read_only image1d_buffer_t table", "CL_MEM_OBJECT_IMAGE1D_BUFFER, made from the table's buffer";
     LOCAL: "local", Local, [], Kernel,
+        "a table staged in __local", "__local",
         "__local T staged[COUNT];", "CL_MEM_READ_WRITE; each work-group copies it to staged, then calls barrier()";
 }
 

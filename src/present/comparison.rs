@@ -1,36 +1,41 @@
 //! A comparison as text and as JSON. Released JSON fields must keep their names and meanings.
 
-use crate::analysis::answers::sentence;
+use crate::analysis::card::Answer;
 use crate::analysis::compare::RunComparison;
 use crate::analysis::compare::cases::{CasePair, OneSided};
 use crate::analysis::fleet::Member;
+use crate::analysis::names::known_name;
 use crate::base::stats::Verdict;
 use crate::base::text::{count, list, one_line};
 use crate::base::text::{table, wrap};
 use crate::base::units::figure;
 use crate::model::results::Status;
 use serde_json::{Value, json};
-use std::collections::BTreeSet;
 
 /// `--json` has the rest of a longer list.
 const MOST_ROWS: usize = 25;
 
 fn started<'a>(side: &Member<'a>) -> Vec<&'a str> {
-    let runs: BTreeSet<_> =
-        side.answers.iter().map(|answer| answer.evidence.run.header.started.as_str()).collect();
-    runs.into_iter().collect()
+    side.used_runs().map(|run| run.header.started.as_str()).collect()
+}
+
+/// The conclusion: which of the card's answers changed.
+fn card_changes(comparison: &RunComparison) -> Vec<String> {
+    let verdict = |answer: &Answer| format!("{} ({})", answer.verdict, answer.figure());
+    let mut lines = vec![match comparison.card.len() {
+        0 => "No answer on the card changed.".into(),
+        changed => format!("{} on the card changed.", count(changed, "answer")),
+    }];
+    for (question, [old, new]) in &comparison.card {
+        lines.push(format!("{} Was {}, now {}.", question.text, verdict(old), verdict(new)));
+        lines.push(wrap("    ", &format!("{} {}", new.text, new.advice)));
+    }
+    lines
 }
 
 pub fn text(comparison: &RunComparison) -> String {
-    let RunComparison { sides, cases, answers } = comparison;
-    let mut lines = Vec::new();
-    for (side, lead) in sides.iter().zip(["Old: ", "New: "]) {
-        let about =
-            format!("{}, driver {}, {}", side.title(), side.device.driver_version, list(&started(side)));
-        lines.push(wrap(lead, &one_line(&about)));
-    }
-    lines.extend(comparison.warnings().iter().map(|warning| wrap("Note: ", &one_line(warning))));
-    lines.push(String::new());
+    let RunComparison { sides, cases, topics, .. } = comparison;
+    let mut lines = card_changes(comparison);
     let unclear = cases.changes.iter().filter(|change| change.verdict == Verdict::Unclear).count();
     lines.push(wrap("", &match cases.overall() {
         None => "The runs have no measured case in common.".into(),
@@ -42,6 +47,18 @@ pub fn text(comparison: &RunComparison) -> String {
             cases.allowance() * 100.0
         ),
     }));
+
+    lines.push(String::new());
+    for (side, lead) in sides.iter().zip(["Old: ", "New: "]) {
+        let about = format!(
+            "{}, driver {}, {}",
+            known_name(side.device),
+            side.device.driver_version,
+            list(&started(side))
+        );
+        lines.push(wrap(lead, &one_line(&about)));
+    }
+    lines.extend(comparison.warnings().iter().map(|warning| wrap("Note: ", &one_line(warning))));
 
     let moved = cases.moved().chain(cases.too_noisy()).map(
         |CasePair { case, gb_per_s, speedup, verdict, .. }| {
@@ -59,13 +76,13 @@ pub fn text(comparison: &RunComparison) -> String {
         &["case", "old GB/s", "new GB/s", "speedup", ""],
         moved.collect(),
     ));
-    lines.push(if answers.is_empty() { "\nNo answer changed." } else { "\nAnswers that changed:" }.into());
-    for answer in answers {
-        let change = format!("was {}; now {}", answer.old, answer.new);
-        lines.push(wrap(
-            "  - ",
-            &one_line(&format!("{}. {}", answer.experiment, sentence(answer.topic, &change))),
-        ));
+    lines.extend((!topics.is_empty()).then(|| "\nDetails that changed:".into()));
+    for changed in topics {
+        let change = format!(
+            "{}, on {}. Was: {}. Now: {}.",
+            changed.experiment, changed.topic, changed.old, changed.new
+        );
+        lines.push(wrap("  - ", &one_line(&change)));
     }
     for (name, other, cases) in
         [("old", "in the new", &cases.only_old), ("new", "in the old", &cases.only_new)]
@@ -95,7 +112,7 @@ fn section(title: &str, header: &[&str], rows: Vec<Vec<String>>) -> Option<Strin
 }
 
 pub fn json(comparison: &RunComparison) -> Value {
-    let RunComparison { sides, cases, answers } = comparison;
+    let RunComparison { sides, cases, card, topics } = comparison;
     let [old, new] = sides.map(
         |side| json!({"device": side.label, "driver": side.device.driver_version, "runs": started(side)}),
     );
@@ -109,6 +126,9 @@ pub fn json(comparison: &RunComparison) -> Value {
     let [only_old, only_new] = [&cases.only_old, &cases.only_new].map(|cases| {
         cases.iter().map(|case| json!({"case": case.case, "other_status": case.other})).collect::<Vec<_>>()
     });
+    let card = card.iter().map(|(question, [old, new])| {
+        json!({"question": question.id, "old": old.verdict, "new": new.verdict, "text": new.text, "advice": new.advice})
+    });
     json!({
         "old": old,
         "new": new,
@@ -120,7 +140,8 @@ pub fn json(comparison: &RunComparison) -> Value {
         }),
         "moved": moved.collect::<Vec<_>>(),
         "too_noisy": cases.too_noisy().map(|case| case.case).collect::<Vec<_>>(),
-    "changed_answers": answers,
+        "changed_card": card.collect::<Vec<_>>(),
+        "changed_answers": topics,
         "only_old": only_old,
         "only_new": only_new,
         "regression": comparison.regression(),

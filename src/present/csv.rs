@@ -28,7 +28,7 @@ pub fn cases(fleet: &Fleet) -> Result<Vec<u8>> {
             .split(','),
     )?;
     for member in &fleet.members {
-        for evidence in member.answers.iter().map(|answer| answer.evidence) {
+        for evidence in &member.evidence {
             let header = &evidence.run.header;
             for (facts, log) in evidence.cases() {
                 let names = [
@@ -76,7 +76,7 @@ pub fn findings(fleet: &Fleet) -> Result<Vec<u8>> {
         "device,experiment,topic,condition,subject,control,speedup,low,high,verdict".split(','),
     )?;
     for member in &fleet.members {
-        for evidence in member.answers.iter().map(|answer| answer.evidence) {
+        for evidence in &member.evidence {
             let outline = evidence.outline;
             let compared = outline.topics.iter().flat_map(|topic| {
                 evidence.findings(topic).into_iter().map(|finding| (topic.label.as_str(), finding))

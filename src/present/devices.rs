@@ -1,59 +1,83 @@
-//! The report's last part: devices, drivers, runs, failed cases and noise.
+//! The report's last part: devices, drivers, runs and failed cases.
 
-use super::document::{Block, Cell};
-use crate::analysis::fleet::{Fleet, Member, RULE, method};
+use super::document::Block;
+use crate::analysis::fleet::{Fleet, Member, method};
 use crate::base::text::{self, TextTable};
 use crate::model::results::{Run, Status};
+use itertools::Itertools;
 use std::collections::BTreeMap;
 
-pub fn blocks(fleet: &Fleet) -> Vec<Block> {
-    let mut blocks = vec![Block::heading("devices-and-drivers", "Devices and drivers")];
-    blocks.push(by_device(
-        fleet,
-        &["platform", "driver", "compute units", "memory", "constant limit", "local memory", "wave"],
-        |member| {
-            let device = member.device;
-            let wave = member.runs[0].header.traits.wave_lanes;
-            let sizes =
-                [device.memory_bytes, device.constant_bytes, device.local_bytes].map(|bytes| bytes.rounded());
-            let first =
-                [device.platform.clone(), device.driver_version.clone(), device.compute_units.to_string()];
-            vec![[&first[..], &sizes, &[wave.to_string()]].concat()]
-        },
-    ));
-    blocks.push(Block::text(RULE));
-    blocks.push(by_device(
-        fleet,
-        &["run", "version", "method", "memory allowed", "state", "answers"],
-        |member| member.runs.iter().map(|run| run_row(member, run)).collect(),
-    ));
+/// With more devices than this, a warning counts them and does not name them.
+const MOST_NAMED: usize = 5;
 
-    blocks.push(Block::heading("failures-and-noise", "Failed cases and noise"));
-    let troubles: Vec<Block> = fleet.members.iter().flat_map(troubles).collect();
-    if !troubles.iter().any(|block| matches!(block, Block::Warning { .. })) {
-        blocks.push(Block::text("No case failed, and no case differed from its identical twin."));
-    }
-    [blocks, troubles].concat()
+const RULE: &str = "Runs belong to one device if its name, platform, driver and card are the same. They are never \
+    pooled: each experiment comes from the device's newest run that finished it, or else from the newest that began it.";
+
+fn names(members: Vec<&Member>) -> String {
+    let labels = members.iter().map(|member| &member.label).unique().collect_vec();
+    if labels.len() > MOST_NAMED { text::count(labels.len(), "device") } else { text::list(&labels) }
 }
 
-fn by_device(fleet: &Fleet, header: &[&str], rows: impl Fn(&Member) -> Vec<Vec<String>>) -> Block {
-    let with_device = |member: &Member| {
-        let cells = |row: Vec<String>| {
-            [Cell::device(member)].into_iter().chain(row.iter().map(|text| Cell::new(text))).collect()
-        };
-        rows(member).into_iter().map(cells).collect::<Vec<_>>()
+/// What a reader should know before believing the answers.
+pub fn warnings(fleet: &Fleet) -> Vec<Block> {
+    let is_troubled =
+        |member: &&Member| member.used_runs().any(|run| !run.log.complete || run.log.has_failure());
+    let troubled = fleet.members.iter().filter(is_troubled).collect_vec();
+    let mut blocks = Vec::from_iter((!troubled.is_empty()).then(|| {
+        Block::warning(&format!(
+            "A run is incomplete, or has failures, on {}. The last section says more.",
+            names(troubled)
+        ))
+    }));
+    let methods =
+        fleet.members.iter().flat_map(|member| member.used_runs().map(move |run| (method(run), member)));
+    let groups = methods
+        .into_group_map()
+        .into_iter()
+        .map(|(method, members)| format!("{}: {method}.", names(members)));
+    let groups = groups.sorted().collect_vec();
+    blocks.extend((groups.len() > 1).then(|| {
+        Block::warning(&format!(
+            "These runs differ in their kernels, settings or timers. {}",
+            groups.join(" ")
+        ))
+    }));
+    blocks
+}
+
+pub fn blocks(fleet: &Fleet) -> Vec<Block> {
+    let device_row = |member: &Member| {
+        let device = member.device;
+        let first =
+            [&member.label, &device.platform, &device.driver_version, &device.compute_units.to_string()]
+                .map(String::clone);
+        let sizes =
+            [device.memory_bytes, device.constant_bytes, device.local_bytes].map(|bytes| bytes.rounded());
+        [&first[..], &sizes, &[member.runs[0].header.traits.wave_lanes.to_string()]].concat()
     };
-    let header = ["device"].iter().chain(header).map(|text| Cell::new(text)).collect();
-    Block::Table { header, rows: fleet.members.iter().flat_map(with_device).collect(), is_prose: false }
+    let devices = TextTable::new(
+        ["device", "platform", "driver", "compute units", "memory", "constant limit", "local memory", "wave"],
+        fleet.members.iter().map(device_row),
+    );
+    let runs = TextTable::new(
+        ["device", "run", "version", "method", "memory allowed", "state", "experiments used"],
+        fleet.members.iter().flat_map(|member| member.runs.iter().map(move |run| run_row(member, run))),
+    );
+    let mut blocks = vec![
+        Block::heading("devices-and-runs", "Devices and runs"),
+        Block::fold("What each driver states", true, vec![Block::table(&devices)]),
+        Block::fold("The runs", true, vec![Block::text(RULE), Block::table(&runs)]),
+    ];
+    blocks.extend(fleet.members.iter().flat_map(troubles));
+    blocks
 }
 
 fn run_row(member: &Member, run: &Run) -> Vec<String> {
-    let used: Vec<_> =
-        member.answers.iter().filter(|answer| std::ptr::eq(answer.evidence.run, run)).collect();
+    let used: Vec<_> = member.evidence.iter().filter(|evidence| std::ptr::eq(evidence.run, run)).collect();
     let answers = match used.len() {
         0 => "none: not used".into(),
-        count if count == member.answers.len() => "all".into(),
-        _ => used.iter().map(|answer| answer.evidence.outline.name.as_str()).collect::<Vec<_>>().join(", "),
+        count if count == member.evidence.len() => "all".into(),
+        _ => used.iter().map(|evidence| evidence.outline.name.as_str()).collect::<Vec<_>>().join(", "),
     };
     let state = match (run.log.complete, run.log.filtered) {
         (false, _) => "incomplete",
@@ -62,6 +86,7 @@ fn run_row(member: &Member, run: &Run) -> Vec<String> {
     };
     let header = &run.header;
     vec![
+        member.label.clone(),
         header.started.clone(),
         header.tool_version.clone(),
         method(run),
@@ -72,19 +97,13 @@ fn run_row(member: &Member, run: &Run) -> Vec<String> {
 }
 
 fn troubles(member: &Member) -> Vec<Block> {
-    let title = member.title();
-    let is_used = |run: &&&Run| {
-        member.answers.is_empty()
-            || member.answers.iter().any(|answer| std::ptr::eq(answer.evidence.run, **run))
-    };
-    let notes =
-        member.runs.iter().filter(is_used).flat_map(|run| &run.log.notes).map(|note| note.text.clone());
-    let noise = member.answers.iter().flat_map(|answer| answer.evidence.noise_warnings());
-    let mut blocks: Vec<Block> =
-        notes.chain(noise).map(|text| Block::warning(&format!("{title}: {text}"))).collect();
+    let title = &member.label;
+    let runs = if member.evidence.is_empty() { member.runs.clone() } else { member.used_runs().collect() };
+    let notes = runs.iter().flat_map(|run| &run.log.notes);
+    let mut blocks = notes.map(|note| Block::warning(&format!("{title}: {}", note.text))).collect_vec();
 
     let (mut failed, mut logs, mut unsupported) = (Vec::new(), BTreeMap::new(), BTreeMap::<_, usize>::new());
-    for (facts, log) in member.answers.iter().flat_map(|answer| answer.evidence.cases()) {
+    for (facts, log) in member.evidence.iter().flat_map(|evidence| evidence.cases()) {
         let state = &log.state;
         if state.status == Status::Unsupported {
             *unsupported.entry((&facts.path, &state.reason)).or_default() += 1;
@@ -98,7 +117,7 @@ fn troubles(member: &Member) -> Vec<Block> {
         blocks.push(Block::table(&TextTable::new(["case", "status", "reason"], failed)));
         let logs = logs.into_iter().filter(|(log, _)| !log.is_empty());
         blocks.extend(logs.map(|(log, case)| {
-            Block::fold(&format!("What the driver said of {case}"), vec![Block::code(log)])
+            Block::fold(&format!("What the driver said of {case}"), true, vec![Block::code(log)])
         }));
     }
     if !unsupported.is_empty() {
@@ -108,6 +127,7 @@ fn troubles(member: &Member) -> Vec<Block> {
             .map(|((path, reason), count)| vec![path.clone(), count.to_string(), reason.clone()]);
         blocks.push(Block::fold(
             &summary,
+            false,
             vec![Block::table(&TextTable::new(["path", "cases", "reason"], rows))],
         ));
     }

@@ -1,8 +1,7 @@
 //! A report's content, from which both the page and the Markdown are made. All text in it is plain.
 
-use super::chart::{Figure, css_colour};
-use crate::analysis::answers::short::Line;
-use crate::analysis::fleet::Member;
+use super::chart::Figure;
+use crate::analysis::card::{Answer, YesOrNo};
 use crate::base::text::{TextTable, one_line, printable};
 use serde::Serialize;
 
@@ -19,59 +18,93 @@ pub enum Block {
     Warning {
         text: String,
     },
+    /// Each item may have smaller ones beneath it.
     List {
-        items: Vec<String>,
+        items: Vec<(String, Vec<String>)>,
     },
     Code {
         text: String,
     },
     Table {
-        header: Vec<Cell>,
-        rows: Vec<Vec<Cell>>,
-        is_prose: bool,
+        header: Vec<String>,
+        rows: Vec<Vec<String>>,
     },
-    /// `name` is its file's, without folder or extension.
-    Chart {
-        name: String,
-        title: String,
-        svg: String,
+    Chart(Chart),
+    /// Devices by questions. Each question has its text and the `id` of its section.
+    Overview {
+        questions: Vec<(String, String)>,
+        groups: Vec<(String, Vec<OverviewRow>)>,
     },
-    /// Starts closed unless `open`. A link to `id` opens it.
-    Fold {
+    /// One device's questions with their answers.
+    Card {
+        answers: Vec<(String, Said)>,
+    },
+    /// One device's answer to one question. All but the first of a section are folded.
+    Answer {
         id: String,
-        summary: Cell,
-        open: bool,
+        device: DeviceName,
+        is_first: bool,
+        said: Said,
+        code: String,
+        chart: Option<Chart>,
+    },
+    /// Starts closed. With a `device`, a reader can hide it; Markdown has only those that are `in_markdown`.
+    Fold {
+        summary: String,
+        device: Option<String>,
+        in_markdown: bool,
         blocks: Vec<Block>,
     },
 }
 
-#[derive(Clone, Debug, Default, Serialize)]
-pub struct Cell {
-    pub text: String,
-    /// The `id` that it links to.
-    pub link: Option<String>,
-    /// A device's colour, as CSS.
-    pub colour: Option<String>,
-    /// A short answer, which stands in place of `text`.
-    pub lines: Vec<Line>,
+#[derive(Clone, Debug, Serialize)]
+pub struct Chart {
+    /// Its file's, without folder or extension.
+    pub name: String,
+    pub title: String,
+    pub svg: String,
 }
 
-impl Cell {
-    pub fn new(text: &str) -> Self {
-        Self { text: one_line(text), ..Self::default() }
-    }
+#[derive(Clone, Debug, Serialize)]
+pub struct DeviceName {
+    pub name: String,
+    pub slug: String,
+}
 
-    pub fn device(member: &Member) -> Self {
-        Self { colour: Some(css_colour(member.style)), ..Self::new(&member.title()) }
-    }
+#[derive(Clone, Debug, Serialize)]
+pub struct OverviewRow {
+    pub device: DeviceName,
+    /// Its rate from memory, and its number of cards.
+    pub note: String,
+    pub answers: Vec<Said>,
+}
 
-    pub fn answer(lines: Vec<Line>, link: Option<String>) -> Self {
-        let plain = |line: Line| Line {
-            topic: line.topic.as_deref().map(one_line),
-            text: one_line(&line.text),
-            ..line
-        };
-        Self { link, lines: lines.into_iter().map(plain).collect(), ..Self::default() }
+/// An answer as it is shown.
+#[derive(Clone, Debug, Serialize)]
+pub struct Said {
+    pub verdict: YesOrNo,
+    pub word: String,
+    pub figure: String,
+    pub text: String,
+    pub advice: String,
+}
+
+impl From<&Answer> for Said {
+    fn from(answer: &Answer) -> Self {
+        let Answer { verdict, text, advice, .. } = answer;
+        Self {
+            verdict: *verdict,
+            word: verdict.to_string(),
+            figure: answer.figure(),
+            text: text.clone(),
+            advice: advice.clone(),
+        }
+    }
+}
+
+impl Chart {
+    pub fn new(name: String, figure: &Figure) -> Self {
+        Self { name, title: one_line(&format!("{}. {}", figure.title, figure.subtitle)), svg: figure.svg() }
     }
 }
 
@@ -89,8 +122,11 @@ impl Block {
     }
 
     /// Nothing, if there are no items.
-    pub fn list(items: impl IntoIterator<Item = String>) -> Option<Self> {
-        let items: Vec<String> = items.into_iter().map(|item| one_line(&item)).collect();
+    pub fn list(items: impl IntoIterator<Item = (String, Vec<String>)>) -> Option<Self> {
+        let plain = |(item, beneath): (String, Vec<String>)| {
+            (one_line(&item), beneath.iter().map(|each| one_line(each)).collect())
+        };
+        let items: Vec<_> = items.into_iter().map(plain).collect();
         (!items.is_empty()).then_some(Self::List { items })
     }
 
@@ -99,39 +135,11 @@ impl Block {
     }
 
     pub fn table(table: &TextTable) -> Self {
-        let cells = |row: &Vec<String>| row.iter().map(|text| Cell::new(text)).collect();
-        Self::Table {
-            header: cells(&table.header),
-            rows: table.rows.iter().map(cells).collect(),
-            is_prose: false,
-        }
+        let cells = |row: &Vec<String>| row.iter().map(|text| one_line(text)).collect();
+        Self::Table { header: cells(&table.header), rows: table.rows.iter().map(cells).collect() }
     }
 
-    pub fn fold(summary: &str, blocks: Vec<Self>) -> Self {
-        Self::Fold { id: String::new(), summary: Cell::new(summary), open: false, blocks }
-    }
-
-    /// A chart, with its figures within reach.
-    pub fn figure(name: String, figure: &Figure) -> [Self; 2] {
-        let stop = if figure.title.ends_with('?') { "" } else { "." };
-        let title = one_line(&format!("{}{stop} {}", figure.title, figure.subtitle));
-        let figures = Self::fold(
-            &format!("Figures: {}, with 95% intervals", figure.value_label),
-            vec![Self::table(&figure.table())],
-        );
-        [Self::Chart { name, title, svg: figure.svg() }, figures]
-    }
-
-    /// The name and SVG of every chart among these blocks.
-    pub fn charts(blocks: &[Self]) -> Vec<(&str, &str)> {
-        let mut charts = Vec::new();
-        for block in blocks {
-            match block {
-                Self::Chart { name, svg, .. } => charts.push((name.as_str(), svg.as_str())),
-                Self::Fold { blocks, .. } => charts.extend(Self::charts(blocks)),
-                _ => {}
-            }
-        }
-        charts
+    pub fn fold(summary: &str, in_markdown: bool, blocks: Vec<Self>) -> Self {
+        Self::Fold { summary: one_line(summary), device: None, in_markdown, blocks }
     }
 }

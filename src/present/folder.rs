@@ -8,7 +8,8 @@ use std::io::Read;
 use std::path::Path;
 
 /// Each file of a report, with text that every release has put in its first 1,000 bytes.
-const MARKS: [(&str, &str); 4] = [
+const MARKS: [(&str, &str); 5] = [
+    ("answers.json", "\"question\": \"constant-faster\","),
     ("index.html", "<title>clmembench: "),
     ("report.md", "# Which way of reading memory is fastest?\n"),
     ("cases.csv", "device,experiment,case,operation,path,pattern,width,size_bytes,beyond_cache,"),

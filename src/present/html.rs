@@ -1,4 +1,4 @@
-//! Renders a report as one page that needs no other file, no script and no network.
+//! Renders a report as one page that needs no other file and no network, and reads without its script.
 
 use super::document::Block;
 use anyhow::Result;
@@ -9,5 +9,8 @@ pub fn render(title: &str, blocks: &[Block]) -> Result<String> {
     // The extension turns on escaping.
     templates.add_template("report.html", include_str!("../../templates/report.html"))?;
     let style = include_str!("../../templates/report.css");
-    Ok(templates.get_template("report.html")?.render(context! { title, style, blocks => Serde(blocks) })?)
+    let script = include_str!("../../templates/report.js");
+    Ok(templates
+        .get_template("report.html")?
+        .render(context! { title, style, script, blocks => Serde(blocks) })?)
 }

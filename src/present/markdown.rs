@@ -1,11 +1,13 @@
-//! Renders a report as Markdown.
+//! Renders a report as Markdown. It is shorter than the page: each question shows one device's chart.
 
-use super::document::{Block, Cell};
-use crate::analysis::answers::short::Line;
+use super::document::{Block, Chart, OverviewRow, Said};
 use crate::present::markup::{escape, table};
+use itertools::Itertools;
 
-pub fn render(title: &str, blocks: &[Block]) -> String {
-    format!("# {title}\n\n{}\n", paragraphs(blocks))
+/// The text, and the charts whose files it needs.
+pub fn render<'a>(title: &str, blocks: &'a [Block]) -> (String, Vec<&'a Chart>) {
+    let mut charts = Vec::new();
+    (format!("# {title}\n\n{}\n", paragraphs(blocks, &mut charts)), charts)
 }
 
 /// The charts that a rendered report shows.
@@ -16,48 +18,68 @@ pub fn chart_names(markdown: &str) -> impl Iterator<Item = &str> {
     names.filter(|name| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-' || c == '_'))
 }
 
-fn paragraphs(blocks: &[Block]) -> String {
-    blocks.iter().map(paragraph).collect::<Vec<_>>().join("\n\n")
+fn paragraphs<'a>(blocks: &'a [Block], charts: &mut Vec<&'a Chart>) -> String {
+    blocks.iter().filter_map(|block| paragraph(block, charts)).join("\n\n")
 }
 
-fn paragraph(block: &Block) -> String {
-    let anchor = |id: &str| if id.is_empty() { String::new() } else { format!("<a id=\"{id}\"></a>\n\n") };
-    match block {
-        Block::Heading { id, text } => format!("{}## {}", anchor(id), escape(text)),
+fn paragraph<'a>(block: &'a Block, charts: &mut Vec<&'a Chart>) -> Option<String> {
+    let mut image = |chart: &'a Chart| {
+        charts.push(chart);
+        format!("![{}](charts/{}.svg)", escape(&chart.title), chart.name)
+    };
+    let cells = |row: &Vec<String>| row.iter().map(|cell| escape(cell)).collect_vec();
+    Some(match block {
+        Block::Heading { id, text } => format!("<a id=\"{id}\"></a>\n\n## {}", escape(text)),
         Block::Text { text } => escape(text),
         Block::Warning { text } => format!("> **Note.** {}", escape(text)),
-        Block::List { items } => {
-            items.iter().map(|item| format!("- {}", escape(item))).collect::<Vec<_>>().join("\n")
+        Block::List { items } => items.iter().map(|(item, _)| format!("- {}", escape(item))).join("\n"),
+        Block::Code { text } => code(text),
+        Block::Table { header, rows } => table(&cells(header), &rows.iter().map(cells).collect_vec()),
+        Block::Chart(chart) => image(chart),
+        Block::Overview { questions, groups } => {
+            let group = |(name, rows): &(String, Vec<OverviewRow>)| {
+                let links = questions.iter().map(|(text, id)| format!("[{}](#{id})", escape(text)));
+                table(
+                    &[name.clone()].into_iter().chain(links).collect_vec(),
+                    &rows.iter().map(overview_row).collect_vec(),
+                )
+            };
+            groups.iter().map(group).join("\n\n")
         }
-        Block::Code { text } => {
-            let fence = "`".repeat(text.split(|c| c != '`').map(str::len).max().unwrap_or(0).max(2) + 1);
-            format!("{fence}\n{text}\n{fence}")
+        Block::Card { answers } => answers
+            .iter()
+            .map(|(question, said)| format!("- {} {}", escape(question), sentences(said)))
+            .join("\n"),
+        Block::Answer { device, is_first, said, code: snippet, chart, .. } => {
+            let chart = chart.as_ref().filter(|_| *is_first).map(image);
+            let snippet = (*is_first && !snippet.is_empty()).then(|| code(snippet));
+            itertools::chain!(chart, [format!("{}: {}", escape(&device.name), sentences(said))], snippet)
+                .join("\n\n")
         }
-        Block::Table { header, rows, .. } => {
-            let cells = |row: &Vec<Cell>| row.iter().map(cell).collect::<Vec<_>>();
-            table(&cells(header), &rows.iter().map(cells).collect::<Vec<_>>())
-        }
-        Block::Chart { name, title, .. } => format!("![{}](charts/{name}.svg)", escape(title)),
-        Block::Fold { id, summary, blocks, .. } if !id.is_empty() => {
-            format!("{}### {}\n\n{}", anchor(id), escape(&summary.text), paragraphs(blocks))
-        }
+        Block::Fold { in_markdown: false, .. } => return None,
         Block::Fold { summary, blocks, .. } => {
             format!(
                 "<details><summary>\n\n{}\n\n</summary>\n\n{}\n\n</details>",
-                escape(&summary.text),
-                paragraphs(blocks)
+                escape(summary),
+                paragraphs(blocks, charts)
             )
         }
-    }
+    })
 }
 
-fn cell(cell: &Cell) -> String {
-    let text = escape(&cell.text) + &cell.lines.iter().map(line).collect::<Vec<_>>().join(" ");
-    cell.link.as_ref().map_or(text.clone(), |id| format!("[{text}](#{id})"))
+fn overview_row(OverviewRow { device, note, answers }: &OverviewRow) -> Vec<String> {
+    let name = escape(&device.name) + &if note.is_empty() { String::new() } else { format!(", {note}") };
+    [name]
+        .into_iter()
+        .chain(answers.iter().map(|said| format!("**{}** {}", said.word, said.figure)))
+        .collect()
 }
 
-fn line(Line { topic, text, is_found }: &Line) -> String {
-    let topic = topic.as_ref().map(|topic| format!("{}: ", escape(topic))).unwrap_or_default();
-    let stress = if *is_found { "**" } else { "" };
-    format!("{topic}{stress}{}{stress}", escape(text))
+fn sentences(said: &Said) -> String {
+    format!("**{}.** {} {}", said.word, escape(&said.text), escape(&said.advice))
+}
+
+fn code(text: &str) -> String {
+    let fence = "`".repeat(text.split(|c| c != '`').map(str::len).max().unwrap_or(0).max(2) + 1);
+    format!("{fence}\n{text}\n{fence}")
 }

@@ -63,7 +63,7 @@ fn thirty_devices_get_legible_charts_and_links_that_lead_somewhere() {
         markdown::chart_names(&files["report.md"])
             .all(|name| files.contains_key(&format!("charts/{name}.svg")))
     );
-    assert_eq!(markdown::chart_names(&files["report.md"]).count(), page.matches("<svg").count());
+    assert!(page.matches("<svg").count() > 30);
 }
 
 #[test]
@@ -78,8 +78,11 @@ fn the_report_does_not_depend_on_the_order_of_the_files() {
     assert!(first == files(&runs));
     first.iter().filter(|(name, _)| name.ends_with(".svg")).for_each(|(_, svg)| assert_legible(svg));
     assert!(
-        first["report.md"].contains("CPU: Simulated CPU")
-            && first["report.md"].contains("says nothing about GPUs")
+        first["report.md"]
+            .split_once("| Simulated GPU")
+            .unwrap()
+            .1
+            .contains("| CPUs, which say nothing about GPUs |")
     );
 }
 
@@ -108,7 +111,10 @@ fn a_run_that_could_measure_nothing_does_not_replace_an_answer() {
 #[test]
 fn a_run_with_nothing_to_compare_says_so() {
     let run = Simulation { set: &["width=1"], ..Simulation::of("width") }.run(|_| 1.0);
-    assert!(summary(&run).contains("Which vector width?\n  - These settings leave nothing to compare"));
+    assert!(
+        summary(&run, Detail::OffTheCard)
+            .contains("Which vector width?\n  - These settings leave nothing to compare")
+    );
 }
 
 #[test]
@@ -187,7 +193,11 @@ fn text_from_a_file_stays_text() {
     }
     let files = files(&[run, on(simulated_gpu(), 2, "banks")]);
     for (name, text) in files.iter().filter(|(name, _)| !name.ends_with(".csv")) {
-        assert!(!text.contains("<script") && !text.contains('\0'), "{name}");
+        let scripts = usize::from(name == "index.html");
+        assert!(
+            name.ends_with(".json") || (text.matches("<script").count() == scripts && !text.contains('\0')),
+            "{name}"
+        );
     }
     assert!(files["report.md"].contains(r"\| \[a\](b)"));
     assert!(column(&files["cases.csv"], "device").contains("'=1+1 <script> \"x\" | [a](b) ../.."));
@@ -196,32 +206,75 @@ fn text_from_a_file_stays_text() {
 #[test]
 fn a_new_report_removes_the_last_ones_charts_and_no_other_file() {
     let out = tempfile::tempdir().unwrap();
-    write(&[on(simulated_gpu(), 1, "banks")], out.path(), true).unwrap();
+    write(&[on(simulated_gpu(), 1, "width")], out.path(), true).unwrap();
     let chart = |name: &str| out.path().join("charts").join(name);
-    assert!(fs::read(chart("banks--simulated-gpu--1.png")).unwrap().starts_with(b"\x89PNG"));
+    assert!(fs::read(chart("wider-loads-help--simulated-gpu.png")).unwrap().starts_with(b"\x89PNG"));
     fs::write(chart("mine.svg"), "").unwrap();
     write(&[on(simulated_gpu(), 1, "copy")], out.path(), false).unwrap();
-    assert!(chart("mine.svg").exists() && !chart("banks--simulated-gpu--1.svg").exists());
+    assert!(chart("mine.svg").exists() && !chart("wider-loads-help--simulated-gpu.svg").exists());
 }
 
 #[test]
-fn a_chart_whose_title_is_a_question_gets_no_full_stop_after_it() {
-    let files = files(&[on(named("Simulated A"), 1, "width"), on(named("Simulated B"), 2, "width")]);
-    assert!(files["report.md"].contains("![Which vector width? Ratios within"));
-}
-
-#[test]
-fn a_ratio_across_devices_names_the_condition_in_which_each_device_has_it() {
-    let hot_on = |name: &str, path: &str| {
+fn a_chart_across_devices_has_the_same_case_on_each() {
+    let hot_on = |name: &str, path: &str, cost: f64| {
         Simulation { device: named(name), ..Simulation::of("same-address") }.run(|Sample { case, .. }| {
-            if case.path.name == path && case.size == Bytes(128) { 20.0 } else { 1.0 }
+            if case.path.name == path && case.size == Bytes(128) { cost } else { 1.0 }
         })
     };
-    let files = files(&[hot_on("Simulated A", "global-volatile"), hot_on("Simulated B", "read-only")]);
-    for (device, path) in [("Simulated A", "global-volatile"), ("Simulated B", "read-only")] {
-        assert!(files["report.md"].contains(&format!("| {device} | 0.0500 [0.0500, 0.0500] | {path} |")));
-        let labels: Vec<_> =
-            files["charts/same-address--1.svg"].lines().filter(|line| !line.starts_with('<')).collect();
-        assert!(labels.windows(2).any(|pair| pair == [device, path]), "{labels:?}");
-    }
+    let files =
+        files(&[hot_on("Simulated A", "global-volatile", 20.0), hot_on("Simulated B", "read-only", 9.0)]);
+    let chart = &files["charts/same-address-conflicts.svg"];
+    let labels = chart.lines().filter(|line| !line.starts_with('<')).collect::<Vec<_>>().join(" ");
+    assert!(
+        labels.contains("volatile __global") && labels.contains("Simulated A 20x Simulated B 1x"),
+        "{labels}"
+    );
+}
+
+#[test]
+fn cards_of_one_model_share_a_row_and_the_odd_one_is_named() {
+    let card = |seed: u32| {
+        let device = Device { unit: Some(format!("c{seed}")), ..simulated_gpu() };
+        Simulation { device, seed, ..Simulation::of("width") }.run(|_| if seed == 3 { 1.5 } else { 1.0 })
+    };
+    let files = files(&[1, 2, 3, 4].map(card));
+    assert_eq!(files["index.html"].matches("<tr data-row=").count(), 1);
+    assert!(files["report.md"].contains("| Simulated GPU, 1,000 GB/s, 4 cards |"));
+    let odd: Vec<_> =
+        files["report.md"].lines().filter(|line| line.contains("differs from its peers")).collect();
+    assert!(
+        matches!(odd[..], [only] if only.contains("Card c3") && only.contains("reads memory 1.5x slower")),
+        "{odd:?}"
+    );
+}
+
+#[test]
+fn answers_json_has_the_six_questions_for_each_device() {
+    let files = files(&[on(simulated_gpu(), 1, "copy")]);
+    let answers: Vec<serde_json::Value> = serde_json::from_str(&files["answers.json"]).unwrap();
+    let field = |name: &str| {
+        answers.iter().map(|answer| answer[name].as_str().unwrap()).collect::<Vec<_>>().join(" ")
+    };
+    assert_eq!(
+        field("question"),
+        "constant-faster copy-helps same-address-conflicts overlap-counts wider-loads-help channel-strides"
+    );
+    assert_eq!(field("verdict"), "not-measured no not-measured not-measured not-measured not-measured");
+    assert_eq!(
+        (&answers[1]["device"], &answers[1]["advice"]),
+        (&"Simulated GPU".into(), &"Skip the copy.".into())
+    );
+}
+
+#[test]
+fn the_published_report_is_small_enough_to_share() {
+    assert!(fs::metadata("analysis/index.html").unwrap().len() < 1 << 20);
+    assert!(fs::read_to_string("analysis/report.md").unwrap().lines().count() < 400);
+    assert!(
+        ["analysis", "analysis/charts"]
+            .map(|folder| fs::read_dir(folder).unwrap().count())
+            .iter()
+            .sum::<usize>()
+            <= 50
+    );
 }

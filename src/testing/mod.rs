@@ -23,6 +23,7 @@ pub fn target(device: Device) -> Target {
 pub fn simulated_gpu() -> Device {
     Device {
         name: "Simulated GPU".into(),
+        board: None,
         platform: "Simulation".into(),
         vendor: "none".into(),
         kind: DeviceKind::Gpu,

@@ -28,7 +28,7 @@ fn a_faster_path_is_recommended() {
 #[test]
 fn where_all_paths_tie_the_table_is_left_as_it_is() {
     let ran = advise(&["cost=0.98 if -DSPACE=__constant"], "--pattern consecutive", 0);
-    assert_has(&ran.stdout, "Recommendation: leave it as it is");
+    assert_has(&ran.stdout, "Leave the table __global const");
     assert_has(&ran.stdout, "declaration: __global const float *table");
 }
 
@@ -46,8 +46,8 @@ fn a_faster_path_with_wrong_data_is_not_recommended() {
 fn a_path_with_wrong_data_in_one_pattern_is_recommended_for_none() {
     let ran = advise(&["cost=0.5 if -DIMAGE", "wrong-data if -DIMAGE && -DRANDOM"], "", 1);
     assert_has(&ran.stdout, "image: wrong-result");
-    let (_, recommendation) = ran.stdout.split_once("Recommendation: leave it as it is").unwrap();
-    assert!(!recommendation.contains("image"), "{recommendation}");
+    let (conclusion, _) = ran.stdout.split_once("\n\n").unwrap();
+    assert!(conclusion.starts_with("Leave the table") && !conclusion.contains("image"), "{conclusion}");
 
     let ran = advise(&["wrong-data if -DQUALIFIER=const && -DRANDOM"], "", 1);
     assert_has(&ran.stdout, "No recommendation");

@@ -51,7 +51,7 @@ impl<'a> Cases<'a> {
         let mut allowances = BTreeMap::new();
         let [old, new] = [old, new].map(|side| {
             let mut logs = Side::new();
-            for evidence in side.answers.iter().map(|answer| answer.evidence) {
+            for &evidence in &side.evidence {
                 let unsteadiness = unsteadiness(evidence);
                 for (facts, log) in evidence.cases() {
                     logs.insert(&facts.id, (facts, log));

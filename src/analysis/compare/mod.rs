@@ -5,8 +5,9 @@ pub mod cases;
 #[cfg(test)]
 mod tests;
 
-use crate::analysis::answers::{Answer, Statement, Summary};
-use crate::analysis::findings::Finding;
+use crate::analysis::card::{Answer, Question, YesOrNo};
+use crate::analysis::details::{Statement, Summary, statements};
+use crate::analysis::findings::{Evidence, Finding};
 use crate::analysis::fleet::{Member, method};
 use crate::base::stats::MARGIN;
 use crate::base::text::list;
@@ -14,26 +15,38 @@ use cases::Cases;
 use serde::Serialize;
 use std::collections::BTreeSet;
 
+/// An effect on the card has changed if it grew or shrank by this factor.
+const CHANGE_OF_SIZE: f64 = 1.5;
+
 pub struct RunComparison<'a> {
     pub sides: [&'a Member<'a>; 2],
     pub cases: Cases<'a>,
-    pub answers: Vec<ChangedAnswer<'a>>,
+    /// The card's questions whose old and new answers differ.
+    pub card: Vec<(&'static Question, [&'a Answer; 2])>,
+    pub topics: Vec<ChangedTopic<'a>>,
 }
 
 /// A topic on which the two sides come to different conclusions.
 #[derive(Serialize)]
-pub struct ChangedAnswer<'a> {
+pub struct ChangedTopic<'a> {
     pub experiment: &'a str,
     pub topic: &'a str,
-    pub old: &'a str,
-    pub new: &'a str,
+    pub old: String,
+    pub new: String,
 }
 
 impl<'a> RunComparison<'a> {
     pub fn new(old: &'a Member<'a>, new: &'a Member<'a>) -> Self {
-        let both = old.answers.iter().filter_map(|then| Some((then, new.answer(then.evidence.outline)?)));
-        let answers = both.flat_map(|(then, now)| changed_answers(then, now)).collect();
-        Self { sides: [old, new], cases: Cases::new(old, new), answers }
+        let both = itertools::iproduct!(&old.evidence, &new.evidence)
+            .filter(|(then, now)| then.outline.name == now.outline.name);
+        let topics = both.flat_map(|(then, now)| changed_topics(then, now)).collect();
+        let card = old
+            .card
+            .questions()
+            .zip(&new.card.answers)
+            .map(|((question, then), now)| (question, [then, now]));
+        let card = card.filter(|&(_, answers)| has_changed(answers)).collect();
+        Self { sides: [old, new], cases: Cases::new(old, new), card, topics }
     }
 
     /// Why `--fail-on-slower` fails, if it does.
@@ -46,7 +59,7 @@ impl<'a> RunComparison<'a> {
     /// What keeps the two sides from being alike, apart from their device and driver.
     pub fn warnings(&self) -> Vec<String> {
         let methods = |side: &Member| -> Vec<String> {
-            let each: BTreeSet<_> = side.answers.iter().map(|answer| method(answer.evidence.run)).collect();
+            let each: BTreeSet<_> = side.used_runs().map(method).collect();
             each.into_iter().collect()
         };
         let [old, new] = self.sides.map(methods);
@@ -71,18 +84,29 @@ fn ends_complete(side: &Member) -> bool {
     side.runs.last().is_some_and(|run| run.log.complete)
 }
 
-fn changed_answers<'a>(old: &'a Answer, new: &'a Answer) -> impl Iterator<Item = ChangedAnswer<'a>> {
-    old.statements.iter().filter_map(|(topic, then)| {
-        let (other, now) = new.statements.iter().find(|(other, _)| other.label == topic.label)?;
-        let mut findings = [old.evidence.findings(topic), new.evidence.findings(other)];
+/// A question that only one side measured shows in the lists of cases.
+fn has_changed([old, new]: [&Answer; 2]) -> bool {
+    let has_effect = matches!(new.verdict, YesOrNo::Yes | YesOrNo::Depends);
+    let is_resized =
+        old.ratio.zip(new.ratio).is_some_and(|(old, new)| (old / new).max(new / old) > CHANGE_OF_SIZE);
+    ![old.verdict, new.verdict].contains(&YesOrNo::NotMeasured)
+        && (old.verdict != new.verdict || (has_effect && is_resized))
+}
+
+fn changed_topics<'a>(old: &Evidence<'a>, new: &Evidence<'a>) -> Vec<ChangedTopic<'a>> {
+    let newer = statements(new);
+    let changed = statements(old).into_iter().filter_map(|(topic, then)| {
+        let (other, now) = newer.iter().find(|(other, _)| other.label == topic.label)?;
+        let mut findings = [old.findings(topic), new.findings(other)];
         findings.iter_mut().for_each(|findings| findings.retain(|finding| finding.speedup.is_some()));
-        (differ(then, now) && !only_adds(&findings)).then(|| ChangedAnswer {
-            experiment: &old.evidence.outline.name,
+        (differ(&then, now) && !only_adds(&findings)).then(|| ChangedTopic {
+            experiment: &old.outline.name,
             topic: &topic.label,
-            old: &then.short,
-            new: &now.short,
+            old: then.short(),
+            new: now.short(),
         })
-    })
+    });
+    changed.collect()
 }
 
 /// Whether one side repeats the other's findings and adds conditions, as a full run does to a quick one.

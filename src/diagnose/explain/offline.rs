@@ -70,6 +70,7 @@ fn whole_kernel(assembly: &str, loads_per_round: u32) -> Result<Code, String> {
 fn nominal_gpu(architecture: &str) -> Device {
     Device {
         name: architecture.into(),
+        board: None,
         platform: String::new(),
         vendor: String::new(),
         kind: DeviceKind::Gpu,

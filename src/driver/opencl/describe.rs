@@ -59,12 +59,15 @@ fn describe(platform: &str, device: &Device) -> opencl3::Result<device::Device> 
         bits if bits & CL_DEVICE_TYPE_GPU != 0 => DeviceKind::Gpu,
         _ => DeviceKind::Other,
     };
-    let has_uuid = device.extensions().is_ok_and(|names| names.contains("cl_khr_device_uuid"));
-    let uuid = has_uuid.then(|| device.uuid_khr().ok()).flatten();
+    let extensions = device.extensions().unwrap_or_default();
+    let board =
+        extensions.contains("cl_amd_device_attribute_query").then(|| clean_text(device.board_name_amd()));
+    let uuid = extensions.contains("cl_khr_device_uuid").then(|| device.uuid_khr().ok()).flatten();
     let has_images = device.image_support().unwrap_or(false);
     let first_dimension = device.max_work_item_sizes()?.first().copied().unwrap_or(1);
     Ok(device::Device {
         name: clean_text(device.name()),
+        board: board.filter(|board| !board.is_empty()),
         platform: platform.into(),
         vendor: clean_text(device.vendor()),
         kind,

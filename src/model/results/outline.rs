@@ -3,6 +3,8 @@
 
 use crate::base::stats::MARGIN;
 use crate::base::units::Bytes;
+use crate::model::case::{Case, Element, Load, Pattern};
+use crate::model::path::PATHS;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -59,8 +61,18 @@ pub struct CaseFacts {
 }
 
 impl CaseFacts {
-    pub fn table(&self) -> String {
-        table_words(self.size_bytes, self.beyond_cache)
+    /// `None` for a case that this version does not know.
+    pub fn case(&self) -> Option<Case> {
+        let has = |suffix: &str| self.id.split('/').any(|part| part == suffix);
+        let path = PATHS.iter().find(|path| path.name == self.path)?;
+        Some(Case {
+            operation: self.operation.parse().ok()?,
+            element: Element::words(Some(self.width).filter(|width| (1..=32).contains(width))?),
+            load: Load::ALL.into_iter().find(|load| has(load.name())).unwrap_or(Load::Pointer),
+            alias: has("alias"),
+            twin: has("twin"),
+            ..Case::read(path, Pattern::named(&self.pattern)?, self.size_bytes)
+        })
     }
 }
 

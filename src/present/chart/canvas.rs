@@ -1,7 +1,8 @@
-//! What every chart draws with: measured text, lines, markers, and the heading.
+//! What every chart draws with: measured text, colours, shapes, and the figures that show on a point.
 
-use super::Figure;
 use crate::base::text::{one_line, shorten};
+use itertools::Itertools;
+use minijinja::HtmlEscape;
 use plotters::coord::Shift;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
@@ -9,13 +10,15 @@ use std::sync::Once;
 
 pub type Point = (i32, i32);
 
-pub const WIDTH: i32 = 760;
-pub const MARGIN: i32 = 14;
-pub const LINE_HEIGHT: i32 = 18;
+/// Narrow enough that a chart stays legible when it is scaled to a phone.
+pub const WIDTH: i32 = 420;
+pub const MARGIN: i32 = 8;
+pub const LINE_HEIGHT: i32 = 15;
 pub const FONT: &str = "DejaVu Sans, Verdana, sans-serif";
-/// In plotters' units, which are about 1.24 to the pixel.
-pub const BODY: f64 = 15.0;
-const TITLE: f64 = 20.0;
+/// Sizes of text, in pixels.
+pub const BODY: f64 = 12.0;
+pub const TITLE: f64 = 15.0;
+const PLOTTERS_UNITS_IN_PIXEL: f64 = 1.24;
 
 /// The report's style sheet replaces these by value in dark mode.
 pub const PAPER: RGBColor = RGBColor(0xFF, 0xFF, 0xFF);
@@ -24,23 +27,18 @@ pub const FAINT_INK: RGBColor = RGBColor(0x66, 0x66, 0x66);
 pub const GRID: RGBColor = RGBColor(0xE4, 0xE4, 0xE4);
 
 /// Okabe and Ito's colour-blind-safe set, with a grey and a violet for their black and yellow,
-/// which vanish on one background or the other. With five markers that makes 40 styles.
+/// which vanish on one background or the other.
 const COLOURS: [u32; 8] = [0x0072B2, 0xE69F00, 0x009E73, 0xD55E00, 0xCC79A7, 0x56B4E9, 0x8C8C8C, 0x785EF0];
-const MARKERS: [&[Point]; 5] = [
-    &[(-4, -2), (-2, -4), (2, -4), (4, -2), (4, 2), (2, 4), (-2, 4), (-4, 2)],
-    &[(0, -5), (5, 4), (-5, 4)],
-    &[(-4, -4), (4, -4), (4, 4), (-4, 4)],
-    &[(0, -5), (5, 0), (0, 5), (-5, 0)],
-    &[(0, 5), (5, -4), (-5, -4)],
-];
 
-pub fn colour(style: usize) -> RGBColor {
-    let [_, red, green, blue] = COLOURS[style % COLOURS.len()].to_be_bytes();
+/// Different for every series of a chart.
+pub fn colour(series: usize) -> RGBColor {
+    if let Some([_, red, green, blue]) = COLOURS.get(series).map(|colour| colour.to_be_bytes()) {
+        return RGBColor(red, green, blue);
+    }
+    // Steps of the golden angle never come back to a hue.
+    let (red, green, blue) =
+        HSLColor((0.2 + (series - COLOURS.len()) as f64 * 0.381_966).fract(), 0.7, 0.38).rgb();
     RGBColor(red, green, blue)
-}
-
-pub fn css_colour(style: usize) -> String {
-    format!("#{:06X}", COLOURS[style % COLOURS.len()])
 }
 
 fn font(size: f64) -> FontDesc<'static> {
@@ -49,7 +47,7 @@ fn font(size: f64) -> FontDesc<'static> {
         let registered = plotters::style::register_font(FONT, FontStyle::Normal, dejavu::sans::regular());
         assert!(registered.is_ok(), "the embedded font is valid");
     });
-    FontDesc::new(FontFamily::Name(FONT), size, FontStyle::Normal)
+    FontDesc::new(FontFamily::Name(FONT), size * PLOTTERS_UNITS_IN_PIXEL, FontStyle::Normal)
 }
 
 pub fn text_width(text: &str, size: f64) -> i32 {
@@ -67,7 +65,26 @@ pub fn fitted(text: &str, size: f64, width: i32) -> String {
     text
 }
 
-pub struct Canvas<'a>(DrawingArea<SVGBackend<'a>, Shift>);
+/// The text in at most `most` lines, of which the last is cut to fit.
+pub fn wrapped(text: &str, size: f64, width: i32, most: usize) -> Vec<String> {
+    let mut lines: Vec<String> = Vec::new();
+    for word in shorten(&one_line(text), 400).split(' ') {
+        let is_full = lines.len() == most;
+        match lines.last_mut() {
+            Some(line) if is_full || text_width(&format!("{line} {word}"), size) <= width => {
+                *line += &format!(" {word}")
+            }
+            _ => lines.push(word.into()),
+        }
+    }
+    lines.iter().map(|line| fitted(line, size, width)).collect()
+}
+
+pub struct Canvas<'a> {
+    area: DrawingArea<SVGBackend<'a>, Shift>,
+    /// Elements that plotters cannot draw.
+    overlay: String,
+}
 
 /// Drawing into a string cannot fail.
 fn drawn<E: std::fmt::Debug>(result: Result<(), E>) {
@@ -75,79 +92,77 @@ fn drawn<E: std::fmt::Debug>(result: Result<(), E>) {
 }
 
 impl Canvas<'_> {
-    pub fn svg(height: i32, draw: impl FnOnce(&Canvas)) -> String {
+    pub fn svg(height: i32, draw: impl FnOnce(&mut Canvas)) -> String {
         let mut svg = String::new();
-        {
-            let canvas =
-                Canvas(SVGBackend::with_string(&mut svg, (WIDTH as u32, height as u32)).into_drawing_area());
-            drawn(canvas.0.fill(&PAPER));
-            draw(&canvas);
-            drawn(canvas.0.present());
-        }
-        svg
+        let overlay = {
+            let area = SVGBackend::with_string(&mut svg, (WIDTH as u32, height as u32)).into_drawing_area();
+            drawn(area.fill(&PAPER));
+            let mut canvas = Canvas { area, overlay: String::new() };
+            draw(&mut canvas);
+            drawn(canvas.area.present());
+            canvas.overlay
+        };
+        // Plotters repeats these on every element, which is half of a chart's bytes.
+        let shared = format!(r#" font-family="{FONT}" font-size="{BODY}""#);
+        let repeated = [
+            &shared,
+            r#" opacity="1""#,
+            r#" stroke-width="1""#,
+            r#" stroke="none""#,
+            r#" text-anchor="start""#,
+        ];
+        let slim = repeated.iter().fold(svg, |svg, attribute| svg.replace(attribute, ""));
+        slim.replacen("<svg", &format!("<svg{shared}"), 1).replace("</svg>", &format!("{overlay}</svg>"))
     }
 
     pub fn text(&self, text: &str, at: Point, align: HPos, size: f64, ink: RGBColor) {
-        drawn(self.0.draw_text(text, &font(size).color(&ink).pos(Pos::new(align, VPos::Center)), at));
+        drawn(self.area.draw_text(text, &font(size).color(&ink).pos(Pos::new(align, VPos::Center)), at));
+    }
+
+    /// Lines of body text, centred on a height.
+    pub fn paragraph(&self, lines: &[String], (x, middle): Point, align: HPos, ink: RGBColor) {
+        for (line, number) in lines.iter().zip(0..) {
+            self.text(
+                line,
+                (x, middle + (2 * number + 1 - lines.len() as i32) * LINE_HEIGHT / 2),
+                align,
+                BODY,
+                ink,
+            );
+        }
     }
 
     pub fn line(&self, points: &[Point], colour: RGBColor, width: u32) {
-        drawn(self.0.draw(&PathElement::new(points, colour.stroke_width(width))));
+        drawn(self.area.draw(&PathElement::new(points, colour.stroke_width(width))));
     }
 
-    pub fn band(&self, corners: [Point; 2], colour: RGBColor) {
-        drawn(self.0.draw(&Rectangle::new(corners, colour.filled())));
+    pub fn block(&self, corners: [Point; 2], colour: impl Color) {
+        drawn(self.area.draw(&Rectangle::new(corners, colour.filled())));
     }
 
-    pub fn marker(&self, (x, y): Point, style: usize, hollow: bool) {
-        let corners: Vec<Point> =
-            MARKERS[style % MARKERS.len()].iter().map(|(dx, dy)| (x + dx, y + dy)).collect();
-        drawn(self.0.draw(&Polygon::new(corners.clone(), if hollow { PAPER } else { colour(style) })));
-        if hollow {
-            self.line(&[&corners[..], &corners[..1]].concat(), colour(style), 1);
-        }
-    }
-}
-
-/// The title, the subtitle and the legend, laid out before the chart's height is known.
-pub struct Heading {
-    title: String,
-    subtitle: String,
-    legend: Vec<(Point, usize, String)>,
-    pub bottom: i32,
-}
-
-impl Heading {
-    pub fn new(figure: &Figure, with_legend: bool) -> Self {
-        const KEY_WIDTH: i32 = 16;
-        let room = WIDTH - 2 * MARGIN;
-        let (mut x, mut y) = (MARGIN, 66);
-        let mut legend = Vec::new();
-        for series in figure.series.iter().filter(|_| with_legend) {
-            let name = fitted(&series.name, BODY, room - KEY_WIDTH);
-            let width = KEY_WIDTH + text_width(&name, BODY);
-            if x + width > WIDTH - MARGIN {
-                (x, y) = (MARGIN, y + LINE_HEIGHT);
-            }
-            legend.push(((x, y), series.style, name));
-            x += width + 18;
-        }
-        let bottom = if legend.is_empty() { 58 } else { y + LINE_HEIGHT };
-        Self {
-            title: fitted(&figure.title, TITLE, room),
-            subtitle: fitted(&figure.subtitle, BODY, room),
-            legend,
-            bottom,
-        }
+    pub fn outline(&self, corners: [Point; 2]) {
+        drawn(self.area.draw(&Rectangle::new(corners, INK.stroke_width(2))));
     }
 
-    pub fn draw(&self, canvas: &Canvas) {
-        canvas.text(&self.title, (MARGIN, 20), HPos::Left, TITLE, INK);
-        canvas.text(&self.subtitle, (MARGIN, 42), HPos::Left, BODY, FAINT_INK);
-        for ((x, y), style, name) in &self.legend {
-            canvas.marker((x + 5, *y), *style, false);
-            canvas.text(name, (x + 16, *y), HPos::Left, BODY, INK);
-        }
+    pub fn point(&self, at: Point, colour: RGBColor) {
+        drawn(self.area.draw(&Circle::new(at, 3, colour.filled())));
+    }
+
+    /// Makes these lines show when a reader points at the area. The page fades a `device` that is not chosen.
+    pub fn explain(
+        &mut self,
+        [(left, top), (right, bottom)]: [Point; 2],
+        lines: &[String],
+        device: Option<&str>,
+    ) {
+        let title = lines.iter().map(|line| one_line(line)).join("\n");
+        let device = device.map(|slug| format!(r#" data-fades="{}""#, HtmlEscape(slug))).unwrap_or_default();
+        self.overlay += &format!(
+            r#"<rect x="{left}" y="{top}" width="{}" height="{}" fill-opacity="0"{device}><title>{}</title></rect>"#,
+            (right - left).max(1),
+            bottom - top,
+            HtmlEscape(&title).to_string().replace("&#x2f;", "/")
+        );
     }
 }
 

@@ -1,14 +1,19 @@
 //! Draws values over a log axis of sizes or counts.
 
 use super::canvas::*;
+use super::heading::Heading;
 use super::scale::Scale;
-use super::{Figure, Mark, x_words};
+use super::{Figure, Mark};
+use crate::base::units::Bytes;
+use itertools::Itertools;
 use plotters::style::text_anchor::HPos;
 use std::collections::BTreeSet;
 
-const PLOT_HEIGHT: i32 = 250;
+const PLOT_HEIGHT: i32 = 190;
 /// A size axis with more places than this is labelled at every second power of two.
-const MOST_LABELLED_SIZES: usize = 9;
+const MOST_LABELLED_SIZES: usize = 6;
+/// A chart with more points than this shows only its lines.
+const MOST_POINTS: usize = 40;
 
 pub fn draw(figure: &Figure, x_label: &str, x_is_bytes: bool, marks: &[Mark]) -> String {
     let heading = Heading::new(figure, true);
@@ -16,6 +21,7 @@ pub fn draw(figure: &Figure, x_label: &str, x_is_bytes: bool, marks: &[Mark]) ->
     let y_ticks = y_scale.ticks();
     let left = MARGIN + 8 + y_ticks.iter().map(|(_, label)| text_width(label, BODY)).max().unwrap_or(0);
     let across = (left, WIDTH - 2 * MARGIN);
+    let x_words = |x: u64| if x_is_bytes { Bytes(x).to_string() } else { x.to_string() };
     // 0 takes the place of a half.
     let on_axis = |x: u64| (x as f64).max(0.5);
     let places: BTreeSet<u64> = figure.dots().map(|dot| dot.x).collect();
@@ -28,59 +34,49 @@ pub fn draw(figure: &Figure, x_label: &str, x_is_bytes: bool, marks: &[Mark]) ->
     let down = (top + PLOT_HEIGHT, top);
     let y_of = |value: f64| y_scale.place(value, down);
 
-    Canvas::svg(down.0 + 52, |canvas| {
+    Canvas::svg(down.0 + 44, |canvas| {
         heading.draw(canvas);
-        let value_label =
-            format!("{}{}", figure.value_label, if y_scale.is_log { " (log scale)" } else { "" });
-        canvas.text(
-            &fitted(&value_label, BODY, WIDTH - 2 * MARGIN),
-            (MARGIN, heading.bottom + 4),
-            HPos::Left,
-            BODY,
-            FAINT_INK,
-        );
+        let unit = format!("{}{}", figure.unit.trim(), if y_scale.is_log { ", log scale" } else { "" });
+        canvas.text(&unit, (MARGIN, heading.bottom + 1), HPos::Left, BODY, FAINT_INK);
         for (value, label) in &y_ticks {
             canvas.line(&[(across.0, y_of(*value)), (across.1, y_of(*value))], GRID, 1);
             canvas.text(label, (left - 6, y_of(*value)), HPos::Right, BODY, INK);
         }
-        for (x, label) in
-            spaced(x_ticks(&places, x_is_bytes).into_iter().map(|x| (x_of(x), x_words(x, x_is_bytes))))
-        {
-            canvas.line(&[(x, top), (x, down.0 + 4)], GRID, 1);
-            canvas.text(&label, (x, down.0 + 15), HPos::Center, BODY, INK);
+        for (x, label) in spaced(x_ticks(&places, x_is_bytes).into_iter().map(|x| (x_of(x), x_words(x)))) {
+            canvas.line(&[(x, down.0), (x, down.0 + 4)], FAINT_INK, 1);
+            canvas.text(&label, (x, down.0 + 13), HPos::Center, BODY, INK);
         }
         canvas.line(&[(left, top), (left, down.0), (across.1, down.0)], FAINT_INK, 1);
         canvas.text(
-            &fitted(x_label, BODY, WIDTH - 2 * left),
-            (left.midpoint(across.1), down.0 + 37),
+            &fitted(x_label, BODY, WIDTH - 2 * MARGIN),
+            (WIDTH / 2, down.0 + 31),
             HPos::Center,
             BODY,
             FAINT_INK,
         );
-        for (mark, (line, centre, label)) in marks.iter().zip(&labels) {
-            let ink = mark.style.map_or(FAINT_INK, colour);
-            for y in (top..down.0).step_by(10) {
-                canvas.line(&[(x_of(mark.x), y), (x_of(mark.x), y + 5)], ink, 1);
+        // Series that are equal would hide each other, so the first ones are drawn wider.
+        for (position, series) in figure.series.iter().enumerate() {
+            let dots = series.dots.iter().sorted_by_key(|dot| dot.x);
+            let points = dots.map(|dot| (x_of(dot.x), y_of(dot.value.median))).collect_vec();
+            let width = if position % 2 == 0 && position + 1 < figure.series.len() { 4 } else { 2 };
+            canvas.line(&points, colour(position), width);
+            if points.len() == 1 || places.len() * figure.series.len() <= MOST_POINTS {
+                points.iter().for_each(|&at| canvas.point(at, colour(position)));
             }
-            canvas.text(label, (*centre, top - 10 - line * LINE_HEIGHT), HPos::Center, BODY, ink);
         }
-        // Series that are equal would hide each other, so each is moved a little to one side.
-        let count = figure.series.len() as i32;
-        let spread = if places.len() > 14 { 1 } else { (24 / count.max(1)).min(4) };
-        for (series, position) in figure.series.iter().zip(0..) {
-            let shift = (2 * position + 1 - count) * spread / 2;
-            let mut dots = series.dots.clone();
-            dots.sort_by_key(|dot| dot.x);
-            let points: Vec<Point> =
-                dots.iter().map(|dot| (x_of(dot.x) + shift, y_of(dot.value.median))).collect();
-            canvas.line(&points, colour(series.style), 2);
-            for (dot, &(x, y)) in dots.iter().zip(&points) {
-                let (low, high) = (y_of(dot.value.low), y_of(dot.value.high));
-                if low - high > 4 {
-                    canvas.line(&[(x, low), (x, high)], colour(series.style), 1);
-                }
-                canvas.marker((x, y), series.style, dot.unclear);
+        for (mark, (line, centre, label)) in marks.iter().zip(&labels) {
+            let (x, label_y) = (x_of(mark.x), top - 9 - line * LINE_HEIGHT);
+            let ends = mark.between.map(|values| values.map(y_of));
+            canvas.line(&[(x, top - 2), (x, ends.map_or(down.0, |[a, b]| a.min(b)))], FAINT_INK, 1);
+            if let Some([a, b]) = ends {
+                canvas.line(&[(x - 6, a), (x + 6, a), (x, a), (x, b), (x - 6, b), (x + 6, b)], INK, 2);
             }
+            canvas.text(label, (*centre, label_y), HPos::Center, BODY, INK);
+        }
+        let borders = places.iter().tuple_windows().map(|(&a, &b)| x_of(a).midpoint(x_of(b)));
+        let spans = itertools::chain!([across.0], borders, [across.1]).tuple_windows();
+        for (&x, (from, to)) in places.iter().zip(spans) {
+            canvas.explain([(from, top), (to, down.0)], &figure.figures_at(x, &x_words(x)), None);
         }
     })
 }
@@ -104,7 +100,7 @@ fn x_ticks(places: &BTreeSet<u64>, is_bytes: bool) -> Vec<u64> {
 fn place_marks(marks: &[Mark], x_of: impl Fn(u64) -> i32) -> Vec<(i32, i32, String)> {
     let mut placed: Vec<(i32, i32, String)> = Vec::new();
     for mark in marks {
-        let label = fitted(&mark.label, BODY, WIDTH / 3);
+        let label = fitted(&mark.label, BODY, WIDTH - 2 * MARGIN);
         let half = text_width(&label, BODY) / 2;
         let centre = x_of(mark.x).clamp(half + 2, WIDTH - half - 2);
         let collides = |line: &i32| {

@@ -3,75 +3,67 @@
 //! Everything is placed in pixels from measured text, and not by plotters' own axes, which let
 //! labels overlap and hang on empty or infinite ranges.
 
+mod bars;
 mod canvas;
+mod heading;
+mod heat;
 mod lines;
 mod png;
-mod rows;
 mod scale;
 #[cfg(test)]
 pub mod tests;
 
-pub use canvas::css_colour;
 pub use png::to_png;
 
-use crate::base::stats::Estimate;
-use crate::base::text::TextTable;
-use crate::base::units::{Bytes, figure};
-use std::collections::BTreeSet;
+use crate::base::stats::{Estimate, Verdict};
+use crate::base::units::figure;
 
 #[derive(Clone, Debug)]
 pub struct Figure {
     pub title: String,
+    /// The device, and what the values are.
     pub subtitle: String,
-    /// What the values are, with their unit.
-    pub value_label: String,
+    /// Follows a value, as `x` or ` GB/s` does.
+    pub unit: &'static str,
     pub layout: Layout,
     pub series: Vec<Series>,
 }
 
 #[derive(Clone, Debug)]
 pub enum Layout {
-    /// Values over a log axis of sizes or counts, with some places on it marked.
+    /// Values over a log axis of sizes or counts.
     Lines { x_label: String, x_is_bytes: bool, marks: Vec<Mark> },
-    /// Speedups in named rows. A dot's `x` is its row.
-    Rows { rows: Vec<Row>, legend: bool },
+    /// A dot's `x` is its row, in which each series has a bar.
+    Bars(Vec<Row>),
+    /// Speedups. A dot's `x` is its row, and its series is its column.
+    Heat(Vec<Row>),
 }
 
 #[derive(Clone, Debug)]
-pub enum Row {
-    /// Over the rows that follow.
-    Heading(String),
-    /// `condition` says where the row's dots hold, if the titles do not. It may be empty.
-    Dots { name: String, condition: String },
+pub struct Row {
+    pub name: String,
+    /// The slug of the device that the row stands for, if it does.
+    pub device: Option<String>,
 }
 
 impl Row {
-    fn name(&self) -> &str {
-        let (Self::Heading(name) | Self::Dots { name, .. }) = self;
-        name
-    }
-
-    fn condition(&self) -> &str {
-        match self {
-            Self::Heading(_) => "",
-            Self::Dots { condition, .. } => condition,
-        }
+    pub fn named(name: impl Into<String>) -> Self {
+        Self { name: name.into(), device: None }
     }
 }
 
+/// A place on the axis of a line chart.
 #[derive(Clone, Debug)]
 pub struct Mark {
     pub x: u64,
     pub label: String,
-    /// The style of the series that it belongs to.
-    pub style: Option<usize>,
+    /// Two values whose gap is the point. Without them, the whole place is marked.
+    pub between: Option<[f64; 2]>,
 }
 
 #[derive(Clone, Debug)]
 pub struct Series {
     pub name: String,
-    /// Chooses the colour and the marker.
-    pub style: usize,
     pub dots: Vec<Dot>,
 }
 
@@ -79,58 +71,54 @@ pub struct Series {
 pub struct Dot {
     pub x: u64,
     pub value: Estimate,
-    /// Drawn hollow.
-    pub unclear: bool,
+    /// Whether it is the bar or cell that the title speaks of.
+    pub is_marked: bool,
+}
+
+impl Dot {
+    pub fn new(x: u64, value: Estimate) -> Self {
+        Self { x, value, is_marked: false }
+    }
+
+    fn verdict(&self) -> Verdict {
+        Verdict::of(Some(self.value), None)
+    }
 }
 
 impl Figure {
     pub fn svg(&self) -> String {
         match &self.layout {
             Layout::Lines { x_label, x_is_bytes, marks } => lines::draw(self, x_label, *x_is_bytes, marks),
-            Layout::Rows { rows, legend } => rows::draw(self, rows, *legend),
+            Layout::Bars(rows) => bars::draw(self, rows),
+            Layout::Heat(rows) => heat::draw(self, rows),
         }
+    }
+
+    /// Drops the series that have nothing to show. `None` if that is all of them.
+    pub fn pruned(mut self) -> Option<Self> {
+        self.series.retain(|series| !series.dots.is_empty());
+        (!self.series.is_empty()).then_some(self)
     }
 
     fn dots(&self) -> impl Iterator<Item = &Dot> + Clone {
         self.series.iter().flat_map(|series| &series.dots)
     }
 
-    /// The exact figures behind the dots.
-    pub fn table(&self) -> TextTable {
-        let cell = |dot: &Dot| {
-            let Estimate { median, low, high, .. } = dot.value;
-            let unclear = if dot.unclear { " unclear" } else { "" };
-            format!("{} [{}, {}]{unclear}", figure(median), figure(low), figure(high))
-        };
-        let at =
-            |series: &Series, x: u64| series.dots.iter().find(|dot| dot.x == x).map(cell).unwrap_or_default();
-        let row = |name: String, x: u64| {
-            [name].into_iter().chain(self.series.iter().map(|series| at(series, x))).collect()
-        };
-        let header = |first: &str| {
-            [first.to_owned()].into_iter().chain(self.series.iter().map(|series| series.name.clone()))
-        };
-        match &self.layout {
-            Layout::Lines { x_label, x_is_bytes, .. } => {
-                let places: BTreeSet<u64> = self.dots().map(|dot| dot.x).collect();
-                TextTable::new(header(x_label), places.into_iter().map(|x| row(x_words(x, *x_is_bytes), x)))
-            }
-            Layout::Rows { rows, legend: true } => {
-                TextTable::new(header(""), rows.iter().zip(0..).map(|(each, x)| row(each.name().into(), x)))
-            }
-            Layout::Rows { rows, legend: false } => {
-                let value = |x: u64| self.dots().find(|dot| dot.x == x).map(cell).unwrap_or_default();
-                TextTable::new(
-                    ["", &self.value_label, "condition"],
-                    rows.iter()
-                        .zip(0..)
-                        .map(|(each, x)| vec![each.name().into(), value(x), each.condition().into()]),
-                )
-            }
-        }
+    /// The dots at one place, each with the position of its series.
+    fn dots_at(&self, x: u64) -> impl Iterator<Item = (usize, &Dot)> {
+        self.series
+            .iter()
+            .enumerate()
+            .filter_map(move |(at, series)| Some((at, series.dots.iter().find(|dot| dot.x == x)?)))
     }
-}
 
-fn x_words(x: u64, is_bytes: bool) -> String {
-    if is_bytes { Bytes(x).to_string() } else { x.to_string() }
+    /// The exact figures at one place, a line for each series.
+    fn figures_at(&self, x: u64, place: &str) -> Vec<String> {
+        let line = |(series, dot): (usize, &Dot)| {
+            let [median, low, high] = [dot.value.median, dot.value.low, dot.value.high].map(figure);
+            let interval = if low == high { String::new() } else { format!(" ({low} to {high})") };
+            format!("{}: {median}{}{interval}", self.series[series].name, self.unit)
+        };
+        [place.to_owned()].into_iter().chain(self.dots_at(x).map(line)).collect()
+    }
 }

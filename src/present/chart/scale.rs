@@ -20,6 +20,10 @@ impl Scale {
         Self { low: low / room, high: high * room, is_log: true }
     }
 
+    pub fn linear(values: impl Iterator<Item = f64>) -> Self {
+        Self { low: 0.0, high: range(values).1, is_log: false }
+    }
+
     /// Linear from zero, so that small differences look small, unless the values are far apart.
     pub fn fitting(values: impl Iterator<Item = f64> + Clone) -> Self {
         let (low, high) = range(values.clone());

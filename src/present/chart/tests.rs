@@ -1,6 +1,6 @@
 //! Charts of simulated figures, however odd.
 
-use super::canvas::{WIDTH, text_width};
+use super::canvas::{BODY, WIDTH, text_width};
 use super::*;
 use crate::testing::seeded;
 use proptest::prelude::*;
@@ -10,8 +10,9 @@ fn labels(svg: &str) -> Vec<(String, [f64; 4])> {
     let document = roxmltree::Document::parse(svg).unwrap();
     let label = |node: roxmltree::Node| {
         let number = |name| node.attribute(name).unwrap().parse::<f64>().unwrap();
-        let (text, pixels) = (node.text().unwrap_or("").trim().to_owned(), number("font-size"));
-        let width = f64::from(text_width(&text, pixels * 1.24));
+        let pixels = node.attribute("font-size").map_or(BODY, |size| size.parse().unwrap());
+        let text = node.text().unwrap_or("").trim().to_owned();
+        let width = f64::from(text_width(&text, pixels));
         let left = number("x")
             - match node.attribute("text-anchor") {
                 Some("middle") => width / 2.0,
@@ -53,30 +54,30 @@ fn names() -> impl Strategy<Value = String> {
 fn series() -> impl Strategy<Value = Series> {
     let value = || prop_oneof![prop::num::f64::ANY, 0.5..2.0, 1.0..5000.0];
     let x = prop_oneof![0u64..6, any::<u64>(), (0u32..40).prop_map(|power| 1 << power)];
-    let dot = (x, value(), value(), value(), any::<bool>()).prop_map(|(x, median, low, high, unclear)| Dot {
-        x,
-        value: Estimate { median, low, high, rounds: 9 },
-        unclear,
+    let dot = (x, value(), value(), value(), any::<bool>()).prop_map(|(x, median, low, high, is_marked)| {
+        Dot { x, value: Estimate { median, low, high, rounds: 9 }, is_marked }
     });
-    (names(), 0usize..100, prop::collection::vec(dot, 0..8)).prop_map(|(name, style, dots)| Series {
-        name,
-        style,
-        dots,
-    })
+    (names(), prop::collection::vec(dot, 0..8)).prop_map(|(name, dots)| Series { name, dots })
 }
 
 fn layouts() -> impl Strategy<Value = Layout> {
-    let mark = (any::<u64>(), names()).prop_map(|(x, label)| Mark { x, label, style: None });
-    let row = prop_oneof![
-        names().prop_map(Row::Heading),
-        (names(), names()).prop_map(|(name, condition)| Row::Dots { name, condition })
-    ];
+    let mark = (any::<u64>(), names(), any::<Option<[f64; 2]>>()).prop_map(|(x, label, between)| Mark {
+        x,
+        label,
+        between,
+    });
+    let rows = || prop::collection::vec(names().prop_map(Row::named), 0..6);
     prop_oneof![
         (names(), any::<bool>(), prop::collection::vec(mark, 0..4))
             .prop_map(|(x_label, x_is_bytes, marks)| Layout::Lines { x_label, x_is_bytes, marks }),
-        (prop::collection::vec(row, 0..6), any::<bool>())
-            .prop_map(|(rows, legend)| Layout::Rows { rows, legend }),
+        rows().prop_map(Layout::Bars),
+        rows().prop_map(Layout::Heat),
     ]
+}
+
+#[test]
+fn colours_never_repeat() {
+    assert!(itertools::Itertools::all_unique(&mut (0..60).map(canvas::colour)));
 }
 
 proptest! {
@@ -84,10 +85,10 @@ proptest! {
 
     #[test]
     fn any_figures_and_names_make_a_legible_chart(
-        (title, subtitle, value_label) in (names(), names(), names()),
+        (title, subtitle, unit) in (names(), names(), prop_oneof![Just("x"), Just(" GB/s")]),
         layout in layouts(),
         series in prop::collection::vec(series(), 0..4),
     ) {
-        assert_legible(&Figure { title, subtitle, value_label, layout, series }.svg());
+        assert_legible(&Figure { title, subtitle, unit, layout, series }.svg());
     }
 }

@@ -6,7 +6,7 @@ use super::ranking::{PathResult, Ranking};
 use crate::base::stats::Verdict;
 use crate::base::text::{self, wrap};
 use crate::base::text::{count, list};
-use crate::base::units::{duration, figure};
+use crate::base::units::{duration, figure, ratio};
 use crate::model::path::{GLOBAL_CONST, GLOBAL_RESTRICT, Path, Storage};
 use crate::model::results::Status;
 use serde_json::{Value, json};
@@ -51,6 +51,7 @@ pub fn text(table: &Description, ranking: &Ranking) -> String {
         ranking.device.label()
     );
     let mut parts = vec![
+        recommendation(table, ranking),
         wrap("", &heading),
         if table.pattern.is_some() { one_pattern(ranking) } else { side_by_side(table, ranking) },
     ];
@@ -64,7 +65,7 @@ pub fn text(table: &Description, ranking: &Ranking) -> String {
     parts.extend((!missing.is_empty()).then(|| format!("Not measured:\n{}", missing.join("\n"))));
     parts.extend(ranking.notes.iter().map(|note| wrap("", note)));
     parts.push(wrap("", &format!("Not modelled: {}.", not_modelled(table, ranking).join("; "))));
-    parts.push(recommendation(table, ranking));
+
     parts.join("\n\n")
 }
 
@@ -157,20 +158,25 @@ fn recommendation(table: &Description, ranking: &Ranking) -> String {
     let gains =
         ranking.results.iter().filter(|result| result.path == path && result.verdict == Verdict::Faster);
     let gains: Vec<_> = gains
-        .filter_map(|result| Some(format!("{} with {} reads", result.speedup?, result.pattern.in_words())))
+        .filter_map(|result| {
+            Some(format!("{}x for {} reads", ratio(result.speedup?.median), result.pattern.in_words()))
+        })
         .collect();
     let mut words = match &gains[..] {
-        [] if table.pattern.is_some() => "leave it as it is. No path is clearly faster.".to_owned(),
-        [] => "leave it as it is. No path is clearly faster with one pattern and safe with the others."
+        [] if table.pattern.is_some() => "Leave the table __global const: no other path is clearly faster.".to_owned(),
+        [] => "Leave the table __global const: no other path is clearly faster for one pattern and safe for the others."
             .to_owned(),
-        gains => format!("use {path}: {}.", list(gains)),
+        gains => format!("Use {}. Its speedup over __global const is {}.", path.words, list(gains)),
     };
     for pattern in table.patterns() {
         let sound = ranking.results.iter().filter(|result| !has_failed(result.path, &ranking.results));
         let alone: Vec<PathResult> = sound.filter(|result| result.pattern == pattern).cloned().collect();
         if let Some(better) = best(&alone).filter(|&better| better != path) {
-            words +=
-                &format!(" If you know that your reads are {}, {better} does better.", pattern.in_words());
+            words += &format!(
+                " If you know that your reads are {}, {} does better.",
+                pattern.in_words(),
+                better.words
+            );
         }
     }
     if path == GLOBAL_RESTRICT {
@@ -179,7 +185,7 @@ fn recommendation(table: &Description, ranking: &Ranking) -> String {
     }
     format!(
         "{}\n    declaration: {}\n{}",
-        wrap("", &format!("Recommendation: {words}")),
+        wrap("", &words),
         declaration(table, path),
         wrap("    buffer:      ", path.buffer)
     )

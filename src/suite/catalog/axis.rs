@@ -2,9 +2,9 @@
 
 use crate::base::names;
 use crate::base::units::Bytes;
+use crate::model::case::TILE;
 use crate::model::case::{Load, Pattern};
 use crate::model::path::Path;
-use crate::suite::workload::layout::TILE;
 use std::fmt::{self, Display};
 
 pub struct Axis<T> {

@@ -3,7 +3,7 @@ use super::{Design, Experiment};
 use crate::model::results::{ChartAxis, Measure};
 use crate::base::units::Bytes;
 use crate::model::case::{Case, Pattern, Sharing};
-use crate::suite::workload::layout::LINE;
+use crate::model::case::LINE;
 use crate::model::path::*;
 use crate::suite::workload::shape::{LARGEST_CIRCLED, Shape};
 

@@ -4,7 +4,8 @@ use super::{Design, Experiment};
 use crate::model::results::{ChartAxis, Measure, Reading};
 use crate::base::units::Bytes;
 use crate::model::case::{Case, Operation, Pattern};
-use crate::suite::workload::layout::{TILE, tile_width};
+use crate::model::case::TILE;
+use crate::suite::workload::layout::tile_width;
 use crate::model::path::GLOBAL_CONST;
 
 pub const EXPERIMENT: Experiment = Experiment {

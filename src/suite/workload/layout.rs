@@ -4,16 +4,12 @@ use super::Target;
 use super::shape::{LARGEST_CIRCLED, Shape};
 use super::walk::{Repeat, Walk};
 use crate::base::units::Bytes;
-use crate::model::case::{Case, Load, Operation, Pattern, RowCure, Sharing};
+use crate::model::case::{Case, LINE, Load, Operation, Pattern, RowCure, Sharing, TILE};
 use crate::model::device::MOST_LOOP_ROUNDS;
 
 /// Part of the kernel hash. Raise it when a case that keeps its name gets other addresses.
 pub const REVISION: u8 = 1;
 
-/// The longest cache line in common use. Hot addresses are this far apart.
-pub const LINE: Bytes = Bytes(128);
-/// What a group reads from one place when channels are probed: AMD's channel interleave.
-pub const TILE: Bytes = Bytes(256);
 /// Groups take turns at this many random sequences in a small table, which spares the host from
 /// following billions of loads. A prime, so that groups on one compute unit differ.
 const RANDOM_SEQUENCES: u64 = 13;

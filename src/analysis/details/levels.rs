@@ -3,8 +3,9 @@
 use super::{Statement, Summary};
 use crate::analysis::findings::Evidence;
 use crate::base::stats::{Estimate, FEWEST_ROUNDS};
-use crate::base::text::{TextTable, count};
+use crate::base::text::{TextTable, count, list};
 use crate::base::units::{Bytes, duration, figure};
+use crate::model::results::Topic;
 use std::ops::Range;
 
 /// A stretch is flat while its latencies stay within this factor of each other.
@@ -22,7 +23,7 @@ pub struct Level {
     /// The largest table in which at most about a quarter of the loads miss; `None` for the last.
     pub holds: Option<Bytes>,
     /// Whether noise could have made or moved its step.
-    is_noisy: bool,
+    pub is_noisy: bool,
 }
 
 /// The levels in these cases, which are in order of size.
@@ -32,7 +33,8 @@ pub fn of(evidence: &Evidence, latency: &[usize]) -> Vec<Level> {
     detect(&latency.iter().filter_map(point).collect::<Vec<_>>())
 }
 
-fn detect(curve: &[(Bytes, Estimate)]) -> Vec<Level> {
+/// The levels in latencies that are in order of size.
+pub fn detect(curve: &[(Bytes, Estimate)]) -> Vec<Level> {
     // Latency cannot fall as a table grows, so a point above a later one was disturbed.
     let mut ns: Vec<f64> = curve.iter().map(|(_, latency)| latency.median).collect();
     for at in (1..ns.len()).rev() {
@@ -79,6 +81,7 @@ fn detect(curve: &[(Bytes, Estimate)]) -> Vec<Level> {
 
 pub fn statement<'a>(
     evidence: &Evidence<'a>,
+    topic: &Topic,
     latency: &[usize],
     bandwidth: &[usize],
     claimed: Option<Bytes>,
@@ -87,7 +90,7 @@ pub fn statement<'a>(
     let measured = |case: &&usize| evidence.log(**case).is_some_and(|log| log.launch().is_some());
     let Some(largest) = latency.iter().rfind(measured).map(|&case| &evidence.outline.cases[case]) else {
         let state = latency.first().and_then(|&case| evidence.log(case)).map(|log| log.state.reason.as_str());
-        return Statement::not_measured(state.unwrap_or("the run did not time it"));
+        return Statement::not_measured(topic, state.unwrap_or("the run did not time it"));
     };
     let gb_per_s = |level: &Level| {
         let within = |case: &&usize| {
@@ -111,34 +114,25 @@ pub fn statement<'a>(
         .iter()
         .map(|level| format!("{} {}", duration(level.latency_ns.median), reach(level)))
         .collect();
-    let sizes: Vec<_> = levels.iter().filter_map(|level| Some(level.holds?.to_string())).collect();
-    let claim = claimed
-        .map(|bytes| format!("; the driver claims one cache of {}", bytes.rounded()))
-        .unwrap_or_default();
-    let steps_on_cpu = evidence.run.header.device.is_cpu() && levels.len() > 1;
-    let claim = claim
-        + if steps_on_cpu { "; on a CPU a step may come from the page tables, and not a cache" } else { "" };
-    let (summary, short, text) = match &levels[..] {
-        _ if levels.iter().any(|level| level.is_noisy) => (
+    let path = largest.case().map_or(largest.path.as_str(), |case| case.path.words);
+    let text = format!("Through {path}, a load takes {}.", list(&steps));
+    let mut statement = match levels.len() {
+        _ if levels.iter().any(|level| level.is_noisy) => Statement::new(
             Summary::Unclear,
-            "unclear, as the latencies are noisy".into(),
-            format!("unclear, as the latencies are noisy; roughly {}{claim}", steps.join(", ")),
+            format!("{text} The latencies are noisy, so these steps are rough."),
+            None,
         ),
-        [first, .., last] => (
-            Summary::Found(count(levels.len(), "level")),
-            format!(
-                "steps at {} ({}x in latency)",
-                sizes.join(", "),
-                figure(last.latency_ns.median / first.latency_ns.median)
-            ),
-            format!("{}{claim}", steps.join(", ")),
-        ),
-        _ => (
+        1 => Statement::new(
             Summary::Found("no clear step".into()),
-            "no clear step".into(),
-            format!("no clear step, {}{claim}", steps.concat()),
+            format!("{text} There is no clear step."),
+            None,
         ),
+        levels => Statement::new(Summary::Found(count(levels, "level")), text, None),
     };
+    statement.say(claimed.map(|bytes| format!("The driver claims one cache of {}.", bytes.rounded())));
+    let steps_on_cpu = evidence.run.header.device.is_cpu() && levels.len() > 1;
+    statement
+        .say(steps_on_cpu.then(|| "On a CPU a step may come from the page tables, and not a cache.".into()));
     let row = |(position, level): (usize, &Level)| {
         let Estimate { median, low, high, .. } = level.latency_ns;
         vec![
@@ -149,7 +143,7 @@ pub fn statement<'a>(
         ]
     };
     let table = TextTable::new(["level", "size", "latency, ns", "GB/s"], levels.iter().enumerate().map(row));
-    Statement { table: Some(table), ..Statement::new(summary, short, text, None) }
+    Statement { table: Some(table), ..statement }
 }
 
 #[cfg(test)]

@@ -1,11 +1,10 @@
 //! Says how many launches repay a copy.
 
-use super::effect::{Tally, difference};
-use super::{Statement, Summary, effect};
+use super::{Statement, Summary};
 use crate::analysis::findings::{Evidence, Finding};
 use crate::base::stats::{MARGIN, Verdict};
 use crate::base::text::TextTable;
-use crate::base::units::{duration, figure, ratio};
+use crate::base::units::{duration, whole};
 
 /// One comparison's sums. Pairs are on the device, and by way of the host.
 struct Account<'a> {
@@ -44,51 +43,30 @@ fn time(ns: Option<f64>) -> String {
     ns.map_or("not measured".into(), duration)
 }
 
-fn whole(number: f64) -> String {
-    if number < 100.0 { format!("{number:.0}") } else { figure(number) }
-}
-
-pub fn statement<'a>(
+pub fn add_to<'a>(
+    statement: &mut Statement,
     evidence: &Evidence<'a>,
     findings: &[Finding<'a>],
     copies: &[[usize; 2]],
-) -> Statement<'a> {
+) {
     let account = |(&finding, copies): (&Finding<'a>, &[usize; 2])| Account {
         finding,
         copy_ns: copies.map(|case| Some(evidence.log(case)?.access_ns()?.median)),
         launch_ns: evidence.log(finding.pair.control).and_then(|log| Some(log.launch_ns()?.median)),
     };
     let accounts: Vec<Account> = findings.iter().zip(copies).map(account).collect();
-    let mut statement = effect::statement(evidence, findings);
-    let tally = Tally::of(findings);
-    let gainer = tally.faster.first().and_then(|(best, speedup)| {
-        Some((accounts.iter().find(|account| account.finding.pair == best.pair)?, *speedup))
-    });
-    if let Some((best, speedup)) = gainer {
+    let gain = |account: &&Account| account.finding.speedup.map_or(0.0, |speedup| speedup.median);
+    let gainers = accounts.iter().filter(|account| account.finding.verdict == Verdict::Faster);
+    if let Some(best) = gainers.max_by(|a, b| gain(a).total_cmp(&gain(b))) {
         let [on_device, via_host] = best.launches();
         statement.summary = Summary::Found("repaid".into());
-        statement.short = format!("repaid by launch {on_device} ({}x)", ratio(speedup.median));
-        statement.text = format!(
-            "a launch of {} is {} ({}), which repays a copy on the device by launch {on_device}, and one by way of \
-             the host by launch {via_host}; it gains in {} of {} conditions",
-            time(best.launch_ns),
-            difference(speedup),
-            best.finding.condition,
-            tally.faster.len(),
-            findings.len()
-        );
-    } else {
-        if tally.unclear.is_empty() {
-            statement.short = format!("never repaid: {}", statement.short);
-            statement.text = format!("never repaid: {}", statement.text);
-        }
-        if let Some(last) = accounts.iter().rev().find(|account| account.copy_ns.iter().all(Option::is_some))
-        {
-            let size = evidence.outline.cases[last.finding.pair.subject].size_bytes;
-            let [on_device, via_host] = last.copy_ns.map(time);
-            statement.text +=
-                &format!("; copying {size} takes {on_device} on the device, {via_host} by way of the host");
-        }
+        statement.say(format!(
+            "With launches of {}, a copy on the device is repaid by launch {on_device}, and one by way of the host by \
+             launch {via_host}.",
+            time(best.launch_ns)
+        ));
+    } else if findings.iter().all(|finding| finding.verdict != Verdict::Unclear) {
+        statement.say("So the copy is never repaid.".to_owned());
     }
     let header = [
         "reads",
@@ -101,5 +79,4 @@ pub fn statement<'a>(
         "launches to repay, host",
     ];
     statement.table = Some(TextTable::new(header, accounts.iter().map(Account::row)));
-    statement
 }

@@ -1,4 +1,4 @@
-//! Answers on simulated timings, in which the truth is known.
+//! Statements on simulated timings, in which the truth is known.
 
 use super::*;
 use crate::base::units::Bytes;
@@ -9,10 +9,11 @@ use crate::suite::workload::walk::Walk;
 use crate::testing::{Sample, Simulation};
 use std::collections::HashMap;
 
-/// The sentences that end a run, with the code that they recommend.
+/// Every statement, with the code that it recommends.
 fn said(run: &Run) -> String {
-    let sentences = Evidence::of(run).flat_map(|evidence| Answer::new(evidence).sentences());
-    sentences.map(|(sentence, code)| format!("{sentence} {}\n", code.unwrap_or(""))).collect()
+    let all = Evidence::of(run).flat_map(|evidence| statements(&evidence));
+    all.map(|(_, each)| format!("{} {} {}\n", each.text, each.others.join("; "), each.code.unwrap_or("")))
+        .collect()
 }
 
 #[track_caller]
@@ -35,7 +36,7 @@ fn verdicts(run: &Run) -> Vec<(&str, Verdict)> {
 fn a_planted_effect_changes_its_own_verdict_and_sentence() {
     let flat = Simulation::of("paths").run(|_| 1.0);
     assert!(verdicts(&flat).iter().all(|&(_, verdict)| verdict == Verdict::Same));
-    assert_says(&flat, "const, restrict, CL_MEM_READ_ONLY, the read-only copy");
+    assert_says(&flat, "A CL_MEM_READ_ONLY copy is as fast as __global const in all");
     assert!(!said(&flat).contains("faster"));
 
     let planted = Simulation::of("paths").run(|Sample { case, .. }| {
@@ -46,7 +47,7 @@ fn a_planted_effect_changes_its_own_verdict_and_sentence() {
     assert_eq!(changed, [("restrict", Verdict::Faster)]);
     assert_says(
         &planted,
-        "restrict: 2.00x faster [2.00, 2.00] (same-address reads of 1 KiB with an aliasing store)",
+        "restrict is 2x faster than __global const for same-address reads of 1 KiB, when the loop also stores.",
     );
 }
 
@@ -58,7 +59,7 @@ fn a_hot_address_is_blamed_on_the_path_that_suffers() {
     });
     assert_says(
         &run,
-        "one address: 22.0x slower [22.0, 22.0] (global-volatile); no difference (global, global-const,",
+        "One address for all work-groups is 22x slower than an address for each work-group through volatile __global. There is no difference in",
     );
 }
 
@@ -80,10 +81,7 @@ fn stride_finds_a_planted_interleave_from_the_addresses_alone() {
     for (quick, in_step) in [(true, true), (true, false), (false, true), (false, false)] {
         let run = Simulation { quick, ..Simulation::of("stride") }
             .run(|sample| eight_channels(sample.walk, in_step));
-        assert_says(
-            &run,
-            "doubles up to 2 KiB and then stops, as it would with 8 channels interleaved every 256 B",
-        );
+        assert_says(&run, "The costs are those of 8 channels of 256 B.");
     }
     assert!(!said(&Simulation::of("stride").run(|_| 1.0)).contains("channels"));
 }
@@ -113,9 +111,9 @@ fn planted_cache_levels_are_found_beside_the_drivers_claim() {
     });
     assert_says(
         &run,
-        "20.0 ns up to about 128 KiB, 140 ns up to about 16 MiB, 400 ns in DRAM; the driver claims one cache of 4 MiB",
+        "20.0 ns up to about 128 KiB, 140 ns up to about 16 MiB and 400 ns in DRAM. The driver claims one cache of 4 MiB",
     );
-    assert_says(&run, "constant-program: no clear step");
+    assert_says(&run, "at least. There is no clear step.");
 }
 
 #[test]
@@ -129,14 +127,15 @@ fn the_cheapest_cure_that_works_is_named_with_its_code() {
         },
         _ => 1.0,
     });
-    assert_says(&run, "the cheapest cure is __constant, 10.0x faster [10.0, 10.0]. __constant uint *table");
-    assert_says(&run, "rows of 16 KiB: nothing to cure");
+    assert_says(&run, "The cheapest cure is __constant, which is 10x faster.");
+    assert_says(&run, "__constant uint *table");
+    assert_says(&run, "A row of 16 KiB for each work-group is as fast as a padded row");
 
     let run = Simulation::of("remedies").run(|Sample { case, .. }| match case.pattern {
         Pattern::Rows(_, RowCure::None | RowCure::Staggered) => 4.0,
         _ => 1.0,
     });
-    assert_says(&run, "the cheapest cure is padding");
+    assert_says(&run, "The cheapest cure is padding");
 }
 
 #[test]
@@ -149,7 +148,10 @@ fn a_copy_is_repaid_when_the_gains_add_up_to_its_cost() {
             _ => 1.0,
         })
     };
-    assert_says(&with_launch(0.5), "on the device by launch 10, and one by way of the host by launch 41");
+    assert_says(
+        &with_launch(0.5),
+        "on the device is repaid by launch 10, and one by way of the host by launch 41",
+    );
     assert_says(&with_launch(1.0), "never repaid");
 }
 
@@ -157,14 +159,17 @@ fn a_copy_is_repaid_when_the_gains_add_up_to_its_cost() {
 fn the_narrowest_of_the_best_widths_is_named() {
     let run =
         Simulation::of("width").run(|Sample { case, .. }| if case.element.width < 4 { 1.0 } else { 0.5 });
-    assert_says(&run, "width 4 is 2.00x faster [2.00, 2.00] than width 1, at 2,000 GB/s (1 GiB in DRAM)");
+    assert_says(
+        &run,
+        "Width 4 is best for consecutive reads of 1 GiB in DRAM through __global const: 2x faster than width 1, at 2,000 GB/s.",
+    );
 }
 
 #[test]
 fn a_wrong_result_gives_no_advice() {
     let simulation = Simulation { fails: |case| case.element.width == 8, ..Simulation::of("width") };
     let run = simulation.run(|Sample { case, .. }| if case.element.width == 8 { 0.1 } else { 1.0 });
-    assert_says(&run, "nothing beats width 1");
+    assert_says(&run, "Nothing beats width 1");
     assert_says(&run, "not measured in 1 condition");
     assert!(!said(&run).contains("width 8"));
 }
@@ -178,7 +183,7 @@ fn twins_that_differ_make_a_smaller_effect_unclear() {
             _ => 1.0,
         })
     };
-    assert_says(&with_twin(1.0), "The read-only copy: 1.11x faster");
+    assert_says(&with_twin(1.0), "A CL_MEM_READ_ONLY copy is 1.11x faster");
     assert!(verdicts(&with_twin(1.2)).iter().all(|&(_, verdict)| verdict == Verdict::Unclear));
     assert!(Evidence::of(&with_twin(1.2)).all(|evidence| evidence.noise_warnings().len() == 3));
 }
@@ -190,50 +195,6 @@ fn drift_does_not_hide_a_real_effect() {
     });
     let on_images: Vec<_> = verdicts(&run).into_iter().filter(|&(label, _)| label == "an image").collect();
     assert!(on_images.len() > 5 && on_images.iter().all(|&(_, verdict)| verdict == Verdict::Slower));
-}
-
-/// The lines of a run's first short answer, with a star on those that tell of something found.
-fn in_short(run: &Run) -> Vec<String> {
-    let line = |short::Line { topic, text, is_found }| {
-        let topic: String = topic.map(|topic| format!("{topic}: ")).unwrap_or_default();
-        format!("{}{topic}{text}", if is_found { "* " } else { "" })
-    };
-    short::lines(&Answer::new(Evidence::of(run).next().unwrap())).into_iter().map(line).collect()
-}
-
-#[test]
-fn larger_effects_do_not_push_the_direct_answer_out_of_a_short_one() {
-    let run = Simulation::of("same-address").run(|Sample { case, .. }| match case.pattern {
-        Pattern::Hot(Sharing::Provable) if case.path == GLOBAL_VOLATILE && case.size == Bytes(128) => 19.0,
-        Pattern::Hot(_) if case.path == GLOBAL_VOLATILE && case.size == Bytes(128) => 17.0,
-        Pattern::Distinct(count) if case.path == CONSTANT_PROGRAM => count.into(),
-        _ => 1.0,
-    });
-    assert_eq!(
-        in_short(&run),
-        [
-            "* All work-groups on one address: 17.0x slower (global-volatile).",
-            "* An address for each lane, against one for the wave: 32.0x slower (constant-program).",
-            "And 1 more."
-        ]
-    );
-    assert_eq!(in_short(&Simulation::of("same-address").run(|_| 1.0)), ["No difference (1.00x)."]);
-}
-
-#[test]
-fn a_short_answer_keeps_the_order_of_the_topics_and_says_how_often_an_effect_holds() {
-    let run = Simulation::of("paths").run(|Sample { case, .. }| match case.path.name {
-        "constant-program" => 50.0,
-        "global-restrict" if case.size == Bytes::kib(1) && case.alias => 0.5,
-        _ => 1.0,
-    });
-    assert_eq!(
-        in_short(&run),
-        [
-            "* restrict: 2.00x faster in 1 of 11 conditions.",
-            "* Program scope for __constant: up to 50.0x slower."
-        ]
-    );
 }
 
 #[test]
@@ -251,7 +212,7 @@ fn levels_in_noisy_latencies_are_unclear() {
     let run = Simulation::of("hierarchy").run(|Sample { case, .. }| {
         (1.0 + 9.0 * random.f64()) * if case.size > Bytes::mib(1) { 50.0 } else { 1.0 }
     });
-    assert_says(&run, "Levels on global-const: unclear, as the latencies are noisy");
+    assert_says(&run, "in DRAM. The latencies are noisy, so these steps are rough.");
 }
 
 #[test]
@@ -259,12 +220,12 @@ fn restrict_gets_no_credit_for_what_dropping_volatile_does() {
     let run = Simulation::of("remedies").run(|Sample { case, .. }| {
         if case.path == GLOBAL_VOLATILE && case.size == Bytes(128) { 20.0 } else { 1.0 }
     });
-    assert_says(&run, "the cheapest cure is dropping volatile");
+    assert_says(&run, "The cheapest cure is dropping volatile");
 }
 
 #[test]
 fn the_cost_of_a_stride_between_lanes_is_not_blamed_on_overlap() {
     let run = Simulation::of("overlap").run(|Sample { walk, .. }| walk.lane_stride.max(1) as f64);
-    assert_says(&run, "Partial overlap, against one start: 8.00x slower");
-    assert_says(&run, "from the same starts: no difference");
+    assert_says(&run, "is 8x slower than one start for all lanes");
+    assert_says(&run, "An overlapping vload16 is as fast as a vload4 from the same starts");
 }

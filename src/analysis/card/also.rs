@@ -1,0 +1,109 @@
+//! What the card says beside its six answers: how fast the device is, and the other effects worth acting on.
+
+use super::reads;
+use super::weigh::{CONFLICT, GAIN, Scales};
+use crate::analysis::details::{banks, levels};
+use crate::analysis::facts::{Contrast, Facts};
+use crate::analysis::words::times;
+use crate::base::units::{Bytes, figure};
+use crate::model::case::{Case, Load, Operation, Pattern};
+use crate::model::path::{GLOBAL_CONST, IMAGE, LOCAL};
+use itertools::Itertools;
+
+fn best_gb_per_s(facts: &Facts, is_chosen: impl Fn(Case) -> bool) -> Option<f64> {
+    let plain = facts.cases().filter(|&case| {
+        (case.operation, case.path, case.pattern, case.load)
+            == (Operation::Read, GLOBAL_CONST, Pattern::Consecutive, Load::Pointer)
+    });
+    let chosen = plain.filter(|&case| is_chosen(case)).collect_vec();
+    // A smaller table may get some hits in a cache.
+    let largest = chosen.iter().map(|case| case.size).max()?;
+    chosen
+        .iter()
+        .filter(|case| case.size == largest)
+        .filter_map(|&case| Some(facts.gb_per_s(case)?.median))
+        .reduce(f64::max)
+}
+
+pub fn dram_gb_per_s(facts: &Facts) -> Option<f64> {
+    best_gb_per_s(facts, |case| facts.is_in_dram(case))
+}
+
+pub fn speeds(facts: &Facts) -> Option<String> {
+    let memory = dram_gb_per_s(facts).map(|rate| format!("its memory at {} GB/s", figure(rate)));
+    let cache = best_gb_per_s(facts, |case| case.size <= Bytes::kib(16)).map(|rate| {
+        let holds = first_cache(facts).map(|size| format!(" (up to {size})")).unwrap_or_default();
+        format!("a cached table{holds} at {} GB/s", figure(rate))
+    });
+    [memory, cache]
+        .into_iter()
+        .flatten()
+        .reduce(|a, b| format!("{a}, and {b}"))
+        .map(|rates| format!("reads {rates}"))
+}
+
+fn first_cache(facts: &Facts) -> Option<Bytes> {
+    let chases = facts.cases().filter(|case| case.pattern == Pattern::Chase && case.path == GLOBAL_CONST);
+    let curve = chases
+        .filter_map(|case| Some((case.size, facts.log(case)?.access_ns()?)))
+        .sorted_by_key(|&(size, _)| size);
+    levels::detect(&curve.collect_vec()).first().filter(|level| !level.is_noisy)?.holds
+}
+
+/// A lookup table's place comes first, since every reader has one. The others go by the size of their effect.
+pub fn advice(facts: &Facts) -> Vec<String> {
+    let effects = [local_banks(facts), wide_stores(facts)].into_iter().flatten();
+    let effects = effects.sorted_by(|a, b| b.0.total_cmp(&a.0)).map(|(_, advice)| advice);
+    lookups(facts).into_iter().chain(effects).collect()
+}
+
+fn worst(costs: Vec<Contrast>) -> Option<Contrast> {
+    Scales::new(CONFLICT, &[&costs]).weigh(costs).lead()
+}
+
+fn lookups(facts: &Facts) -> Option<String> {
+    let is_lookup =
+        |gain: &Contrast| gain.subject.pattern == Pattern::Random && gain.subject.size <= Bytes::mib(1);
+    let sets =
+        [LOCAL, IMAGE].map(|path| reads::gains(facts, path).into_iter().filter(is_lookup).collect_vec());
+    let scales = Scales::new(GAIN, &[&sets[0], &sets[1]]);
+    let [local, image] = sets.map(|set| reads::weigh(scales, set));
+    let winner = [(&local, "Stage a lookup table in __local"), (&image, "Read a lookup table as an image")]
+        .into_iter()
+        .filter_map(|(gain, advice)| {
+            Some((gain.lead()?.times(), gain.shown.iter().map(|each| each.subject.size).max()?, advice))
+        })
+        .max_by(|a, b| a.0.total_cmp(&b.0));
+    match winner {
+        Some((gain, size, advice)) => {
+            Some(format!("{advice}, up to {size}: random reads are up to {} faster.", times(gain)))
+        }
+        None => (local.is_ruled_out() && (image.tested.is_empty() || image.is_ruled_out()))
+            .then(|| "A lookup table gains nothing from __local or an image.".into()),
+    }
+}
+
+fn local_banks(facts: &Facts) -> Option<(f64, String)> {
+    let costs = facts.costs(|case| {
+        let is_chosen =
+            case.path == LOCAL && matches!(case.pattern, Pattern::Stride(words) if words.is_power_of_two());
+        is_chosen.then_some(Case { pattern: Pattern::Stride(1), ..case })
+    });
+    let worst = worst(costs)?;
+    let Pattern::Stride(words) = worst.subject.pattern else { return None };
+    let gain = facts.speedup(Case { pattern: Pattern::Stride(words + 1), ..worst.subject }, worst.subject)?;
+    let banks = banks::count(facts).map(|banks| format!("{banks} banks; ")).unwrap_or_default();
+    (gain.low > 1.5).then(|| {
+        (gain.median, format!("Pad __local rows by one word ({banks}up to {}).", times(gain.median)))
+    })
+}
+
+fn wide_stores(facts: &Facts) -> Option<(f64, String)> {
+    let costs = facts.costs(|case| {
+        (case.operation == Operation::Write && case.pattern == Pattern::Consecutive).then(|| case.width(1))
+    });
+    let losses = Scales::new(CONFLICT, &[&costs]).weigh(costs);
+    let (worst, width) =
+        (losses.lead()?.times(), losses.shown.iter().map(|loss| loss.subject.element.width).min()?);
+    Some((worst, format!("Keep stores below width {width} (up to {}).", times(worst))))
+}

@@ -1,0 +1,86 @@
+//! Lanes whose vectors overlap are held against lanes that load shorter vectors from the same starts, and do
+//! not overlap. The stride between the starts has a cost of its own, which then cancels.
+
+use super::weigh::{CONFLICT, Scales};
+use super::{Answer, Measured, Question, YesOrNo};
+use crate::analysis::facts::{Contrast, Facts};
+use crate::analysis::words::{bound, times};
+use crate::model::case::{Case, Pattern};
+use crate::model::path::GLOBAL_VOLATILE;
+
+pub const QUESTION: Question = Question {
+    id: "overlap-counts",
+    text: "Do overlapping vectors count as one address?",
+    experiment: "overlap",
+    measured: Measured::Slowdown,
+    answer,
+};
+
+const WINDOW_CODE: &str =
+    "// Neighbours' windows may overlap.\nfloat4 window = vload4(0, table + get_global_id(0));";
+const STAGE_CODE: &str = "// Each word is loaded once for the work-group.\ntile[lane] = table[first + lane];\n\
+    barrier(CLK_LOCAL_MEM_FENCE);\nfloat4 window = vload4(0, tile + lane);";
+
+fn answer(facts: &Facts) -> Option<Answer> {
+    let is_apart = |case: &Case| matches!(case.pattern, Pattern::Apart(_));
+    let narrowest = facts.cases().filter(is_apart).map(|case| case.element.width).min()?;
+    let from_same_starts = |is_wanted: &dyn Fn(u32, u32) -> bool| {
+        facts.costs(|case| {
+            matches!(case.pattern, Pattern::Apart(words) if is_wanted(words, case.element.width))
+                .then_some(case.width(narrowest))
+        })
+    };
+    // With one start for all lanes, short and long vectors overlap alike. So that shows what the length alone costs.
+    let length_alone = from_same_starts(&|words, _| words == 0);
+    let net = |cost: Contrast| match length_alone
+        .iter()
+        .find(|alone| alone.subject == Case { pattern: Pattern::Apart(0), ..cost.subject })
+    {
+        Some(alone) if alone.times() > 1.05 => Contrast { ratio: cost.ratio.over(alone.ratio), ..cost },
+        _ => cost,
+    };
+    let contrasts: Vec<_> =
+        from_same_starts(&|words, width| (narrowest..width).contains(&words)).into_iter().map(net).collect();
+    let scales = Scales::new(CONFLICT, &[&contrasts]);
+    let (volatile, ordinary) =
+        contrasts.iter().partition(|contrast| contrast.subject.path == GLOBAL_VOLATILE);
+    let [ordinary, volatile] =
+        [ordinary, volatile].map(|set| scales.weigh_pooled(set, |contrast| contrast.subject.element));
+
+    let found = |verdict, lead: Contrast, scope: &str, advice: &str, code| Answer {
+        headline: format!("Overlapping vectors are up to {} slower{scope}", times(lead.times())),
+        text: format!(
+            "They are up to {} slower than vectors that start alike and do not overlap{scope}.",
+            times(lead.times())
+        ),
+        advice: advice.into(),
+        code,
+        ..Answer::found(verdict, lead)
+    };
+    let answer = match (ordinary.lead(), volatile.lead()) {
+        (Some(lead), _) => found(
+            YesOrNo::Yes,
+            lead,
+            "",
+            "Load each word once into __local, and take the windows from there.",
+            STAGE_CODE,
+        ),
+        (None, Some(lead)) => {
+            found(YesOrNo::Depends, lead, ", but only through volatile", "Drop volatile.", WINDOW_CODE)
+        }
+        (None, None) => {
+            let no = Answer {
+                headline: "Overlapping vectors cost what the stride between them costs".into(),
+                text: format!(
+                    "They cost what the stride between them costs; the overlap adds under {}.",
+                    bound(ordinary.bound)
+                ),
+                advice: "Let them overlap.".into(),
+                code: WINDOW_CODE,
+                ..Answer::default()
+            };
+            Answer::not_found(&QUESTION, &ordinary, "a conflict", no)?
+        }
+    };
+    Some(Answer { contrasts, ..answer })
+}

@@ -1,0 +1,128 @@
+//! A power-of-two stride between work-groups is held against one that is a tile longer.
+
+use super::cures::{self, Cure};
+use super::reads::RESTRICT_CODE;
+use super::weigh::{CONFLICT, Scales, Weighed};
+use super::{Answer, Measured, Question, YesOrNo};
+use crate::analysis::channels::Channels;
+use crate::analysis::facts::{Contrast, Facts};
+use crate::analysis::words::{bound, times};
+use crate::base::units::Bytes;
+use crate::model::case::{Case, Operation, Pattern, RowCure, TILE};
+use crate::model::path::{CONSTANT, GLOBAL, GLOBAL_RESTRICT, IMAGE, Storage};
+use crate::model::snippets;
+
+pub const QUESTION: Question = Question {
+    id: "channel-strides",
+    text: "Do power-of-two strides conflict?",
+    experiment: "stride",
+    measured: Measured::Slowdown,
+    answer,
+};
+
+const PAD: &str = "Pad each row by 256 bytes";
+
+fn stride(contrast: &Contrast) -> Bytes {
+    if let Pattern::GroupStride(stride) = contrast.subject.pattern { stride } else { Bytes(0) }
+}
+
+fn is_plain_read(case: Case) -> bool {
+    case.operation == Operation::Read && case.path.storage == Storage::Global
+}
+
+fn answer(facts: &Facts) -> Option<Answer> {
+    let contrasts = facts.costs(|case| match case.pattern {
+        Pattern::GroupStride(stride) if stride.0.is_power_of_two() => {
+            Some(Case { pattern: Pattern::GroupStride(Bytes(stride.0 + TILE.0)), ..case })
+        }
+        _ => None,
+    });
+    let scales = Scales::new(CONFLICT, &[&contrasts]);
+    // A conflict holds for every stride from some size up, so the short and the long ones are repeats.
+    let weigh = |is_chosen: &dyn Fn(Case) -> bool| {
+        let chosen = contrasts.iter().copied().filter(|contrast| is_chosen(contrast.subject));
+        scales.weigh_pooled(chosen.collect(), |contrast| stride(contrast) > Bytes::kib(4))
+    };
+    let reads = weigh(&is_plain_read);
+    let stores = weigh(&|case| case.operation == Operation::Write);
+    let images = weigh(&|case| case.path == IMAGE);
+    let scopes = [(&reads, "Reads"), (&stores, "Stores"), (&images, "Reads of an image")];
+    let between_lanes = facts.costs(|case| {
+        (is_plain_read(case) && matches!(case.pattern, Pattern::Stride(_)))
+            .then_some(Case { pattern: Pattern::Stride(1), ..case })
+    });
+    let between_lanes = Scales::new(CONFLICT, &[&between_lanes]).weigh(between_lanes).lead();
+
+    let mut answer = match scopes.into_iter().find(|(weighed, _)| weighed.lead().is_some()) {
+        Some((conflict, accesses)) => found(facts, conflict, accesses),
+        None => {
+            let no = Answer {
+                headline: "A power-of-two stride between work-groups is as fast as any other".into(),
+                text: format!("Between work-groups, any cost is under {}.", bound(reads.bound)),
+                advice: "Rows need no padding.".into(),
+                code: "// Neighbouring work-items, neighbouring addresses.\nfloat x = table[row * 4096 + get_local_id(0)];",
+                ..Answer::default()
+            };
+            Answer::not_found(&QUESTION, &reads, "a conflict", no)?
+        }
+    };
+    answer.advice.extend(between_lanes.map(|worst| {
+        format!(
+            " Keep neighbouring work-items on neighbouring addresses: a stride between them costs up to {}.",
+            times(worst.times())
+        )
+    }));
+    Some(Answer { contrasts, ..answer })
+}
+
+fn found(facts: &Facts, conflict: &Weighed, accesses: &str) -> Answer {
+    let lead = conflict.shown[0];
+    let is_general = is_plain_read(lead.subject) && (conflict.shown.len() > 1 || conflict.holds_in_most());
+    let shortest = conflict.shown.iter().map(stride).min().unwrap_or_default();
+    let strides = if conflict.shown.len() > 1 {
+        format!("a power of two from {shortest} up")
+    } else {
+        shortest.to_string()
+    };
+    let channels = Channels::fit(facts, lead.subject);
+    let cause = channels.map(|channels| format!(", as with {channels}")).unwrap_or_default();
+    let only = if is_plain_read(lead.subject) { "" } else { " Plain reads show no such conflict." };
+    let timed = is_plain_read(lead.subject).then(|| cures::cheapest(&cures(facts), lead.times())).flatten();
+    let (advice, code) = timed.unwrap_or((format!("{PAD}."), snippets::PAD));
+    Answer {
+        headline: format!("{accesses} are up to {} slower at a power-of-two stride", times(lead.times())),
+        text: format!(
+            "{accesses} are up to {} slower when the stride between work-groups is {strides}{cause}.{only}",
+            times(lead.times())
+        ),
+        advice,
+        code,
+        ..Answer::found(if is_general { YesOrNo::Yes } else { YesOrNo::Depends }, lead)
+    }
+}
+
+/// The changes that were timed on a matrix whose rows are a power of two long.
+fn cures(facts: &Facts) -> Vec<Cure> {
+    let changes = [
+        (GLOBAL_RESTRICT, RowCure::None, "Declare the pointer const and restrict", RESTRICT_CODE),
+        (CONSTANT, RowCure::None, "Pass the table as __constant", snippets::AS_CONSTANT),
+        (
+            GLOBAL,
+            RowCure::Staggered,
+            "Start each work-group 256 bytes further along its row",
+            snippets::STAGGER,
+        ),
+        (GLOBAL, RowCure::Padded, PAD, snippets::PAD),
+        (IMAGE, RowCure::None, "Read the table as an image", snippets::AS_IMAGE),
+    ];
+    let timed = |(path, change, advice, code)| {
+        facts.cases().find_map(|case| match case.pattern {
+            Pattern::Rows(row, RowCure::None) if case.path == GLOBAL => {
+                let cured = Case { path, pattern: Pattern::Rows(row, change), ..case };
+                Some(Cure { advice, code, gain: facts.speedup(cured, case)?.median })
+            }
+            _ => None,
+        })
+    };
+    changes.into_iter().filter_map(timed).collect()
+}

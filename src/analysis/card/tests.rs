@@ -1,0 +1,211 @@
+//! Cards of the published runs, and of a released file whose times are replaced by simulated ones.
+
+use super::YesOrNo::{Depends, No, Unclear, Yes};
+use super::*;
+use crate::analysis::findings::Evidence;
+use crate::base::units::Bytes;
+use crate::model::case::{Case, Load, Operation, Pattern};
+use crate::model::path::*;
+use crate::model::results::{Record, Run, find_files, read};
+use crate::present::{Detail, summary};
+use crate::testing::{Sample, Simulation};
+
+/// Also holds the printed card to its size.
+#[track_caller]
+pub fn card(run: &Run) -> Card {
+    let printed = summary(run, Detail::None);
+    // A run adds two lines that say where its files are.
+    assert!(
+        printed.lines().count() <= 28 && printed.lines().all(|line| line.chars().count() <= 100),
+        "{printed}"
+    );
+    Card::new(&Facts::new(&run.header.device, &Vec::from_iter(Evidence::of(run))))
+}
+
+#[track_caller]
+pub fn assert_verdicts(run: &Run, expected: [YesOrNo; 6]) {
+    assert_eq!(card(run).answers.map(|answer| answer.verdict), expected, "{}", summary(run, Detail::None));
+}
+
+#[track_caller]
+pub fn assert_says(run: &Run, question: usize, parts: &[&str]) {
+    let Answer { text, advice, .. } = &card(run).answers[question];
+    let said = format!("{text} {advice}");
+    parts.iter().for_each(|part| assert!(said.contains(part), "{part:?} is not in: {said}"));
+}
+
+fn published(folder: &str) -> Vec<Run> {
+    let files = find_files(&[format!("results/{folder}").into()]).unwrap();
+    files.iter().map(|file| read(file).unwrap().unwrap()).collect()
+}
+
+/// The file of format 1 with simulated times, and with labels that say nothing.
+fn planted(cost: impl Fn(Case) -> f64) -> Run {
+    let real = read("tests/fixtures/results/format-1.jsonl".as_ref()).unwrap().unwrap();
+    let mut run = Run::new(real.file.clone(), real.header.clone());
+    run.header
+        .experiments
+        .iter_mut()
+        .flat_map(|outline| &mut outline.topics)
+        .for_each(|topic| topic.label = "?".into());
+    let (mut cases, mut ns) = (Vec::new(), Vec::new());
+    for (case, facts) in real.header.experiments.iter().flat_map(|outline| &outline.cases).enumerate() {
+        let state = real.log.case(case).unwrap().state.clone();
+        cases.extend(state.launch.map(|_| case));
+        ns.extend(state.launch.map(|launch| (launch.bytes.0 as f64 * cost(facts.case().unwrap())) as u64));
+        run.log.add(Record::Case { case, state }).unwrap();
+    }
+    let rounds = vec![Record::Round { cases, ns }; 9];
+    rounds
+        .into_iter()
+        .chain([Record::End { filtered: false }])
+        .for_each(|record| run.log.add(record).unwrap());
+    run
+}
+
+fn costs_if(factor: f64, applies: impl Fn(Case) -> bool) -> Run {
+    planted(|case| if applies(case) { factor } else { 1.0 })
+}
+
+#[test]
+fn on_the_published_gpus_only_volatile_conflicts() {
+    for run in ["nvidia-h100-80gb-hbm3", "nvidia-h200"].into_iter().flat_map(published) {
+        assert_verdicts(&run, [No, No, Depends, No, No, No]);
+        assert_says(&run, 0, &["at program scope is up to", "Pass a table as __global const."]);
+        assert_says(&run, 2, &["Only through volatile", "Drop volatile"]);
+    }
+}
+
+#[test]
+fn the_published_cpus_gain_nothing_from_a_copy_and_overlap_costs_them_nothing() {
+    let cpus = published("").into_iter().filter(|run| run.header.device.is_cpu()).collect::<Vec<_>>();
+    assert!(cpus.len() >= 2);
+    for run in cpus {
+        let [_, copy, _, overlap, ..] = card(&run).answers.map(|answer| answer.verdict);
+        let printed = summary(&run, Detail::None);
+        assert!((copy, overlap) == (No, No), "{printed}");
+    }
+}
+
+#[test]
+fn a_flat_file_says_no_six_times() {
+    let run = planted(|_| 1.0);
+    assert_verdicts(&run, [No; 6]);
+    assert_says(&run, 0, &["the same, within 1%"]);
+}
+
+#[test]
+fn a_conflict_among_a_waves_lanes_is_a_yes_with_the_paths_that_escape() {
+    let run = costs_if(32.0, |case| {
+        let is_one_address =
+            matches!(case.pattern, Pattern::Same | Pattern::PerWave | Pattern::Distinct(1) | Pattern::Hot(_));
+        is_one_address && case.path.storage == Storage::Global
+    });
+    assert_verdicts(&run, [Depends, No, Yes, No, No, No]);
+    assert_says(&run, 0, &["32x faster as an argument when all work-items read one entry"]);
+    assert_says(
+        &run,
+        2,
+        &[
+            "one address is 32x slower when a wave's lanes share it",
+            "escape it: __constant",
+            "Pass the table as __constant",
+        ],
+    );
+}
+
+#[test]
+fn a_conflict_among_work_groups_is_a_yes_with_its_cheapest_cure() {
+    let run = costs_if(8.0, |case| {
+        matches!(case.pattern, Pattern::Hot(_))
+            && case.hot_addresses() == 1
+            && case.path.fill == FillMethod::Kernel
+    });
+    assert_verdicts(&run, [No, No, Yes, No, No, No]);
+    assert_says(
+        &run,
+        2,
+        &["8x slower when all work-groups share it", "Create the buffer with CL_MEM_READ_ONLY"],
+    );
+}
+
+#[test]
+fn each_other_planted_effect_changes_its_own_answer_alone() {
+    let overlaps = |case: Case| matches!(case.pattern, Pattern::Apart(words) if (1..case.element.width).contains(&words));
+    let is_crowded =
+        |case: Case| matches!(case.pattern, Pattern::GroupStride(stride) if stride.0 % 2048 == 0);
+    for (question, run, words) in [
+        (0, costs_if(0.5, |case| case.path == CONSTANT), "2x faster as an argument."),
+        (1, costs_if(0.5, |case| case.path == READ_ONLY_COPY), "2x faster. Copy it on the device"),
+        (3, costs_if(4.0, overlaps), "4x slower than vectors that start alike"),
+        (4, costs_if(3.0, |case| case.element.width < 4), "Load 4 words at a time"),
+        (
+            5,
+            costs_if(8.0, is_crowded),
+            "8x slower when the stride between work-groups is a power of two from 2 KiB up",
+        ),
+    ] {
+        assert_verdicts(&run, std::array::from_fn(|each| if each == question { Yes } else { No }));
+        assert_says(&run, question, &[words]);
+    }
+}
+
+#[test]
+fn a_small_gain_in_one_condition_is_a_detail() {
+    let run = costs_if(1.0 / 1.1, |case| case.path == CONSTANT && case.alias && case.size == Bytes::kib(1));
+    assert_verdicts(&run, [No; 6]);
+    assert!(summary(&run, Detail::EveryFinding).contains("1.1x faster"));
+}
+
+#[test]
+fn the_card_keeps_its_size_when_everything_conflicts() {
+    let run = planted(|case| {
+        let by_pattern = match case.pattern {
+            Pattern::Hot(_) if case.hot_addresses() == 1 && case.path == GLOBAL => 123.0,
+            Pattern::Distinct(1) | Pattern::Same if case.path.storage == Storage::Global => 32.0,
+            Pattern::Random if case.path.is_constant() => 100.0,
+            Pattern::Random if case.path == LOCAL => 0.2,
+            Pattern::Apart(words) if (1..case.element.width).contains(&words) => 4.0,
+            Pattern::GroupStride(stride) => (num_integer::gcd(stride.0, 2048) / 256) as f64,
+            Pattern::Stride(words) => num_integer::gcd(words, 32).into(),
+            _ => 1.0,
+        };
+        let by_width = if case.operation == Operation::Write {
+            1.0
+        } else {
+            1.0 / f64::from(case.element.width).powi(2)
+        };
+        let by_copy = if case.path == READ_ONLY_COPY && case.size == Bytes::kib(1) { 0.5 } else { 1.0 };
+        by_pattern
+            * by_width
+            * by_copy
+            * f64::from(case.element.width)
+            * if case.load == Load::Vload { 2.0 } else { 1.0 }
+    });
+    assert!(card(&run).answers.iter().filter(|answer| answer.verdict == No).count() <= 1);
+}
+
+const ON_THE_CARD: &str = "paths,copy,same-address,overlap,width,stride";
+
+fn noisy(seed: u32, slow_share: f64, slowdown: f64) -> Run {
+    let mut random = fastrand::Rng::with_seed(seed.into());
+    let script =
+        |_: Sample| (1.0 + random.f64() / 5.0) * if random.f64() < slow_share { slowdown } else { 1.0 };
+    Simulation { seed, ..Simulation::of(ON_THE_CARD) }.run(script)
+}
+
+#[test]
+fn noise_makes_no_headline_and_most_answers_get_a_bound() {
+    for seed in 0..20 {
+        let verdicts = card(&noisy(seed, 0.25, 1.6)).answers.map(|answer| answer.verdict);
+        assert!(verdicts.iter().all(|verdict| [No, Unclear].contains(verdict)), "{seed}: {verdicts:?}");
+        assert!(verdicts.iter().filter(|&&verdict| verdict == No).count() >= 4, "{seed}: {verdicts:?}");
+    }
+}
+
+#[test]
+fn an_unclear_answer_says_what_would_settle_it() {
+    let run = noisy(1, 0.5, 8.0);
+    assert_eq!(card(&run).answers[4].verdict, Unclear);
+    assert_says(&run, 4, &["too noisy to rule out a gain of up to", "`clmembench run width --rounds "]);
+}

@@ -1,0 +1,114 @@
+//! A device's measured cases, found by what they are and not by how a file labels them.
+
+use super::findings::Evidence;
+use crate::base::log_ratio::LogRatio;
+use crate::base::stats::Estimate;
+use crate::model::case::Case;
+use crate::model::device::Device;
+use crate::model::results::{CaseLog, Pair};
+use std::collections::HashMap;
+
+pub struct Facts<'a> {
+    pub device: &'a Device,
+    experiments: Vec<Experiment<'a>>,
+}
+
+struct Experiment<'a> {
+    evidence: Evidence<'a>,
+    /// In the order of the file, without twins.
+    cases: Vec<Case>,
+    positions: HashMap<Case, usize>,
+}
+
+/// Two cases that were timed in the same rounds.
+#[derive(Clone, Copy, Debug)]
+pub struct Contrast {
+    pub subject: Case,
+    pub control: Case,
+    pub is_in_dram: bool,
+    /// How many times faster the subject is; in a [cost](Facts::costs), how many times slower.
+    pub ratio: LogRatio,
+    /// The factor by which two identical cases of about this size differed, or 1.
+    pub twin_gap: f64,
+}
+
+impl Contrast {
+    pub fn times(&self) -> f64 {
+        self.ratio.value()
+    }
+
+    pub fn inverse(self) -> Self {
+        Self { ratio: self.ratio.inverse(), ..self }
+    }
+}
+
+impl<'a> Facts<'a> {
+    pub fn new(device: &'a Device, evidence: &[Evidence<'a>]) -> Self {
+        let index = |&evidence: &Evidence<'a>| {
+            let measured = evidence.outline.cases.iter().enumerate().filter_map(|(position, facts)| {
+                evidence.log(position)?.launch()?;
+                Some((facts.case().filter(|case| !case.twin)?, position))
+            });
+            let (cases, positions) = measured.map(|(case, position)| (case, (case, position))).unzip();
+            Experiment { evidence, cases, positions }
+        };
+        Self { device, experiments: evidence.iter().map(index).collect() }
+    }
+
+    pub fn has_experiment(&self, name: &str) -> bool {
+        self.experiments.iter().any(|experiment| experiment.evidence.outline.name == name)
+    }
+
+    /// A case that two experiments timed comes twice.
+    pub fn cases(&self) -> impl Iterator<Item = Case> + Clone {
+        self.experiments.iter().flat_map(|experiment| experiment.cases.iter().copied())
+    }
+
+    fn find(&self, case: Case) -> Option<(Evidence<'a>, usize)> {
+        self.experiments.iter().find_map(|each| Some((each.evidence, *each.positions.get(&case)?)))
+    }
+
+    pub fn log(&self, case: Case) -> Option<&'a CaseLog> {
+        self.find(case).and_then(|(evidence, position)| evidence.log(position))
+    }
+
+    pub fn gb_per_s(&self, case: Case) -> Option<Estimate> {
+        self.log(case)?.gb_per_s()
+    }
+
+    pub fn is_in_dram(&self, case: Case) -> bool {
+        self.find(case).is_some_and(|(evidence, position)| evidence.outline.cases[position].beyond_cache)
+    }
+
+    /// The speedup of every case to which `control_of` gives a control.
+    pub fn gains(&self, control_of: impl Fn(Case) -> Option<Case>) -> Vec<Contrast> {
+        let mut gains = Vec::new();
+        for Experiment { evidence, cases, positions } in &self.experiments {
+            gains.extend(cases.iter().filter_map(|&subject| {
+                let control = control_of(subject).filter(|&control| control != subject)?;
+                let pair = Pair { subject: positions[&subject], control: *positions.get(&control)? };
+                Some(Contrast {
+                    subject,
+                    control,
+                    is_in_dram: evidence.outline.cases[pair.subject].beyond_cache,
+                    ratio: LogRatio::of(evidence.speedups_by_round(pair)?)?,
+                    twin_gap: evidence.twin_gap_near(pair),
+                })
+            }));
+        }
+        gains
+    }
+
+    /// The same as slowdowns.
+    pub fn costs(&self, control_of: impl Fn(Case) -> Option<Case>) -> Vec<Contrast> {
+        self.gains(control_of).into_iter().map(Contrast::inverse).collect()
+    }
+
+    /// The speedup of one case over another: within rounds if they shared any, and else between their medians.
+    pub fn speedup(&self, subject: Case, control: Case) -> Option<Estimate> {
+        let paired = self.experiments.iter().find_map(|Experiment { evidence, positions, .. }| {
+            evidence.speedup(Pair { subject: *positions.get(&subject)?, control: *positions.get(&control)? })
+        });
+        paired.or_else(|| Some(self.gb_per_s(subject)?.over(self.gb_per_s(control)?)))
+    }
+}

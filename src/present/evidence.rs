@@ -1,0 +1,84 @@
+//! The report's second part, which is folded away: every finding of every experiment, device by device.
+
+use super::document::{Block, Chart};
+use super::figures;
+use crate::analysis::details::statements;
+use crate::analysis::findings::Evidence;
+use crate::analysis::models::Model;
+use crate::base::stats::MARGIN;
+use rayon::prelude::*;
+
+/// Only this many devices get all their charts and instructions, so that the page stays small enough to post.
+const MOST_IN_FULL: usize = 2;
+
+pub fn blocks(models: &[Model]) -> Vec<Block> {
+    let mut about = format!(
+        "Each finding compares two cases that were timed in the same shuffled rounds. \"As fast as\" means within {}%. \
+         A rate counts the bytes delivered to work-items, so a cached table can far exceed the memory bus. \
+         index.html has every finding in words, and findings.csv has each with its 95% interval.",
+        MARGIN * 100.0
+    );
+    if models.len() > MOST_IN_FULL {
+        about += &format!(
+            " Only the first {MOST_IN_FULL} devices have all their charts here: run `clmembench report` on another's file for its own."
+        );
+    }
+    let devices = models.par_iter().enumerate().map(|(position, model)| {
+        let experiments = model.typical.evidence.iter().zip(1..).map(|(evidence, number)| {
+            let name = format!("{}--{number}", model.typical.slug);
+            Block::fold(
+                &evidence.outline.question,
+                true,
+                experiment(model, evidence, &name, position < MOST_IN_FULL),
+            )
+        });
+        let device = Some(model.typical.slug.clone());
+        // One device's run may have left out every question on the card.
+        let in_markdown =
+            models.len() == 1 && model.typical.card.answers.iter().all(|answer| answer.marked.is_none());
+        Block::Fold { summary: model.name.clone(), device, in_markdown, blocks: experiments.collect() }
+    });
+    [vec![Block::heading("every-finding", "Every finding"), Block::text(&about)], devices.collect()].concat()
+}
+
+fn experiment(model: &Model, evidence: &Evidence, name: &str, in_full: bool) -> Vec<Block> {
+    let mut blocks = vec![Block::text(&evidence.outline.background)];
+    let mut sentences = Vec::new();
+    for (_, statement) in statements(evidence) {
+        sentences.push((statement.text, statement.others));
+        for detail in
+            statement.code.map(Block::code).into_iter().chain(statement.table.as_ref().map(Block::table))
+        {
+            blocks.extend(Block::list(sentences.drain(..)));
+            blocks.push(detail);
+        }
+    }
+    blocks.extend(Block::list(sentences));
+    if in_full {
+        let figures = evidence
+            .outline
+            .charts
+            .iter()
+            .filter_map(|chart| figures::declared(&model.name, evidence, chart));
+        blocks.extend(
+            figures
+                .zip(1..)
+                .map(|(figure, number)| Block::Chart(Chart::new(format!("{name}-{number}"), &figure))),
+        );
+        if let Some(explanation) = evidence.run.log.explanations.get(&evidence.outline.name) {
+            for (title, table) in explanation.tables() {
+                blocks.push(Block::fold(
+                    &format!("Load instructions: {title}"),
+                    false,
+                    vec![Block::table(&table)],
+                ));
+            }
+            blocks.extend(Block::list(explanation.notes().into_iter().map(|note| (note, vec![]))));
+        }
+    }
+    blocks.extend(
+        (!evidence.is_finished()).then(|| Block::warning("The run did not time all of this experiment.")),
+    );
+    blocks.extend(evidence.noise_warnings().iter().map(|warning| Block::warning(warning)));
+    blocks
+}

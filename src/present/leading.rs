@@ -1,0 +1,235 @@
+//! The chart that leads each of the card's questions, and the one that holds devices side by side.
+
+use super::chart::{Dot, Figure, Layout, Mark, Row, Series};
+use crate::analysis::card::{Answer, Measured, YesOrNo};
+use crate::analysis::facts::{Contrast, Facts};
+use crate::analysis::models::Model;
+use crate::analysis::words::{Wording, adjective, faster_or_slower, times};
+use crate::base::text::sentence_case;
+use crate::base::units::Bytes;
+use crate::model::case::{Case, Load, Operation, Pattern, Sharing, TILE};
+use crate::model::path::*;
+use crate::model::results::table_words;
+use itertools::Itertools;
+use std::cmp::Reverse;
+
+/// In the order of the card's questions. Each draws round the contrast that its answer marks.
+const CHARTS: [fn(&Facts, &Answer, Contrast) -> Figure; 6] =
+    [paths, copy, same_address, overlap, width, strides];
+
+/// `None` if the question was not measured.
+pub fn of_device(model: &Model, facts: &Facts, question: usize) -> Option<Figure> {
+    let answer = &model.typical.card.answers[question];
+    let figure = CHARTS[question](facts, answer, answer.marked?);
+    Figure {
+        title: answer.headline.clone(),
+        subtitle: format!("{}. {}.", model.name, figure.subtitle),
+        ..figure
+    }
+    .pruned()
+}
+
+fn figure(subtitle: String, unit: &'static str, layout: Layout, series: Vec<Series>) -> Figure {
+    Figure { title: String::new(), subtitle, unit, layout, series }
+}
+
+fn table(contrast: Contrast) -> String {
+    table_words(contrast.subject.size, contrast.is_in_dram)
+}
+
+fn paths(facts: &Facts, _: &Answer, marked: Contrast) -> Figure {
+    let patterns = [
+        (Pattern::Same, "one entry for all"),
+        (Pattern::Consecutive, "consecutive entries"),
+        (Pattern::Random, "random entries"),
+    ];
+    let is_measured = |&path: &&'static Path| facts.log(Case { path, ..marked.subject }).is_some();
+    let paths = [CONSTANT, CONSTANT_SIZED, CONSTANT_PROGRAM, GLOBAL_RESTRICT, IMAGE, LOCAL]
+        .into_iter()
+        .filter(is_measured)
+        .collect_vec();
+    let column = |(pattern, name): (Pattern, &str)| {
+        let dot = |(&path, row)| {
+            let case = Case { path, pattern, ..marked.subject };
+            let speedup = match case == marked.subject {
+                true => marked.ratio.estimate(),
+                false => facts.speedup(case, Case { path: GLOBAL_CONST, ..case })?,
+            };
+            Some(Dot { is_marked: case == marked.subject, ..Dot::new(row, speedup) })
+        };
+        Series { name: name.into(), dots: paths.iter().zip(0..).filter_map(dot).collect() }
+    };
+    let stores = if marked.subject.alias { ", with a store in the loop" } else { "" };
+    let rows = paths.iter().map(|path| Row::named(path.words)).collect();
+    figure(
+        format!("Against __global const, on a table of {}{stores}", table(marked)),
+        "x",
+        Layout::Heat(rows),
+        patterns.map(column).into(),
+    )
+}
+
+fn copy(facts: &Facts, answer: &Answer, marked: Contrast) -> Figure {
+    let alike = answer
+        .contrasts
+        .iter()
+        .map(|each| each.subject)
+        .filter(|&case| Case { size: marked.subject.size, ..case } == marked.subject);
+    let cases = alike.unique().sorted_by_key(|case| case.size).collect_vec();
+    let bars = |(path, name): (&'static Path, &str)| {
+        let dot = |(&case, row): (&Case, u64)| {
+            let case = Case { path, ..case };
+            Some(Dot { is_marked: case == marked.subject, ..Dot::new(row, facts.gb_per_s(case)?) })
+        };
+        Series { name: name.into(), dots: cases.iter().zip(0..).filter_map(dot).collect() }
+    };
+    let rows = cases.iter().map(|case| Row::named(case.size.to_string())).collect();
+    let reads = sentence_case(adjective(marked.subject.pattern).unwrap_or_default());
+    let series = [(GLOBAL_CONST, "the original"), (READ_ONLY_COPY, "its read-only copy")].map(bars);
+    figure(format!("{reads} reads, by the size of the table"), " GB/s", Layout::Bars(rows), series.into())
+}
+
+fn same_address(_: &Facts, answer: &Answer, marked: Contrast) -> Figure {
+    let is_telling =
+        |path: &&Path| ![READ_ONLY_COPY, CONSTANT_SIZED].contains(path) || *path == marked.subject.path;
+    let paths =
+        answer.contrasts.iter().map(|each| each.subject.path).unique().filter(is_telling).collect_vec();
+    // Work-groups are timed in two ways, and the chart shows the one that the answer speaks of.
+    let sharing = if let Pattern::Hot(sharing) = marked.subject.pattern { sharing } else { Sharing::Hidden };
+    let bars = |(pattern, name): (Pattern, &str)| {
+        let dot = |(&path, row): (&&Path, u64)| {
+            let mut costs = [&marked].into_iter().chain(&answer.contrasts);
+            let cost = costs.find(|each| (each.subject.path, each.subject.pattern) == (path, pattern))?;
+            Some(Dot { is_marked: cost.subject == marked.subject, ..Dot::new(row, cost.ratio.estimate()) })
+        };
+        Series { name: name.into(), dots: paths.iter().zip(0..).filter_map(dot).collect() }
+    };
+    let series = [
+        (Pattern::Distinct(1), "shared by a wave's lanes"),
+        (Pattern::Hot(sharing), "shared by all work-groups"),
+    ]
+    .map(bars);
+    let rows = paths.iter().map(|path| Row::named(path.words)).collect();
+    figure(
+        "Time for one address, over the time for an address each".into(),
+        "x",
+        Layout::Bars(rows),
+        series.into(),
+    )
+}
+
+/// The rates of the cases to which `x_of` gives a place.
+fn curve(facts: &Facts, name: String, x_of: impl Fn(Case) -> Option<u64>) -> Series {
+    let dots = facts.cases().filter_map(|case| Some(Dot::new(x_of(case)?, facts.gb_per_s(case)?)));
+    Series { name, dots: dots.unique_by(|dot| dot.x).collect() }
+}
+
+/// A line chart that marks the gap between a contrast's two cases at `x`. The contrast must be a speedup.
+fn lines(facts: &Facts, marked: Contrast, x: u64, x_label: &str) -> Layout {
+    let rates =
+        [marked.subject, marked.control].map(|case| facts.gb_per_s(case).map_or(0.0, |rate| rate.median));
+    let speedup = marked.times();
+    let label = if times(speedup) == "1x" { "the same".into() } else { faster_or_slower(speedup) };
+    let x_is_bytes = matches!(marked.subject.pattern, Pattern::GroupStride(_));
+    Layout::Lines {
+        x_label: x_label.into(),
+        x_is_bytes,
+        marks: vec![Mark { x, label, between: Some(rates) }],
+    }
+}
+
+fn overlap(facts: &Facts, _: &Answer, marked: Contrast) -> Figure {
+    let apart =
+        |case: Case| if let Pattern::Apart(words) = case.pattern { Some(u64::from(words)) } else { None };
+    let series = [marked.control, marked.subject].map(|like| {
+        let name = format!("vload{0}, which overlaps below {0}", like.element.width);
+        curve(facts, name, |case| apart(case).filter(|_| Case { pattern: like.pattern, ..case } == like))
+    });
+    let layout = lines(
+        facts,
+        marked.inverse(),
+        apart(marked.subject).unwrap_or(0),
+        "words between the starts of neighbouring work-items",
+    );
+    figure(
+        format!("Through {}, in a table of {}", marked.subject.path.words, table(marked)),
+        " GB/s",
+        layout,
+        series.into(),
+    )
+}
+
+fn width(facts: &Facts, answer: &Answer, marked: Contrast) -> Figure {
+    let tables =
+        answer.contrasts.iter().unique_by(|each| each.subject.size).sorted_by_key(|each| each.subject.size);
+    let series = tables.cartesian_product([(Load::Pointer, "pointer"), (Load::Vload, "vloadN")]).map(
+        |(&like, (load, spelling))| {
+            curve(facts, format!("{}, {spelling}", table(like)), |case| {
+                (case == Case { load, ..like.subject.width(case.element.width) })
+                    .then_some(case.element.width.into())
+            })
+        },
+    );
+    let layout = lines(facts, marked, marked.subject.element.width.into(), "32-bit words in one load");
+    figure("Consecutive reads through __global const".into(), " GB/s", layout, series.collect())
+}
+
+fn strides(facts: &Facts, _: &Answer, marked: Contrast) -> Figure {
+    let stride =
+        |case: Case| if let Pattern::GroupStride(Bytes(bytes)) = case.pattern { Some(bytes) } else { None };
+    let series = [(0, "a power of two".into()), (TILE.0, format!("{TILE} more"))].map(|(padding, name)| {
+        curve(facts, name, |case| {
+            let is_alike = Case { pattern: marked.subject.pattern, ..case } == marked.subject;
+            stride(case)?
+                .checked_sub(padding)
+                .filter(|&bytes| is_alike && bytes.is_power_of_two() && bytes > TILE.0)
+        })
+    });
+    let layout =
+        lines(facts, marked.inverse(), stride(marked.subject).unwrap_or(0), "stride between work-groups");
+    let accesses = if marked.subject.operation == Operation::Write { "Stores to" } else { "Reads of" };
+    figure(format!("{accesses} a table of {}", table(marked)), " GB/s", layout, series.into())
+}
+
+/// One comparison on every device, of those that most devices have: the largest effect that an answer rests on,
+/// or else the first device's largest.
+pub fn across_devices(models: &[Model], question: usize, measured: Measured) -> Option<Figure> {
+    // A table in DRAM is as large as each device needs, and a tile as wide as it reads best.
+    let key = |contrast: &Contrast| match contrast.subject {
+        case @ Case { pattern: Pattern::GroupStride(_), .. } => Case { size: Bytes(0), ..case.width(1) },
+        case if contrast.is_in_dram => Case { size: Bytes(0), ..case },
+        case => case,
+    };
+    let contrasts = |model| Model::contrasts(model, question).iter().unique_by(|contrast| key(contrast));
+    let counts = models.iter().flat_map(contrasts).counts_by(key);
+    let ranked = models.iter().enumerate().flat_map(|(position, model)| {
+        let (counts, answer) = (&counts, &model.typical.card.answers[question]);
+        let lead = answer.marked.filter(|_| matches!(answer.verdict, YesOrNo::Yes | YesOrNo::Depends));
+        contrasts(model).map(move |contrast| {
+            let is_lead = lead.is_some_and(|lead| lead.subject == contrast.subject);
+            ((counts[&key(contrast)], is_lead, Reverse(position), (contrast.times() * 1e3) as u64), contrast)
+        })
+    });
+    let (_, chosen) = ranked.max_by_key(|&(rank, _)| rank).filter(|&((count, ..), _)| count > 1)?;
+
+    let (mut rows, mut dots) = (Vec::new(), Vec::new());
+    for model in models {
+        if let Some(contrast) = contrasts(model).find(|contrast| key(contrast) == key(chosen)) {
+            dots.push(Dot::new(rows.len() as u64, contrast.ratio.estimate()));
+            rows.push(Row { name: model.name.clone(), device: Some(model.typical.slug.clone()) });
+        }
+    }
+    let Wording { subject, control, mut condition } =
+        Wording::of(chosen.subject, chosen.control, chosen.is_in_dram);
+    if key(chosen).size == Bytes(0) {
+        condition = condition.replace(&table(*chosen), "a large table").split(" at width").next()?.into();
+    }
+    let name = if measured == Measured::Speedup { "speedup" } else { "slowdown" };
+    Some(Figure {
+        title: format!("The {name} of {subject}, against {control}"),
+        subtitle: format!("The same case on each device{condition}. 1x is no difference."),
+        unit: "x",
+        layout: Layout::Bars(rows),
+        series: vec![Series { name: name.into(), dots }],
+    })
+}
