@@ -6,6 +6,8 @@ use crate::model::case::{Case, Pattern, TILE};
 use itertools::{Itertools, iproduct};
 
 const MOST_CHANNELS: u64 = 64;
+/// At longer strides, the work-groups that run together wrap round the table into other channels.
+const LONGEST_FITTED: Bytes = Bytes::kib(33);
 /// A stride's cost fits if it is within this factor of what the channels would make it.
 const TOLERANCE: f64 = 1.3;
 
@@ -26,7 +28,8 @@ impl Channels {
             }
             _ => None,
         };
-        let rates = facts.cases().filter_map(rate).collect_vec();
+        let rates =
+            facts.cases().filter_map(rate).filter(|&(stride, _)| stride <= LONGEST_FITTED).collect_vec();
         let best = rates.iter().map(|&(_, rate)| rate).reduce(f64::max)?;
         let misfits = |channels: &Self| {
             let is_off = |&&(stride, rate): &&(Bytes, f64)| {
@@ -36,7 +39,6 @@ impl Channels {
         };
         let all = iproduct!(1..=MOST_CHANNELS, 0..5)
             .map(|(count, power)| Self { count, interleave: Bytes(TILE.0 << power) });
-        // The longest strides wrap round the table and cost less, so a few may be off.
         let fit = all.min_by_key(misfits).filter(|fit| fit.count > 1 && misfits(fit) * 6 <= rates.len())?;
         // Twice as many channels must be ruled out, or the cost may not have stopped growing.
         (misfits(&Self { count: fit.count * 2, ..fit }) > misfits(&fit)).then_some(fit)

@@ -36,6 +36,7 @@ fn card_changes(comparison: &RunComparison) -> Vec<String> {
 pub fn text(comparison: &RunComparison) -> String {
     let RunComparison { sides, cases, topics, .. } = comparison;
     let mut lines = card_changes(comparison);
+    lines.push(String::new());
     let unclear = cases.changes.iter().filter(|change| change.verdict == Verdict::Unclear).count();
     lines.push(wrap("", &match cases.overall() {
         None => "The runs have no measured case in common.".into(),
@@ -79,7 +80,7 @@ pub fn text(comparison: &RunComparison) -> String {
     lines.extend((!topics.is_empty()).then(|| "\nDetails that changed:".into()));
     for changed in topics {
         let change = format!(
-            "{}, on {}. Was: {}. Now: {}.",
+            "In {}, on {}. Was: {}. Now: {}.",
             changed.experiment, changed.topic, changed.old, changed.new
         );
         lines.push(wrap("  - ", &one_line(&change)));

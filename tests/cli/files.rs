@@ -50,8 +50,10 @@ fn with_loss(share: f64, is_hit: impl Fn(u64) -> bool) -> String {
 
 #[test]
 fn format_1_opens_whole() {
-    let (ran, [markdown, cases]) = report(Path::new(FORMAT_1), 0);
-    assert_eq!(ran.stderr, "");
+    let out = tempfile::tempdir().unwrap();
+    assert_eq!(pocl().args(["report", FORMAT_1, "--out"]).arg(out.path()).exits(0).stderr, "");
+    let [page, cases] =
+        ["index.html", "cases.csv"].map(|name| fs::read_to_string(out.path().join(name)).unwrap());
     let text = fs::read_to_string(FORMAT_1).unwrap();
     for status in ["measured", "unsupported"] {
         assert_eq!(
@@ -62,12 +64,12 @@ fn format_1_opens_whole() {
     for part in [
         "32 banks",
         "up to about 2 KiB",
-        "the cheapest cure is dropping volatile",
+        "The cheapest cure is dropping volatile",
         "never repaid",
-        "nothing beats width 1",
+        "Nothing beats width 1",
         "ld.const",
     ] {
-        assert_has(&markdown, part);
+        assert_has(&page, part);
     }
 }
 

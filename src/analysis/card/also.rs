@@ -5,6 +5,7 @@ use super::weigh::{CONFLICT, GAIN, Scales};
 use crate::analysis::details::{banks, levels};
 use crate::analysis::facts::{Contrast, Facts};
 use crate::analysis::words::times;
+use crate::base::text::count;
 use crate::base::units::{Bytes, figure};
 use crate::model::case::{Case, Load, Operation, Pattern};
 use crate::model::path::{GLOBAL_CONST, IMAGE, LOCAL};
@@ -105,5 +106,14 @@ fn wide_stores(facts: &Facts) -> Option<(f64, String)> {
     let losses = Scales::new(CONFLICT, &[&costs]).weigh(costs);
     let (worst, width) =
         (losses.lead()?.times(), losses.shown.iter().map(|loss| loss.subject.element.width).min()?);
-    Some((worst, format!("Keep stores below width {width} (up to {}).", times(worst))))
+    let widest_fast =
+        losses.tested.iter().map(|cost| cost.subject.element.width).filter(|&each| each < width).max();
+    Some((
+        worst,
+        format!(
+            "Store no wider than {} (up to {}).",
+            count(widest_fast.unwrap_or(1) as usize, "word"),
+            times(worst)
+        ),
+    ))
 }

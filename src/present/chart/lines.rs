@@ -65,7 +65,7 @@ pub fn draw(figure: &Figure, x_label: &str, x_is_bytes: bool, marks: &[Mark]) ->
             }
         }
         for (mark, (line, centre, label)) in marks.iter().zip(&labels) {
-            let (x, label_y) = (x_of(mark.x), top - 9 - line * LINE_HEIGHT);
+            let (x, label_y) = (x_of(mark.x), top - 13 - line * LINE_HEIGHT);
             let ends = mark.between.map(|values| values.map(y_of));
             canvas.line(&[(x, top - 2), (x, ends.map_or(down.0, |[a, b]| a.min(b)))], FAINT_INK, 1);
             if let Some([a, b]) = ends {
