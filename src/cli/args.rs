@@ -40,7 +40,7 @@ pub enum Command {
     Advise(super::advise::Args),
     /// Try other ways of declaring and allocating what your own kernel reads
     Tune(Box<super::tune::Args>),
-    /// Show the load instruction that each path compiles to
+    /// Show the load instructions that each path, or your own kernel, compiles to
     Explain(super::explain::Args),
     /// Test whether the driver keeps to the OpenCL specification
     Check(super::check::Args),

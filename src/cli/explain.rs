@@ -1,40 +1,65 @@
 //! The command line of `explain`.
 
-use crate::base::{Usage, stderr};
+use crate::base::{Usage, stderr, text};
 use crate::cli::args::DeviceArgs;
 use crate::cli::console::{self, Outcome};
-use crate::diagnose::explain::{Clang, device, offline};
-use crate::driver;
+use crate::cli::tune::definition;
+use crate::diagnose::explain::file::{self, Source};
+use crate::diagnose::explain::targets::{self, Gpu};
+use crate::diagnose::explain::{ClangOptions, device, offline};
+use crate::driver::Found;
 use crate::engine::Connection;
 use crate::model::device::Device;
-use crate::model::results::explanation::Explanation;
-use crate::present::explanation as render;
+use crate::model::results::explanation::{Explanation, FileExplanation, gather};
+use crate::present::explanation::Page;
+use crate::tune::{Compiler, KernelFile};
 use anyhow::{Result, anyhow, bail};
 use itertools::Itertools;
 use serde::Serialize;
 use std::env;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
-Compiles the kernel that is timed, for every path, with a uniform and a per-lane address, without and \
-with a store that may alias the table. Nothing is timed.
+With a file, lists every load of its kernels with the source line, and their registers and spills. \
+Without one, shows the load on each path of the kernel that `run` times, with a uniform and a per-lane \
+address, without and with a store that may alias the table. Nothing is timed.
 
 On a device it reads the program binary: NVIDIA's PTX, with the machine code if ptxas and nvdisasm are \
-on the PATH, or AMD's code if llvm-objdump is.
+on the PATH, or AMD's code if llvm-objdump is. --target needs clang for AMD, and ocloc for Intel.
 
 Examples:
   clmembench explain
-  clmembench explain --target gfx906 gfx1100")]
+  clmembench explain --target gfx1100 dg2
+  clmembench explain blur.cl --kernel blur_rows -D RADIUS=3 --target gfx1030")]
 pub struct Args {
+    /// Your OpenCL C file [default: the kernel that is timed]
+    #[arg(value_name = "FILE.cl")]
+    pub file: Option<PathBuf>,
+    /// The kernel to explain [default: all in the file]
+    #[arg(long, value_name = "NAME")]
+    pub kernel: Option<String>,
+    /// Define a macro for the compiler
+    #[arg(short = 'D', long = "define", value_name = "NAME[=VALUE]", value_parser = definition)]
+    pub definitions: Vec<String>,
+    /// Let the compiler look for headers in this folder, as well as beside the file
+    #[arg(short = 'I', long = "include", value_name = "DIR")]
+    pub include_folders: Vec<PathBuf>,
+    /// Other options that your program builds with, such as -cl-fast-relaxed-math
+    #[arg(long, value_name = "OPTIONS", allow_hyphen_values = true)]
+    pub build_options: Option<String>,
     #[command(flatten)]
     pub device: DeviceArgs,
-    /// Compile with clang for these AMD GPUs, such as tahiti, gfx906 or gfx1100. Needs no GPU and no OpenCL
+    /// Compile for these GPUs, such as AMD's gfx906 or gfx1100, or Intel's tgllp, dg2 or pvc. Needs no GPU
+    /// and no OpenCL
     #[arg(long, value_name = "ARCH", num_args = 1.., value_delimiter = ',')]
     pub target: Vec<String>,
-    /// The compiler for --target [default: clang, else the newest clang-NN on the PATH]
+    /// The compiler for AMD targets [default: clang, else the newest clang-NN on the PATH]
     #[arg(long, value_name = "PROGRAM", requires = "target")]
     pub clang: Option<PathBuf>,
+    /// The folder of AMD's device library, which a file needs for AMD targets [default: the installed one]
+    #[arg(long, value_name = "DIR", requires = "target")]
+    pub rocm_device_lib_path: Option<PathBuf>,
     /// Print JSON
     #[arg(long)]
     pub json: bool,
@@ -49,52 +74,145 @@ struct Explained {
     heading: String,
     device: Option<Device>,
     #[serde(flatten)]
-    explanation: Explanation,
-    notes: Vec<String>,
+    subject: Subject,
     failed: bool,
 }
 
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Subject {
+    Paths {
+        #[serde(flatten)]
+        explanation: Explanation,
+        notes: Vec<String>,
+    },
+    File(FileExplanation),
+}
+
 impl Explained {
-    fn new(heading: String, device: Option<Device>, (explanation, failed): (Explanation, bool)) -> Self {
-        Self { heading, device, notes: explanation.notes(), explanation, failed }
+    fn paths(heading: String, device: Option<Device>, (explanation, failed): (Explanation, bool)) -> Self {
+        Self { heading, device, subject: Subject::Paths { notes: explanation.notes(), explanation }, failed }
+    }
+
+    fn file(heading: String, device: Option<Device>, explanation: FileExplanation) -> Self {
+        Self { heading, device, failed: !explanation.errors.is_empty(), subject: Subject::File(explanation) }
+    }
+
+    /// There is none for a file of which nothing was built.
+    fn page(&self) -> Option<Page> {
+        match &self.subject {
+            Subject::Paths { explanation, .. } => Some(Page::of_paths(&self.heading, explanation)),
+            Subject::File(file) if self.failed && file.kernels.is_empty() => None,
+            Subject::File(file) => Some(Page::of_file(&self.heading, file)),
+        }
     }
 }
 
 pub fn run(args: &Args) -> Result<Outcome> {
-    let all = if args.target.is_empty() { on_devices(args)? } else { vec![for_targets(args)?] };
+    let (path, typed_targets) = file_and_targets(args);
+    let all = match path {
+        Some(path) => explain_file(args, path, typed_targets)?,
+        None => explain_paths(args, typed_targets)?,
+    };
     if args.json {
         console::print_json(&all)?;
     } else {
-        let render = if args.markdown { render::markdown } else { render::plain };
-        console::print(&all.iter().map(|one| render(&one.heading, &one.explanation)).join("\n\n"))?;
+        let render = if args.markdown { Page::markdown } else { Page::plain };
+        let pages = all.iter().filter_map(Explained::page).map(|page| render(&page)).join("\n\n");
+        if !pages.is_empty() {
+            console::print(&pages)?;
+        }
     }
+    say_build_errors(&all);
     Ok(Outcome::failed_if(all.iter().any(|one| one.failed)))
 }
 
-fn on_devices(args: &Args) -> Result<Vec<Explained>> {
-    let timeout = args.device.deadline.timeout;
-    let chosen = args.device.all()?;
-    let explain = |found: driver::Found| {
-        let label = found.device.label();
-        stderr::say(&format!("Building the timed kernels on {label}"));
-        let result = device::explain(Connection::new(&found, timeout)).unwrap_or_else(|error| {
-            let remark = format!("Nothing could be built: {error}. `clmembench check` tests the driver.");
-            (Explanation { listings: Vec::new(), remarks: vec![remark] }, true)
-        });
-        let heading = format!("Loads on {label}, driver {}", found.device.driver_version);
-        Explained::new(heading, Some(found.device), result)
-    };
-    Ok(chosen.into_iter().map(explain).collect())
+/// `--target` takes any number of words, so it also takes a file that follows them.
+fn file_and_targets(args: &Args) -> (Option<&Path>, &[String]) {
+    match (&args.file, &args.target[..]) {
+        (None, [targets @ .., last]) if !targets.is_empty() && last.contains(['.', '/', '\\']) => {
+            (Some(Path::new(last)), targets)
+        }
+        (file, targets) => (file.as_deref(), targets),
+    }
 }
 
-fn for_targets(args: &Args) -> Result<Explained> {
+fn gpus(args: &Args, typed: &[String]) -> Result<Vec<Gpu>> {
     // A device named only by CLMEMBENCH_DEVICE is a default, so it does not conflict with --target.
     if args.device.device.is_some() && args.device.device != env::var("CLMEMBENCH_DEVICE").ok() {
         bail!(Usage("--target compiles without a device. Give either --device or --target".into()));
     }
-    let (clang, architectures) =
-        Clang::choose(args.clang.as_deref(), &args.target, args.device.deadline.timeout)?;
-    let result = offline::explain(&clang, &architectures)
-        .map_err(|cause| anyhow!("{cause}. Name another compiler with --clang"))?;
-    Ok(Explained::new("Loads on AMD GPUs: compiler output, not timing".into(), None, result))
+    let options =
+        ClangOptions { program: args.clang.clone(), device_library: args.rocm_device_lib_path.clone() };
+    targets::choose(typed, &options, args.device.deadline.timeout)
+}
+
+fn explain_paths(args: &Args, typed_targets: &[String]) -> Result<Vec<Explained>> {
+    let for_a_file = [
+        ("--kernel", args.kernel.is_some()),
+        ("-D", !args.definitions.is_empty()),
+        ("-I", !args.include_folders.is_empty()),
+        ("--build-options", args.build_options.is_some()),
+        ("--rocm-device-lib-path", args.rocm_device_lib_path.is_some()),
+    ];
+    if let Some((flag, _)) = for_a_file.iter().find(|(_, is_given)| *is_given) {
+        bail!(Usage(format!("{flag} applies to your own kernel. Give its file: clmembench explain FILE.cl")));
+    }
+    if !typed_targets.is_empty() {
+        let result = offline::explain(&gpus(args, typed_targets)?).map_err(|cause| anyhow!(cause))?;
+        return Ok(vec![Explained::paths(
+            "Loads on each path: compiler output, not timing".into(),
+            None,
+            result,
+        )]);
+    }
+    let explain = |found: Found| {
+        let label = found.device.label();
+        stderr::say(&format!("Building the timed kernels on {label}"));
+        let result =
+            device::explain(Connection::new(&found, args.device.deadline.timeout)).unwrap_or_else(|error| {
+                let remark = format!("Nothing could be built: {error}. `clmembench check` tests the driver.");
+                (Explanation { listings: Vec::new(), remarks: vec![remark] }, true)
+            });
+        let heading = format!("Loads on {label}, driver {}", found.device.driver_version);
+        Explained::paths(heading, Some(found.device), result)
+    };
+    Ok(args.device.all()?.into_iter().map(explain).collect())
+}
+
+fn explain_file(args: &Args, path: &Path, typed_targets: &[String]) -> Result<Vec<Explained>> {
+    let file = KernelFile::read(path)?;
+    let options = args.build_options.as_deref().unwrap_or("");
+    let compiler = Compiler::new(path, &file, &args.definitions, &args.include_folders, options)?;
+    let source = Source {
+        program: compiler.source(&file.text),
+        options: compiler.options.clone(),
+        name: file.name,
+        text: file.text,
+        kernel: args.kernel.clone(),
+    };
+    if !typed_targets.is_empty() {
+        let explanation = file::for_targets(&source, &gpus(args, typed_targets)?)?;
+        let heading = format!("Loads of {}: compiler output, not timing", source.name);
+        return Ok(vec![Explained::file(heading, None, explanation)]);
+    }
+    let timeout = args.device.deadline.timeout;
+    let explain = |found: Found| {
+        let explanation = file::on_device(&source, Connection::new(&found, timeout), timeout)?;
+        let device = found.device;
+        let heading =
+            format!("Loads of {} on {}, driver {}", source.name, device.label(), device.driver_version);
+        Ok(Explained::file(heading, Some(device), explanation))
+    };
+    args.device.all()?.into_iter().map(explain).collect()
+}
+
+fn say_build_errors(all: &[Explained]) {
+    let errors = all.iter().flat_map(|one| match &one.subject {
+        Subject::File(file) => &file.errors[..],
+        Subject::Paths { .. } => &[],
+    });
+    for (message, targets) in gather(errors.map(|error| (&error.message, &error.target))) {
+        console::say_error(&anyhow!("the file could not be built for {}:\n{message}", text::list(&targets)));
+    }
 }

@@ -156,7 +156,7 @@ fn tolerance(typed: &str) -> Result<f64, String> {
 }
 
 /// Turns a `-D` option into the text that follows `#define`.
-fn definition(typed: &str) -> Result<String, String> {
+pub(super) fn definition(typed: &str) -> Result<String, String> {
     let (name, value) = typed.trim().split_once('=').unwrap_or((typed.trim(), "1"));
     let is_name = name.starts_with(|c: char| c.is_alphabetic() || c == '_')
         && name.split('(').next().is_some_and(|name| name.chars().all(|c| c.is_alphanumeric() || c == '_'));

@@ -1,8 +1,9 @@
 //! Explains the program binaries that a driver gave, whichever of them can be read.
 
+use super::amd_object::{self, Disassembler};
 use super::code::Code;
 use super::dialect::{amd, ptx};
-use super::tool::{Scratch, Tool, ToolFolders};
+use super::tool::ToolFolders;
 use super::{KERNEL, nvidia, omissions};
 use crate::model::case::Case;
 use crate::model::results::explanation::{Explanation, Listing, gather};
@@ -17,11 +18,13 @@ const TOOL_TIME: Duration = Duration::from_secs(30);
 /// `EM_AMDGPU`, as the bytes of an ELF header's `e_machine`.
 const AMD_MACHINE: [u8; 2] = [224, 0];
 
+pub(super) const FROM_DRIVER: &str = "from the driver's program binary";
+
 /// A case, and the program binary of its kernel.
 pub type Binary = (Case, Vec<u8>);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Format {
+pub(super) enum Format {
     Ptx,
     /// What ROCm's driver gives.
     AmdObject,
@@ -30,7 +33,7 @@ enum Format {
 }
 
 impl Format {
-    fn of(binary: &[u8]) -> Self {
+    pub fn of(binary: &[u8]) -> Self {
         let has = |directive| ptx::directive(&as_text(binary), directive).is_some();
         match binary {
             [] => Self::Unreadable("empty"),
@@ -68,7 +71,7 @@ pub(super) fn with_tools(binaries: &[Binary], folders: &ToolFolders) -> Explanat
             Format::AmdObject => explain_amd(&mut explanation, &binaries, folders, deadline),
             Format::Unreadable(what) => explanation.remarks.push(format!(
                 "This driver's program binary is {what}, so its loads cannot be shown. PTX and AMD GPU code \
-                 can be read, and `clmembench explain --target gfx906` needs no GPU."
+                 can be read, and `clmembench explain --target gfx906 dg2` shows an AMD and an Intel GPU without one."
             )),
         }
     }
@@ -76,30 +79,18 @@ pub(super) fn with_tools(binaries: &[Binary], folders: &ToolFolders) -> Explanat
 }
 
 fn explain_amd(explanation: &mut Explanation, objects: &[Binary], folders: &ToolFolders, deadline: Instant) {
-    let disassemblers = folders.find_versions("llvm-objdump");
-    if disassemblers.is_empty() {
-        return explanation.remarks.push(
-            "The driver's machine code is not shown, because llvm-objdump is not on the PATH. It comes with \
-             LLVM and with ROCm."
-                .into(),
-        );
-    }
+    let disassembler = match Disassembler::find(folders) {
+        Ok(disassembler) => disassembler,
+        Err(remark) => return explanation.remarks.push(remark),
+    };
     let codes = each_distinct(objects, |object| {
-        let scratch = Scratch::new(deadline)?;
-        scratch.write("kernel.o", object)?;
-        let disassemble = |tool: &Tool| {
-            let [listing, _] = scratch.run(tool, &["--disassemble", "--symbolize-operands", "kernel.o"])?;
-            amd::parse(&listing).ok_or_else(no_kernel)
-        };
-        // An older LLVM may know neither the GPU nor the option.
-        let first = disassemble(&disassemblers[0]);
-        first.or_else(|cause| disassemblers[1..].iter().find_map(|tool| disassemble(tool).ok()).ok_or(cause))
+        amd::parse(&disassembler.listing(object, deadline)?, KERNEL).ok_or_else(|| no_kernel(KERNEL))
     });
-    add_listing(explanation, "Machine code", "from the driver's program binary, read by llvm-objdump", codes);
+    add_listing(explanation, "Machine code", amd_object::ORIGIN, codes);
 }
 
-pub(super) fn no_kernel() -> String {
-    format!("the code has no kernel {KERNEL}")
+pub(super) fn no_kernel(name: &str) -> String {
+    format!("the code has no kernel {name}")
 }
 
 /// What `work` makes of each case's input. Equal inputs are worked on once, the rest in parallel.
@@ -157,7 +148,8 @@ mod tests {
 #[cfg(all(test, target_os = "linux"))]
 mod llvm_tests {
     use super::*;
-    use crate::diagnose::explain::clang::Clang;
+    use crate::diagnose::explain::clang::{Clang, ClangOptions};
+    use crate::diagnose::explain::tool::Scratch;
     use crate::diagnose::explain::{SEED, cases};
     use crate::model::path::{GLOBAL_CONST, LOCAL};
     use crate::suite::workload::Workload;
@@ -175,12 +167,12 @@ mod llvm_tests {
         let arguments =
             ["--target=amdgcn-amd-amdhsa", "-mcpu=gfx906", "-c", "kernel.s", "-o", object.to_str().unwrap()];
         scratch.run(&clang.tool, &arguments).unwrap();
-        (fs::read(&object).unwrap(), amd::parse(&assembly).unwrap())
+        (fs::read(&object).unwrap(), amd::parse(&assembly, KERNEL).unwrap())
     }
 
     #[test]
     fn an_amd_object_shows_the_loads_of_its_assembly() {
-        let clang = Clang::choose(None, &["gfx906".into()], TOOL_TIME).unwrap().0;
+        let clang = Clang::choose(&ClangOptions::default(), &["gfx906"], TOOL_TIME).unwrap().unwrap();
         let chosen = cases().into_iter().filter(|case| [GLOBAL_CONST, LOCAL].contains(&case.path));
         let (binaries, expected): (Vec<_>, Vec<_>) = chosen
             .map(|case| {

@@ -1,41 +1,48 @@
 //! The user's clang, as a compiler for AMD GPUs.
 
+use super::binaries::no_kernel;
+use super::code::Code;
+use super::dialect::amd;
+use super::file::{Build, BuiltKernel, Source};
+use super::targets::{Abilities, Compiler, INPUT, SIZED_CONSTANTS_PROBE};
 use super::tool::{Scratch, Tool, ToolFolders};
+use super::{KERNEL, device_library, resources};
 use crate::base::Usage;
-use crate::base::names;
 use crate::model::device::Traits;
 use crate::suite::workload::program::Program;
-use anyhow::{Result, anyhow, bail};
-use itertools::Itertools;
-use std::path::Path;
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 const BUILTINS: &str = include_str!("amd_builtins.cl");
-const FOR_AMD: [&str; 2] = ["--target=amdgcn-amd-amdhsa", "-nogpulib"];
+pub(super) const FOR_AMD: &str = "--target=amdgcn-amd-amdhsa";
 const INSTALL: &str = "Install clang from LLVM (the package clang on most systems), or name one with --clang";
 
-/// Its assembly states the size of a wave, and names a second kernel if the attribute is known.
-const TRAITS_SOURCE: &str = "
-__kernel void any(void) {}
-#if __has_attribute(max_constant_size)
-__kernel void sized_constants(void) {}
-#endif";
+/// What the user chose. The rest is looked for.
+#[derive(Default)]
+pub struct ClangOptions {
+    pub program: Option<PathBuf>,
+    pub device_library: Option<PathBuf>,
+}
 
 pub struct Clang {
     pub tool: Tool,
-    /// The time limit of each run.
+    /// The time limit of each build.
     timeout: Duration,
-    /// Such as `clang 15`.
-    pub label: String,
-    /// The GPUs that it compiles for.
+    label: String,
     architectures: Vec<String>,
+    device_library: Option<PathBuf>,
 }
 
 impl Clang {
-    /// The first clang that knows all of the `typed` architectures, and its names for them.
-    pub fn choose(named: Option<&Path>, typed: &[String], timeout: Duration) -> Result<(Self, Vec<String>)> {
+    /// The first clang that knows all of the `typed` architectures, or else the first that knows any
+    /// AMD GPU. The inner error says why there is none.
+    pub fn choose(
+        options: &ClangOptions,
+        typed: &[&str],
+        timeout: Duration,
+    ) -> Result<Result<Self, String>, Usage> {
         let folders = ToolFolders::from_environment();
-        let tools = match named {
+        let tools = match &options.program {
             None => folders.find_versions("clang"),
             Some(name) => {
                 let refusal =
@@ -43,28 +50,23 @@ impl Clang {
                 vec![folders.find(name).ok_or_else(refusal)?]
             }
         };
-        let (mut unknown, mut unusable) = (None, None);
+        let mut others = Vec::new();
         for tool in tools {
-            match Self::examine(tool, timeout) {
-                Ok(clang) => match clang.resolve(typed) {
-                    Ok(architectures) => return Ok((clang, architectures)),
-                    Err(usage) => unknown = unknown.or(Some(usage)),
-                },
-                Err(cause) => unusable = unusable.or(Some(cause)),
+            match Self::examine(tool, options, timeout) {
+                Ok(clang) if typed.iter().all(|typed| clang.resolve(typed).is_some()) => {
+                    return Ok(Ok(clang));
+                }
+                other => others.push(other),
             }
         }
-        match (unknown, unusable) {
-            (Some(usage), _) => Err(usage.into()),
-            (None, Some(cause)) => Err(anyhow!("{cause}. {INSTALL}")),
-            (None, None) => {
-                bail!("--target needs clang, and there is no clang or clang-NN on the PATH. {INSTALL}")
-            }
-        }
+        let none = || Err("there is no clang or clang-NN on the PATH".into());
+        let best = others.into_iter().min_by_key(Result::is_err).unwrap_or_else(none);
+        Ok(best.map_err(|cause| format!("AMD GPUs need clang, but {cause}. {INSTALL}")))
     }
 
-    fn examine(tool: Tool, timeout: Duration) -> Result<Self, String> {
+    fn examine(tool: Tool, options: &ClangOptions, timeout: Duration) -> Result<Self, String> {
         let scratch = Scratch::new(Instant::now() + timeout)?;
-        let [stdout, stderr] = scratch.run(&tool, &[&FOR_AMD[..], &["--print-supported-cpus"]].concat())?;
+        let [stdout, stderr] = scratch.run(&tool, &[FOR_AMD, "-nogpulib", "--print-supported-cpus"])?;
         let lines = stdout.lines().chain(stderr.lines());
         let names =
             lines.filter_map(|line| line.strip_prefix('\t')).filter(|name| !name.starts_with("generic"));
@@ -74,38 +76,89 @@ impl Clang {
         }
         let [version, _] = scratch.run(&tool, &["-dumpversion"])?;
         let major: String = version.chars().take_while(char::is_ascii_digit).collect();
-        Ok(Self { tool, timeout, label: format!("clang {major}"), architectures })
+        let device_library = options.device_library.clone();
+        Ok(Self { tool, timeout, label: format!("clang {major}"), architectures, device_library })
     }
 
-    fn resolve(&self, typed: &[String]) -> Result<Vec<String>, Usage> {
-        let known = self.architectures.iter().map(|name| (name.as_str(), name.clone()));
-        let found = typed.iter().map(|typed| names::find("AMD target", typed, known.clone()));
-        found
-            .process_results(|names| names.unique().collect())
-            .map_err(|refusal| Usage(format!("in {}, {refusal}. Newer GPUs need a newer clang", self.label)))
-    }
-
-    pub fn traits(&self, architecture: &str) -> Result<Traits, String> {
-        let assembly = self.compile(architecture, TRAITS_SOURCE, &[])?;
-        let lanes =
-            assembly.lines().find_map(|line| line.split_once(".wavefront_size:")?.1.trim().parse().ok());
-        let wave_lanes = lanes
-            .filter(|lanes| *lanes > 0)
-            .ok_or_else(|| format!("{} states no wavefront size", self.label))?;
-        Ok(Traits { wave_lanes, sized_constants: assembly.contains("sized_constants") })
-    }
-
-    /// The assembly text of a timed kernel.
+    /// The assembly text of a timed kernel, which needs no device library.
     pub fn assembly(&self, architecture: &str, program: &Program) -> Result<String, String> {
-        self.compile(architecture, &[BUILTINS, &program.source()].concat(), &program.defines())
+        self.bare_assembly(architecture, &[BUILTINS, &program.source()].concat(), program.defines())
     }
 
-    fn compile(&self, architecture: &str, source: &str, defines: &[String]) -> Result<String, String> {
+    fn bare_assembly(
+        &self,
+        architecture: &str,
+        source: &str,
+        defines: Vec<String>,
+    ) -> Result<String, String> {
+        let arguments = [arguments(architecture), vec!["-nogpulib".into()], defines].concat();
+        self.scratch(source)?.run(&self.tool, &arguments).map(|[assembly, _]| assembly)
+    }
+
+    fn scratch(&self, source: &str) -> Result<Scratch, String> {
         let scratch = Scratch::new(Instant::now() + self.timeout)?;
-        scratch.write("kernel.cl", source)?;
-        let processor = format!("-mcpu={architecture}");
-        let mut arguments = vec![&*processor, "-cl-std=CL1.2", "-O3", "-S", "-o", "-", "kernel.cl"];
-        arguments.extend(FOR_AMD.into_iter().chain(defines.iter().map(String::as_str)));
-        scratch.run(&self.tool, &arguments).map(|[assembly, _]| assembly)
+        scratch.write(INPUT, source)?;
+        Ok(scratch)
+    }
+}
+
+/// These print the assembly.
+fn arguments(architecture: &str) -> Vec<String> {
+    let processor = format!("-mcpu={architecture}");
+    [FOR_AMD, &processor, "-cl-std=CL1.2", "-O3", "-S", "-o", "-", INPUT].map(String::from).into()
+}
+
+impl Compiler for Clang {
+    fn label(&self) -> &str {
+        &self.label
+    }
+
+    fn architectures(&self) -> &[String] {
+        &self.architectures
+    }
+
+    fn how_to_read(&self) -> &'static str {
+        "A short header stands in for AMD's device library. It chooses the instruction of the image path, so \
+         those rows show only that the loads are kept."
+    }
+
+    fn abilities(&self, architecture: &str) -> Result<Abilities, String> {
+        let probe = ["__kernel void any(void) {}", SIZED_CONSTANTS_PROBE].concat();
+        let kernels = resources::amd(&self.bare_assembly(architecture, &probe, Vec::new())?);
+        let lanes = kernels.first().and_then(|(_, resources)| resources.lanes).filter(|lanes| *lanes > 0);
+        let wave_lanes = lanes.ok_or_else(|| {
+            format!("{} states no wavefront size. Name another compiler with --clang", self.label)
+        })?;
+        let sized_constants = kernels.iter().any(|(name, _)| name == "sized_constants");
+        Ok(Abilities {
+            traits: Traits { wave_lanes, sized_constants },
+            has_images: true,
+            origin: format!("as {} compiles it for waves of {wave_lanes} lanes", self.label),
+        })
+    }
+
+    fn timed_code(&self, architecture: &str, program: &Program) -> Result<Code, String> {
+        amd::parse(&self.assembly(architecture, program)?, KERNEL).ok_or_else(|| no_kernel(KERNEL))
+    }
+
+    fn build(&self, architecture: &str, source: &Source) -> Result<Build, String> {
+        let scratch = self.scratch(&source.program)?;
+        let library =
+            device_library::link(&self.tool, architecture, self.device_library.as_deref(), &scratch)?;
+        // With a compilation folder of its own, clang would cut the paths of headers short.
+        let with_lines = ["-gline-tables-only", "-fdebug-compilation-dir=."].map(String::from).into();
+        let arguments =
+            [arguments(architecture), with_lines, library.arguments, source.option_words()].concat();
+        let assembly = scratch.compile(&self.tool, &arguments)?;
+        let kernel = |(name, resources): (String, _)| {
+            let code = amd::parse(&assembly, &name).ok_or_else(|| no_kernel(&name))?;
+            Ok(BuiltKernel { name, code, resources })
+        };
+        Ok(Build {
+            target: architecture.into(),
+            origin: format!("as {} compiles it", self.label),
+            kernels: resources::amd(&assembly).into_iter().map(kernel).collect::<Result<_, String>>()?,
+            notes: library.note.into_iter().collect(),
+        })
     }
 }

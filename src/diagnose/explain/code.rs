@@ -1,15 +1,16 @@
-//! A kernel's instructions, and which of them load the table.
+//! A kernel's instructions, its loads, and which of those load the table.
 //!
-//! A kernel also loads its parameters, an image's descriptor and the group's checksum, often with
+//! A timed kernel also loads its parameters, an image's descriptor and the group's checksum, often with
 //! the same instruction. Those loads run once; the table's are in a loop. The only other loop that
 //! loads is the one that stages a `__local` table, and only that one stores to local memory.
 
 use crate::base::text::fingerprint;
 use crate::model::case::{Case, Pattern};
-use crate::model::results::explanation::{Address, KernelLoads, Loads, gather};
+use crate::model::results::explanation::{Address, KernelLoads, LoadClass, Loads, gather};
 use itertools::Itertools;
 use petgraph::{algo::kosaraju_scc, graphmap::DiGraphMap};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
 
 /// A label or an instruction.
 #[derive(Clone, Debug, PartialEq)]
@@ -17,6 +18,39 @@ pub struct Line {
     /// Without comments or its address.
     pub text: String,
     pub role: Role,
+    pub place: Option<Place>,
+}
+
+/// Where in the source an instruction came from.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Place {
+    pub file: PathBuf,
+    pub line: u32,
+    pub column: Option<u32>,
+}
+
+impl Place {
+    /// Compilers write 0 for a line or a column that they do not know.
+    pub fn new(file: PathBuf, line: u32, column: u32) -> Option<Self> {
+        (line > 0).then(|| Self { file, line, column: (column > 0).then_some(column) })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Load {
+    /// With its cache modifiers, and without its operands.
+    pub instruction: String,
+    pub class: LoadClass,
+    /// What it fetches for one work-item. A texel whose size the code does not tell counts as one word.
+    pub bytes: u32,
+}
+
+/// A load in its kernel.
+#[derive(PartialEq)]
+pub struct FoundLoad<'a> {
+    pub load: &'a Load,
+    pub place: Option<&'a Place>,
+    pub in_loop: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -29,12 +63,12 @@ pub enum Role {
     },
     /// Execution never goes on to the next line.
     End,
-    /// A load that could be the table's.
-    Load {
-        instruction: String,
-        class: Option<&'static str>,
-        words: u32,
+    Call {
+        /// Whether the function's lines follow the kernel's.
+        is_listed: bool,
     },
+    /// Of anything that is not known to be an argument of the kernel.
+    Load(Load),
     LocalStore,
     Other,
 }
@@ -55,16 +89,33 @@ impl Code {
         }
     }
 
+    pub fn has_call(&self) -> bool {
+        self.0.iter().any(|line| matches!(line.role, Role::Call { .. }))
+    }
+
+    pub fn loads(&self) -> Vec<FoundLoad<'_>> {
+        let in_loops: HashSet<usize> = self.loops().flatten().collect();
+        let found = self.0.iter().enumerate().filter_map(|(at, line)| match &line.role {
+            Role::Load(load) => {
+                Some(FoundLoad { load, place: line.place.as_ref(), in_loop: in_loops.contains(&at) })
+            }
+            _ => None,
+        });
+        found.collect()
+    }
+
     pub fn table_loads(&self) -> Vec<Loads> {
         let is_staging = |lines: &[usize]| lines.iter().any(|&at| self.0[at].role == Role::LocalStore);
         let in_read_loops = self.loops().filter(|lines| !is_staging(lines)).flatten().sorted();
         let loads = in_read_loops.filter_map(|at| match &self.0[at].role {
-            Role::Load { instruction, class, words } => Some(((instruction, *class), *words)),
+            Role::Load(load) if load.class != LoadClass::Private => {
+                Some(((&load.instruction, load.class), load.bytes.div_ceil(4)))
+            }
             _ => None,
         });
-        let total = |((instruction, class), words): ((&String, Option<&str>), Vec<u32>)| Loads {
+        let total = |((instruction, class), words): ((&String, LoadClass), Vec<u32>)| Loads {
             instruction: instruction.clone(),
-            class: class.map(String::from),
+            class: Some(class),
             count: words.len() as u32,
             words: words.iter().sum(),
         };
@@ -100,9 +151,9 @@ mod tests {
                 _ if word.ends_with(':') => Role::Label,
                 _ if word == "end" => Role::End,
                 _ if word == "stage" => Role::LocalStore,
-                _ => Role::Load { instruction: word.into(), class: None, words: 1 },
+                _ => Role::Load(Load { instruction: word.into(), class: LoadClass::Global, bytes: 4 }),
             };
-            Line { text: word.trim_end_matches(':').into(), role }
+            Line { text: word.trim_end_matches(':').into(), role, place: None }
         };
         Code(words.split(' ').map(line).collect())
             .table_loads()

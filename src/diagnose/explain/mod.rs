@@ -1,20 +1,27 @@
-//! `clmembench explain`: the load instruction that each path compiles to.
+//! `clmembench explain`: the load instruction that each path, or each line of a user's file, compiles to.
 //!
-//! [`device`] and [`offline`] get the code of the timed kernels, [`dialect`] parses it, and [`code`]
-//! picks out the loads of the table.
+//! [`device`] and [`offline`] get the code of the timed kernels, and [`mod@file`] that of a user's.
+//! [`dialect`] parses it, and [`code`] picks out the loads.
 
+mod amd_object;
 mod binaries;
 mod clang;
 mod code;
 pub mod device;
+mod device_library;
 mod dialect;
+pub mod file;
+mod line_table;
 mod nvidia;
+mod ocloc;
 pub mod offline;
 mod recorder;
+mod resources;
+pub mod targets;
 mod tool;
 
 pub use binaries::{from_binaries, is_readable};
-pub use clang::Clang;
+pub use clang::ClangOptions;
 pub use recorder::Explainer;
 
 use crate::base::text;

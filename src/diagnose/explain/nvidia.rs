@@ -1,7 +1,7 @@
 //! NVIDIA's PTX, and the machine code that the offline assembler makes of it.
 
-use super::binaries::{Binary, add_listing, as_text, each_distinct, no_kernel};
-use super::code::Code;
+use super::KERNEL;
+use super::binaries::{Binary, FROM_DRIVER, add_listing, as_text, each_distinct, no_kernel};
 use super::dialect::{ptx, sass};
 use super::tool::{Scratch, Tool, ToolFolders};
 use crate::base::text;
@@ -10,30 +10,67 @@ use std::time::Instant;
 
 const TOOLS: [&str; 2] = ["ptxas", "nvdisasm"];
 
+pub const PTX_MISLEADS: &str = "PTX is not what runs. Its ld.const does not show that the constant cache is used: \
+    only LDC, ULDC or LDCU in the machine code does, and LDG is a load from global memory.";
+
 pub fn explain(explanation: &mut Explanation, binaries: &[Binary], folders: &ToolFolders, deadline: Instant) {
     let programs: &[_] = &Vec::from_iter(binaries.iter().map(|(case, binary)| (*case, as_text(binary))));
-    let codes = each_distinct(programs, |program| ptx::parse(program).ok_or_else(no_kernel));
-    add_listing(explanation, "PTX", "from the driver's program binary", codes);
-    explanation.remarks.push(
-        "PTX is not what runs. Its ld.const does not show that the constant cache is used: only LDC, ULDC or \
-         LDCU in the machine code does, and LDG is a load from global memory."
-            .into(),
-    );
-    let [Some(ptxas), Some(nvdisasm)] = TOOLS.map(|name| folders.find(name)) else {
-        let missing: Vec<_> = TOOLS.into_iter().filter(|name| folders.find(name).is_none()).collect();
-        return explanation.remarks.push(format!(
-            "The machine code is not shown, because the PATH lacks {}. Add the bin folder of the CUDA toolkit.",
-            text::list(&missing)
-        ));
+    let codes =
+        each_distinct(programs, |program| ptx::parse(program, KERNEL).ok_or_else(|| no_kernel(KERNEL)));
+    add_listing(explanation, "PTX", FROM_DRIVER, codes);
+    explanation.remarks.push(PTX_MISLEADS.into());
+    let assembler = match Assembler::find(folders) {
+        Ok(assembler) => assembler,
+        Err(remark) => return explanation.remarks.push(remark),
     };
-    let architecture = programs.first().and_then(|(_, program)| architecture(program).ok());
-    let release = release(&ptxas, deadline).map_or(String::new(), |release| format!(" {release}"));
-    let origin = format!(
-        "from the offline assembler (ptxas{release} for {}); the driver's own may differ",
-        architecture.unwrap_or_default()
-    );
-    let codes = each_distinct(programs, |program| assemble(program, &ptxas, &nvdisasm, deadline));
+    let origin = assembler.origin(programs.first().map_or("", |(_, program)| program), deadline);
+    let codes = each_distinct(programs, |program| {
+        let (listing, _) = assembler.assemble(program, deadline)?;
+        sass::parse(&listing, KERNEL).ok_or_else(|| no_kernel(KERNEL))
+    });
     add_listing(explanation, "Machine code", &origin, codes);
+}
+
+pub struct Assembler {
+    ptxas: Tool,
+    nvdisasm: Tool,
+}
+
+impl Assembler {
+    /// The error is a remark for the user.
+    pub fn find(folders: &ToolFolders) -> Result<Self, String> {
+        let [Some(ptxas), Some(nvdisasm)] = TOOLS.map(|name| folders.find(name)) else {
+            let missing: Vec<_> = TOOLS.into_iter().filter(|name| folders.find(name).is_none()).collect();
+            return Err(format!(
+                "The machine code is not shown, because the PATH lacks {}. Add the bin folder of the CUDA toolkit.",
+                text::list(&missing)
+            ));
+        };
+        Ok(Self { ptxas, nvdisasm })
+    }
+
+    pub fn origin(&self, program: &str, deadline: Instant) -> String {
+        let release = release(&self.ptxas, deadline).map_or(String::new(), |release| format!(" {release}"));
+        let architecture = architecture(program).unwrap_or_default();
+        format!("from the offline assembler (ptxas{release} for {architecture}); the driver's own may differ")
+    }
+
+    /// The listing of the machine code, and what the assembler said of each kernel's resources.
+    pub fn assemble(&self, program: &str, deadline: Instant) -> Result<(String, String), String> {
+        let scratch = Scratch::new(deadline)?;
+        let option = format!("-arch={}", architecture(program)?);
+        let mut arguments = vec![&*option, "kernel.ptx", "-o", "kernel.cubin", "--verbose"];
+        arguments.extend(ptx::directive(program, ".loc").map(|_| "--generate-line-info"));
+        let attempt = |program: &str| {
+            scratch.write("kernel.ptx", program)?;
+            scratch.run(&self.ptxas, &arguments)
+        };
+        let log = attempt(program)
+            .or_else(|refusal| attempt(&for_older_assembler(program, &refusal).ok_or(refusal)?))?;
+        let [listing, _] =
+            scratch.run(&self.nvdisasm, &["kernel.cubin", "--print-code", "--print-line-info"])?;
+        Ok((listing, log.concat()))
+    }
 }
 
 /// Such as `sm_90`.
@@ -53,18 +90,6 @@ fn release(ptxas: &Tool, deadline: Instant) -> Option<String> {
 fn version_after<'a>(text: &'a str, mark: &str) -> Option<&'a str> {
     let version = text.split_once(mark)?.1.split(|c: char| !c.is_ascii_digit() && c != '.').next()?;
     (!version.is_empty()).then_some(version)
-}
-
-fn assemble(program: &str, ptxas: &Tool, nvdisasm: &Tool, deadline: Instant) -> Result<Code, String> {
-    let scratch = Scratch::new(deadline)?;
-    let option = format!("-arch={}", architecture(program)?);
-    let attempt = |program: &str| {
-        scratch.write("kernel.ptx", program)?;
-        scratch.run(ptxas, &[&option, "kernel.ptx", "-o", "kernel.cubin"])
-    };
-    attempt(program).or_else(|refusal| attempt(&for_older_assembler(program, &refusal).ok_or(refusal)?))?;
-    let [listing, _] = scratch.run(nvdisasm, &["--print-code", "kernel.cubin"])?;
-    sass::parse(&listing).ok_or_else(no_kernel)
 }
 
 /// A driver stamps its PTX with the newest version that it knows, and an older toolkit refuses it for
@@ -98,7 +123,7 @@ mod tests {
     fn missing_tools_are_named_and_the_ptx_stays() {
         let explanation = explain_with("absent", PROGRAM);
         let [(_, table)] = &explanation.tables()[..] else { panic!("{explanation:?}") };
-        assert_eq!(table.rows[0], ["constant", "per-lane", "ld.const.u32", "not built"]);
+        assert_eq!(table.rows[0], ["constant", "per-lane", "constant: ld.const.u32", "not built"]);
         assert!(explanation.notes().last().unwrap().contains("the PATH lacks ptxas and nvdisasm"));
     }
 
@@ -109,7 +134,7 @@ mod tests {
             let explanation = explain_with("replay", &program);
             let [_, (title, table)] = &explanation.tables()[..] else { panic!("{explanation:?}") };
             assert!(title.contains("offline assembler (ptxas 13.2 for sm_90)"), "{}", title);
-            assert_eq!(table.rows[0][2], "LDG.E.CONSTANT");
+            assert_eq!(table.rows[0][2], "read-only: LDG.E.CONSTANT");
             assert!(
                 explanation.notes()[0].starts_with("PTX and Machine code: constant and constant-sized are")
             );

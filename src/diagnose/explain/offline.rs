@@ -1,30 +1,27 @@
-//! Explains the timed kernels for AMD GPUs, by compiling them with clang. It needs no device.
+//! Explains the timed kernels for AMD and Intel GPUs, with each vendor's compiler. It needs no device.
 
-use super::binaries::{add_listing, each_distinct, no_kernel};
-use super::clang::Clang;
+use super::binaries::{add_listing, each_distinct};
 use super::code::Code;
-use super::dialect::amd;
+use super::targets::{Abilities, Gpu};
 use super::{SEED, cases, omissions};
 use crate::base::text;
 use crate::base::units::Bytes;
 use crate::model::device::{Device, DeviceKind};
 use crate::model::results::explanation::{Explanation, gather};
 use crate::suite::workload::{Target, Workload};
-
-const HOW_TO_READ: [&str; 2] = [
-    "This is compiler output, not timing. A scalar load is made once for a wavefront, through the scalar \
-     cache. A vector load has an address for each lane. A local load reads the local data share.",
-    "A short header stands in for AMD's device library. It chooses the instruction of the image path, so \
-     those rows show only that the loads are kept.",
-];
+use itertools::Itertools;
 
 /// Gives the explanation, and whether some kernel did not compile or lost loads.
-pub fn explain(clang: &Clang, architectures: &[String]) -> Result<(Explanation, bool), String> {
-    let mut explanation = Explanation { listings: Vec::new(), remarks: HOW_TO_READ.map(String::from).into() };
+pub fn explain(gpus: &[Gpu]) -> Result<(Explanation, bool), String> {
+    let mut explanation = Explanation::default();
     let mut unsupported = Vec::new();
     let mut failed = false;
-    for architecture in architectures {
-        let target = Target { device: nominal_gpu(architecture), traits: clang.traits(architecture)? };
+    for Gpu { architecture, compiler } in gpus {
+        let Abilities { traits, has_images, origin } = compiler.abilities(architecture)?;
+        let mut target = Target { device: nominal_gpu(architecture), traits };
+        if !has_images {
+            target.device.max_image_texels = 0;
+        }
         let (mut programs, mut omitted) = (Vec::new(), Vec::new());
         for case in cases() {
             match Workload::with_first_shape(case, &target, SEED) {
@@ -33,28 +30,31 @@ pub fn explain(clang: &Clang, architectures: &[String]) -> Result<(Explanation, 
             }
         }
         let codes = each_distinct(&programs, |(program, loads_per_round)| {
-            whole_kernel(&clang.assembly(architecture, program)?, *loads_per_round)
+            whole_kernel(compiler.timed_code(architecture, program)?, *loads_per_round)
         });
         failed |= codes.iter().any(|(_, code)| code.is_err());
-        let origin =
-            format!("as {} compiles it for waves of {} lanes", clang.label, target.traits.wave_lanes);
         add_listing(&mut explanation, architecture, &origin, codes);
-        unsupported.push((omitted, architecture));
+        let by_reason = gather(omitted.into_iter().map(|(case, reason)| (reason, case)));
+        unsupported.extend(by_reason.into_iter().map(|omitted| (omitted, architecture)));
     }
+    let loads =
+        explanation.listings.iter().flat_map(|listing| &listing.kernels).flat_map(|kernel| &kernel.loads);
+    let definitions = loads.filter_map(|loads| Some(loads.class?.definition()));
+    let how_to_read = definitions.chain(gpus.iter().map(|gpu| gpu.compiler.how_to_read()));
+    explanation.remarks.splice(..0, how_to_read.unique().map(String::from));
     if !failed {
         explanation.remarks.push("Every kernel's loop keeps all the loads that its source has.".into());
     }
-    for (omitted, architectures) in gather(unsupported) {
+    for ((reason, cases), architectures) in gather(unsupported) {
         let subject = format!("The table for {}", text::list(&architectures));
-        explanation.remarks.extend(omissions(&subject, omitted));
+        explanation.remarks.extend(omissions(&subject, cases.into_iter().map(|case| (case, reason.clone()))));
     }
     Ok((explanation, failed))
 }
 
 /// The kernel's code, if its loop still has all the loads of the source, and it calls no function.
-fn whole_kernel(assembly: &str, loads_per_round: u32) -> Result<Code, String> {
-    let code = amd::parse(assembly).ok_or_else(no_kernel)?;
-    if amd::has_call(&code) {
+fn whole_kernel(code: Code, loads_per_round: u32) -> Result<Code, String> {
+    if code.has_call() {
         return Err("the kernel calls a function that was not inlined".into());
     }
     let words: u32 = code.table_loads().iter().map(|loads| loads.words).sum();
@@ -66,7 +66,7 @@ fn whole_kernel(assembly: &str, loads_per_round: u32) -> Result<Code, String> {
     Ok(code)
 }
 
-/// Limits that every GCN, CDNA and RDNA GPU meets. They let the cases be built, and do not affect the code.
+/// Limits that every AMD and Intel GPU meets. They let the cases be built, and do not affect the code.
 fn nominal_gpu(architecture: &str) -> Device {
     Device {
         name: architecture.into(),
@@ -98,16 +98,17 @@ fn nominal_gpu(architecture: &str) -> Device {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::diagnose::explain::dialect::amd;
 
     fn judge(before_loop: &str, in_loop: &str) -> Result<Code, String> {
         let assembly =
             format!("read_table:\n{before_loop}\n.LBB0_1:\n{in_loop}\ns_cbranch_scc0 .LBB0_1\ns_endpgm");
-        whole_kernel(&assembly, 8)
+        whole_kernel(amd::parse(&assembly, "read_table").unwrap(), 8)
     }
 
     #[test]
     fn a_kernel_that_lost_loads_is_refused() {
-        let eight = "s_load_dwordx8 s[16:23], s[4:5], 0x0";
+        let eight = "s_load_dwordx8 s[16:23], s[24:25], 0x0";
         assert!(judge("s_load_dword s1, s[4:5], 0x0", eight).is_ok());
         assert!(judge(eight, "").unwrap_err().contains("loads 0 words"));
         assert!(judge("", "global_load_dwordx4 v[4:7], v[0:1], off").unwrap_err().contains("loads 4 words"));

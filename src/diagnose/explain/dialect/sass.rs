@@ -2,30 +2,46 @@
 
 use super::{Instruction, before, label};
 use crate::base::text::one_line;
-use crate::diagnose::explain::KERNEL;
-use crate::diagnose::explain::code::{Code, Line, Role};
+use crate::diagnose::explain::code::{Code, Line, Load, Place, Role};
+use crate::model::results::explanation::LoadClass;
 
-pub fn parse(listing: &str) -> Option<Code> {
-    let start = format!(".text.{KERNEL}:");
+pub fn parse(listing: &str, kernel: &str) -> Option<Code> {
+    let start = format!(".text.{kernel}:");
     let mut lines = listing.lines().map(str::trim).skip_while(|line| *line != start);
     lines.next()?;
-    Some(Code(lines.take_while(|line| !line.starts_with(".section")).filter_map(line).collect()))
+    let (mut code, mut place) = (Vec::new(), None);
+    for text in lines.take_while(|line| !line.starts_with(".section")) {
+        match text.strip_prefix("//## File \"") {
+            Some(rest) => place = source_place(rest),
+            None => code.extend(line(text, &place)),
+        }
+    }
+    Some(Code(code))
 }
 
-fn line(text: &str) -> Option<Line> {
+/// From `k.cl", line 12`.
+fn source_place(text: &str) -> Option<Place> {
+    let (file, rest) = text.split_once("\", line ")?;
+    Place::new(file.into(), before(rest, " ").parse().ok()?, 0)
+}
+
+fn line(text: &str, place: &Option<Place>) -> Option<Line> {
     // An instruction follows its address, which is written as a comment.
     let Some((_, instruction)) = text.strip_prefix("/*").and_then(|text| text.split_once("*/")) else {
         return text.strip_suffix(':').map(label);
     };
     // Braces pair instructions that are issued together.
     let text = one_line(before(instruction, ";").trim_matches([' ', '\t', '{', '}']));
-    Some(Line { role: role(&Instruction::split(&text)), text })
+    Some(Line { role: role(&Instruction::split(&text)), text, place: place.clone() })
 }
 
 fn role(instruction: &Instruction) -> Role {
     let Instruction { guarded, opcode, operands } = *instruction;
-    let bits = instruction.modifiers().find_map(|modifier| modifier.parse::<u16>().ok()).unwrap_or(32);
-    let load = Role::Load { instruction: opcode.into(), class: None, words: u32::from(bits).div_ceil(32) };
+    let bits = instruction
+        .modifiers()
+        .find_map(|modifier| modifier.trim_start_matches(['U', 'S']).parse::<u16>().ok())
+        .unwrap_or(32);
+    let load = |class| Role::Load(Load { instruction: opcode.into(), class, bytes: u32::from(bits) / 8 });
     match instruction.stem() {
         "BRA" => match operands.split_once("`(") {
             Some((condition, to)) => {
@@ -35,8 +51,15 @@ fn role(instruction: &Instruction) -> Role {
         },
         "EXIT" | "RET" if !guarded => Role::End,
         "STS" => Role::LocalStore,
-        "LD" | "LDG" | "LDS" | "LDU" | "TEX" | "TEXS" | "TLD" | "TLDS" | "SULD" => load,
-        "LDC" | "ULDC" | "LDCU" if has_computed_address(operands) => load,
+        "CALL" => Role::Call { is_listed: opcode.contains(".REL") },
+        "LDG" if instruction.modifiers().any(|modifier| matches!(modifier, "CONSTANT" | "CI")) => {
+            load(LoadClass::ReadOnly)
+        }
+        "LD" | "LDG" | "LDU" => load(LoadClass::Global),
+        "LDS" => load(LoadClass::Local),
+        "LDL" => load(LoadClass::Private),
+        "TEX" | "TEXS" | "TLD" | "TLDS" | "SULD" => load(LoadClass::Image),
+        "LDC" | "ULDC" | "LDCU" if has_computed_address(operands) => load(LoadClass::Constant),
         _ => Role::Other,
     }
 }
@@ -53,7 +76,12 @@ mod tests {
     use super::*;
 
     fn loads(listing: &str) -> Vec<String> {
-        parse(listing).unwrap().table_loads().into_iter().map(|loads| loads.instruction).collect()
+        parse(listing, "read_table")
+            .unwrap()
+            .table_loads()
+            .into_iter()
+            .map(|loads| loads.instruction)
+            .collect()
     }
 
     #[test]

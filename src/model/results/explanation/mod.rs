@@ -1,5 +1,11 @@
 //! Which instruction loads the table on each path: what `explain` prints, and a run stores.
 
+mod class;
+mod file;
+
+pub use class::LoadClass;
+pub use file::{BuildError, ExplainedKernel, FileExplanation, Resources, SourceLine, SourceLoads};
+
 use crate::base::text::{self, TextTable};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
@@ -48,9 +54,9 @@ pub enum Address {
 pub struct Loads {
     /// With its cache modifiers, and without its operands.
     pub instruction: String,
-    /// On AMD: `scalar`, `vector` or `local`.
+    /// Older results files have none for NVIDIA's loads.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub class: Option<String>,
+    pub class: Option<LoadClass>,
     pub count: u32,
     /// What all of them together fetch for one work-item.
     pub words: u32,
@@ -67,10 +73,30 @@ const SCENARIOS: [Scenario; 4] = [
 ];
 
 impl Explanation {
-    /// The title and the table of each listing.
+    /// The title and the table of each listing. Those that agree in both but for the name share one.
     pub fn tables(&self) -> Vec<(String, TextTable)> {
-        let title = |listing: &Listing| format!("{}, {}", listing.name, listing.origin);
-        self.listings.iter().map(|listing| (title(listing), listing.table())).collect()
+        let tables = self.listings.iter().map(|listing| ((&listing.origin, listing.table()), &listing.name));
+        let titled =
+            |((origin, table), names): (_, Vec<_>)| (format!("{}, {origin}", text::list(&names)), table);
+        gather(tables).into_iter().map(titled).collect()
+    }
+
+    /// The kind of load on each path, with a column for each set of listings that agree, if there are several.
+    pub fn overview(&self) -> Option<TextTable> {
+        let kernels = self.listings.iter().flat_map(|listing| &listing.kernels);
+        let paths = kernels.map(|kernel| kernel.path.as_str()).unique().collect_vec();
+        let keys = [Address::Uniform, Address::PerLane].into_iter().cartesian_product(paths).collect_vec();
+        let column = |listing: &Listing| {
+            keys.iter().map(|&(address, path)| listing.kinds(path, address)).collect_vec()
+        };
+        let columns = gather(self.listings.iter().map(|listing| (column(listing), &listing.name)));
+        let row = |(at, (address, path)): (usize, &(Address, &str))| {
+            let cells = columns.iter().map(|(cells, _)| cells[at].clone());
+            [address.to_string(), path.to_string()].into_iter().chain(cells).collect()
+        };
+        let names = columns.iter().map(|(_, names)| names.iter().join(", "));
+        let header = ["address".into(), "path".into()].into_iter().chain(names);
+        (self.listings.len() > 1).then(|| TextTable::new(header, keys.iter().enumerate().map(row)))
     }
 
     /// Which paths come out as the same code, and then the remarks.
@@ -100,6 +126,24 @@ impl Listing {
             }
         }
         TextTable::new(["path", "address", "no store in the loop", "with an aliasing store"], rows)
+    }
+
+    /// The classes of a path's loads, and what an aliasing store makes of them.
+    fn kinds(&self, path: &str, address: Address) -> String {
+        let [plain, aliased] = [false, true].map(|alias| {
+            let kernel = self
+                .kernels
+                .iter()
+                .find(|kernel| kernel.path == path && kernel.scenario() == (address, alias))?;
+            let classes = kernel.loads.iter().filter_map(|loads| loads.class).unique().join(" + ");
+            Some(if classes.is_empty() { "unknown".into() } else { classes })
+        });
+        match (plain, aliased) {
+            (Some(plain), Some(aliased)) if plain != aliased => {
+                format!("{plain}; {aliased} with an aliasing store")
+            }
+            (plain, aliased) => plain.or(aliased).unwrap_or("not built".into()),
+        }
     }
 
     /// A sentence for each set of paths whose kernels are equal in every instruction.
@@ -219,6 +263,30 @@ mod tests {
         );
         let stored = serde_json::to_string(&explanation).unwrap();
         assert_eq!(serde_json::from_str::<Explanation>(&stored).unwrap(), explanation);
+    }
+
+    #[test]
+    fn the_overview_has_a_column_for_each_way_of_loading() {
+        use LoadClass::{Scalar, Vector};
+        let classed = |name, classes: [LoadClass; 4]| {
+            let mut listing = listing(name, &[("p", "abcd")]);
+            listing
+                .kernels
+                .iter_mut()
+                .zip(classes)
+                .for_each(|(kernel, class)| kernel.loads[0].class = Some(class));
+            listing
+        };
+        let listings = vec![
+            classed("x", [Vector; 4]),
+            classed("y", [Scalar, Vector, Vector, Vector]),
+            classed("z", [Vector; 4]),
+        ];
+        let explanation = Explanation { listings, remarks: Vec::new() };
+        let overview = explanation.overview().unwrap();
+        assert_eq!(overview.header, ["address", "path", "x, z", "y"]);
+        assert_eq!(overview.rows[0], ["uniform", "p", "vector", "scalar; vector with an aliasing store"]);
+        assert_eq!(explanation.tables()[0].0, "x and z, made up");
     }
 
     #[test]
