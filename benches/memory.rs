@@ -11,8 +11,8 @@ fn main() -> ExitCode {
         // Criterion's own defaults would take hours over a thousand cases. Its flags override these.
         let mut criterion = Criterion::default()
             .sample_size(10)
-            .warm_up_time(Duration::from_millis(10))
-            .measurement_time(Duration::from_millis(80))
+            .warm_up_time(Duration::from_millis(2))
+            .measurement_time(Duration::from_millis(35))
             .nresamples(2000)
             .noise_threshold(0.05)
             .configure_from_args();

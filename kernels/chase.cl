@@ -1,7 +1,7 @@
 // The timed pointer chase: one work-item follows the links, so each load waits for the one before.
 
-__kernel void chase_table(TABLE_PARAMETERS __global uint *sums, uint warm_slots, uint warm_parts,
-                          uint chasers, uint start, uint rounds, uint zero)
+__kernel void chase_table(TABLE_PARAMETERS __global uint *sums, uint warm_slots, uint warm_step,
+                          uint warm_parts, uint chasers, uint start, uint rounds, uint zero)
 {
     STAGE_TABLE;
 
@@ -10,7 +10,7 @@ __kernel void chase_table(TABLE_PARAMETERS __global uint *sums, uint warm_slots,
     uint warmers = warm_parts * get_local_size(0);
     uint warmth = 0;
     for (uint slot = get_global_id(0) % warmers; slot < warm_slots; slot += warmers)
-        warmth += LOAD(TABLE_START + slot * 16);
+        warmth += LOAD(TABLE_START + slot * warm_step);
     if (NEVER(warmth))
         sums[0] = warmth;
     barrier(CLK_LOCAL_MEM_FENCE);

@@ -1,9 +1,5 @@
 // Writes a table: random words, or with `slots` the links of a pointer chase.
-
-uint prefix_sum(ulong index, uint seed)
-{
-    return scramble(((uint)index ^ seed) + (uint)(index >> 32) * 0x9E3779B1u);
-}
+// A work-item writes 16 words, so that a table of 256 GiB needs no 64-bit integer.
 
 uint next_slot(uint slot, uint slots)
 {
@@ -14,14 +10,34 @@ uint next_slot(uint slot, uint slots)
     return slot;
 }
 
-// Each work-item writes four words, so that the launch stays within a 32-bit range.
-__kernel void fill_table(__global uint *table, ulong words, uint seed, uint slots)
+// The hashes of the indices of a line's 16 words.
+uint16 hashes(uint line, uint seed)
 {
-    ulong first = (ulong)get_global_id(0) * 4;
-    for (ulong index = first; index < min(first + 4, words); index++) {
-        if (slots == 0)
-            table[index] = prefix_sum(index + 1, seed) - prefix_sum(index, seed);
-        else
-            table[index] = index % 16 == 0 && index / 16 < slots ? next_slot(index / 16, slots) * 16 : 0;
+    uint16 low = line * 16 + (uint16)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+    uint16 x = (low ^ seed) + (line >> 28) * 0x9E3779B1u;
+    SCRAMBLE(x);
+    return x;
+}
+
+__kernel void fill_table(__global uint *table, uint last_line, uint words_in_last, uint seed, uint slots)
+{
+    uint line = get_global_id(0);
+    if (line > last_line)
+        return;
+    uint16 words = 0;
+    if (slots == 0) {
+        uint16 next = hashes(line + 1, seed);
+        uint16 sums = next - hashes(line, seed);
+        words = (uint16)(sums.s12345678, sums.s9abc, sums.sdef, hashes(line + 2, seed).s0 - next.s0) - sums;
+    } else if (line < slots) {
+        words.s0 = next_slot(line, slots) * 16;
+    }
+    if (line < last_line || words_in_last == 16) {
+        ((__global uint16 *)table)[line] = words;
+    } else {
+        uint last[16];
+        vstore16(words, 0, last);
+        for (uint word = 0; word < words_in_last; word++)
+            table[(size_t)line * 16 + word] = last[word];
     }
 }

@@ -1,24 +1,35 @@
 // The timed read: every work-group walks the table and stores one checksum.
 //
-//   RANDOM  each load goes to a random element of the first `gap`; the walk only seeds it
-//   ALIAS   the loop holds a store that may alias the table, and never runs
-//   SHARE   one work-item loads, and hands the values to its group through __local
+//   RANDOM     each load goes to a random element of the first `gap`; the walk only seeds it
+//   ALIAS      the loop holds a store that may alias the table, and never runs
+//   SHARE      one work-item loads, and hands the values to its group through __local
+//   BROADCAST  one work-item of each sub-group loads, and broadcasts the values
+
+#if defined(BROADCAST) && defined(cl_khr_subgroups)
+#pragma OPENCL EXTENSION cl_khr_subgroups : enable
+#endif
+
+#ifdef LINES
+#define TERMS LINES
+#else
+#define TERMS UNROLL
+#endif
 
 __kernel void read_table(TABLE_PARAMETERS __global uint *sums, WALK_PARAMETERS, uint zero)
 {
     __local uint total;
 #ifdef SHARE
-    // volatile, or adjacent reads would be merged into wide ones.
-    volatile __local uint shared[UNROLL];
+    __local uint shared[UNROLL];
 #endif
     STAGE_TABLE;
 
     uint lane = get_local_id(0);
     // Starting from the lane stops a CPU compiler from running one work-item for the whole group.
-    uint sum = lane;
+    sum_t sum = 0;
+    FIRST_WORD(sum) = lane;
     INDEX base = FIRST_BASE;
 #ifdef RANDOM
-    uint state = scramble((uint)base + lane);
+    uint state = scramble((uint)(origin + base) + lane);
 #define PLACE(k) \
     (TABLE_START + (INDEX)mul_hi(state * (0x2C1B3C6Du + k * 0x9E3779B2u), (uint)gap) * (WIDTH / PLACE_UNITS))
 #else
@@ -27,22 +38,31 @@ __kernel void read_table(TABLE_PARAMETERS __global uint *sums, WALK_PARAMETERS, 
 #endif
 
     for (uint round = 0; round < rounds; round++) {
-#ifdef SHARE
 #define HAND_OVER(k) shared[k] = LOAD(PLACE(k));
+#if defined(SHARE)
 #define TERM(k) + shared[k]
         barrier(CLK_LOCAL_MEM_FENCE);
         if (lane == 0) {
             TIMES(UNROLL, HAND_OVER)
         }
         barrier(CLK_LOCAL_MEM_FENCE);
+#elif defined(BROADCAST)
+#define TERM(k) + sub_group_broadcast(shared[k], 0)
+        uint shared[UNROLL] = {0};
+        if (get_sub_group_local_id() == 0) {
+            TIMES(UNROLL, HAND_OVER)
+        }
+#elif defined(LINES)
+#define LOADED(k) LOAD(PLACE(k))
+#define TERM(line) + (uint16)(JOIN(LINE_, WIDTH)(LOADED, (line * 16 / WIDTH)))
 #else
 #define TERM(k) + LOAD(PLACE(k))
 #endif
         // The product makes the order count: a plain sum over whole laps would ignore the start.
-        sum = sum * 0x9E3779B1u + (0 TIMES(UNROLL, TERM));
+        sum = sum * 0x9E3779B1u + (0u TIMES(TERMS, TERM));
 #ifdef ALIAS
-        if (NEVER(sum))
-            sums[lane] = sum;
+        if (NEVER(FIRST_WORD(sum)))
+            sums[lane] = FIRST_WORD(sum);
 #endif
 #ifdef RANDOM
         state = state * 747796405u + 2891336453u;
@@ -50,13 +70,14 @@ __kernel void read_table(TABLE_PARAMETERS __global uint *sums, WALK_PARAMETERS, 
         base = NEXT_BASE(base);
 #endif
     }
-    KEEP_WRITABLE(sum);
+    KEEP_WRITABLE(FIRST_WORD(sum));
 
     // One store for each group: one for each work-item would take a share of the bus.
     if (lane == 0)
         total = 0;
     barrier(CLK_LOCAL_MEM_FENCE);
-    atomic_add(&total, sum);
+    // Each lane has its own weight, so that lanes cannot swap addresses unnoticed.
+    atomic_add(&total, TOTAL(sum) * (2 * lane + 1));
     barrier(CLK_LOCAL_MEM_FENCE);
     if (lane == 0)
         sums[get_group_id(0)] = total;

@@ -13,6 +13,9 @@
 //   WIDTH      units in one load
 //   VLOAD      load with vloadN, and not through a vector pointer
 //   BY_WORD    load a vector word by word: vloadN takes no volatile pointer
+//   ATOMIC     load with a relaxed atomic load. It passes the first cache as a volatile one does, but
+//              AMD's compiler keeps several in flight, where it waits after each volatile one
+//   LINES      a round's loads fill this many vectors of 16 words, which are added up whole
 
 #ifndef QUALIFIER
 #define QUALIFIER
@@ -47,14 +50,35 @@ typedef ulong16 vector_t;
 typedef JOIN(uint, WIDTH) vector_t;
 #endif
 
-// A vector is folded as soon as it is loaded. Wide accumulators would cost registers, and make
-// wide loads look slow.
+// On a GPU a vector is folded as soon as it is loaded: wide sums would cost registers, and make wide
+// loads look slow. A CPU's compiler may turn folds into one chain of scalar adds, which would then be
+// what is timed. So there whole LINES are added, and only the last sum is folded.
 #define FOLD_2(v) ((v).x + (v).y)
 #define FOLD_4(v) (FOLD_2((v).lo) + FOLD_2((v).hi))
 #define FOLD_8(v) (FOLD_4((v).lo) + FOLD_4((v).hi))
 #define FOLD_16(v) (FOLD_8((v).lo) + FOLD_8((v).hi))
 #define FOLD_32(v) (FOLD_16(as_uint16((v).lo)) + FOLD_16(as_uint16((v).hi)))
 #define FOLD_1(v) (v)
+
+#ifdef LINES
+typedef uint16 sum_t;
+typedef vector_t term_t;
+#define TERM_OF(vector) (vector)
+#define FIRST_WORD(sum) (sum).s0
+#define TOTAL(sum) FOLD_16(sum)
+// LINE_n(f, k) is the line that loads f(k), f(k + 1) ... of n words each make.
+#define LINE_16(f, k) f(k)
+#define LINE_8(f, k) f(k), f((k + 1))
+#define LINE_4(f, k) LINE_8(f, k), LINE_8(f, (k + 2))
+#define LINE_2(f, k) LINE_4(f, k), LINE_4(f, (k + 4))
+#define LINE_1(f, k) LINE_2(f, k), LINE_2(f, (k + 8))
+#else
+typedef uint sum_t;
+typedef uint term_t;
+#define TERM_OF(vector) JOIN(FOLD_, WIDTH)(vector)
+#define FIRST_WORD(sum) (sum)
+#define TOTAL(sum) (sum)
+#endif
 
 // A place_t says where in the table a load starts. Adding n to it moves it on by n * PLACE_UNITS.
 #ifdef IMAGE
@@ -92,9 +116,11 @@ typedef SPACE QUALIFIER UNIT *place_t;
 #define TABLE_START table
 #endif
 
-uint load(place_t place)
+term_t load(place_t place)
 {
-#if defined(BY_WORD)
+#if defined(ATOMIC)
+    return atomic_load_explicit((volatile __global atomic_uint *)place, memory_order_relaxed, memory_scope_device);
+#elif defined(BY_WORD)
 #define WORD(k) + place[k]
     return 0 TIMES(WIDTH, WORD);
 #else
@@ -103,7 +129,7 @@ uint load(place_t place)
 #else
     vector_t vector = *(SPACE QUALIFIER vector_t *)place;
 #endif
-    return JOIN(FOLD_, WIDTH)(vector);
+    return TERM_OF(vector);
 #endif
 }
 

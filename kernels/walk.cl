@@ -1,4 +1,4 @@
-// Which addresses a work-item visits; src/workload/walk.rs is the host's side of this file.
+// Which addresses a work-item visits; src/suite/workload/walk.rs is the host's side of this file.
 // With g = group % group_period, access k of round r is at this many units:
 //
 //   origin + g * pitch + (lane % lane_period) * lane_stride + (lane / lane_period) * wave_stride
@@ -34,7 +34,24 @@
 
 #define GROUP ((uint)get_group_id(0) % group_period)
 #define FIXED_OFFSET (origin + GROUP * pitch + LANE_OFFSET)
-#define FIRST_BASE ((INDEX)((ulong)GROUP * group_stride % limit))
-// (base + step) % limit without a division: if the sum is below the limit, the difference wraps.
-#define NEXT_BASE(base) min(base + step, base + step - limit)
+// (a + b) % limit without a division: if the sum is below the limit, the difference wraps.
+#define WRAPPED_SUM(a, b) min(a + b, a + b - limit)
+#define NEXT_BASE(base) WRAPPED_SUM(base, step)
 #define ACCESS_OFFSET(k) ((INDEX)(k / RUN) * GAP + k % RUN * WIDTH)
+
+#if defined(__EMBEDDED_PROFILE__) && !defined(cles_khr_int64)
+// This compiler has no 64-bit integers, so the product is made by doubling and adding.
+uint wrapped_product(uint count, uint stride, uint limit)
+{
+    uint product = 0;
+    for (stride %= limit; count != 0; count >>= 1) {
+        if (count & 1)
+            product = WRAPPED_SUM(product, stride);
+        stride = WRAPPED_SUM(stride, stride);
+    }
+    return product;
+}
+#define FIRST_BASE wrapped_product(GROUP, group_stride, limit)
+#else
+#define FIRST_BASE ((INDEX)((ulong)GROUP * group_stride % limit))
+#endif

@@ -1,6 +1,8 @@
 // The timed store: every work-group walks the destination.
 //
 //   COPY  store what the table holds at the same address, and not a ramp
+//
+// Each launch adds another `salt` to what it stores, so that an earlier launch's output cannot pass for its own.
 
 #define RAMP_1(i) (i)
 #define RAMP_2(i) (uint2)(i, i + 1)
@@ -9,7 +11,7 @@
 #define RAMP_16(i) (uint16)(RAMP_8(i), RAMP_8(i + 8))
 
 __kernel void write_table(__global const uint *restrict table, __global uint *restrict destination,
-                          WALK_PARAMETERS, uint seed)
+                          WALK_PARAMETERS, uint seed, uint salt)
 {
     INDEX start = FIXED_OFFSET;
     INDEX base = FIRST_BASE;
@@ -20,7 +22,7 @@ __kernel void write_table(__global const uint *restrict table, __global uint *re
 #else
 #define FETCH(k) values[k] = (JOIN(RAMP_, WIDTH)((uint)AT(k)) * 2u + 1u) * (seed | 1u);
 #endif
-#define STORE(k) *(__global vector_t *)(destination + AT(k)) = values[k];
+#define STORE(k) *(__global vector_t *)(destination + AT(k)) = values[k] + salt;
         vector_t values[UNROLL];
         TIMES(UNROLL, FETCH)
         TIMES(UNROLL, STORE)

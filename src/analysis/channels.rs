@@ -15,8 +15,8 @@ const TOLERANCE: f64 = 1.3;
 #[derive(Clone, Copy, Debug, PartialEq, derive_more::Display)]
 #[display("{count} channels of {interleave}")]
 pub struct Channels {
-    count: u64,
-    interleave: Bytes,
+    pub count: u64,
+    pub interleave: Bytes,
 }
 
 impl Channels {

@@ -26,6 +26,14 @@ impl<'a> Evidence<'a> {
         all.filter(|evidence| evidence.cases().next().is_some())
     }
 
+    pub fn kernel_hash(&self) -> &'a str {
+        if self.outline.kernel_hash.is_empty() {
+            &self.run.header.kernel_hash
+        } else {
+            &self.outline.kernel_hash
+        }
+    }
+
     pub fn log(&self, case: usize) -> Option<&'a CaseLog> {
         self.run.log.case(self.first_case + case)
     }

@@ -120,6 +120,14 @@ pub fn tell_apart<T>(items: &mut [T], label: fn(&mut T) -> &mut String, details:
     }
 }
 
+/// A sentence on the experiments that these devices did not all time with the same kernels.
+pub fn unlike_kernels<'a>(members: impl IntoIterator<Item = &'a Member<'a>>) -> Option<String> {
+    let evidence = members.into_iter().flat_map(|member| &member.evidence);
+    let hashes = evidence.map(|evidence| (&evidence.outline.name, evidence.kernel_hash())).unique();
+    let names = hashes.map(|(name, _)| name).duplicates().map(|name| text::one_line(name)).collect_vec();
+    (!names.is_empty()).then(|| format!("The runs used different kernels for {}.", text::list(&names)))
+}
+
 /// How a run was measured, in the ways that keep two runs from being alike.
 pub fn method(run: &Run) -> String {
     let settings = &run.header.settings;
@@ -135,6 +143,5 @@ pub fn method(run: &Run) -> String {
     ];
     parts.extend(settings.axes.iter().map(|(axis, values)| format!("{axis} = {}", values.join(" / "))));
     parts.extend(timers.iter().map(|timer| format!("{} timer", timer.name())));
-    parts.push(format!("kernels {}", text::shorten(&run.header.kernel_hash, 16)));
     parts.join(", ")
 }

@@ -108,11 +108,12 @@ impl<'a> Usual<'a> {
     fn differences(&self, card: &Member) -> Vec<String> {
         let limit = if card.device.is_cpu() { ODD_ON_A_CPU } else { ODD };
         let is_odd = |speedup: f64| speedup.max(1.0 / speedup) > limit;
-        let verdicts =
-            card.card.questions().zip(&self.verdicts).filter_map(|((question, answer), &usual)| {
-                (answer.verdict.is_settled() && answer.verdict != usual?)
-                    .then(|| format!("it says {} to \"{}\"", answer.verdict, question.text))
-            });
+        let answers = card.card.questions().zip(&self.verdicts);
+        let verdicts = answers
+            .filter(|((_, answer), usual)| {
+                answer.verdict.is_settled() && usual.is_some_and(|usual| usual != answer.verdict)
+            })
+            .map(|((question, answer), _)| format!("it says {} to \"{}\"", answer.verdict, question.text));
         let memory = card.card.dram_gb_per_s.zip(self.dram_gb_per_s).map(|(own, usual)| own / usual.median);
         let memory = memory
             .filter(|&speedup| is_odd(speedup))

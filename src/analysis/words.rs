@@ -1,7 +1,7 @@
 //! Cases and ratios in a kernel author's words.
 
 use crate::base::text::count;
-use crate::base::units::Bytes;
+use crate::base::units::{Bytes, whole};
 use crate::model::case::{Case, Load, Operation, Pattern, RowCure, Sharing};
 use crate::model::results::table_words;
 
@@ -43,6 +43,15 @@ pub struct Wording {
 
 impl Wording {
     pub fn of(subject: Case, control: Case, is_in_dram: bool) -> Self {
+        if subject.operation.is_atomic() {
+            return Self::of_atomics(subject, control);
+        }
+        if let Some((own, other)) = subject.group.zip(control.group) {
+            let side =
+                |case: Case, group| format!("{} with work-groups of {group}", case.path.words_for(true));
+            let condition = format!(" for {} of {}", subject.pattern.in_words(), subject.size);
+            return Self { subject: side(subject, own), control: side(control, other), condition };
+        }
         let (mut sides, mut condition) = ([Vec::new(), Vec::new()], String::new());
         let mut differ =
             |phrases: [String; 2]| sides.iter_mut().zip(phrases).for_each(|(side, phrase)| side.push(phrase));
@@ -77,11 +86,34 @@ impl Wording {
         if subject.load != control.load {
             differ([subject, control].map(|case| load(case.load).into()));
         }
+        if subject.load == Load::Atomic {
+            condition = " through atomic loads".into();
+        }
         if subject.alias && control.alias {
             condition += ", when the loop also stores";
         }
         let [subject, control] = sides.map(|phrases| phrases.join(" with "));
         Self { subject, control, condition }
+    }
+
+    fn of_atomics(subject: Case, control: Case) -> Self {
+        let updated = |case: Case| match (case.operation, case.pattern, case.units()) {
+            (Operation::BoundingBox, ..) => "a bounding box".into(),
+            (_, Pattern::Same, _) => "one counter that the compiler can see".into(),
+            (_, _, 1) => "one address".into(),
+            (_, _, addresses) => format!("{} addresses", whole(addresses as f64)),
+        };
+        if subject.path == control.path {
+            let [subject, control] =
+                [subject, control].map(|case| format!("adding atomically to {}", updated(case)));
+            return Self { subject, control, condition: String::new() };
+        }
+        let condition = format!(" for {}", updated(subject));
+        Self {
+            subject: "combining in __local first".into(),
+            control: "updating global memory directly".into(),
+            condition,
+        }
     }
 }
 
@@ -113,6 +145,7 @@ fn load(load: Load) -> &'static str {
         Load::Pointer => "a vector pointer",
         Load::Vload => "an aligned vloadN",
         Load::VloadUnaligned => "an unaligned vloadN",
+        Load::Atomic => "an atomic load",
     }
 }
 
@@ -128,6 +161,8 @@ fn pattern(case: Case) -> String {
         Pattern::Apart(0) => "one start for all lanes' vectors".into(),
         Pattern::Apart(apart) => format!("a step of {} between lanes' vectors", words(apart)),
         Pattern::Hot(Sharing::ThroughLocal) => "sharing through __local".into(),
+        Pattern::Hot(Sharing::Broadcast) => "a sub-group broadcast".into(),
+        Pattern::Hot(Sharing::EachLane) => "an address for each lane".into(),
         Pattern::Hot(sharing) => {
             let provably = if sharing == Sharing::Provable { "provably uniform " } else { "" };
             match case.hot_addresses() {

@@ -2,26 +2,31 @@
 
 use super::args::{DeviceArgs, MemoryArg};
 use super::console::{self, Outcome};
+use crate::base::text::count;
 use crate::base::units::{Bytes, has_thousands_commas};
 use crate::base::{Usage, names, stderr};
 use crate::engine::Connection;
-use crate::model::case::{Element, Pattern};
+use crate::model::case::{Element, GroupShape, Pattern};
 use crate::model::data_type::DataType;
-use crate::suite::advise::{self, Description, show};
+use crate::suite::advise::{self, Description, Taken, show};
 use anyhow::{Result, bail};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// The size of the table
-    #[arg(long, value_name = "SIZE", allow_hyphen_values = true)]
-    size: Bytes,
-    /// What it holds: an OpenCL scalar or vector type
+    /// The size of the table. Repeat it for each of a kernel's tables, the most used first
+    #[arg(long, value_name = "SIZE", allow_hyphen_values = true, required = true)]
+    size: Vec<Bytes>,
+    /// What it holds: an OpenCL scalar or vector type. Give one for all tables, or one for each
     #[arg(long, value_name = "TYPE", default_value = "float", value_parser = element)]
-    element: (String, Element),
-    /// Which elements a wave's lanes read: same, distinct:N, consecutive, stride:N or random
+    element: Vec<(String, Element)>,
+    /// Which elements a wave's lanes read: same, distinct:N, consecutive, stride:N or random; or, in a square,
+    /// neighbours:RADIUS or transpose. Give one for all tables, or one for each
     /// [default: same, consecutive and random, side by side]
     #[arg(long, value_name = "P")]
-    pattern: Option<Pattern>,
+    pattern: Vec<Pattern>,
+    /// The shape of a work-group, for neighbours and transpose [default: 16x16]
+    #[arg(long, value_name = "COLUMNSxROWS")]
+    group: Option<GroupShape>,
     /// How many launches read the table before it changes; they share the cost of setting it up
     #[arg(long, value_name = "N", default_value = "1000", value_parser = launches, allow_hyphen_values = true)]
     launches: u64,
@@ -54,29 +59,68 @@ fn launches(typed: &str) -> Result<u64, String> {
     number.map(|number| number as u64).ok_or("give a whole number from 1 up, such as 100".into())
 }
 
-pub fn run(args: &Args) -> Result<Outcome> {
-    let &Args { size, element: (ref name, element), pattern, launches, loads, .. } = args;
+/// A flag's value for one table.
+fn for_table<T: Clone>(flag: &str, values: &[T], table: usize, tables: usize) -> Result<Option<T>> {
+    if values.len() > 1 && values.len() != tables {
+        bail!(Usage(format!(
+            "{flag} is given {} times for {}. Give it once for all, or once for each --size",
+            values.len(),
+            count(tables, "table")
+        )));
+    }
+    Ok(values.get(table).or(values.first()).cloned())
+}
+
+fn describe(args: &Args, table: usize) -> Result<Description> {
+    let (size, tables) = (args.size[table], args.size.len());
+    let (type_name, element) =
+        for_table("--element", &args.element, table, tables)?.expect("it has a default");
     if size.0 < element.bytes() {
         bail!(Usage(format!(
-            "a table of {size} cannot hold one {name}. Give a --size of at least {}",
+            "a table of {size} cannot hold one {type_name}. Give a --size of at least {}",
             Bytes(element.bytes())
         )));
     }
-    let table =
-        Description { size, type_name: name.clone(), element, pattern, launches, loads_per_item: loads };
-    let found = args.device.one()?;
-    stderr::say(&format!("Measuring a table of {size} on {}.", found.device.label()));
-    let ranking = advise::rank(
-        Connection::open(&found, args.device.deadline.timeout)?,
-        &table,
-        args.memory.max_memory,
-    )?;
-    if args.json {
-        console::print_json(&show::json(&table, &ranking))?;
-    } else {
-        console::print(&show::text(&table, &ranking))?;
+    let pattern = for_table("--pattern", &args.pattern, table, tables)?;
+    if pattern.is_some_and(Pattern::is_2d) && element.bytes() > 16 {
+        bail!(Usage(format!(
+            "a square holds elements of up to 16 B, and a {type_name} is larger. Choose another --element"
+        )));
     }
-    Ok(Outcome::failed_if(ranking.failed || ranking.choice.is_none()))
+    Ok(Description {
+        size,
+        type_name,
+        element,
+        pattern,
+        launches: args.launches,
+        loads_per_item: args.loads,
+        group: args.group,
+    })
+}
+
+pub fn run(args: &Args) -> Result<Outcome> {
+    if args.group.is_some() && !args.pattern.iter().any(|pattern| pattern.is_2d()) {
+        bail!(Usage(
+            "--group is for --pattern neighbours:RADIUS or transpose. Give one of those, or leave it out"
+                .into()
+        ));
+    }
+    let tables = (0..args.size.len()).map(|table| describe(args, table)).collect::<Result<Vec<_>>>()?;
+    let (found, mut taken, mut ranked) = (args.device.one()?, Taken::default(), Vec::new());
+    for table in tables {
+        stderr::say(&format!("Measuring a table of {} on {}.", table.size, found.device.label()));
+        let connection = Connection::open(&found, args.device.deadline.timeout)?;
+        let ranking = advise::rank(connection, &table, &taken, args.memory.max_memory)?;
+        taken.add(&table, &ranking);
+        ranked.push((table, ranking));
+    }
+    let as_json = ranked.iter().map(|(table, ranking)| show::json(table, ranking));
+    match (args.json, &as_json.collect::<Vec<_>>()[..]) {
+        (false, _) => console::print(&show::text(&ranked))?,
+        (true, [only]) => console::print_json(only)?,
+        (true, all) => console::print_json(&serde_json::json!({"tables": all}))?,
+    }
+    Ok(Outcome::failed_if(ranked.iter().any(|(_, ranking)| ranking.failed || ranking.choice.is_none())))
 }
 
 #[cfg(test)]

@@ -123,6 +123,9 @@ fn run_on_devices(harness: &mut dyn FnMut(&mut Benchmark)) -> Result<Outcome> {
         }
         let report_folder = args.out.folder().join(found.device.slug());
         crate::present::check_folder(&report_folder)?;
+        if !has_flag("--list") {
+            recording.build_ahead();
+        }
         let filtered = offer_all(&mut recording, harness, &args.out.folder());
         let Some(file) = recording.file() else {
             if filtered.is_ok() && !has_flag("--list") {

@@ -50,6 +50,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
         let Device { platform, driver_version, .. } = &found.device;
         let gap = if all.is_empty() { "" } else { "\n" };
         show(format!("{gap}{} ({platform}, driver {driver_version})\n", found.device.label()))?;
+        found.device.require((1, 1), "`check`").map_err(anyhow::Error::msg)?;
         let mut connection = Connection::new(&found, timeout);
         let mut checks = Vec::new();
         for check in check::ALL.iter().copied().filter(is_wanted) {

@@ -84,7 +84,9 @@ pub fn run(args: &Args) -> Result<Outcome> {
         &args.include_folders,
         args.build_options.as_deref().unwrap_or(""),
     )?;
-    let mut connection = Connection::open(&args.device.one()?, args.device.deadline.timeout)?;
+    let found = args.device.one()?;
+    found.device.require((1, 2), "`tune`").map_err(anyhow::Error::msg)?;
+    let mut connection = Connection::open(&found, args.device.deadline.timeout)?;
     let launch = Launch::new(request, file, compiler, &mut connection)?;
     let loop_limit = loop_limit(&mut connection);
     let search = Search::run(&launch, connection, loop_limit)?;

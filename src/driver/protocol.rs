@@ -60,11 +60,18 @@ pub enum Step {
         to: MemoryId,
         bytes: Bytes,
     },
-    /// A blocking read into host memory, then a blocking write. Only the host clock can time it.
+    /// Fills a square image from the start of a buffer.
+    CopyToImage {
+        from: MemoryId,
+        to: MemoryId,
+        side: u64,
+    },
+    /// A blocking read into host memory and then a blocking write, a `piece` at a time. Only the host clock can time it.
     CopyViaHost {
         from: MemoryId,
         to: MemoryId,
         bytes: Bytes,
+        piece: Bytes,
     },
 }
 
@@ -98,6 +105,15 @@ pub struct Kernel {
     pub preferred_group_multiple: u64,
     /// From `reqd_work_group_size`, if the kernel has it.
     pub required_group_size: Option<[u64; 3]>,
+}
+
+/// The size of an image, in texels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Extent {
+    /// An `image1d_buffer_t` over its buffer.
+    Row(u64),
+    /// An `image2d_t` with this side, copied from its buffer.
+    Square(u64),
 }
 
 /// One texel of an image: 1, 2 or 4 unsigned channels of 1, 2 or 4 bytes.
@@ -134,7 +150,7 @@ pub struct Qualifiers {
     pub is_volatile: bool,
 }
 
-/// Raw bytes travel as a frame's payload: with a `Write`, and with the reply to a `Read` or a `Binary`.
+/// Raw bytes travel as a frame's payload: with a `Write`, and with the reply to a `Read`, `Run` or `Binary`.
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) enum Request {
     CountPlatforms,
@@ -146,11 +162,11 @@ pub(super) enum Request {
     Parameters { kernel: KernelId },
     Binary { program: ProgramId },
     Buffer { bytes: Bytes, access: Access },
-    Image { buffer: MemoryId, texel: Texel, texels: u64 },
+    Image { buffer: MemoryId, texel: Texel, extent: Extent },
     Release { memory: MemoryId },
     Write { buffer: MemoryId, offset: Bytes },
     Read { buffer: MemoryId, offset: Bytes, bytes: Bytes },
-    Run(Trial),
+    Run { trial: Trial, then_read: Option<(MemoryId, Bytes)> },
 }
 
 impl Request {
@@ -166,7 +182,7 @@ impl Request {
             | Self::Binary { .. } => "build",
             Self::Buffer { .. } | Self::Image { .. } | Self::Release { .. } => "allocation",
             Self::Write { .. } | Self::Read { .. } => "transfer",
-            Self::Run(_) => "launch",
+            Self::Run { .. } => "launch",
         }
     }
 }

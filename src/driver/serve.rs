@@ -2,6 +2,7 @@
 
 use super::protocol::{Reply, Request};
 use super::{DriverError, channel, opencl};
+use crate::base::units::Bytes;
 use serde::Serialize;
 use std::io::{BufReader, Write};
 use std::sync::mpsc;
@@ -66,14 +67,22 @@ fn answer(
             json(())
         }
         Request::Buffer { bytes, access } => json(device?.buffer(bytes, access)?),
-        Request::Image { buffer, texel, texels } => json(device?.image(buffer, texel, texels)?),
+        Request::Image { buffer, texel, extent } => json(device?.image(buffer, texel, extent)?),
         Request::Release { memory } => json(device?.release(memory)?),
         Request::Write { buffer, offset } => json(device?.write(buffer, offset, payload)?),
         Request::Read { buffer, offset, bytes } => {
             data.resize(bytes.0 as usize, 0);
             json(device?.read(buffer, offset, data)?)
         }
-        Request::Run(trial) => json(device?.run(&trial)?),
+        Request::Run { trial, then_read } => {
+            let device = device?;
+            let timing = device.run(&trial)?;
+            if let Some((buffer, bytes)) = then_read {
+                data.resize(bytes.0 as usize, 0);
+                device.read(buffer, Bytes(0), data)?;
+            }
+            json(timing)
+        }
     }
 }
 

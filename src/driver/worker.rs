@@ -6,7 +6,7 @@ use crate::base::units::Bytes;
 use serde::de::DeserializeOwned;
 use std::io::{self, BufReader, Read, Write};
 use std::process::{Command, ExitStatus};
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 use std::{env, fs, thread};
@@ -16,6 +16,8 @@ use tempfile::TempDir;
 const OUTPUT_TAIL_BYTES: usize = 2000;
 /// Transfers go in pieces of this size, so that neither process holds a second copy of a table.
 const TRANSFER_BYTES: usize = 4 << 20;
+/// Every system's pipes take this much without waiting for the reader.
+const PIPE_BYTES: usize = 4096;
 /// How long a dying worker is given to finish.
 const GRACE: Duration = Duration::from_secs(2);
 /// How often a worker that has not replied is checked, to see whether it has died.
@@ -30,7 +32,7 @@ pub fn tracing() -> bool {
 /// request fails: start another. Dropping it kills the process.
 pub struct Worker {
     child: Box<dyn process_wrap::std::ChildWrapper>,
-    requests: Sender<(Request, Vec<u8>)>,
+    requests: Arc<Mutex<Box<dyn Write + Send>>>,
     replies: Receiver<(Reply, Vec<u8>)>,
     output: Arc<Mutex<Vec<u8>>>,
     /// Tells when all of the output has been read. It is taken when the worker is stopped.
@@ -67,13 +69,9 @@ impl Worker {
             command.env("OCL_ICD_VENDORS", folder.join("")).env_remove("OCL_ICD_FILENAMES");
         }
         let (printed, their_output) = io::pipe()?;
-        let (child, (from_worker, mut to_worker)) = channel::spawn(command, their_output)?;
+        let (child, (from_worker, to_worker)) = channel::spawn(command, their_output)?;
 
-        // Both directions have a thread, so that a stopped worker can never block the parent.
-        let (requests, outbox) = mpsc::channel::<(Request, Vec<u8>)>();
-        thread::spawn(move || {
-            outbox.iter().try_for_each(|(request, payload)| channel::send(&mut to_worker, &request, &payload))
-        });
+        let requests = Arc::new(Mutex::new(to_worker));
         let (inbox, replies) = mpsc::channel();
         thread::spawn(move || {
             let mut from_worker = BufReader::new(from_worker);
@@ -129,9 +127,9 @@ impl Worker {
         Ok(buffer)
     }
 
-    /// A read-only `image1d_buffer_t` over a buffer.
-    pub fn image(&mut self, buffer: MemoryId, texel: Texel, texels: u64) -> Result<MemoryId, DriverError> {
-        self.ask(Request::Image { buffer, texel, texels })
+    /// A read-only image of a buffer's data.
+    pub fn image(&mut self, buffer: MemoryId, texel: Texel, extent: Extent) -> Result<MemoryId, DriverError> {
+        self.ask(Request::Image { buffer, texel, extent })
     }
 
     pub fn release(&mut self, memory: MemoryId) -> Result<(), DriverError> {
@@ -158,12 +156,23 @@ impl Worker {
 
     /// The first `count` words of a buffer.
     pub fn read_words(&mut self, buffer: MemoryId, count: u64) -> Result<Vec<u32>, DriverError> {
-        let data = self.read(buffer, Bytes(count * 4))?;
-        Ok(data.as_chunks().0.iter().map(|word| u32::from_ne_bytes(*word)).collect())
+        Ok(words(&self.read(buffer, Bytes(count * 4))?))
     }
 
     pub fn run(&mut self, trial: Trial) -> Result<Timing, DriverError> {
-        self.ask(Request::Run(trial))
+        self.ask(Request::Run { trial, then_read: None })
+    }
+
+    /// Also gives the first `count` words of a buffer afterwards, which saves an exchange.
+    pub fn run_and_read(
+        &mut self,
+        trial: Trial,
+        buffer: MemoryId,
+        count: u64,
+    ) -> Result<(Timing, Vec<u32>), DriverError> {
+        let (timing, data) =
+            self.exchange(Request::Run { trial, then_read: Some((buffer, Bytes(count * 4))) }, Vec::new())?;
+        Ok((timing, words(&data)))
     }
 
     /// Runs and times steps that need nothing before or after them.
@@ -186,8 +195,7 @@ impl Worker {
         let phase = request.phase().to_owned();
         // Output from earlier requests must not be quoted as the cause of a crash in this one.
         drop(self.output.lock().map(|mut tail| tail.clear()));
-        // If this fails the worker is dead, which the reply will show.
-        let _ = self.requests.send((request, payload));
+        self.send(&request, &payload);
         match self.await_reply() {
             Ok((reply, data)) => {
                 let value =
@@ -210,6 +218,16 @@ impl Worker {
                 Err(DriverError::Crashed { phase, how, output: output.unwrap_or_default() })
             }
         }
+    }
+
+    /// If this fails the worker is dead, which the reply will show.
+    fn send(&self, request: &Request, payload: &[u8]) {
+        let (mut frame, to_worker) = (Vec::new(), Arc::clone(&self.requests));
+        let _ = channel::send(&mut frame, request, payload);
+        let is_short = frame.len() <= PIPE_BYTES;
+        let write = move || drop(to_worker.lock().map(|mut to_worker| to_worker.write_all(&frame)));
+        // A stopped worker must never block the parent.
+        if is_short { write() } else { drop(thread::spawn(write)) }
     }
 
     /// A process that the driver started can hold the channel open after the worker has died.
@@ -242,6 +260,10 @@ impl Drop for Worker {
     fn drop(&mut self) {
         self.stop();
     }
+}
+
+fn words(data: &[u8]) -> Vec<u32> {
+    data.as_chunks().0.iter().map(|word| u32::from_ne_bytes(*word)).collect()
 }
 
 fn keep_tail(mut printed: io::PipeReader, tail: &Mutex<Vec<u8>>) {

@@ -2,7 +2,7 @@
 
 use super::connection::{Connection, hashed};
 use crate::base::units::Bytes;
-use crate::driver::{Access, DriverError, MemoryId, Texel};
+use crate::driver::{Access, DriverError, Extent, MemoryId, Texel};
 use std::collections::HashMap;
 use std::hash::Hash;
 
@@ -19,7 +19,7 @@ struct Buffer {
     key: u64,
     id: MemoryId,
     bytes: Bytes,
-    images: HashMap<Texel, MemoryId>,
+    images: HashMap<(Texel, Extent), MemoryId>,
 }
 
 impl Connection {
@@ -39,14 +39,18 @@ impl Connection {
     }
 
     /// An image of the buffer that was asked for last.
-    pub fn image(&mut self, texel: Texel, texels: u64) -> Result<MemoryId, DriverError> {
+    pub fn image(&mut self, texel: Texel, extent: Extent) -> Result<MemoryId, DriverError> {
         let last = self.buffers.held.len() - 1;
         let Buffer { id, ref images, .. } = self.buffers.held[last];
-        let image = match images.get(&texel) {
-            Some(&image) => image,
-            None => self.ask(|worker| worker.image(id, texel, texels))?,
-        };
-        self.buffers.held[last].images.insert(texel, image);
+        if let Some(&image) = images.get(&(texel, extent)) {
+            return Ok(image);
+        }
+        let image = self.ask(|worker| worker.image(id, texel, extent))?;
+        let buffer = &mut self.buffers.held[last];
+        buffer.images.insert((texel, extent), image);
+        if let Extent::Square(side) = extent {
+            buffer.bytes.0 += side * side * u64::from(texel.channels * texel.channel_bytes);
+        }
         Ok(image)
     }
 

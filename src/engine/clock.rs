@@ -44,10 +44,17 @@ impl Clock {
     }
 
     /// How long a timed launch should last. The host clock also counts the cost of submitting it,
-    /// and a CPU device takes a while to wake its threads.
-    pub fn launch_target_ns(&self, device: &Device) -> u64 {
+    /// and a CPU device takes a while to wake its threads. A quick launch loses about 2% more to its start and end.
+    pub fn launch_target_ns(&self, device: &Device, quick: bool) -> u64 {
         match self.timer() {
-            Timer::Event if device.is_cpu() => 2_000_000,
+            Timer::Event if device.is_cpu() => {
+                if quick {
+                    1_000_000
+                } else {
+                    2_000_000
+                }
+            }
+            Timer::Event if quick => (device.timer_resolution_ns * 100).clamp(200_000, 1_000_000),
             Timer::Event => 1_000_000,
             Timer::Host => 15_000_000,
         }

@@ -8,6 +8,7 @@ pub mod rounds;
 mod start_up;
 #[cfg(test)]
 mod tests;
+mod traits;
 
 pub use connection::{Compiled, Connection, ProgramText};
 pub use failure::Failure;

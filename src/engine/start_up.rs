@@ -1,31 +1,20 @@
-//! Gets a connection ready for timing, and learns what only a build can tell about its device.
+//! Gets a connection ready for timing.
 
 use super::clock::{self, Clock, TimedDevice};
 use super::{Connection, ProgramText};
 use crate::base::units::Bytes;
 use crate::driver::{Access, Argument, DriverError, Found, Kernel, Step, Timing};
-use crate::model::device::{MOST_LOOP_ROUNDS, Traits};
+use crate::model::device::MOST_LOOP_ROUNDS;
 use anyhow::{Context, Result};
 use std::time::Duration;
 
 /// Larger buffers take too long to fill for each round, and are spread over many pages anyway.
 const LARGEST_MOVED: Bytes = Bytes::mib(2);
 
-/// Compilers skip an attribute that they do not know, some with a warning and some without.
-const SIZED_CONSTANT: &str = "
-#ifdef __has_attribute
-#if !__has_attribute(max_constant_size)
-#error unknown
-#endif
-#endif
-__kernel void sized(__constant uint *table __attribute__((max_constant_size(1024))), __global uint *out)
-{
-    *out = *table;
-}";
-
 impl Connection {
     /// Starts the device, and checks its timer.
     pub fn open(found: &Found, timeout: Duration) -> Result<Self> {
+        found.device.require((1, 1), "timing").map_err(anyhow::Error::msg)?;
         let mut connection = Self::new(found, timeout);
         connection.clock = connection.twice(|this| clock::check(this)).with_context(|| {
             format!(
@@ -36,21 +25,7 @@ impl Connection {
         Ok(connection)
     }
 
-    pub fn traits(&mut self) -> Result<Traits, DriverError> {
-        // A CPU's driver may name 1 or 128, where no lanes run in step at all.
-        let multiple = self.spin_kernel()?.preferred_group_multiple.clamp(8, 64);
-        let sized_constants = match self.ask(|worker| worker.build(SIZED_CONSTANT, "")) {
-            Ok(built) => !built.log.contains("max_constant_size"),
-            Err(DriverError::BuildFailed { .. }) => false,
-            Err(error) => {
-                self.note("The attribute max_constant_size is not used", error.into());
-                false
-            }
-        };
-        Ok(Traits { wave_lanes: self.found.device.group_size(multiple as u32), sized_constants })
-    }
-
-    fn spin_kernel(&mut self) -> Result<Kernel, DriverError> {
+    pub(super) fn spin_kernel(&mut self) -> Result<Kernel, DriverError> {
         let source = include_str!("../../kernels/spin.cl");
         let text = || ProgramText { source: source.into(), options: String::new(), kernel: "spin".into() };
         Ok(self.kernel(source, text)?.kernel)

@@ -23,9 +23,21 @@ pub enum Operation {
     DeviceCopy,
     /// A read to the host, and a write back.
     HostCopy,
+    /// Every work-item makes an `atomic_add` to a word of the table.
+    AtomicAdd,
+    /// Every work-item widens a box in three dimensions, by `atomic_min` and `atomic_max`.
+    BoundingBox,
 }
 
 impl Operation {
+    pub fn is_buffer_copy(self) -> bool {
+        matches!(self, Self::DeviceCopy | Self::HostCopy)
+    }
+
+    pub fn is_atomic(self) -> bool {
+        matches!(self, Self::AtomicAdd | Self::BoundingBox)
+    }
+
     pub fn name(self) -> &'static str {
         self.into()
     }
@@ -59,6 +71,45 @@ pub enum Pattern {
     Rows(Bytes, RowCure),
     /// One work-item follows links, each load waiting for the one before.
     Chase,
+    /// The table is a square. Each work-item stores the sum of the elements within this radius of its own.
+    Neighbours(u32),
+    /// The table is a square. Each work-item reads an element, and stores it with row and column swapped.
+    Transpose,
+}
+
+/// The shape of a two-dimensional work-group.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, derive_more::Display)]
+#[display("{columns}x{rows}")]
+pub struct GroupShape {
+    pub columns: u32,
+    pub rows: u32,
+}
+
+impl GroupShape {
+    pub fn lanes(self) -> u32 {
+        self.columns * self.rows
+    }
+
+    /// With its longer side halved until it has at most this many work-items.
+    pub fn within(mut self, most: u32) -> Self {
+        while self.lanes() > most.max(1) {
+            *if self.rows >= self.columns { &mut self.rows } else { &mut self.columns } /= 2;
+        }
+        self
+    }
+}
+
+impl FromStr for GroupShape {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let side = |side: &str| side.trim().parse().ok().filter(|side| (1..=4096).contains(side));
+        let shape =
+            text.split_once(['x', 'X', '×', '*']).and_then(|(columns, rows)| side(columns).zip(side(rows)));
+        let (columns, rows) = shape
+            .ok_or_else(|| format!("{text:?} is not columns by rows, as in 32x8, each from 1 to 4096"))?;
+        Ok(Self { columns, rows })
+    }
 }
 
 /// How the work-items of a group come by the value at a hot address.
@@ -70,6 +121,10 @@ pub enum Sharing {
     Provable,
     /// One loads it, and passes it on through `__local`.
     ThroughLocal,
+    /// One in each sub-group loads it, and broadcasts it.
+    Broadcast,
+    /// They do not: each lane loads its own word of the address's line.
+    EachLane,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -81,20 +136,52 @@ pub enum RowCure {
     Staggered,
 }
 
+/// The largest radius of [`Pattern::Neighbours`].
+pub const LARGEST_RADIUS: u32 = 16;
+
 impl Pattern {
-    /// As an adjective for reads.
+    pub fn is_2d(self) -> bool {
+        matches!(self, Self::Neighbours(_) | Self::Transpose)
+    }
+
+    /// As an adjective for reads; for a two-dimensional pattern, a plural noun.
     pub fn in_words(self) -> String {
-        if self == Self::Same { "same-address".into() } else { self.to_string() }
+        match self {
+            Self::Same => "same-address".into(),
+            Self::Neighbours(radius) => format!("{0}x{0} neighbourhoods", 2 * radius + 1),
+            Self::Transpose => "transposes".into(),
+            _ => self.to_string(),
+        }
     }
 
     /// The pattern that is displayed as `text`, whether or not users can ask for it.
     pub fn named(text: &str) -> Option<Self> {
         let value = text.split_once(':').map_or("", |(_, value)| value);
         let (number, size) = (value.parse().unwrap_or(0), value.parse().unwrap_or(Bytes(0)));
-        let plain = [Self::Same, Self::PerWave, Self::Consecutive, Self::Sweep, Self::Random, Self::Chase];
-        let counted =
-            [Self::Distinct(number), Self::Stride(number), Self::Apart(number), Self::GroupStride(size)];
-        let hot = [Sharing::Hidden, Sharing::Provable, Sharing::ThroughLocal].map(Self::Hot);
+        let plain = [
+            Self::Same,
+            Self::PerWave,
+            Self::Consecutive,
+            Self::Sweep,
+            Self::Random,
+            Self::Chase,
+            Self::Transpose,
+        ];
+        let counted = [
+            Self::Distinct(number),
+            Self::Stride(number),
+            Self::Apart(number),
+            Self::Neighbours(number),
+            Self::GroupStride(size),
+        ];
+        let hot = [
+            Sharing::Hidden,
+            Sharing::Provable,
+            Sharing::ThroughLocal,
+            Sharing::Broadcast,
+            Sharing::EachLane,
+        ]
+        .map(Self::Hot);
         let rows = [RowCure::None, RowCure::Padded, RowCure::Staggered].map(|cure| Self::Rows(size, cure));
         itertools::chain!(plain, counted, hot, rows).find(|pattern| pattern.to_string() == text)
     }
@@ -114,6 +201,10 @@ impl fmt::Display for Pattern {
             Self::Hot(Sharing::Hidden) => "hot".into(),
             Self::Hot(Sharing::Provable) => "hot-provable".into(),
             Self::Hot(Sharing::ThroughLocal) => "hot-through-local".into(),
+            Self::Hot(Sharing::Broadcast) => "hot-broadcast".into(),
+            Self::Hot(Sharing::EachLane) => "hot-line".into(),
+            Self::Neighbours(radius) => format!("neighbours:{radius}"),
+            Self::Transpose => "transpose".into(),
             Self::GroupStride(stride) => format!("group-stride:{}", stride.compact()),
             Self::Rows(row, RowCure::None) => format!("rows:{}", row.compact()),
             Self::Rows(row, RowCure::Padded) => format!("rows-padded:{}", row.compact()),
@@ -135,26 +226,30 @@ impl FromStr for Pattern {
             ("consecutive", Self::Consecutive),
             ("stride:N", Self::Stride(0)),
             ("random", Self::Random),
+            ("neighbours:N", Self::Neighbours(0)),
+            ("transpose", Self::Transpose),
         ];
-        let counted = matches!(names::normal(name).as_str(), "distinct" | "stride");
+        let name = if names::normal(name) == "neighbors" { "neighbours" } else { name };
+        let counted = matches!(names::normal(name).as_str(), "distinct" | "stride" | "neighbours");
         let pattern = names::find(
             "pattern",
             &if counted { format!("{}:N", name.trim()) } else { text.into() },
             choices,
         )?;
-        let count = || match number.map(|number| number.trim().parse()) {
-            Some(Ok(count @ 1..=0x100_0000)) => Ok(count),
-            _ => Err(format!("{text:?} needs a number from 1 to 16777216, as in {}:4", name.trim())),
+        let count = |most: u32| match number.map(|number| number.trim().parse()) {
+            Some(Ok(count)) if (1..=most).contains(&count) => Ok(count),
+            _ => Err(format!("{text:?} needs a number from 1 to {most}, as in {}:4", name.trim())),
         };
         Ok(match pattern {
-            Self::Distinct(_) => Self::Distinct(count()?),
-            Self::Stride(_) => Self::Stride(count()?),
+            Self::Distinct(_) => Self::Distinct(count(1 << 24)?),
+            Self::Stride(_) => Self::Stride(count(1 << 24)?),
+            Self::Neighbours(_) => Self::Neighbours(count(LARGEST_RADIUS)?),
             other => other,
         })
     }
 }
 
-/// How a kernel spells a vector load.
+/// How a kernel spells a load.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::IntoStaticStr)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Load {
@@ -162,10 +257,13 @@ pub enum Load {
     Vload,
     /// `vloadN`, one word past an aligned address.
     VloadUnaligned,
+    /// A relaxed `atomic_load_explicit` of one word.
+    #[strum(serialize = "atomic-load")]
+    Atomic,
 }
 
 impl Load {
-    pub const ALL: [Self; 3] = [Self::Pointer, Self::Vload, Self::VloadUnaligned];
+    pub const OF_VECTORS: [Self; 3] = [Self::Pointer, Self::Vload, Self::VloadUnaligned];
 
     pub fn name(self) -> &'static str {
         self.into()
@@ -214,6 +312,8 @@ pub struct Case {
     /// Keeps work-items this short, and calibrates by adding groups. What a group does once, such
     /// as staging, then weighs as it would in a real kernel.
     pub loads_per_item: Option<u32>,
+    /// For a two-dimensional pattern.
+    pub group: Option<GroupShape>,
     /// Has its own buffer and program, and is otherwise the case without this flag.
     pub twin: bool,
 }
@@ -230,6 +330,7 @@ impl Case {
             size,
             alias: false,
             loads_per_item: None,
+            group: None,
             twin: false,
         }
     }
@@ -256,6 +357,7 @@ impl fmt::Display for Case {
             write!(f, "{}/", self.operation.name())?;
         }
         write!(f, "{}/{}/w{}/{}", self.path.name, self.pattern, self.element.width, self.size.compact())?;
+        self.group.iter().try_for_each(|group| write!(f, "/{group}"))?;
         let extras =
             [(self.load != Load::Pointer, self.load.name()), (self.alias, "alias"), (self.twin, "twin")];
         extras.iter().filter(|(present, _)| *present).try_for_each(|(_, name)| write!(f, "/{name}"))
@@ -275,6 +377,7 @@ mod tests {
             ("stride:0", "needs a number"),
             ("randm", "Did you mean `random`"),
             ("same:2", "no pattern"),
+            ("neighbors:17", "from 1 to 16,"),
         ] {
             assert!(text.parse::<Pattern>().unwrap_err().contains(cause), "{text}");
         }

@@ -58,7 +58,12 @@ pub struct Device {
     pub local_is_global: bool,
     /// The longest `image1d_buffer_t`; 0 on a device without images.
     pub max_image_texels: u64,
+    /// Of the largest square `image2d_t`.
+    #[serde(default)]
+    pub max_image_side: u64,
     pub shares_host_memory: bool,
+    #[serde(default)]
+    pub has_sub_groups: bool,
     pub timer_resolution_ns: u64,
 }
 
@@ -79,19 +84,42 @@ impl Device {
         if self.ordinal > 1 { format!("{slug}-{}", self.ordinal) } else { slug }
     }
 
-    /// The smallest table that is safely beyond every cache. CPU drivers state the last cache. GPU
-    /// drivers often state a smaller one, so there a generous one is assumed: 256 MiB, or half on a small card.
+    /// The smallest table that is safely beyond every cache. Many drivers state only a first or second cache, so a
+    /// generous last one is assumed from the size of the memory, unless a CPU states more than a core's own can hold.
     pub fn beyond_cache_bytes(&self) -> Bytes {
-        let trusted = self.is_cpu() && self.cache_bytes >= Bytes::mib(2);
-        let is_small_card = !self.shares_host_memory && self.memory_bytes <= Bytes::gib(8);
-        let floor = Bytes::mib(if trusted {
-            64
-        } else if is_small_card {
-            512
-        } else {
-            1024
-        });
-        Bytes(self.cache_bytes.0.saturating_mul(4)).max(floor)
+        let memory = self.memory_bytes.0;
+        let floor = match self.is_cpu() {
+            true if self.cache_bytes > Bytes::mib(2) => Bytes::mib(64).0,
+            true => Bytes::gib(1).0,
+            false => (memory / if self.shares_host_memory { 64 } else { 16 })
+                .max((memory / 8).min(Bytes::mib(256).0)),
+        };
+        Bytes(self.cache_bytes.0.saturating_mul(4).max(floor.min(Bytes::gib(1).0)))
+    }
+
+    /// The major and minor version of OpenCL. A driver that states none is taken for 1.2.
+    pub fn opencl(&self) -> (u32, u32) {
+        version_in(&self.opencl_version)
+    }
+
+    /// The option that unlocks OpenCL C beyond 1.2, or nothing.
+    pub fn newest_language(&self) -> &'static str {
+        match (self.opencl(), version_in(&self.opencl_c_version)) {
+            ((3.., _), _) => "-cl-std=CL3.0",
+            (_, (2.., _)) => "-cl-std=CL2.0",
+            _ => "",
+        }
+    }
+
+    /// Fails with the words for a refusal, if `command` needs a later OpenCL.
+    pub fn require(&self, (major, minor): (u32, u32), command: &str) -> Result<(), String> {
+        let (name, (has_major, has_minor)) = (self.label(), self.opencl());
+        match self.opencl() < (major, minor) {
+            true => Err(format!(
+                "{name} has OpenCL {has_major}.{has_minor}, and {command} needs {major}.{minor}. Use a newer driver, or another --device"
+            )),
+            false => Ok(()),
+        }
     }
 
     /// The largest power-of-two work-group up to `wanted` that the device takes.
@@ -100,11 +128,25 @@ impl Device {
     }
 }
 
+/// From text such as `OpenCL C 1.2 pocl`.
+fn version_in(text: &str) -> (u32, u32) {
+    let version = |word: &str| {
+        word.split_once('.').and_then(|(major, minor)| major.parse().ok().zip(minor.parse().ok()))
+    };
+    text.split(' ').find_map(version).unwrap_or((1, 2))
+}
+
 /// What only a build can tell about a device.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Traits {
     /// The work-items that run in step: a warp or wavefront.
     pub wave_lanes: u32,
     /// Whether the compiler knows the `max_constant_size` attribute.
     pub sized_constants: bool,
+    /// Whether it has `atomic_load_explicit` at the device's scope.
+    #[serde(default)]
+    pub atomic_loads: bool,
+    /// Whether it has `sub_group_broadcast`.
+    #[serde(default)]
+    pub sub_groups: bool,
 }

@@ -131,6 +131,15 @@ impl Path {
         names::find("path", typed, PATHS.iter().map(|&path| (path.name, path)))
     }
 
+    /// [`Self::words`], or those for a two-dimensional pattern.
+    pub fn words_for(&self, is_2d: bool) -> &'static str {
+        match self.storage {
+            Storage::Image if is_2d => "an image2d_t",
+            Storage::Local if is_2d => "a __local tile",
+            _ => self.words,
+        }
+    }
+
     pub fn is_constant(&self) -> bool {
         matches!(self.storage, Storage::Constant | Storage::SizedConstant | Storage::Program)
     }

@@ -10,6 +10,8 @@ pub const SHARE: &str = "__local uint shared[16];  // As timed: 16 values for ea
     barrier(CLK_LOCAL_MEM_FENCE);\n\
     if (get_local_id(0) == 0) for (int k = 0; k < 16; k++) shared[k] = table[index[k]];\n\
     barrier(CLK_LOCAL_MEM_FENCE);  // Now every work-item reads shared[k].";
+pub const BROADCAST: &str = "uint value = 0;\nif (get_sub_group_local_id() == 0) value = table[index];\n\
+    value = sub_group_broadcast(value, 0);";
 pub const STAGGER: &str = "// Each work-group starts 256 bytes further along its row.\n\
     uint value = table[row * row_words + (column + get_group_id(0) * 64) % row_words];";
 pub const PAD: &str =

@@ -60,7 +60,7 @@ pub fn cases(fleet: &Fleet) -> Result<Vec<u8>> {
                     &[log.access_ns(), log.launch_ns()]
                         .map(|ns| ns.map(|ns| number(ns.median)).unwrap_or_default()),
                     &shape.unwrap_or_default(),
-                    &[&header.device.driver_version, &header.started, &header.kernel_hash]
+                    &[&header.device.driver_version, &header.started, &evidence.kernel_hash().to_owned()]
                         .map(|fact| text(fact)),
                 ];
                 csv.write_record(row.concat())?;

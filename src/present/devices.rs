@@ -1,7 +1,7 @@
 //! The report's last part: devices, drivers, runs and failed cases.
 
 use super::document::Block;
-use crate::analysis::fleet::{Fleet, Member, method};
+use crate::analysis::fleet::{Fleet, Member, method, unlike_kernels};
 use crate::base::text::{self, TextTable};
 use crate::model::results::{Run, Status};
 use itertools::Itertools;
@@ -37,11 +37,9 @@ pub fn warnings(fleet: &Fleet) -> Vec<Block> {
         .map(|(method, members)| format!("{}: {method}.", names(members)));
     let groups = groups.sorted().collect_vec();
     blocks.extend((groups.len() > 1).then(|| {
-        Block::warning(&format!(
-            "These runs differ in their kernels, settings or timers. {}",
-            groups.join(" ")
-        ))
+        Block::warning(&format!("These runs differ in their settings or timers. {}", groups.join(" ")))
     }));
+    blocks.extend(unlike_kernels(&fleet.members).map(|text| Block::warning(&text)));
     blocks
 }
 

@@ -12,6 +12,9 @@ use crate::model::results::{Run, Status};
 /// The report lists the rest.
 const MOST_FAILURES_SHOWN: usize = 3;
 
+/// Four more say how many cases were measured, and where the files are.
+const MOST_CARD_LINES: usize = 26;
+
 /// How much follows the card.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Detail {
@@ -43,7 +46,11 @@ pub fn summary(run: &Run, detail: Detail) -> String {
         lines.push(format!("{:widest$}  {}", question.text, answer.verdict));
         lines.push(wrap("    ", &format!("{} {}", answer.text, answer.advice)));
     }
-    lines.extend((!card.also.is_empty()).then(|| format!("\n{}", wrap("Also: ", &card.also.join(" ")))));
+    // The report has all of the advice, and the card as much as fits.
+    let room = MOST_CARD_LINES.saturating_sub(lines.join("\n").lines().count()).max(2);
+    let mut also =
+        (1..=card.also.len()).rev().map(|most| format!("\n{}", wrap("Also: ", &card.also[..most].join(" "))));
+    lines.extend(also.find(|also| also.lines().count() <= room));
     for evidence in &all {
         if detail == Detail::EveryFinding
             || (detail == Detail::OffTheCard && !is_on_card(&evidence.outline.name))

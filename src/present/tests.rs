@@ -139,14 +139,16 @@ fn devices_of_one_name_stay_apart() {
 
 #[test]
 fn unlike_runs_are_not_mixed_silently() {
-    const WARNING: &str = "These runs differ in their kernels, settings or timers";
+    const WARNING: &str = "class=\"warning\"";
     let with = |change: fn(&mut Run)| {
         let mut other = on(named("Other"), 2, "banks");
         change(&mut other);
         files(&[on(simulated_gpu(), 1, "banks"), other])["index.html"].contains(WARNING)
     };
     assert!(!with(|_| {}));
-    assert!(with(|run| run.header.kernel_hash = "other".into()));
+    assert!(with(|run| run.header.experiments[0].kernel_hash = "other".into()));
+    // A run that has one more experiment has another hash in its header.
+    assert!(!with(|run| run.header.kernel_hash = "other".into()));
     assert!(with(|run| run.header.settings.quick = false));
     assert!(with(|run| drop(run.header.settings.axes.insert("lane-stride".into(), vec!["2".into()]))));
 }

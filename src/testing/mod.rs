@@ -1,7 +1,9 @@
 //! Simulated devices and settings that unit tests share.
 
+mod model_gpu;
 mod scripted;
 mod simulation;
+mod tests;
 
 pub use scripted::{Scripted, sound};
 pub use simulation::{Sample, Simulation};
@@ -17,7 +19,7 @@ pub fn seeded() -> Config {
 }
 
 pub fn target(device: Device) -> Target {
-    Target { device, traits: Traits { wave_lanes: 32, sized_constants: false } }
+    Target { device, traits: Traits { wave_lanes: 32, ..Traits::default() } }
 }
 
 pub fn simulated_gpu() -> Device {
@@ -43,7 +45,9 @@ pub fn simulated_gpu() -> Device {
         local_bytes: Bytes::kib(48),
         local_is_global: false,
         max_image_texels: 1 << 28,
+        max_image_side: 16384,
         shares_host_memory: false,
+        has_sub_groups: false,
         timer_resolution_ns: 1000,
     }
 }

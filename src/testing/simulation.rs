@@ -4,18 +4,20 @@ use super::{Scripted, simulated_gpu, sound, target};
 use crate::base::units::Bytes;
 use crate::engine::rounds::{self, Rounds};
 use crate::model::case::{Case, Operation};
-use crate::model::device::Device;
+use crate::model::device::{Device, Traits};
 use crate::model::results::*;
 use crate::suite::catalog;
-use crate::suite::plan::{Plan, settings};
-use crate::suite::workload::Workload;
+use crate::suite::plan::{Plan, memory, settings};
 use crate::suite::workload::walk::Walk;
+use crate::suite::workload::{Target, Workload};
 use std::collections::BTreeMap;
 
 /// One launch, for a script to put a time on.
 pub struct Sample<'a> {
     pub case: &'a Case,
     pub walk: &'a Walk,
+    /// The build options of the timed kernel.
+    pub options: &'a str,
     /// How many launches came before it.
     pub tick: u64,
 }
@@ -23,6 +25,7 @@ pub struct Sample<'a> {
 #[derive(Clone)]
 pub struct Simulation {
     pub device: Device,
+    pub traits: Traits,
     /// Separated by commas; empty for all.
     pub experiments: &'static str,
     /// As for `--set`.
@@ -35,7 +38,8 @@ pub struct Simulation {
 
 impl Simulation {
     pub fn of(experiments: &'static str) -> Self {
-        Self { device: simulated_gpu(), experiments, set: &[], quick: true, seed: 1, fails: |_| false }
+        let Target { device, traits } = target(simulated_gpu());
+        Self { device, traits, experiments, set: &[], quick: true, seed: 1, fails: |_| false }
     }
 
     /// `script` gives the cost of a launch, where 1 is 1,000 GB/s.
@@ -49,10 +53,10 @@ impl Simulation {
             rounds,
             most_rounds,
             filter: None,
-            max_memory_bytes: Bytes::gib(8),
+            max_memory_bytes: memory::suited(&self.device, self.quick, Bytes::gib(8)),
             axes,
         };
-        let target = target(self.device.clone());
+        let target = Target { device: self.device.clone(), traits: self.traits };
         let plan = Plan::new(&experiments, &target, &settings).unwrap();
         let (mut records, mut ticks) = (Vec::new(), 0..);
         for batch in &plan.batches {
@@ -63,7 +67,7 @@ impl Simulation {
                     Err(reason) => (Status::Unsupported, reason, None),
                     Ok(_) if (self.fails)(&case) => (Status::WrongResult, "simulated".into(), None),
                     Ok(workload) => {
-                        walks.insert(number, workload.timed().walk);
+                        walks.insert(number, (workload.timed().walk, workload.timed().program.options()));
                         (Status::Measured, String::new(), Some(launch(&case)))
                     }
                 };
@@ -76,7 +80,8 @@ impl Simulation {
                 let cost = |case| {
                     script(Sample {
                         case: &plan.cases[case],
-                        walk: &walks[&case],
+                        walk: &walks[&case].0,
+                        options: &walks[&case].1,
                         tick: ticks.next().unwrap(),
                     })
                 };

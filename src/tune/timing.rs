@@ -76,8 +76,8 @@ impl Subjects for TimedCandidates<'_, '_> {
             self.runner.launch(candidate)?;
         }
         let connection = &self.runner.connection;
-        let launches =
-            (connection.clock.launch_target_ns(&connection.found.device) / rough_ns).clamp(1, MOST_LAUNCHES);
+        let launches = (connection.clock.launch_target_ns(&connection.found.device, false) / rough_ns)
+            .clamp(1, MOST_LAUNCHES);
         let timings = (0..launches).map(|_| self.runner.launch(candidate)).collect::<Result<Vec<_>, _>>()?;
         let event_ns = timings.iter().try_fold(0i64, |sum, timing| sum.checked_add(timing.event_ns?));
         let host_ns: u64 = timings.iter().map(|timing| timing.host_ns).sum();

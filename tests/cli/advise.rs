@@ -61,3 +61,60 @@ fn every_path_is_ranked_or_refused_for_a_table_of_one_element() {
         assert_eq!(candidate["speedup"].is_f64(), candidate["path"] != "constant-sized", "{candidate}");
     }
 }
+
+#[test]
+fn a_copy_that_gains_says_when_it_is_repaid() {
+    let advice = advise(&["cost=0.5 if -DIMAGE"], "--pattern neighbours:1 --json", 0).json();
+    let image = candidate(&advice, "image");
+    assert_eq!(advice["recommendation"]["declaration"], "read_only image2d_t table");
+    assert!(
+        image["setup_ns"].as_f64().unwrap() > 0.0 && image["launches_to_repay"].as_u64().unwrap() >= 1,
+        "{image:#}"
+    );
+    assert!(candidate(&advice, "read-only-copy")["launches_to_repay"].is_null());
+}
+
+#[test]
+fn squares_of_every_element_give_the_hosts_output() {
+    for (element, pattern, group) in [
+        ("uchar", "neighbours:2", "8x4"),
+        ("half", "transpose", "4x8"),
+        ("float4", "neighbours:1", "3x5"),
+        ("double", "transpose", "16x16"),
+    ] {
+        let flags = [
+            "advise",
+            "--size",
+            "5000",
+            "--json",
+            "--element",
+            element,
+            "--pattern",
+            pattern,
+            "--group",
+            group,
+        ];
+        let advice = pocl().args(flags).exits(0).json();
+        assert!(
+            ["global-const", "local", "read-only-copy"]
+                .iter()
+                .all(|path| candidate(&advice, path)["status"] == "measured")
+        );
+    }
+}
+
+#[test]
+fn tables_share_the_constant_memory() {
+    let flags = "--size 40k --size 40k --pattern same --json";
+    let advice = advise(&[FAST_CONSTANT, "constant-bytes=65536"], flags, 0).json();
+    let chosen = [0, 1, 2].map(|table| &advice["tables"][table]["recommendation"]["path"]);
+    assert_eq!(chosen, ["constant", "constant", "global-const"]);
+    assert_has(
+        &advice["tables"][2]["notes"].to_string(),
+        "The earlier tables leave 20 KiB of __constant memory",
+    );
+    assert_has(
+        &advise(&[], "--size 1k --size 1k --pattern same --pattern random", 2).stderr,
+        "2 times for 3 tables",
+    );
+}

@@ -61,8 +61,8 @@ fn a_filtered_bench_prints_throughput_and_ends_with_answers_and_a_report() {
         [WIDTH_1, WIDTH_2]
     );
     let gb_per_s: f64 = stored.cases()[0]["gb_per_s"].parse().unwrap();
-    assert_has(&ran.stdout, &format!("{:.2} MB/s", gb_per_s * 1000.0));
-    assert_has(&ran.stdout, "faster");
+    assert_has(&ran.stdout, &format!("{gb_per_s:.4} GB/s"));
+    assert_has(&ran.stdout, "Do wider loads help? No");
     assert_has(&stored.text("index.html"), "Which vector width?");
     assert_eq!(stored.records("end")[0]["filtered"], true);
 }

@@ -42,10 +42,19 @@ fn so_do_large_tables_and_aliasing_stores() {
 
 #[test]
 fn so_does_every_other_experiment() {
-    let names = "same-address,copy,width,overlap,stride,hierarchy,remedies,banks,write";
+    let names = "same-address,copy,width,overlap,stride,hierarchy,remedies,banks,write,atomics,tiles";
     let cases = measure(&format!("{names} --quick --max-memory 32M"));
     assert_eq!(measured(&cases, ["experiment"]).len(), names.split(',').count());
-    assert_eq!(measured(&cases, ["operation"]).len(), 5);
+    assert_eq!(measured(&cases, ["operation"]).len(), 7);
     // So little memory leaves no table that is safely beyond the caches.
     assert_eq!(measured(&cases, ["beyond_cache"]), [["false".into()]].into());
+}
+
+#[test]
+fn so_do_the_windows_of_a_cold_table() {
+    // A table of over an eighth of the memory allowed is cold.
+    let cases = measure(
+        "width stride write --quick --max-memory 900M --set size=200M --set width=1,16 --set group-stride=4k --set lane-stride=8",
+    );
+    assert!(cases.iter().all(|case| case["status"] == "measured"));
 }

@@ -119,7 +119,9 @@ fn every_other_way_of_reading_makes_its_loads() {
 }
 
 #[test]
-fn stores_and_chases_have_no_race_and_stay_in_bounds() {
+fn the_other_kernels_have_no_race_and_stay_in_bounds() {
     let (_, log) = simulate("write hierarchy --set size=32k --set group-stride=1k --set width=1,16");
     assert!(log.contains("kernel 'write_table'") && log.contains("kernel 'chase_table'"));
+    let (_, log) = simulate("atomics tiles --set addresses=2 --set size=2k --set radius=1 --set group=8x4");
+    assert!(log.contains("kernel 'update_table'") && log.contains("kernel 'tile_table'"));
 }

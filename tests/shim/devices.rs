@@ -1,7 +1,9 @@
 //! Platforms and devices, and what they claim.
 //!
 //! - `name=TEXT`, `platform=TEXT`, `driver=TEXT`: `\0` and `\e` stand for NUL and escape
-//! - `gpu`, `no-images`, `group-size=N`, `memory-bytes=N` (also the largest allocation)
+//! - `gpu`, `no-images`, `group-size=N`, `constant-bytes=N`, `memory-bytes=N` (also the largest allocation)
+//! - `version=N.N`: before 1.2, a call that 1.2 added crashes
+//! - `embedded`: the compiler has no 64-bit integers
 //! - `own-disk`: the driver is free of the test's limit on the size of files
 
 use crate::real::{Handle, answer, intercept, text};
@@ -16,8 +18,11 @@ const MAX_WORK_GROUP_SIZE: u32 = 0x1004;
 const MAX_MEM_ALLOC_SIZE: u32 = 0x1010;
 const IMAGE_SUPPORT: u32 = 0x1016;
 const GLOBAL_MEM_SIZE: u32 = 0x101F;
+const MAX_CONSTANT_BUFFER_SIZE: u32 = 0x1020;
 const DEVICE_NAME: u32 = 0x102B;
 const DRIVER_VERSION: u32 = 0x102D;
+const DEVICE_VERSION: u32 = 0x102F;
+const EXTENSIONS: u32 = 0x1030;
 const TYPE_GPU: u64 = 4;
 const DEVICE_NOT_AVAILABLE: i32 = -2;
 const RLIMIT_FSIZE: i32 = 1;
@@ -34,10 +39,17 @@ fn claim(name: u32) -> Option<Vec<u8>> {
     match name {
         DEVICE_NAME => claimed_text("name"),
         DRIVER_VERSION => claimed_text("driver"),
+        DEVICE_VERSION => {
+            rules::value("version", "").map(|version| format!("OpenCL {version} simulated\0").into())
+        }
+        EXTENSIONS => rules::applies("sub-groups", "").then(|| b"cl_intel_subgroups\0".into()),
         DEVICE_TYPE => rules::applies("gpu", "").then(|| TYPE_GPU.to_ne_bytes().into()),
         // Launches, and so their scripted times, are then the same on every machine.
         MAX_COMPUTE_UNITS => Some(2u32.to_ne_bytes().into()),
         MAX_WORK_GROUP_SIZE => rules::number("group-size", "").map(|size| size.to_ne_bytes().into()),
+        MAX_CONSTANT_BUFFER_SIZE => {
+            rules::number("constant-bytes", "").map(|bytes| bytes.to_ne_bytes().into())
+        }
         IMAGE_SUPPORT => rules::applies("no-images", "").then(|| vec![0; 4]),
         GLOBAL_MEM_SIZE | MAX_MEM_ALLOC_SIZE => {
             rules::number("memory-bytes", "").map(|bytes| bytes.to_ne_bytes().into())
@@ -108,5 +120,42 @@ intercept!(
             return 0;
         }
         real(properties, count, devices, callback, data, error)
+    }
+);
+
+fn crash_before_1_2() {
+    assert!(rules::value("version", "").is_none_or(|version| *version >= *"1.2"));
+}
+
+intercept!(
+    real,
+    fn clEnqueueFillBuffer(
+        queue: Handle,
+        buffer: Handle,
+        pattern: usize,
+        size: usize,
+        offset: usize,
+        bytes: usize,
+        waits: u32,
+        wait_list: usize,
+        event: usize,
+    ) -> i32 {
+        crash_before_1_2();
+        real(queue, buffer, pattern, size, offset, bytes, waits, wait_list, event)
+    }
+);
+
+intercept!(
+    real,
+    fn clCreateImage(
+        context: Handle,
+        flags: u64,
+        format: usize,
+        description: usize,
+        host: usize,
+        error: usize,
+    ) -> Handle {
+        crash_before_1_2();
+        real(context, flags, format, description, host, error)
     }
 );

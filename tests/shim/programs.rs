@@ -1,6 +1,8 @@
 //! Builds and kernels.
 //!
 //! - `build-error`: the build fails, with a log of two lines
+//! - `swap-lanes`: neighbouring lanes of the suite's kernels read each other's addresses
+//! - `sub-groups`: the compiler has sub-groups, of one lane each
 //! - `group-limit=N`: the program's kernels state this limit, and launches are held to it
 
 use crate::real::{Handle, answer, clGetKernelInfo, intercept, text};
@@ -95,5 +97,36 @@ intercept!(
             true => answer(LOG, room, to, size),
             false => real(program, device, name, room, to, size),
         }
+    }
+);
+
+intercept!(
+    real,
+    fn clCreateProgramWithSource(
+        context: Handle,
+        count: u32,
+        texts: *const *const u8,
+        lengths: *const usize,
+        error: usize,
+    ) -> Handle {
+        let mut source = String::from_utf8_lossy(std::slice::from_raw_parts(*texts, *lengths)).into_owned();
+        if rules::applies("embedded", "") {
+            source
+                .insert_str(0, "#define __EMBEDDED_PROFILE__ 1\n#undef ulong\n#define ulong no_such_type\n");
+        }
+        if rules::applies("sub-groups", "") {
+            let builtins = [
+                "cl_intel_subgroups 1",
+                "get_sub_group_local_id() 0",
+                "get_max_sub_group_size() 1",
+                "sub_group_broadcast(x, lane) (x)",
+            ];
+            source.insert_str(0, &builtins.map(|builtin| format!("#define {builtin}\n")).concat());
+        }
+        if rules::applies("swap-lanes", "") {
+            source = source.replace("get_local_id(0) % lane_period", "(get_local_id(0) ^ 1) % lane_period");
+        }
+        assert_eq!(count, 1);
+        real(context, 1, &source.as_ptr(), &source.len(), error)
     }
 );

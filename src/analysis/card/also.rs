@@ -8,7 +8,7 @@ use crate::analysis::words::times;
 use crate::base::text::count;
 use crate::base::units::{Bytes, figure};
 use crate::model::case::{Case, Load, Operation, Pattern};
-use crate::model::path::{GLOBAL_CONST, IMAGE, LOCAL};
+use crate::model::path::{GLOBAL, GLOBAL_CONST, IMAGE, LOCAL};
 use itertools::Itertools;
 
 fn best_gb_per_s(facts: &Facts, is_chosen: impl Fn(Case) -> bool) -> Option<f64> {
@@ -31,7 +31,7 @@ pub fn dram_gb_per_s(facts: &Facts) -> Option<f64> {
 }
 
 pub fn speeds(facts: &Facts) -> Option<String> {
-    let memory = dram_gb_per_s(facts).map(|rate| format!("its memory at {} GB/s", figure(rate)));
+    let memory = dram_gb_per_s(facts).map(|rate| format!("memory at {} GB/s", figure(rate)));
     let cache = best_gb_per_s(facts, |case| case.size <= Bytes::kib(16)).map(|rate| {
         let holds = first_cache(facts).map(|size| format!(" (up to {size})")).unwrap_or_default();
         format!("a cached table{holds} at {} GB/s", figure(rate))
@@ -39,7 +39,7 @@ pub fn speeds(facts: &Facts) -> Option<String> {
     [memory, cache]
         .into_iter()
         .flatten()
-        .reduce(|a, b| format!("{a}, and {b}"))
+        .reduce(|a, b| format!("{a} and {b}"))
         .map(|rates| format!("reads {rates}"))
 }
 
@@ -53,7 +53,8 @@ fn first_cache(facts: &Facts) -> Option<Bytes> {
 
 /// A lookup table's place comes first, since every reader has one. The others go by the size of their effect.
 pub fn advice(facts: &Facts) -> Vec<String> {
-    let effects = [local_banks(facts), wide_stores(facts)].into_iter().flatten();
+    let effects =
+        [local_banks(facts), wide_stores(facts), atomics(facts)].into_iter().flatten().chain(tiles(facts));
     let effects = effects.sorted_by(|a, b| b.0.total_cmp(&a.0)).map(|(_, advice)| advice);
     lookups(facts).into_iter().chain(effects).collect()
 }
@@ -69,18 +70,22 @@ fn lookups(facts: &Facts) -> Option<String> {
         [LOCAL, IMAGE].map(|path| reads::gains(facts, path).into_iter().filter(is_lookup).collect_vec());
     let scales = Scales::new(GAIN, &[&sets[0], &sets[1]]);
     let [local, image] = sets.map(|set| reads::weigh(scales, set));
-    let winner = [(&local, "Stage a lookup table in __local"), (&image, "Read a lookup table as an image")]
+    let winner = [(&local, ("Stage", "in __local")), (&image, ("Pass", "as an image"))]
         .into_iter()
         .filter_map(|(gain, advice)| {
             Some((gain.lead()?.times(), gain.shown.iter().map(|each| each.subject.size).max()?, advice))
         })
         .max_by(|a, b| a.0.total_cmp(&b.0));
     match winner {
-        Some((gain, size, advice)) => {
-            Some(format!("{advice}, up to {size}: random reads are up to {} faster.", times(gain)))
+        Some((gain, size, (verb, place))) => {
+            Some(format!("{verb} a much-read lookup table of up to {size} {place} (up to {}).", times(gain)))
         }
-        None => (local.is_ruled_out() && (image.tested.is_empty() || image.is_ruled_out()))
-            .then(|| "A lookup table gains nothing from __local or an image.".into()),
+        None => {
+            let largest = local.tested.iter().map(|gain| gain.subject.size).max()?;
+            let is_ruled_out = local.is_ruled_out() && (image.tested.is_empty() || image.is_ruled_out());
+            is_ruled_out
+                .then(|| format!("A lookup table of up to {largest} gains nothing from __local or an image."))
+        }
     }
 }
 
@@ -116,4 +121,44 @@ fn wide_stores(facts: &Facts) -> Option<(f64, String)> {
             times(worst)
         ),
     ))
+}
+
+fn atomics(facts: &Facts) -> Option<(f64, String)> {
+    let gain = worst(facts.gains(|case| {
+        (case.operation.is_atomic() && case.path == LOCAL).then_some(Case { path: GLOBAL, ..case })
+    }))?;
+    Some((
+        gain.times(),
+        format!("Combine atomics on few addresses in __local first (up to {}).", times(gain.times())),
+    ))
+}
+
+/// For transposes and for neighbourhoods, the path that beats a buffer in its best work-group shape.
+fn tiles(facts: &Facts) -> impl Iterator<Item = (f64, String)> {
+    [true, false].into_iter().filter_map(|transposes| {
+        let gains = facts.gains(|case| {
+            let is_chosen = case.pattern.is_2d()
+                && (case.pattern == Pattern::Transpose) == transposes
+                && case.path != GLOBAL_CONST;
+            let buffers = facts.cases().filter(|&other| {
+                is_chosen && other == Case { path: GLOBAL_CONST, group: other.group, ..case }
+            });
+            buffers
+                .filter_map(|other| Some((other, facts.gb_per_s(other)?.median)))
+                .max_by(|a, b| a.1.total_cmp(&b.1))
+                .map(|(best, _)| best)
+        });
+        let best = Scales::new(GAIN, &[&gains]).weigh(gains).lead()?;
+        let doing =
+            if transposes { "Transpose".into() } else { format!("Read {}", best.subject.pattern.in_words()) };
+        Some((
+            best.times(),
+            format!(
+                "{doing} through {}, in {} groups ({}).",
+                best.subject.path.words_for(true),
+                best.subject.group?,
+                times(best.times())
+            ),
+        ))
+    })
 }

@@ -130,7 +130,7 @@ impl Answer {
 }
 
 pub struct Card {
-    /// How fast the device reads. Each part follows its name, as in "reads its memory at 3,239 GB/s".
+    /// How fast the device reads. Each part follows its name, as in "reads memory at 3,239 GB/s".
     pub speeds: Option<String>,
     pub dram_gb_per_s: Option<f64>,
     /// In the order of [`QUESTIONS`].

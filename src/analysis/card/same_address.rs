@@ -8,7 +8,7 @@ use super::{Answer, Measured, Question, YesOrNo};
 use crate::analysis::facts::{Contrast, Facts};
 use crate::analysis::words::{bound, times};
 use crate::base::text::{list, sentence_case};
-use crate::model::case::{Case, Pattern, Sharing};
+use crate::model::case::{Case, Load, Pattern, Sharing};
 use crate::model::path::*;
 use crate::model::snippets;
 use itertools::Itertools;
@@ -134,7 +134,13 @@ fn found(facts: &Facts, conflict: &Weighed, by_path: &[(&'static Path, Weighed)]
     let (suffering, escaping) = (paths(&|weighed| weighed.lead().is_some()), paths(&escapes));
     let names = |paths: &[&Path]| list(&paths.iter().map(|path| path.keyword).unique().collect_vec());
     let through = match suffering.iter().filter(|path| ORDINARY.contains(path)).collect_vec()[..] {
-        _ if !is_ordinary => format!("only through {}", names(&suffering)),
+        _ if !is_ordinary => {
+            let shown =
+                by_path.iter().flat_map(|(_, weighed)| &weighed.shown).map(|contrast| contrast.subject);
+            let keywords =
+                shown.map(|case| if case.load == Load::Atomic { "atomic loads" } else { case.path.keyword });
+            format!("only through {}", list(&keywords.unique().collect_vec()))
+        }
         [&GLOBAL] => "through a pointer that the kernel also stores to".into(),
         _ => "through an ordinary __global pointer".into(),
     };
@@ -160,7 +166,9 @@ fn cures(facts: &Facts, conflict: &Weighed, escaping: &[&Path]) -> Vec<Cure> {
     let lead = conflict.shown[0];
     let declare = |&(path, advice, code): &(&'static Path, &'static str, &'static str)| {
         // The size is left out, since `volatile` lanes are timed in a table of their own.
-        let cured = facts.cases().find(|&case| Case { size: case.size, path, ..lead.subject } == case)?;
+        let cured = facts
+            .cases()
+            .find(|&case| Case { size: case.size, path, load: Load::Pointer, ..lead.subject } == case)?;
         let drops_volatile = path == GLOBAL_CONST && lead.subject.path == GLOBAL_VOLATILE;
         let advice = if drops_volatile { "Drop volatile from a table that is only read" } else { advice };
         escaping.contains(&path).then_some(Cure {
@@ -182,6 +190,11 @@ fn cures(facts: &Facts, conflict: &Weighed, escaping: &[&Path]) -> Vec<Cure> {
     };
     let (cheap, dear) = DECLARATIONS.split_at(6);
     let changes_to_code = [
+        share(
+            Sharing::Broadcast,
+            "Let one work-item load it, and pass it on with sub_group_broadcast",
+            snippets::BROADCAST,
+        ),
         share(
             Sharing::ThroughLocal,
             "Let one work-item load it, and share it through __local",

@@ -88,7 +88,14 @@ fn found(facts: &Facts, conflict: &Weighed, accesses: &str) -> Answer {
     let cause = channels.map(|channels| format!(", as with {channels}")).unwrap_or_default();
     let only = if is_plain_read(lead.subject) { "" } else { " Plain reads show no such conflict." };
     let timed = is_plain_read(lead.subject).then(|| cures::cheapest(&cures(facts), lead.times())).flatten();
-    let (advice, code) = timed.unwrap_or((format!("{PAD}."), snippets::PAD));
+    let (mut advice, mut code) = timed.unwrap_or((format!("{PAD}."), snippets::PAD));
+    // With 12 channels, a row of 33 times 256 bytes still uses only four of them.
+    if let Some(Channels { count, interleave }) = channels
+        .filter(|each| !each.count.is_power_of_two() && [snippets::PAD, snippets::STAGGER].contains(&code))
+    {
+        advice = format!("Pad each row to N times {interleave}, where N shares no factor with {count}.");
+        code = snippets::PAD;
+    }
     Answer {
         headline: format!("{accesses} are up to {} slower at a power-of-two stride", times(lead.times())),
         text: format!(

@@ -64,12 +64,9 @@ impl<'a> RunComparison<'a> {
         };
         let [old, new] = self.sides.map(methods);
         let mut warnings = Vec::from_iter((old != new || old.len() > 1).then(|| {
-            format!(
-                "The runs differ in their kernels, settings or timers. Old: {}. New: {}.",
-                list(&old),
-                list(&new)
-            )
+            format!("The runs differ in their settings or timers. Old: {}. New: {}.", list(&old), list(&new))
         }));
+        warnings.extend(crate::analysis::fleet::unlike_kernels(self.sides));
         for (side, name) in self.sides.iter().zip(["old", "new"]) {
             if !ends_complete(side) {
                 warnings.push(format!("The {name} run is incomplete."));

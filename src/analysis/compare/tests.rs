@@ -116,7 +116,7 @@ fn a_case_that_is_no_longer_supported_is_lost() {
     let mut without_images = Simulation::of("paths");
     without_images.device.max_image_texels = 0;
     let (json, _) = compared(Simulation::of("paths").run(|_| 1.0), without_images.run(|_| 1.0));
-    assert_eq!(json["regression"], "the new run lost 11 cases that the old one measured");
+    assert_eq!(json["regression"], "the new run lost 14 cases that the old one measured");
 }
 
 #[test]

@@ -185,7 +185,7 @@ fn twins_that_differ_make_a_smaller_effect_unclear() {
     };
     assert_says(&with_twin(1.0), "A CL_MEM_READ_ONLY copy is 1.11x faster");
     assert!(verdicts(&with_twin(1.2)).iter().all(|&(_, verdict)| verdict == Verdict::Unclear));
-    assert!(Evidence::of(&with_twin(1.2)).all(|evidence| evidence.noise_warnings().len() == 3));
+    assert!(Evidence::of(&with_twin(1.2)).all(|evidence| evidence.noise_warnings().len() == 4));
 }
 
 #[test]

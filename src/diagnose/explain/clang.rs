@@ -131,7 +131,7 @@ impl Compiler for Clang {
         })?;
         let sized_constants = kernels.iter().any(|(name, _)| name == "sized_constants");
         Ok(Abilities {
-            traits: Traits { wave_lanes, sized_constants },
+            traits: Traits { wave_lanes, sized_constants, ..Traits::default() },
             has_images: true,
             origin: format!("as {} compiles it for waves of {wave_lanes} lanes", self.label),
         })

@@ -139,6 +139,7 @@ impl Compiler for Ocloc {
             traits: Traits {
                 wave_lanes: WIDEST_SUB_GROUP,
                 sized_constants: find("sized_constants").is_some(),
+                ..Traits::default()
             },
             has_images: find("images").is_some_and(|code| !code.loads().is_empty()),
             origin: format!("as {} compiles it", self.label),

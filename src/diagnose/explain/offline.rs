@@ -90,7 +90,9 @@ fn nominal_gpu(architecture: &str) -> Device {
         local_bytes: Bytes::kib(32),
         local_is_global: false,
         max_image_texels: 1 << 16,
+        max_image_side: 8192,
         shares_host_memory: false,
+        has_sub_groups: false,
         timer_resolution_ns: 0,
     }
 }

@@ -4,6 +4,7 @@ use crate::diagnose::explain;
 use crate::model::case::Case;
 use crate::model::results::Record;
 use crate::suite::measure::recording::BinaryReader;
+use std::thread::{self, JoinHandle};
 
 /// Explains the first experiment that times any of the cases of `explain`.
 #[derive(Default)]
@@ -11,6 +12,8 @@ pub struct Explainer {
     experiment: Option<String>,
     binaries: Vec<(Case, Vec<u8>)>,
     done: bool,
+    /// Assembling the binaries takes seconds, so the run goes on meanwhile.
+    reading: Option<JoinHandle<Record>>,
 }
 
 impl BinaryReader for Explainer {
@@ -29,10 +32,15 @@ impl BinaryReader for Explainer {
     }
 
     fn move_on(&mut self, next: Option<&str>) -> Option<Record> {
-        let experiment = self.experiment.take_if(|experiment| next != Some(experiment))?;
-        self.done = true;
-        let order = explain::cases();
-        self.binaries.sort_by_key(|(case, _)| order.iter().position(|each| each == case));
-        Some(Record::Explanation { experiment, explanation: explain::from_binaries(&self.binaries) })
+        if let Some(experiment) = self.experiment.take_if(|experiment| next != Some(experiment)) {
+            self.done = true;
+            let (order, mut binaries) = (explain::cases(), std::mem::take(&mut self.binaries));
+            binaries.sort_by_key(|(case, _)| order.iter().position(|each| each == case));
+            self.reading = Some(thread::spawn(move || Record::Explanation {
+                experiment,
+                explanation: explain::from_binaries(&binaries),
+            }));
+        }
+        self.reading.take_if(|reading| next.is_none() || reading.is_finished())?.join().ok()
     }
 }

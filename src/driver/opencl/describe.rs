@@ -52,7 +52,7 @@ fn clean_text(answer: opencl3::Result<String>) -> String {
     text::shorten(&text::one_line(&answer.unwrap_or_default()), 200)
 }
 
-fn describe(platform: &str, device: &Device) -> opencl3::Result<device::Device> {
+pub(super) fn describe(platform: &str, device: &Device) -> opencl3::Result<device::Device> {
     // A simulator may claim every type at once; it runs on the CPU.
     let kind = match device.dev_type()? {
         bits if bits & CL_DEVICE_TYPE_CPU != 0 => DeviceKind::Cpu,
@@ -65,6 +65,7 @@ fn describe(platform: &str, device: &Device) -> opencl3::Result<device::Device> 
     let uuid = extensions.contains("cl_khr_device_uuid").then(|| device.uuid_khr().ok()).flatten();
     let has_images = device.image_support().unwrap_or(false);
     let first_dimension = device.max_work_item_sizes()?.first().copied().unwrap_or(1);
+    let image_side = device.image2d_max_width().unwrap_or(0).min(device.image2d_max_height().unwrap_or(0));
     Ok(device::Device {
         name: clean_text(device.name()),
         board: board.filter(|board| !board.is_empty()),
@@ -87,7 +88,12 @@ fn describe(platform: &str, device: &Device) -> opencl3::Result<device::Device> 
         local_bytes: Bytes(device.local_mem_size().unwrap_or(0)),
         local_is_global: device.local_mem_type().is_ok_and(|kind| kind == CL_GLOBAL),
         max_image_texels: if has_images { device.image_max_buffer_size().unwrap_or(0) as u64 } else { 0 },
+        max_image_side: if has_images { image_side as u64 } else { 0 },
         shares_host_memory: kind == DeviceKind::Cpu || device.host_unified_memory().unwrap_or(false),
+        has_sub_groups: extensions
+            .split(' ')
+            .any(|name| ["cl_khr_subgroups", "cl_intel_subgroups"].contains(&name))
+            || device.max_num_sub_groups().is_ok_and(|most| most > 0),
         timer_resolution_ns: device.profiling_timer_resolution().unwrap_or(0) as u64,
     })
 }

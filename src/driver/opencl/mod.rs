@@ -1,4 +1,5 @@
 //! The one module that calls OpenCL. It runs only in a worker, and keeps to OpenCL 1.2 calls.
+//! Timing buffers needs only those of 1.1.
 #![allow(unsafe_code)]
 
 mod describe;
@@ -8,7 +9,7 @@ mod queue;
 pub use describe::{count_platforms, describe_devices};
 
 use super::DriverError;
-use super::protocol::{Access, MemoryId, Texel};
+use super::protocol::{Access, Extent, MemoryId, Step, Texel};
 use crate::base::units::Bytes;
 use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, CommandQueue};
 use opencl3::context::Context;
@@ -45,10 +46,12 @@ enum Memory {
 pub struct OpenDevice {
     context: Context,
     queue: CommandQueue,
+    /// `clEnqueueFillBuffer` came with OpenCL 1.2.
+    can_fill: bool,
     programs: Vec<Program>,
     kernels: Vec<Kernel>,
     memories: Vec<Memory>,
-    /// The host memory that [`Step::CopyViaHost`](super::Step) uses, and the largest buffer that it was
+    /// The host memory that [`Step::CopyViaHost`] uses, and the largest buffer that it was
     /// copied to. It is reused until that buffer is released, so that page faults are not timed.
     host_copy: Option<(MemoryId, Vec<u8>)>,
 }
@@ -61,7 +64,9 @@ impl OpenDevice {
         let queue = CommandQueue::create_default(&context, CL_QUEUE_PROFILING_ENABLE)
             .map_err(refused("clCreateCommandQueue"))?;
         let (programs, kernels, memories) = Default::default();
-        Ok(Self { context, queue, programs, kernels, memories, host_copy: None })
+        let can_fill =
+            describe::describe("", &device).map_err(refused("clGetDeviceInfo"))?.opencl() >= (1, 2);
+        Ok(Self { context, queue, can_fill, programs, kernels, memories, host_copy: None })
     }
 
     pub fn buffer(&mut self, bytes: Bytes, access: Access) -> Result<MemoryId, DriverError> {
@@ -75,7 +80,11 @@ impl OpenDevice {
         Ok(self.keep(Memory::Buffer(buffer.map_err(refused("clCreateBuffer"))?)))
     }
 
-    pub fn image(&mut self, buffer: MemoryId, texel: Texel, texels: u64) -> Result<MemoryId, DriverError> {
+    pub fn image(&mut self, buffer: MemoryId, texel: Texel, extent: Extent) -> Result<MemoryId, DriverError> {
+        let (image_type, width, height, over) = match extent {
+            Extent::Row(texels) => (memory::CL_MEM_OBJECT_IMAGE1D_BUFFER, texels, 0, self.memory(buffer)?),
+            Extent::Square(side) => (memory::CL_MEM_OBJECT_IMAGE2D, side, side, ptr::null_mut()),
+        };
         let format = cl_image_format {
             image_channel_order: match texel.channels {
                 1 => memory::CL_R,
@@ -89,9 +98,7 @@ impl OpenDevice {
             },
         };
         // Only four channels are required of a device.
-        let formats = self
-            .context
-            .get_supported_image_formats(memory::CL_MEM_READ_ONLY, memory::CL_MEM_OBJECT_IMAGE1D_BUFFER);
+        let formats = self.context.get_supported_image_formats(memory::CL_MEM_READ_ONLY, image_type);
         let parts = |format: &cl_image_format| (format.image_channel_order, format.image_channel_data_type);
         if formats.is_ok_and(|formats| formats.iter().all(|each| parts(each) != parts(&format))) {
             let Texel { channels, channel_bytes } = texel;
@@ -101,9 +108,10 @@ impl OpenDevice {
             )));
         }
         let description = cl_image_desc {
-            image_type: memory::CL_MEM_OBJECT_IMAGE1D_BUFFER,
-            image_width: host_size(texels)?,
-            buffer: self.memory(buffer)?,
+            image_type,
+            image_width: host_size(width)?,
+            image_height: host_size(height)?,
+            buffer: over,
             // SAFETY: it is a C struct of integers and a pointer, and OpenCL wants zero in unused fields.
             ..unsafe { std::mem::zeroed() }
         };
@@ -111,7 +119,11 @@ impl OpenDevice {
         let image = unsafe {
             Image::create(&self.context, memory::CL_MEM_READ_ONLY, &format, &description, ptr::null_mut())
         };
-        Ok(self.keep(Memory::Image(image.map_err(refused("clCreateImage"))?)))
+        let image = self.keep(Memory::Image(image.map_err(refused("clCreateImage"))?));
+        if let Extent::Square(side) = extent {
+            self.finish(&[Step::CopyToImage { from: buffer, to: image, side }])?;
+        }
+        Ok(image)
     }
 
     pub fn release(&mut self, id: MemoryId) -> Result<(), DriverError> {

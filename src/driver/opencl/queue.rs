@@ -3,7 +3,7 @@
 use super::{DriverError, OpenDevice, buffer_mut, host_size, refused, unknown};
 use crate::base::units::Bytes;
 use crate::driver::protocol::{Argument, KernelId, MemoryId, Step, Timing, Trial};
-use opencl3::command_queue::enqueue_copy_buffer;
+use opencl3::command_queue::{enqueue_copy_buffer, enqueue_copy_buffer_to_image};
 use opencl3::event::Event;
 use opencl3::kernel::set_kernel_arg;
 use opencl3::types::CL_BLOCKING;
@@ -39,7 +39,7 @@ impl OpenDevice {
     }
 
     /// Enqueues the steps, and waits until all have succeeded.
-    fn finish(&mut self, steps: &[Step]) -> Result<Vec<Event>, DriverError> {
+    pub(super) fn finish(&mut self, steps: &[Step]) -> Result<Vec<Event>, DriverError> {
         let mut events = Vec::new();
         for step in steps {
             events.extend(self.enqueue(step)?);
@@ -62,6 +62,9 @@ impl OpenDevice {
             Step::Launch { kernel, ref arguments, ref global, ref local } => {
                 self.launch(kernel, arguments, global, local.as_deref())?
             }
+            Step::Fill { buffer, byte, bytes } if !self.can_fill => {
+                return self.write(buffer, Bytes(0), &vec![byte; host_size(bytes.0)?]).map(|()| None);
+            }
             Step::Fill { buffer, byte, bytes } => {
                 let (buffer, bytes) = (buffer_mut(&mut self.memories, buffer)?, host_size(bytes.0)?);
                 // Some drivers copy the pattern once for each repeat, so the longest is fastest.
@@ -76,12 +79,33 @@ impl OpenDevice {
                 let event = unsafe { enqueue_copy_buffer(queue, from, to, 0, 0, bytes, 0, ptr::null()) };
                 Event::new(event.map_err(refused("clEnqueueCopyBuffer"))?)
             }
-            Step::CopyViaHost { from, to, bytes } => {
-                let bytes = host_size(bytes.0)?;
-                let kept = self.host_copy.take().filter(|(_, data)| data.len() >= bytes);
-                let (owner, mut data) = kept.unwrap_or_else(|| (to, vec![0; bytes]));
-                self.read(from, Bytes(0), &mut data[..bytes])?;
-                self.write(to, Bytes(0), &data[..bytes])?;
+            Step::CopyToImage { from, to, side } => {
+                let (from, to, side) = (self.memory(from)?, self.memory(to)?, host_size(side)?);
+                let (origin, region) = ([0; 3], [side, side, 1]);
+                // SAFETY: both are live, both arrays have three sizes, and the driver checks the range.
+                let event = unsafe {
+                    enqueue_copy_buffer_to_image(
+                        queue,
+                        from,
+                        to,
+                        0,
+                        origin.as_ptr(),
+                        region.as_ptr(),
+                        0,
+                        ptr::null(),
+                    )
+                };
+                Event::new(event.map_err(refused("clEnqueueCopyBufferToImage"))?)
+            }
+            Step::CopyViaHost { from, to, bytes, piece } => {
+                let longest = host_size(piece.min(bytes).0)?;
+                let kept = self.host_copy.take().filter(|(_, data)| data.len() >= longest);
+                let (owner, mut data) = kept.unwrap_or_else(|| (to, vec![0; longest]));
+                for start in (0..bytes.0).step_by(longest) {
+                    let data = &mut data[..host_size(piece.0.min(bytes.0 - start))?];
+                    self.read(from, Bytes(start), data)?;
+                    self.write(to, Bytes(start), data)?;
+                }
                 self.host_copy = Some((owner, data));
                 // A blocking write may return as soon as the driver holds a copy of the data.
                 self.queue.finish().map_err(refused("clFinish"))?;

@@ -12,6 +12,9 @@ pub struct Outline {
     pub name: String,
     pub question: String,
     pub background: String,
+    /// Of the kernels that its cases use. If it is empty, the header's stands for it.
+    #[serde(default)]
+    pub kernel_hash: String,
     pub cases: Vec<CaseFacts>,
     pub topics: Vec<Topic>,
     /// Cases against their own twins, to test the instrument.
@@ -68,8 +71,13 @@ impl CaseFacts {
         Some(Case {
             operation: self.operation.parse().ok()?,
             element: Element::words(Some(self.width).filter(|width| (1..=32).contains(width))?),
-            load: Load::ALL.into_iter().find(|load| has(load.name())).unwrap_or(Load::Pointer),
+            load: Load::OF_VECTORS
+                .into_iter()
+                .chain([Load::Atomic])
+                .find(|load| has(load.name()))
+                .unwrap_or(Load::Pointer),
             alias: has("alias"),
+            group: self.id.split('/').find_map(|part| part.parse().ok()),
             twin: has("twin"),
             ..Case::read(path, Pattern::named(&self.pattern)?, self.size_bytes)
         })

@@ -52,6 +52,7 @@ mod tests {
                 gb_per_s: None,
                 launch_speedup: speedup,
                 setup_ns: 0.0,
+                launches_to_repay: None,
                 speedup,
                 verdict: Verdict::of(speedup, None),
             }

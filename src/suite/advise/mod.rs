@@ -4,10 +4,13 @@ mod choice;
 mod ranking;
 pub mod show;
 
-pub use ranking::rank;
+pub use ranking::{Ranking, rank};
 
 use crate::base::units::Bytes;
-use crate::model::case::{Element, Pattern};
+use crate::model::case::{Case, Element, GroupShape, Operation, Pattern};
+use crate::model::device::Device;
+use crate::model::path::{GLOBAL_CONST, Storage};
+use crate::suite::workload::tile;
 
 const MAIN_PATTERNS: [Pattern; 3] = [Pattern::Same, Pattern::Consecutive, Pattern::Random];
 
@@ -20,6 +23,8 @@ pub struct Description {
     pub pattern: Option<Pattern>,
     pub launches: u64,
     pub loads_per_item: u32,
+    /// For a two-dimensional pattern.
+    pub group: Option<GroupShape>,
 }
 
 impl Description {
@@ -27,8 +32,62 @@ impl Description {
         self.pattern.map_or(MAIN_PATTERNS.into(), |pattern| vec![pattern])
     }
 
+    fn is_2d(&self) -> bool {
+        self.pattern.is_some_and(Pattern::is_2d)
+    }
+
+    /// The table as it is.
+    fn plain_case(&self, pattern: Pattern, size: Bytes, device: &Device) -> Case {
+        let case = Case { element: self.element, ..Case::read(GLOBAL_CONST, pattern, size) };
+        let group = self.group.unwrap_or(GroupShape { columns: 16, rows: 16 }.within(device.max_group_size));
+        match pattern.is_2d() {
+            true => Case { operation: Operation::KernelCopy, group: Some(group), ..case },
+            false => Case { loads_per_item: Some(self.loads_per_item), ..case },
+        }
+    }
+
     /// A size in whole elements.
     fn whole(&self, size: Bytes) -> Bytes {
         Bytes(size.0 - size.0 % self.element.bytes())
+    }
+}
+
+/// What a kernel's earlier tables take of the memory that its tables have to share.
+#[derive(Default)]
+pub struct Taken {
+    constant: Bytes,
+    constant_tables: u32,
+    local: Bytes,
+}
+
+impl Taken {
+    pub fn add(&mut self, table: &Description, ranking: &Ranking) {
+        match (ranking.choice, table.pattern) {
+            (Some(path), _) if path.is_constant() => {
+                self.constant.0 += table.size.0;
+                self.constant_tables += 1;
+            }
+            (Some(path), Some(pattern)) if path.storage == Storage::Local && pattern.is_2d() => {
+                self.local.0 += tile::staged_bytes(&table.plain_case(pattern, table.size, &ranking.device)).0;
+            }
+            (Some(path), _) if path.storage == Storage::Local => self.local.0 += table.size.0,
+            _ => {}
+        }
+    }
+
+    /// The device with only what is left, and a note for each thing that it lacks.
+    fn leaves(&self, device: &Device) -> (Device, Vec<String>) {
+        let left = |limit: Bytes, taken: Bytes| Bytes(limit.0.saturating_sub(taken.0));
+        let has_argument = self.constant_tables < device.max_constant_arguments.max(1);
+        let constant_bytes = if has_argument { left(device.constant_bytes, self.constant) } else { Bytes(0) };
+        let local_bytes = left(device.local_bytes, self.local);
+        let limits = [(self.constant, constant_bytes, "__constant"), (self.local, local_bytes, "__local")];
+        let note = |(taken, left, space): (Bytes, Bytes, &str)| {
+            (taken.0 > 0).then(|| format!("The earlier tables leave {left} of {space} memory."))
+        };
+        (
+            Device { constant_bytes, local_bytes, ..device.clone() },
+            limits.into_iter().filter_map(note).collect(),
+        )
     }
 }

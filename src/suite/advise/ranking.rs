@@ -1,19 +1,21 @@
 //! Times every path on the described table, against plain `__global const`.
 
-use super::Description;
 use super::choice::{gains, has_failed};
+use super::{Description, Taken};
 use crate::base::stats::{Estimate, MARGIN, Verdict, twin_gap};
 use crate::base::units::Bytes;
 use crate::engine::Connection;
 use crate::engine::rounds::{Rounds, confirmed_winner};
 use crate::model::case::{Case, Operation, Pattern};
 use crate::model::device::Device;
-use crate::model::path::{FillMethod, GLOBAL_CONST, PATHS, Path, READ_ONLY_COPY, SIMPLEST_FIRST, Storage};
+use crate::model::path::{
+    FillMethod, GLOBAL_CONST, IMAGE, PATHS, Path, READ_ONLY_COPY, SIMPLEST_FIRST, Storage,
+};
 use crate::model::results::{Pair, Record, RunLog, Settings, Status};
 use crate::suite::measure::{Session, Sink};
 use crate::suite::plan::memory;
 use crate::suite::workload::tables::{check_limits, share_of};
-use crate::suite::workload::{Target, Workload};
+use crate::suite::workload::{Target, Workload, tile};
 use anyhow::{Result, anyhow};
 
 /// A larger table takes too long to fill and check.
@@ -31,6 +33,8 @@ pub struct PathResult {
     pub launch_speedup: Option<Estimate>,
     /// What the path costs once, beyond what `global-const` does.
     pub setup_ns: f64,
+    /// After this many launches the gains add up to the set-up. `None` without both.
+    pub launches_to_repay: Option<u64>,
     /// Over all the launches, with the set-up.
     pub speedup: Option<Estimate>,
     pub verdict: Verdict,
@@ -55,22 +59,28 @@ impl Sink for RunLog {
     }
 }
 
-pub fn rank(mut connection: Connection, table: &Description, max_memory: Option<Bytes>) -> Result<Ranking> {
-    let device = connection.found.device.clone();
+pub fn rank(
+    mut connection: Connection,
+    table: &Description,
+    taken: &Taken,
+    max_memory: Option<Bytes>,
+) -> Result<Ranking> {
+    let (device, mut notes) = taken.leaves(&connection.found.device);
     let target = Target { device: device.clone(), traits: connection.traits()? };
     let max_memory_bytes = memory::max_for(&device, false, max_memory);
     // One table for each route, and a twin.
     let fits = Bytes(share_of(max_memory_bytes).0 / 4).min(device.max_allocation_bytes).min(LARGEST_MEASURED);
+    // A square also needs its output and its image, and takes many more loads.
+    let square = table.pattern.filter(|pattern| pattern.is_2d());
+    let fits =
+        square.map_or(fits, |pattern| Bytes((fits.0 / 2).min(tile::usual_size(&target, pattern).0 * 16)));
+    let paths = if table.is_2d() { tile::PATHS_2D } else { PATHS };
     let (asked, size) = (table.whole(table.size), table.whole(table.size.min(Bytes(fits.0 / 1024 * 1024))));
-    let mut notes = size_notes(table, &target, size);
+    notes.extend(size_notes(table, &target, size));
 
     let mut plain_cases = Vec::new();
     for pattern in table.patterns() {
-        let case = Case {
-            element: table.element,
-            loads_per_item: Some(table.loads_per_item),
-            ..Case::read(GLOBAL_CONST, pattern, size)
-        };
+        let case = table.plain_case(pattern, size, &device);
         plain_cases.push(match pattern {
             Pattern::Stride(elements) if Workload::with_first_shape(case, &target, 0).is_err() => {
                 notes.push(format!(
@@ -87,16 +97,17 @@ pub fn rank(mut connection: Connection, table: &Description, max_memory: Option<
         ..target
     };
     let refusal = |case: &Case| check_limits(&Case { size: asked, ..*case }, &unlimited).err();
-    let on_paths = |plain: &Case| PATHS.iter().map(|&path| Case { path, ..*plain }).collect::<Vec<_>>();
+    let on_paths = |plain: &Case| paths.iter().map(|&path| Case { path, ..*plain }).collect::<Vec<_>>();
     let mut cases: Vec<Case> =
         plain_cases.iter().flat_map(on_paths).filter(|case| refusal(case).is_none()).collect();
     cases.push(Case { twin: true, ..plain_cases[0] });
+    let (twin, copy) = (cases.len() - 1, cases.len());
     cases.push(Case {
         operation: Operation::DeviceCopy,
         ..Case::read(READ_ONLY_COPY, Pattern::Consecutive, size.max(Bytes(4)))
     });
+    cases.extend(square.map(|_| Case { operation: Operation::DeviceCopy, path: IMAGE, ..plain_cases[0] }));
 
-    let (twin, copy) = (cases.len() - 2, cases.len() - 1);
     let number = |case: Case| cases.iter().position(|&each| each == case);
     let against_plain = |(subject, &case)| {
         Some(Pair { subject, control: number(Case { path: GLOBAL_CONST, twin: false, ..case })? })
@@ -113,13 +124,19 @@ pub fn rank(mut connection: Connection, table: &Description, max_memory: Option<
         filter: None,
     };
     let log = RunLog::new(cases.len(), settings.stopping());
-    let mut session = Session::new(connection, target, &settings, fastrand::u32(..), log);
+    let mut session = Session::new(connection, target, &settings, fastrand::u32(..), log).lifelike();
     session.build_ahead(cases.clone());
     session.start_batch(cases.iter().copied().enumerate());
     let scaled_ns = |ns: Estimate| ns.median * asked.0 as f64 / size.0 as f64;
-    session.time(&[copy], &[])?;
-    let copy_ns = session.sink.case(copy).and_then(|copy| copy.access_ns()).map(scaled_ns);
-    let launch_ns = |log: &RunLog, plain: Case| log.case(number(plain)?)?.launch_ns().map(scaled_ns);
+    session.time(&Vec::from_iter(copy..cases.len()), &[])?;
+    let [copy_ns, to_image_ns] =
+        [copy, copy + 1].map(|copy| Some(scaled_ns(session.sink.case(copy)?.access_ns()?)));
+    let launch_ns = |log: &RunLog, plain: Case| {
+        let log = log.case(number(plain)?)?;
+        // A timed launch goes over a square many times, and a real one once.
+        let once = square.map(|_| tile::side(&plain).pow(2) * u64::from(tile::accesses_per_item(&plain)));
+        Some(scaled_ns(log.access_ns()?) * once.unwrap_or(log.launch()?.accesses) as f64)
+    };
     let twins = |log: &RunLog| log.case(twin)?.speedup_over(log.case(number(plain_cases[0])?)?);
 
     // Times some paths beside `global-const` and its twin.
@@ -133,6 +150,7 @@ pub fn rank(mut connection: Connection, table: &Description, max_memory: Option<
                     (Storage::Program, _) => {
                         session.compiled(&case).map(|compiled| compiled.build_time.as_nanos() as f64)
                     }
+                    (Storage::Image, _) if table.is_2d() => to_image_ns,
                     (_, FillMethod::Copy) => copy_ns,
                     _ => Some(0.0),
                 };
@@ -143,6 +161,15 @@ pub fn rank(mut connection: Connection, table: &Description, max_memory: Option<
                         with_setup(speedup, setup_ns / (plain_ns * table.launches as f64))
                     },
                 );
+                let gain = launch_speedup
+                    .filter(|&speedup| Verdict::of(Some(speedup), twins(&session.sink)) == Verdict::Faster);
+                let saved_ns = gain
+                    .zip(launch_ns(&session.sink, plain))
+                    .map(|(gain, ns)| ns * (1.0 - 1.0 / gain.median));
+                let launches_to_repay = setup_ns
+                    .filter(|&ns| ns > 0.0)
+                    .zip(saved_ns)
+                    .map(|(setup, saved)| (setup / saved).ceil() as u64);
                 let state = log(case).map(|log| (log.state.status, log.state.reason.clone()));
                 let (status, reason) =
                     state.unwrap_or_else(|| (Status::Unsupported, refusal(&case).unwrap_or_default()));
@@ -154,6 +181,7 @@ pub fn rank(mut connection: Connection, table: &Description, max_memory: Option<
                     gb_per_s: log(case).and_then(|log| Some(log.gb_per_s()?.median)),
                     launch_speedup,
                     setup_ns: setup_ns.unwrap_or(0.0),
+                    launches_to_repay,
                     speedup,
                     verdict: Verdict::of(speedup, twins(&session.sink).filter(|_| case != plain)),
                 });
@@ -161,7 +189,7 @@ pub fn rank(mut connection: Connection, table: &Description, max_memory: Option<
         }
         anyhow::Ok(results)
     };
-    let mut results = time(PATHS)?;
+    let mut results = time(paths)?;
     let winner = confirmed_winner(gains(&results), MARGIN, |winner| {
         results.retain(|result| result.path != SIMPLEST_FIRST[winner]);
         results.extend(time(&SIMPLEST_FIRST[winner..=winner])?);

@@ -6,9 +6,11 @@ use super::ranking::{PathResult, Ranking};
 use crate::base::stats::Verdict;
 use crate::base::text::{self, wrap};
 use crate::base::text::{count, list};
-use crate::base::units::{duration, figure, ratio};
+use crate::base::units::{duration, figure, ratio, whole};
+use crate::model::case::Pattern;
 use crate::model::path::{GLOBAL_CONST, GLOBAL_RESTRICT, Path, Storage};
 use crate::model::results::Status;
+use itertools::Itertools;
 use serde_json::{Value, json};
 
 pub fn json(table: &Description, ranking: &Ranking) -> Value {
@@ -24,6 +26,7 @@ pub fn json(table: &Description, ranking: &Ranking) -> Value {
             "verdict": result.verdict,
             "launch_speedup": result.launch_speedup.map(|speedup| speedup.median),
             "setup_ns": result.speedup.map(|_| result.setup_ns),
+            "launches_to_repay": result.launches_to_repay,
             "gb_per_s": result.gb_per_s,
         })
     };
@@ -34,13 +37,30 @@ pub fn json(table: &Description, ranking: &Ranking) -> Value {
         "element": table.type_name,
         "launches": table.launches,
         "candidates": ranking.results.iter().map(result).collect::<Vec<_>>(),
-        "recommendation": ranking.choice.map(|path| json!({"path": path.name, "declaration": declaration(table, path), "buffer": path.buffer})),
+        "recommendation": ranking.choice.map(|path| json!({"path": path.name, "declaration": declaration(table, path), "buffer": buffer(table, path)})),
         "notes": ranking.notes,
         "not_modelled": not_modelled(table, ranking),
     })
 }
 
-pub fn text(table: &Description, ranking: &Ranking) -> String {
+/// Every table's recommendation, and then the evidence for each.
+pub fn text(tables: &[(Description, Ranking)]) -> String {
+    let conclusions = tables.iter().zip(1..).map(|((table, ranking), number)| {
+        let name = format!("Table {number}, {} of {}: ", table.size, table.type_name);
+        recommendation(if tables.len() > 1 { &name } else { "" }, table, ranking)
+    });
+    conclusions
+        .chain(tables.iter().map(|(table, ranking)| evidence(table, ranking)))
+        .collect::<Vec<_>>()
+        .join("\n\n")
+}
+
+/// As in "2x for random reads".
+fn accesses(pattern: Pattern) -> String {
+    pattern.in_words() + if pattern.is_2d() { "" } else { " reads" }
+}
+
+fn evidence(table: &Description, ranking: &Ranking) -> String {
     let elements = table.size.0 / table.element.bytes();
     let launches =
         if table.launches == 1 { "1 launch".into() } else { format!("{} launches", table.launches) };
@@ -51,7 +71,6 @@ pub fn text(table: &Description, ranking: &Ranking) -> String {
         ranking.device.label()
     );
     let mut parts = vec![
-        recommendation(table, ranking),
         wrap("", &heading),
         if table.pattern.is_some() { one_pattern(ranking) } else { side_by_side(table, ranking) },
     ];
@@ -70,10 +89,13 @@ pub fn text(table: &Description, ranking: &Ranking) -> String {
 }
 
 fn setup(result: &PathResult) -> String {
+    let repaid = result.launches_to_repay.map_or("no gain to repay it".into(), |launches| {
+        format!("repaid by launch {}", whole(launches as f64))
+    });
     match result.path.storage {
         Storage::Local => "staging is timed".into(),
-        Storage::Program => format!("build, {}", duration(result.setup_ns)),
-        _ if result.setup_ns > 0.0 => format!("copy, {}", duration(result.setup_ns)),
+        Storage::Program => format!("build, {}, {repaid}", duration(result.setup_ns)),
+        _ if result.setup_ns > 0.0 => format!("copy, {}, {repaid}", duration(result.setup_ns)),
         _ => String::new(),
     }
 }
@@ -88,11 +110,7 @@ fn one_pattern(ranking: &Ranking) -> String {
             [result.speedup?.to_string(), verdict(result).into(), figure(result.gb_per_s?), setup(result)];
         Some([result.path.name.to_owned()].into_iter().chain(figures).collect())
     };
-    let pattern = ranking
-        .results
-        .first()
-        .map(|result| format!("{} reads", result.pattern.in_words()))
-        .unwrap_or_default();
+    let pattern = ranking.results.first().map(|result| accesses(result.pattern)).unwrap_or_default();
     let header = ["path", &pattern, "", "GB/s", "set-up"].map(String::from).into();
     text::table(&[header].into_iter().chain(ranking.results.iter().filter_map(row)).collect::<Vec<_>>())
 }
@@ -116,12 +134,13 @@ fn side_by_side(table: &Description, ranking: &Ranking) -> String {
         };
         rows.push([path.name.to_owned()].into_iter().chain(on_path(path).map(cell)).collect());
     }
-    let first =
-        ranking.results.iter().filter(|result| result.pattern == patterns[0] && result.speedup.is_some());
-    let setups: Vec<_> = first
-        .filter(|result| !setup(result).is_empty())
-        .map(|result| format!("{}: {}", result.path, setup(result)))
-        .collect();
+    // Each path's set-up, with the pattern that repays it soonest.
+    let with_setup =
+        ranking.results.iter().filter(|result| result.speedup.is_some() && !setup(result).is_empty());
+    let soonest = with_setup
+        .sorted_by_key(|result| result.launches_to_repay.unwrap_or(u64::MAX))
+        .unique_by(|result| result.path);
+    let setups: Vec<_> = soonest.map(|result| format!("{}: {}", result.path, setup(result))).collect();
     format!("{}\n\n{}", text::table(&rows), wrap("", &format!("Set-up. {}.", setups.join("; "))))
 }
 
@@ -144,30 +163,56 @@ fn not_modelled(table: &Description, ranking: &Ranking) -> Vec<String> {
 
 fn declaration(table: &Description, path: &Path) -> String {
     let size = table.whole(table.size);
-    let filled = path
-        .declaration
+    let general = match (path.storage, table.pattern) {
+        (Storage::Image, Some(pattern)) if pattern.is_2d() => "read_only image2d_t table",
+        (Storage::Local, Some(Pattern::Transpose)) => "__local T tile[ROWS][COLUMNS + 1];",
+        (Storage::Local, Some(Pattern::Neighbours(radius))) => {
+            &format!("__local T tile[ROWS + {0}][COLUMNS + {0}];", 2 * radius)
+        }
+        _ => path.declaration,
+    };
+    let filled = general
         .replace("COUNT", &(size.0 / table.element.bytes()).to_string())
         .replace("BYTES", &size.0.to_string());
     filled.replace(" T ", &format!(" {} ", table.type_name))
 }
 
-fn recommendation(table: &Description, ranking: &Ranking) -> String {
+fn buffer(table: &Description, path: &Path) -> &'static str {
+    match path.storage {
+        Storage::Image if table.is_2d() => "CL_MEM_OBJECT_IMAGE2D, filled by clEnqueueCopyBufferToImage",
+        Storage::Local if table.is_2d() => {
+            "CL_MEM_READ_WRITE; each work-group of COLUMNS x ROWS copies its part to tile, then calls barrier()"
+        }
+        _ => path.buffer,
+    }
+}
+
+fn recommendation(lead: &str, table: &Description, ranking: &Ranking) -> String {
     let Some(path) = ranking.choice else {
-        return "No recommendation: the table could not be measured as it is.".into();
+        return format!("{lead}No recommendation: the table could not be measured as it is.");
     };
     let gains =
         ranking.results.iter().filter(|result| result.path == path && result.verdict == Verdict::Faster);
     let gains: Vec<_> = gains
         .filter_map(|result| {
-            Some(format!("{}x for {} reads", ratio(result.speedup?.median), result.pattern.in_words()))
+            Some(format!("{}x for {}", ratio(result.speedup?.median), accesses(result.pattern)))
         })
         .collect();
     let mut words = match &gains[..] {
         [] if table.pattern.is_some() => "Leave the table __global const: no other path is clearly faster.".to_owned(),
         [] => "Leave the table __global const: no other path is clearly faster for one pattern and safe for the others."
             .to_owned(),
-        gains => format!("Use {}. Its speedup over __global const is {}.", path.words, list(gains)),
+        gains => format!("Use {}. Its speedup over __global const is {}.", path.words_for(table.is_2d()), list(gains)),
     };
+    let repaid = ranking
+        .results
+        .iter()
+        .filter(|result| result.path == path)
+        .filter_map(|result| result.launches_to_repay)
+        .min();
+    words.extend(
+        repaid.map(|launches| format!(" Its set-up is repaid by launch {}.", whole(launches as f64))),
+    );
     for pattern in table.patterns() {
         let sound = ranking.results.iter().filter(|result| !has_failed(result.path, &ranking.results));
         let alone: Vec<PathResult> = sound.filter(|result| result.pattern == pattern).cloned().collect();
@@ -185,8 +230,8 @@ fn recommendation(table: &Description, ranking: &Ranking) -> String {
     }
     format!(
         "{}\n    declaration: {}\n{}",
-        wrap("", &words),
+        wrap("", &format!("{lead}{words}")),
         declaration(table, path),
-        wrap("    buffer:      ", path.buffer)
+        wrap("    buffer:      ", buffer(table, path))
     )
 }

@@ -2,8 +2,7 @@
 
 use crate::base::names;
 use crate::base::units::Bytes;
-use crate::model::case::TILE;
-use crate::model::case::{Load, Pattern};
+use crate::model::case::{GroupShape, LARGEST_RADIUS, Load, Pattern, TILE};
 use crate::model::path::Path;
 use std::fmt::{self, Display};
 
@@ -80,8 +79,16 @@ impl Display for Size {
 pub const PATH: Axis<&Path> =
     Axis { name: "path", about: "how the table is declared, allocated and filled", parse: Path::named };
 
-pub const PATTERN: Axis<Pattern> =
-    Axis { name: "pattern", about: "same, distinct:N, consecutive, stride:N or random", parse: str::parse };
+pub const PATTERN: Axis<Pattern> = Axis {
+    name: "pattern",
+    about: "same, distinct:N, consecutive, stride:N or random",
+    parse: |typed| match typed.parse::<Pattern>()? {
+        pattern if pattern.is_2d() => {
+            Err(format!("{pattern} is timed by the experiment `tiles`. Run that, with --set radius=N"))
+        }
+        pattern => Ok(pattern),
+    },
+};
 
 pub const SIZE: Axis<Size> = Axis {
     name: "size",
@@ -102,7 +109,7 @@ pub const WIDTH: Axis<u32> = Axis {
 pub const LOAD: Axis<Load> = Axis {
     name: "load",
     about: "pointer, vload or vload-unaligned",
-    parse: |typed| names::find("load", typed, Load::ALL.map(|load| (load.name(), load))),
+    parse: |typed| names::find("load", typed, Load::OF_VECTORS.map(|load| (load.name(), load))),
 };
 
 pub const ALIAS: Axis<bool> = Axis {
@@ -123,7 +130,7 @@ pub const DISTINCT: Axis<u32> = Axis {
 
 pub const ADDRESSES: Axis<u32> = Axis {
     name: "addresses",
-    about: "addresses among the work-groups; one for each is the control",
+    about: "addresses that the work-groups, or the atomics, share; many are the control",
     parse: |typed| whole_number(typed, 1),
 };
 
@@ -147,6 +154,21 @@ pub const GROUP_STRIDE: Axis<Bytes> = Axis {
 
 pub const ROW: Axis<Bytes> =
     Axis { name: "row", about: "the length of the row that each work-group reads", parse: whole_tiles };
+
+pub const RADIUS: Axis<u32> = Axis {
+    name: "radius",
+    about: "of a two-dimensional neighbourhood; 1 is 3x3",
+    parse: |typed| {
+        let radius = typed.trim().parse().ok().filter(|radius| (1..=LARGEST_RADIUS).contains(radius));
+        radius.ok_or_else(|| format!("{typed:?} is not a whole number from 1 to {LARGEST_RADIUS}"))
+    },
+};
+
+pub const GROUP: Axis<GroupShape> = Axis {
+    name: "group",
+    about: "columns by rows of a work-group; the first is the control",
+    parse: str::parse,
+};
 
 fn whole_number(typed: &str, least: u32) -> Result<u32, String> {
     const MOST: u32 = 1 << 20;

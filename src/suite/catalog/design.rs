@@ -4,11 +4,13 @@ use super::Experiment;
 use super::axis::{Axis, SIZE, Size};
 use crate::base::units::{Bytes, floor_power_of_two};
 use crate::model::case::Case;
+use crate::model::path::IMAGE;
 use crate::model::results::{
     CaseFacts, Chart, ChartAxis, Comparison, Measure, Outline, Pair, Point, Reading, Series, Settings, Topic,
     table_words,
 };
 use crate::suite::workload::Target;
+use crate::suite::workload::program::kernel_hash;
 use crate::suite::workload::tables::{self, LARGEST_EMBEDDED};
 use std::collections::{BTreeSet, HashMap};
 
@@ -59,6 +61,7 @@ impl<'a> Design<'a> {
             .topics
             .retain(|topic| !topic.comparisons.is_empty() || matches!(topic.reading, Reading::Levels { .. }));
         outline.charts.retain(|chart| !chart.series.is_empty());
+        outline.kernel_hash = kernel_hash(&cases);
         outline.cases = cases.iter().map(|case| facts(experiment, case, target)).collect();
         (cases, outline, warnings)
     }
@@ -109,6 +112,19 @@ impl<'a> Design<'a> {
         let wanted = if self.settings.quick || device.is_cpu() { beyond } else { beyond.max(generous) };
         let room = tables::share_of(self.settings.max_memory_bytes).0 / buffers;
         Bytes(floor_power_of_two(wanted.min(device.max_allocation_bytes).0.min(room)).max(1024))
+    }
+
+    /// Many GPUs' images hold only 2^27 texels. A case that is a little too large for one gets the longest, unless the
+    /// user chose its size.
+    pub fn fitted(&self, case: Case) -> Case {
+        let texels = floor_power_of_two(self.target.device.max_image_texels.clamp(1, 1 << 30));
+        let longest = Bytes(texels * 4 * u64::from(case.element.width.min(4)));
+        let is_near = longest >= Bytes::mib(256) || longest.0 * 4 >= case.size.0;
+        if case.path == IMAGE && is_near && self.is_default(&SIZE) {
+            Case { size: case.size.min(longest), ..case }
+        } else {
+            case
+        }
     }
 
     /// A table that every constant path can hold, with little to spare.

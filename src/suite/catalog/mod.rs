@@ -26,7 +26,20 @@ macro_rules! experiments {
     };
 }
 
-experiments!(paths, same_address, copy, width, overlap, stride, hierarchy, remedies, banks, write);
+experiments!(
+    paths,
+    same_address,
+    copy,
+    width,
+    overlap,
+    stride,
+    hierarchy,
+    remedies,
+    banks,
+    write,
+    atomics,
+    tiles
+);
 
 /// The experiments with these names, in the catalogue's order. No name means all of them.
 pub fn choose(typed: &[String]) -> Result<Vec<&'static Experiment>, String> {

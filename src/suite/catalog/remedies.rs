@@ -31,14 +31,22 @@ fn design(d: &mut Design) {
             ("dropping volatile", on(if path == GLOBAL_VOLATILE { GLOBAL } else { path }, Sharing::Provable, 1), PLAIN),
             ("restrict", on(GLOBAL_RESTRICT, Sharing::Provable, 1), RESTRICT),
             ("__constant", on(CONSTANT, Sharing::Provable, 1), AS_CONSTANT),
+            ("a sub-group broadcast", on(path, Sharing::Broadcast, 1), BROADCAST),
             ("sharing through __local", on(path, Sharing::ThroughLocal, 1), SHARE),
             ("replicating the table", unshared, REPLICATE),
             ("an image", on(IMAGE, Sharing::Provable, 1), AS_IMAGE),
         ];
         let label = format!("one hot address on {}", path.name);
         compare_cures(d, "Cures for one hot address", &label, on(path, Sharing::Provable, 1), unshared, &cures);
+        // In both of those cases a wave's lanes share an address, so a conflict among lanes would cancel.
+        if path != GLOBAL_VOLATILE {
+            let cures: Vec<_> = cures.into_iter().filter(|&(_, cure, _)| cure != unshared).collect();
+            let label = format!("one address for a wave's lanes on {}", path.name);
+            compare_cures(d, "Cures for one hot address", &label, on(path, Sharing::Provable, 1), on(path, Sharing::EachLane, 1), &cures);
+        }
     }
     for (_, size) in d.sizes(d.large(2, Bytes::gib(1))) {
+        let size = d.fitted(Case::read(IMAGE, Pattern::Consecutive, size).width(tile_width(d.target))).size;
         for row in d.values(&ROW) {
             let on = |path, cure| Case::read(path, Pattern::Rows(row, cure), size).width(tile_width(d.target));
             let cures = [

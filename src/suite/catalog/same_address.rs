@@ -2,8 +2,7 @@ use super::axis::*;
 use super::{Design, Experiment};
 use crate::model::results::{ChartAxis, Measure};
 use crate::base::units::Bytes;
-use crate::model::case::{Case, Pattern, Sharing};
-use crate::model::case::LINE;
+use crate::model::case::{Case, LINE, Load, Pattern, Sharing};
 use crate::model::path::*;
 use crate::suite::workload::shape::{LARGEST_CIRCLED, Shape};
 
@@ -19,12 +18,15 @@ pub const EXPERIMENT: Experiment = Experiment {
             "global,global-const,global-restrict,global-volatile,read-only,read-only-copy,constant,\
              constant-sized,constant-program,image,local",
         )
-        .quick("global,global-const,global-volatile,read-only,constant,constant-program"),
-        Sweep::new(&DISTINCT, "1,2,4,8,16,32").quick("1,2,8"),
-        Sweep::new(&ADDRESSES, "1,2,4,16,64,256").quick("1,4,64"),
+        .quick("global,global-const,global-restrict,global-volatile,read-only,constant,constant-program,image"),
+        Sweep::new(&DISTINCT, "1,2,4,8,16,32,64").quick("1,8"),
+        Sweep::new(&ADDRESSES, "1,2,4,16,64,256").quick("1,16"),
     ],
     design,
 };
+
+/// Beyond 64 KiB, AMD reads a `__constant` argument as it does any buffer.
+const FAST_CONSTANTS: Bytes = Bytes::kib(56);
 
 fn design(d: &mut Design) {
     let paths = d.values(&PATH);
@@ -45,7 +47,7 @@ pub(super) fn hot(path: &'static Path, sharing: Sharing, count: u64) -> Case {
 /// One address for each work-group, or as many as the path can hold.
 pub(super) fn unshared_addresses(d: &Design, path: &'static Path) -> u64 {
     let groups = Shape::fixed(&hot(path, Sharing::Hidden, 1), d.target).resident_groups(d.target);
-    let room = if path.is_constant() { d.near_constant_limit().0 / LINE.0 } else { groups };
+    let room = if path.is_constant() { d.near_constant_limit().min(FAST_CONSTANTS).0 / LINE.0 } else { groups };
     groups.min(room).max(2)
 }
 
@@ -70,6 +72,11 @@ fn among_groups(d: &mut Design, path: &'static Path) {
             // Here AMD's compiler keeps its scalar load only for the paths that are read-only.
             let aliased = |count| Case { alias: true, ..hot(path, Sharing::Provable, count) };
             d.compare(provable, aliased(1), aliased(each), path.name);
+            // Where a compiler waits after each volatile load, latency may bound both sides and hide a conflict.
+            if path == GLOBAL_VOLATILE && d.target.traits.atomic_loads {
+                let in_flight = |case| Case { load: Load::Atomic, ..case };
+                d.compare(one, in_flight(case), in_flight(control), "atomic loads");
+            }
         } else {
             d.compare(few, case, control, format!("{count} on {}", path.name));
         }

@@ -27,7 +27,7 @@ fn design(d: &mut Design) {
     for (size, bytes) in d.sizes(d.large(2, Bytes::gib(1))) {
         for path in d.values(&PATH) {
             let key = path == GLOBAL_CONST || !d.is_default(&PATH);
-            compare_strides(d, size, Case::read(path, Pattern::Consecutive, bytes), key);
+            compare_strides(d, size, d.fitted(Case::read(path, Pattern::Consecutive, bytes)), key);
         }
     }
 }

@@ -4,7 +4,7 @@ use super::{Design, Experiment};
 use crate::model::results::{ChartAxis, Measure, Reading};
 use crate::base::units::Bytes;
 use crate::model::case::{Case, Load, Pattern};
-use crate::model::path::{GLOBAL_CONST, Storage, IMAGE};
+use crate::model::path::{GLOBAL_CONST, Storage};
 
 pub const EXPERIMENT: Experiment = Experiment {
     name: "width",
@@ -24,10 +24,7 @@ pub const EXPERIMENT: Experiment = Experiment {
 fn design(d: &mut Design) {
     for (size, bytes) in d.sizes(d.large(2, Bytes::gib(8))).into_iter().rev() {
         for path in d.values(&PATH) {
-            // Images have a limit of their own, in texels.
-            let longest_image = Bytes(d.target.device.max_image_texels.saturating_mul(4));
-            let shortened = path == IMAGE && size == Size::Large && longest_image > Bytes(0);
-            let scalar = Case::read(path, Pattern::Consecutive, if shortened { bytes.min(longest_image) } else { bytes });
+            let scalar = d.fitted(Case::read(path, Pattern::Consecutive, bytes));
             if size != Size::Large || d.allows(&scalar) || !d.is_default(&PATH) {
                 compare_widths(d, size, bytes, scalar);
             }

@@ -6,13 +6,12 @@ use crate::engine::Connection;
 use crate::model::path::FillMethod;
 use crate::suite::workload::data::Data;
 use crate::suite::workload::program::Program;
-use crate::suite::workload::tables::Table;
-use rayon::prelude::*;
+use crate::suite::workload::tables::{SMALLEST_READ_ONLY, Table};
 
-/// The host fills a table in pieces of this many words.
-const PIECE_WORDS: u64 = 1 << 20;
-/// The fill kernel's launch is a multiple of this, so that drivers choose a good work-group size.
-const FILL_MULTIPLE: u64 = 256;
+/// The host writes a table in pieces of this size.
+const PIECE: Bytes = Bytes::mib(8);
+/// What a work-item of the fill kernel writes.
+const LINE_WORDS: u64 = 16;
 
 /// The table's buffer. Others are released until all fit in `room`.
 pub fn buffer(connection: &mut Connection, table: Table, room: Bytes) -> Result<MemoryId, DriverError> {
@@ -28,15 +27,23 @@ fn create(connection: &mut Connection, table: Table) -> Result<MemoryId, DriverE
         FillMethod::Host | FillMethod::Copy | FillMethod::CopyTarget => Access::ReadOnly,
         FillMethod::Staging => Access::WriteOnly,
     };
-    let buffer = connection.ask(|worker| worker.buffer(table.bytes, access))?;
+    let least = if access == Access::ReadOnly {
+        SMALLEST_READ_ONLY.min(connection.found.device.constant_bytes)
+    } else {
+        Bytes(0)
+    };
+    let buffer = connection.ask(|worker| worker.buffer(table.bytes.max(least), access))?;
     match table.fill {
         FillMethod::Kernel | FillMethod::Staging => fill_by_kernel(connection, buffer, table)?,
-        FillMethod::Host => fill_from_host(connection, buffer, table)?,
-        FillMethod::Copy => {
+        // The device makes the data far faster than the host would.
+        FillMethod::Host | FillMethod::Copy => {
             let staging = create(connection, Table { fill: FillMethod::Staging, ..table })?;
-            connection.ask(|worker| {
-                worker.run_steps(vec![Step::Copy { from: staging, to: buffer, bytes: table.bytes }])
-            })?;
+            let (from, to, bytes) = (staging, buffer, table.bytes);
+            let copy = match table.fill {
+                FillMethod::Host => Step::CopyViaHost { from, to, bytes, piece: PIECE },
+                _ => Step::Copy { from, to, bytes },
+            };
+            connection.ask(|worker| worker.run_steps(vec![copy]))?;
             connection.ask(|worker| worker.release(staging))?;
         }
         FillMethod::StoreTarget | FillMethod::CopyTarget => {}
@@ -50,28 +57,14 @@ fn fill_by_kernel(connection: &mut Connection, buffer: MemoryId, table: Table) -
         Data::Chase { slots } => (0, slots),
         Data::Ramp { .. } => unreachable!("only timed kernels write a ramp"),
     };
-    let words = table.bytes.0 / 4;
+    let (last_word, group_size) = (table.bytes.0 / 4 - 1, connection.found.device.group_size(64).into());
+    let values = [(last_word / LINE_WORDS) as u32, (last_word % LINE_WORDS + 1) as u32, seed, slots]
+        .map(Argument::uint);
     let launch = Step::Launch {
         kernel: Program::fill().compile(connection)?.kernel.id,
-        arguments: vec![
-            Argument::Memory(buffer),
-            Argument::ulong(words),
-            Argument::uint(seed),
-            Argument::uint(slots),
-        ],
-        global: vec![words.div_ceil(4).next_multiple_of(FILL_MULTIPLE)],
-        local: None,
+        arguments: [Argument::Memory(buffer)].into_iter().chain(values).collect(),
+        global: vec![(last_word / LINE_WORDS + 1).next_multiple_of(group_size)],
+        local: Some(vec![group_size]),
     };
     connection.ask(|worker| worker.run_steps(vec![launch])).map(drop)
-}
-
-fn fill_from_host(connection: &mut Connection, buffer: MemoryId, table: Table) -> Result<(), DriverError> {
-    let words = table.bytes.0 / 4;
-    for first in (0..words).step_by(PIECE_WORDS as usize) {
-        let indices = (0..(words - first).min(PIECE_WORDS) as usize).into_par_iter().with_min_len(1 << 16);
-        let piece: Vec<[u8; 4]> =
-            indices.map(|index| table.data.word(first + index as u64).to_ne_bytes()).collect();
-        connection.ask(|worker| worker.write(buffer, Bytes(first * 4), piece.as_flattened()))?;
-    }
-    Ok(())
 }

@@ -1,6 +1,6 @@
 //! Launches a workload and checks its output. No time leaves this file unless the output was right.
 
-use super::trial::{CheckedTrial, Expected};
+use super::trial::{CheckedTrial, Conditions, Expected};
 use crate::base::units::{Bytes, duration};
 use crate::driver::Timing;
 use crate::engine::{Connection, Failure};
@@ -9,7 +9,7 @@ use crate::model::results::{LaunchFacts, Timer};
 use crate::suite::workload::data::Data;
 use crate::suite::workload::shape::Shape;
 use crate::suite::workload::walk::Walk;
-use crate::suite::workload::{Target, Workload, expected, tables};
+use crate::suite::workload::{Workload, expected, tables, tile};
 use std::collections::HashMap;
 
 /// The most commands in one timed trial.
@@ -18,6 +18,8 @@ const MOST_STEPS: u64 = 1024;
 const LONGEST_PASS_NS: u64 = 1_000_000_000;
 /// A long pass is first tried as one of this many parts.
 const PARTS: u64 = 64;
+/// What each core of a CPU gets of a window, in a full run and in a quick one.
+const WINDOW_FOR_A_CORE: [Bytes; 2] = [Bytes::mib(64), Bytes::mib(16)];
 /// `CL_OUT_OF_RESOURCES` and `CL_INVALID_WORK_GROUP_SIZE`.
 const GROUP_TOO_LARGE: [i32; 2] = [-5, -54];
 
@@ -32,26 +34,32 @@ pub struct Calibrated {
 
 pub struct Launcher {
     pub connection: Connection,
-    pub target: Target,
-    pub seed: u32,
-    max_memory: Bytes,
+    pub conditions: Conditions,
+    pub quick: bool,
+    /// Whether a launch has to stand for one of a user's: of the usual length, and over the whole table.
+    pub is_lifelike: bool,
     pub random: fastrand::Rng,
     /// Paths that are compared share their walk, and so their checksums and their repetitions.
-    checksums: HashMap<(Walk, Data), Vec<u32>>,
+    checksums: HashMap<(Walk, Data, Option<Pattern>), Vec<u32>>,
+    round_sums: expected::RoundSums,
     times: HashMap<(Walk, Operation, Timer), u64>,
+    /// How far the windows have moved. No part of a table is read again until a table's worth of others has been.
+    windows_end: u64,
 }
 
 impl Launcher {
-    pub fn new(connection: Connection, target: Target, seed: u32, max_memory: Bytes) -> Self {
-        let random = fastrand::Rng::with_seed(seed.into());
+    pub fn new(connection: Connection, conditions: Conditions, quick: bool) -> Self {
+        let random = fastrand::Rng::with_seed(conditions.seed.into());
         Self {
             connection,
-            target,
-            seed,
-            max_memory,
+            conditions,
+            quick,
+            is_lifelike: false,
             random,
             checksums: HashMap::new(),
+            round_sums: Default::default(),
             times: HashMap::new(),
+            windows_end: 0,
         }
     }
 
@@ -61,11 +69,40 @@ impl Launcher {
         self.times.clear();
     }
 
-    /// Grows the launch from one pass over its table, until it is long enough to time.
+    /// A CPU takes a hundred times longer over a cold table than timing needs. So each launch reads only a window
+    /// of it, and the next launch the next window.
+    fn first_window(&self, case: &Case) -> Bytes {
+        let device = &self.conditions.target.device;
+        let is_whole =
+            case.pattern == Pattern::Chase || case.pattern.is_2d() || case.operation.is_buffer_copy();
+        let window = (WINDOW_FOR_A_CORE[usize::from(self.quick)].0 * u64::from(device.compute_units))
+            .next_power_of_two();
+        if device.is_cpu() && self.conditions.is_cold(case.size) && !is_whole && !self.is_lifelike {
+            case.size.min(Bytes(window))
+        } else {
+            case.size
+        }
+    }
+
+    /// In the first window from this size up that holds its pattern.
+    fn workload(&self, case: Case, window: Bytes, shape: Shape) -> Result<Workload, Failure> {
+        let Conditions { target, seed, .. } = &self.conditions;
+        match Workload::in_window(case, window.min(case.size), shape, target, *seed) {
+            Err(_) if window < case.size => self.workload(case, Bytes(window.0 * 2), shape),
+            workload => workload.map_err(Failure::unsupported),
+        }
+    }
+
+    /// Grows the launch from one pass over its table or window, until it is long enough to time.
     pub fn calibrate(&mut self, case: Case, shape: Shape) -> Result<Calibrated, Failure> {
-        let workload = Workload::new(case, shape, &self.target, self.seed).map_err(Failure::unsupported)?;
+        let mut workload = self.workload(case, self.first_window(&case), shape)?;
         self.try_a_part(&workload)?;
-        let enough_ns = self.connection.clock.launch_target_ns(&self.target.device) * 3 / 4;
+        let enough_ns = self
+            .connection
+            .clock
+            .launch_target_ns(&self.conditions.target.device, self.quick && !self.is_lifelike)
+            * 3
+            / 4;
         let (mut times, mut confirmed) = (1, false);
         loop {
             let timing = self.launch(&workload, times)?;
@@ -77,7 +114,13 @@ impl Launcher {
                 }
                 continue;
             }
-            confirmed = false;
+            // A GPU's events are not stretched by a busy host, and the next launch is not the first.
+            confirmed =
+                !self.conditions.target.device.is_cpu() && self.connection.clock.timer() == Timer::Event;
+            if workload.window < case.size {
+                workload = self.workload(case, Bytes(workload.window.0 * 2), shape)?;
+                continue;
+            }
             let factors = (1..=enough_ns.div_ceil(ns).next_power_of_two().ilog2().clamp(1, 5)).rev();
             match factors.map(|power| times << power).find(|&times| self.can_repeat(&workload, times)) {
                 Some(more) => times = more,
@@ -97,7 +140,7 @@ impl Launcher {
 
     /// Refuses a pass that could run into a display's watchdog, from the time of a small part of it.
     fn try_a_part(&mut self, workload: &Workload) -> Result<(), Failure> {
-        let (device, mut part) = (&self.target.device, workload.clone());
+        let (device, mut part) = (&self.conditions.target.device, workload.clone());
         part.reader.walk.groups /= PARTS;
         let fills_device = part.reader.walk.groups >= u64::from(device.compute_units);
         if device.is_cpu() || workload.case.operation != Operation::Read || !fills_device {
@@ -124,8 +167,11 @@ impl Launcher {
         match workload.case.operation {
             Operation::DeviceCopy | Operation::HostCopy => times <= MOST_STEPS,
             _ if workload.case.pattern == Pattern::Chase => walk.groups <= MOST_STEPS,
+            // The repeats are a third dimension, which some devices limit to 16 bits.
+            _ if workload.case.pattern.is_2d() => times <= u16::MAX.into(),
             _ => {
-                let sums_room = self.max_memory.0 - tables::share_of(self.max_memory).0;
+                let max_memory = self.conditions.max_memory;
+                let sums_room = max_memory.0 - tables::share_of(max_memory).0;
                 walk.groups * 4 <= sums_room && walk.groups * u64::from(walk.group_size) <= 1 << 31
             }
         }
@@ -136,11 +182,12 @@ impl Launcher {
         let (case, walk) = (&workload.case, workload.timed().walk.repeated(*times));
         let accesses = match case.operation {
             Operation::DeviceCopy | Operation::HostCopy => *times,
+            _ if case.pattern.is_2d() => tile::side(case).pow(2) * u64::from(walk.unroll) * times,
             Operation::KernelCopy => walk.accesses() * 2,
             _ if case.pattern == Pattern::Chase => walk.accesses() / u64::from(walk.group_size),
             _ => walk.accesses(),
         };
-        let is_copy = matches!(case.operation, Operation::DeviceCopy | Operation::HostCopy);
+        let is_copy = case.operation.is_buffer_copy();
         let [groups, group_size, unroll] =
             if is_copy { [0; 3] } else { [walk.groups, walk.group_size.into(), walk.unroll.into()] };
         LaunchFacts {
@@ -171,20 +218,19 @@ impl Launcher {
 
     /// One checked launch, with `times` the work of the shortest.
     pub fn launch(&mut self, workload: &Workload, times: u64) -> Result<Timing, Failure> {
-        let room = tables::share_of(self.max_memory);
-        let checked = CheckedTrial::new(
-            &mut self.connection,
-            &self.target,
-            workload,
-            times,
-            self.seed,
-            room,
-            &mut self.random,
-        )?;
+        let Workload { case, window, .. } = *workload;
+        let number = self.windows_end.div_ceil(window.0);
+        self.windows_end = if window < case.size { (number + 1) * window.0 } else { self.windows_end };
+        let workload = &workload.clone().moved_to(Bytes(number % (case.size.0 / window.0) * window.0));
+        let checked =
+            CheckedTrial::new(&mut self.connection, &self.conditions, workload, times, &mut self.random)?;
         let (group_size, limit) = (workload.timed().walk.group_size, checked.kernel.max_group_size);
         // A kernel's stated limit counts only once the driver enforces it.
-        let timing =
-            self.connection.ask(|worker| worker.run(checked.trial)).map_err(|error| match error.code() {
+        let groups = checked.words;
+        let (timing, sums) = self
+            .connection
+            .ask(|worker| worker.run_and_read(checked.trial, checked.sums, groups))
+            .map_err(|error| match error.code() {
                 Some(code) if GROUP_TOO_LARGE.contains(&code) && u64::from(group_size) > limit => {
                     Failure::unsupported(format!(
                         "it needs work-groups of {group_size}, and this kernel's limit is {limit}"
@@ -192,17 +238,21 @@ impl Launcher {
                 }
                 _ => error.into(),
             })?;
-        let data = tables::data(&workload.case, self.seed);
-        let (groups, expected) = match &checked.expected {
-            Expected::Chase(sum) => (1, std::slice::from_ref(sum)),
-            Expected::Walk(walk) => (
-                walk.groups,
-                &self.checksums.entry((*walk, data)).or_insert_with(|| expected::checksums(walk, data))[..],
-            ),
+        let data = tables::data(&case, self.conditions.seed);
+        let (expected, growth) = match &checked.expected {
+            Expected::Words(words) => (words, 0),
+            Expected::Checksums { walk, salt } => {
+                let known =
+                    self.checksums.entry((*walk, data, Some(case.pattern).filter(|pattern| pattern.is_2d())));
+                let sums = known.or_insert_with(|| match case.pattern.is_2d() {
+                    true => expected::checksums_of_words(walk, &tile::output(&case, data)),
+                    false => expected::checksums(walk, data, &mut self.round_sums),
+                });
+                (&*sums, if *salt == 0 { 0 } else { expected::growth_per_salt(walk).wrapping_mul(*salt) })
+            }
         };
-        let sums = self.connection.ask(|worker| worker.read_words(checked.sums, groups))?;
-        let mut wrong =
-            sums.iter().zip(expected.iter().cycle()).enumerate().filter(|(_, (sum, right))| sum != right);
+        let expected = expected.iter().cycle().map(|sum| sum.wrapping_add(growth));
+        let mut wrong = sums.into_iter().zip(expected).enumerate().filter(|(_, (sum, right))| sum != right);
         let Some((group, (sum, right))) = wrong.next() else { return Ok(timing) };
         // Its tables may be damaged too.
         self.connection.restart();

@@ -1,5 +1,6 @@
 //! Gives cases to the engine. `run`, `cargo bench` and `advise` all measure through [`Session`].
 
+mod chase;
 mod fill;
 mod launcher;
 mod prebuild;

@@ -1,38 +1,85 @@
 //! Fills a driver's kernel cache from several processes at once.
 //!
-//! Building is most of a quick run on a GPU, and drivers compile one program at a time in each
-//! process. Nothing depends on this: the measuring worker builds whatever it does not find cached,
-//! and reports any fault.
+//! Building is most of a quick run, and drivers compile one program at a time in each process. Nothing depends on
+//! this: the measuring worker builds whatever it does not find cached.
 
+use super::launcher::Launcher;
+use super::trial::{CheckedTrial, Conditions};
+use crate::base::units::Bytes;
+use crate::driver::DriverError;
 use crate::engine::Connection;
-use crate::suite::workload::program::Program;
+use crate::suite::plan::memory::free_host_bytes;
+use crate::suite::workload::Workload;
+use itertools::Itertools;
 use std::sync::Mutex;
 use std::thread;
 
-/// Beside the measuring worker. Each takes a context on the device and a compiler in host memory,
-/// about 260 MiB on NVIDIA's driver, and a quick run has to stay under 1 GiB.
-const MOST_HELPERS: usize = 2;
+/// Beside the measuring worker. More only queue for their contexts.
+const MOST_HELPERS: usize = 7;
+/// A helper takes a context on the device, and about 260 MiB of host memory on NVIDIA's driver. Beyond the first two,
+/// each needs this much to be free.
+const FREE_FOR_A_HELPER: Bytes = Bytes::gib(4);
 /// A helper's start costs about as much as this many builds.
-const PROGRAMS_FOR_A_HELPER: usize = 5;
+const PROGRAMS_FOR_A_HELPER: usize = 6;
 
 /// Returns once every helper has ended, so that none can disturb a timing.
-pub fn warm_cache(connection: &mut Connection, programs: Vec<Program>) {
+pub fn warm_cache(Launcher { connection, conditions, .. }: &mut Launcher, workloads: Vec<Workload>) {
+    let is_cpu = conditions.target.device.is_cpu();
+    let compiled_as = |workload: &Workload| {
+        let passes = workload
+            .clone()
+            .passes()
+            .map(|pass| (pass.program.clone(), is_cpu.then_some(pass.walk.group_size)))
+            .collect_vec();
+        (passes, workload.case.group.filter(|_| is_cpu))
+    };
+    let workloads = workloads.into_iter().unique_by(compiled_as).collect_vec();
     let spare_cores = thread::available_parallelism().map_or(0, |cores| cores.get() - 1);
-    let helpers = MOST_HELPERS.min(spare_cores).min(programs.len() / PROGRAMS_FOR_A_HELPER);
-    // A CPU's driver does most of its compiling at the first launch.
-    if helpers == 0 || connection.found.device.is_cpu() {
+    let affordable = ((free_host_bytes().0 / FREE_FOR_A_HELPER.0) as usize).clamp(2, MOST_HELPERS);
+    let helpers = affordable.min(spare_cores).min(workloads.len() / PROGRAMS_FOR_A_HELPER);
+    if helpers == 0 {
         return;
     }
-    let queue = Mutex::new(programs.into_iter());
-    let next = || queue.lock().ok()?.next();
-    let (found, timeout) = (connection.found.clone(), connection.timeout);
+    let queue = Mutex::new(workloads.into_iter());
+    // The cases report their own errors later. But a crash or a hang may not come again.
     let build_all = |connection: &mut Connection| {
-        std::iter::from_fn(next).all(|program| program.compile(connection).is_ok())
+        let mut errors = std::iter::from_fn(|| queue.lock().ok()?.next())
+            .filter_map(|workload| build(connection, conditions, workload).err());
+        errors.find(|error| {
+            !matches!(
+                error,
+                DriverError::BuildFailed { .. } | DriverError::Unsupported(_) | DriverError::Refused { .. }
+            )
+        })
     };
-    thread::scope(|scope| {
-        for _ in 0..helpers {
-            scope.spawn(|| build_all(&mut Connection::new(&found, timeout)));
-        }
-        build_all(connection);
+    let (found, timeout) = (connection.found.clone(), connection.timeout);
+    let breakdown = thread::scope(|scope| {
+        let helpers = (0..helpers)
+            .map(|_| scope.spawn(|| build_all(&mut Connection::new(&found, timeout))))
+            .collect_vec();
+        let own = build_all(connection);
+        own.into_iter().chain(helpers.into_iter().filter_map(|helper| helper.join().ok()?)).next()
     });
+    breakdown.into_iter().for_each(|error| {
+        connection.note("The driver broke down while kernels were built ahead", error.into())
+    });
+}
+
+fn build(
+    connection: &mut Connection,
+    conditions: &Conditions,
+    mut workload: Workload,
+) -> Result<(), DriverError> {
+    if !conditions.target.device.is_cpu() {
+        return workload.passes().try_for_each(|pass| pass.program.compile(connection).map(drop));
+    }
+    // A CPU's driver does most of its compiling at the first launch.
+    let checked = CheckedTrial::new(
+        connection,
+        conditions,
+        &workload.rehearsal(),
+        1,
+        &mut fastrand::Rng::with_seed(0),
+    )?;
+    connection.ask(|worker| worker.run(checked.trial)).map(drop)
 }

@@ -14,7 +14,7 @@ use crate::suite::plan::{Batch, Plan, memory};
 use crate::suite::workload::program::kernel_hash;
 use crate::suite::workload::{Target, Workload};
 use anyhow::{Result, bail};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -41,7 +41,7 @@ pub struct Recording {
 pub trait BinaryReader {
     /// Takes what it wants of a batch that has just been timed.
     fn collect(&mut self, experiment: &str, binary_of: &mut dyn FnMut(&Case) -> Option<Vec<u8>>);
-    /// Gives its record, once the run has left its experiment for `next`.
+    /// The run goes on to `next`, or ends. Gives its record once that is ready.
     fn move_on(&mut self, next: Option<&str>) -> Option<Record>;
 }
 
@@ -96,7 +96,7 @@ impl Recording {
         let header = Header {
             format_version: FORMAT_VERSION,
             tool_version: env!("CARGO_PKG_VERSION").into(),
-            kernel_hash: kernel_hash(),
+            kernel_hash: kernel_hash(&plan.cases),
             started: format!("{:.3}", jiff::Timestamp::now()),
             device: found.device.clone(),
             traits: target.traits,
@@ -127,7 +127,6 @@ impl Recording {
             ("the platform", then.platform.clone(), now.platform.clone()),
             ("the driver", then.driver_version.clone(), now.driver_version.clone()),
             ("the card", then.unit.clone().unwrap_or_default(), now.unit.clone().unwrap_or_default()),
-            ("the kernel hash", header.kernel_hash.clone(), kernel_hash()),
         ] {
             if then != now {
                 bail!(refuse(what, &then, &now));
@@ -147,6 +146,9 @@ impl Recording {
             let ours = format!("version {}, which plans other cases", env!("CARGO_PKG_VERSION"));
             bail!(refuse("clmembench", &header.tool_version, &ours));
         };
+        if header.kernel_hash != kernel_hash(&plan.cases) {
+            bail!(refuse("the kernel hash", &header.kernel_hash, &kernel_hash(&plan.cases)));
+        }
         let output = Output { writer: Some(writer), ..Output::default() };
         let session =
             Session::new(Connection::open(found, timeout)?, target, &header.settings, header.seed, output);
@@ -165,14 +167,28 @@ impl Recording {
         self.session.sink.writer.as_ref().map(|writer| writer.path().into())
     }
 
-    /// Measures every batch that `earlier` did not finish. Cases that were to blame there stay failed.
-    pub fn measure_all(&mut self, earlier: Option<&Run>) -> Result<()> {
+    /// The cases that the run's filter lets through.
+    fn filtered_cases(&self) -> Result<BTreeSet<usize>> {
         let filter = self.header.settings.filter.as_deref().map(regex_lite::Regex::new).transpose()?;
         let slug = self.header.device.slug();
-        let is_wanted = |case: usize| {
+        let matches = |&case: &usize| {
             filter.as_ref().is_none_or(|filter| filter.is_match(&format!("{slug}/{}", self.plan.id(case))))
-                && !earlier.is_some_and(|run| run.log.is_to_blame(case))
         };
+        Ok((0..self.plan.cases.len()).filter(matches).collect())
+    }
+
+    /// Builds side by side the programs that a harness would otherwise wait for one by one.
+    pub fn build_ahead(&mut self) {
+        // The harness has a fuller syntax for its filter, and the programs can also be built as they are needed.
+        let cases = self.filtered_cases().unwrap_or_default();
+        self.session.build_ahead(cases.into_iter().map(|case| self.plan.cases[case]));
+    }
+
+    /// Measures every batch that `earlier` did not finish. Cases that were to blame there stay failed.
+    pub fn measure_all(&mut self, earlier: Option<&Run>) -> Result<()> {
+        let chosen = self.filtered_cases()?;
+        let is_wanted =
+            |case: usize| chosen.contains(&case) && !earlier.is_some_and(|run| run.log.is_to_blame(case));
         let is_done = |case: usize| {
             earlier.is_some_and(|run| {
                 run.is_finished(case) && run.log.case(case).is_some_and(|log| !log.state.status.is_failure())

@@ -2,7 +2,8 @@
 
 use super::launcher::{Calibrated, Launcher};
 use super::prebuild::warm_cache;
-use super::shapes::Shapes;
+use super::shapes::{Shapes, probes};
+use super::trial::Conditions;
 use crate::base::units::Bytes;
 use crate::driver::{DriverError, Timing};
 use crate::engine::clock::TimedDevice;
@@ -48,8 +49,12 @@ impl<S: Sink> Session<S> {
     pub fn new(connection: Connection, target: Target, settings: &Settings, seed: u32, sink: S) -> Self {
         Self {
             sink,
-            launcher: Launcher::new(connection, target, seed, settings.max_memory_bytes),
-            shapes: Shapes::new(settings.quick),
+            launcher: Launcher::new(
+                connection,
+                Conditions { target, seed, max_memory: settings.max_memory_bytes },
+                settings.quick,
+            ),
+            shapes: Shapes::default(),
             rounds: Rounds::of(settings),
             batch: BTreeMap::new(),
             calibrated: HashMap::new(),
@@ -60,18 +65,25 @@ impl<S: Sink> Session<S> {
         }
     }
 
+    /// Makes each launch stand for one of a user's, so that its length can be held against a set-up's.
+    pub fn lifelike(mut self) -> Self {
+        self.launcher.is_lifelike = true;
+        self
+    }
+
     pub fn target(&self) -> &Target {
-        &self.launcher.target
+        &self.launcher.conditions.target
     }
 
     /// Saves time where many of these cases' programs are not in the driver's cache yet.
     pub fn build_ahead(&mut self, cases: impl IntoIterator<Item = Case>) {
-        let workloads = cases
-            .into_iter()
-            .filter_map(|case| Workload::with_first_shape(case, self.target(), self.launcher.seed).ok());
-        let passes = workloads.flat_map(|workload| [workload.reader].into_iter().chain(workload.writer));
-        let programs: HashSet<_> = passes.map(|pass| pass.program).collect();
-        warm_cache(&mut self.launcher.connection, programs.into_iter().collect());
+        let Conditions { target, seed, .. } = &self.launcher.conditions;
+        let workloads = cases.into_iter().filter_map(|case| {
+            let first = Workload::with_first_shape(case, target, *seed).ok()?;
+            Some(probes(&self.launcher, &case).into_iter().chain([first]))
+        });
+        let workloads = workloads.flatten().collect();
+        warm_cache(&mut self.launcher, workloads);
     }
 
     pub fn start_batch(&mut self, cases: impl IntoIterator<Item = (usize, Case)>) {
@@ -170,7 +182,7 @@ impl<S: Sink> Session<S> {
     fn try_simplest_cases(&mut self) -> Result<(), Failure> {
         let mut attempt = |case| {
             let shape = Shape { group_size: 1, unroll: 1, streams: 1, depth: 1 };
-            let workload = Workload::new(case, shape, self.target(), self.launcher.seed)
+            let workload = Workload::new(case, shape, self.target(), self.launcher.conditions.seed)
                 .map_err(Failure::unsupported)?;
             self.launcher.launch(&workload, 1).map(drop)
         };

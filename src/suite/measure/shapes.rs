@@ -1,6 +1,7 @@
 //! Finds the best launch shape for each width, by timing the choices on plain reads or stores.
 
 use super::launcher::{Calibrated, Launcher};
+use super::trial::Conditions;
 use crate::base::stats::first_of_best;
 use crate::base::units::Bytes;
 use crate::driver::{Timing, tracing};
@@ -10,9 +11,9 @@ use crate::engine::rounds::{self, Event, Rounds, Subjects};
 use crate::model::case::{Case, Load, Operation, Pattern};
 use crate::model::path::GLOBAL_CONST;
 use crate::model::results::{Pair, Status};
-use crate::suite::workload::Target;
 use crate::suite::workload::shape::{Regime, Shape};
 use crate::suite::workload::tables::check_limits;
+use crate::suite::workload::{Target, Workload};
 use anyhow::{Result, bail};
 use std::collections::HashMap;
 
@@ -21,28 +22,37 @@ const CACHED_TABLE: Bytes = Bytes::kib(16);
 /// A later shape has to be shown to gain this share, so that runs agree on a near tie.
 const TIE: f64 = 0.02;
 
+/// Most choices tie or lose, which shows at once.
+const SCREENING: Rounds = Rounds { least: 2, most: None, most_ns: 0 };
+
+#[derive(Default)]
 pub struct Shapes {
-    quick: bool,
     winners: HashMap<Case, Shape>,
 }
 
 impl Shapes {
-    pub fn new(quick: bool) -> Self {
-        Self { quick, winners: HashMap::new() }
-    }
-
     /// The shape for a case. It is the same for every case that differs only in its path, spelling
     /// or lane pattern.
     pub fn of(&mut self, launcher: &mut Launcher, case: &Case, batch: &[Case]) -> Shape {
-        let target = &launcher.target;
+        let target = &launcher.conditions.target;
         let Some(regime) = Regime::of(case, target) else { return Shape::fixed(case, target) };
         let (probe, shapes) =
-            (probe(case, regime, batch, target), regime.choices(case.element, target, self.quick));
+            (probe(case, regime, batch, target), regime.choices(case.element, target, launcher.quick));
         *self.winners.entry(probe).or_insert_with(|| {
             let mut choices = Choices { launcher, probe, shapes: &shapes, calibrated: HashMap::new() };
             shapes[choices.best().ok().flatten().unwrap_or(0)]
         })
     }
+}
+
+/// What the search for the shape of `case` will launch.
+pub fn probes(launcher: &Launcher, case: &Case) -> Vec<Workload> {
+    let Conditions { target, seed, .. } = &launcher.conditions;
+    let Some(regime) = Regime::of(case, target) else { return vec![] };
+    let (probe, shapes) =
+        (probe(case, regime, &[], target), regime.choices(case.element, target, launcher.quick));
+    let searched = shapes.iter().filter(|_| shapes.len() > 1);
+    searched.filter_map(|&shape| Workload::new(probe, shape, target, *seed).ok()).collect()
 }
 
 struct Choices<'a> {
@@ -54,12 +64,21 @@ struct Choices<'a> {
 
 impl Choices<'_> {
     fn best(&mut self) -> Result<Option<usize>> {
-        let all = Vec::from_iter(0..self.shapes.len());
-        let against = |control| all.iter().map(|&subject| Pair { subject, control }).collect::<Vec<_>>();
-        let mut random = self.launcher.random.fork();
-        let times = rounds::time(self, &all, &against(0), Rounds::QUICK, &mut random)?;
-        let first = times.samples.keys().next().copied().unwrap_or(0);
-        let speedups: Vec<_> = against(first).into_iter().map(|pair| times.speedup(pair)).collect();
+        let (all, mut random) = (Vec::from_iter(0..self.shapes.len()), self.launcher.random.fork());
+        if all.len() == 1 {
+            return Ok(None);
+        }
+        let mut times = rounds::time(self, &all, &[], SCREENING, &mut random)?;
+        let Some(&control) = times.samples.keys().next() else { return Ok(None) };
+        let pairs: Vec<_> = all.iter().map(|&subject| Pair { subject, control }).collect();
+        let may_win = |&shape: &usize| {
+            shape == control || times.speedup(pairs[shape]).is_some_and(|speedup| speedup.high > 1.0 + TIE)
+        };
+        let contenders: Vec<_> = all.into_iter().filter(may_win).collect();
+        if contenders.len() > 1 {
+            times = rounds::time(self, &contenders, &pairs, Rounds::QUICK, &mut random)?;
+        }
+        let speedups: Vec<_> = pairs.iter().map(|&pair| times.speedup(pair)).collect();
         for (shape, speedup) in self.shapes.iter().zip(&speedups).filter(|_| tracing()) {
             crate::base::stderr::say(&format!("{}: {shape:?}: {speedup:.4?}", self.probe));
         }
@@ -73,8 +92,10 @@ impl Subjects for Choices<'_> {
     }
 
     fn prepare(&mut self, shape: usize) -> Result<u64, Failure> {
-        let calibrated = self.launcher.calibrate(self.probe, self.shapes[shape])?;
-        Ok(self.launcher.describe(self.calibrated.entry(shape).insert_entry(calibrated).get()).bytes.0)
+        if !self.calibrated.get(&shape).is_some_and(|calibrated| self.launcher.is_current(calibrated)) {
+            self.calibrated.insert(shape, self.launcher.calibrate(self.probe, self.shapes[shape])?);
+        }
+        Ok(self.launcher.describe(&self.calibrated[&shape]).bytes.0)
     }
 
     fn launch(&mut self, shape: usize) -> Result<Timing, Failure> {
@@ -97,6 +118,8 @@ impl Subjects for Choices<'_> {
 /// it has the size of `case`, unless one shape has to serve a whole curve.
 fn probe(case: &Case, regime: Regime, batch: &[Case], target: &Target) -> Case {
     let (pattern, size) = match (regime, case.pattern) {
+        // A CPU's consecutive reads have a layout of their own.
+        (Regime::Cached, _) if target.device.is_cpu() => (Pattern::Stride(1), CACHED_TABLE),
         (Regime::Cached, _) => (Pattern::Consecutive, CACHED_TABLE),
         (_, Pattern::Sweep) => {
             let curve = batch

@@ -1,109 +1,153 @@
 //! The commands of one sample: what comes before the timed launch, the launch, and its check.
 
-use super::fill;
+use super::{chase, fill};
 use crate::base::units::Bytes;
-use crate::driver::{Argument, DriverError, Kernel, MemoryId, Step, Texel, Trial};
+use crate::driver::{Argument, DriverError, Kernel, MemoryId, Step, Trial};
 use crate::engine::Connection;
-use crate::model::case::Operation;
-use crate::model::device::MOST_LOOP_ROUNDS;
+use crate::model::case::{Case, GroupShape, Operation};
 use crate::model::path::Storage;
-use crate::suite::workload::data::{Data, SLOT_WORDS};
+use crate::suite::workload::data::{Data, POISON};
 use crate::suite::workload::expected::chase_checksum;
-use crate::suite::workload::shape::LARGEST_CIRCLED;
 use crate::suite::workload::tables::{self, Tables};
 use crate::suite::workload::walk::Walk;
-use crate::suite::workload::{Pass, Target, Workload};
+use crate::suite::workload::{Pass, Target, Workload, atomics, tile};
 
-/// Outputs are filled with this before a launch, so that one that stores nothing cannot pass.
-const POISON: u8 = 0xA5;
+/// What all of a session's samples share.
+#[derive(Clone)]
+pub struct Conditions {
+    pub target: Target,
+    pub seed: u32,
+    pub max_memory: Bytes,
+}
+
+impl Conditions {
+    /// Whether a table should be out of the caches when it is read. Where memory allows none that is safely beyond
+    /// them, the largest stand in.
+    pub fn is_cold(&self, size: Bytes) -> bool {
+        self.target.is_beyond_cache(size)
+            || (size >= Bytes::mib(64) && size.0 * 8 > tables::share_of(self.max_memory).0)
+    }
+}
 
 pub struct CheckedTrial {
     pub trial: Trial,
     /// The timed one.
     pub kernel: Kernel,
-    /// Where the trial leaves its checksums.
+    /// Where the trial leaves the words that are checked.
     pub sums: MemoryId,
+    pub words: u64,
     pub expected: Expected,
 }
 
 pub enum Expected {
-    /// The checksums of this walk.
-    Walk(Walk),
-    Chase(u32),
+    /// The checksums of this walk, once `salt` is added to every word.
+    Checksums {
+        walk: Walk,
+        salt: u32,
+    },
+    Words(Vec<u32>),
 }
 
 impl CheckedTrial {
-    /// Builds and allocates whatever the worker lacks, within `room` for tables.
+    /// Builds and allocates whatever the worker lacks.
     pub fn new(
         connection: &mut Connection,
-        target: &Target,
+        conditions: &Conditions,
         workload: &Workload,
         times: u64,
-        seed: u32,
-        room: Bytes,
         random: &mut fastrand::Rng,
     ) -> Result<Self, DriverError> {
-        let Workload { case, reader, writer } = workload;
+        let (Workload { case, reader, writer, .. }, seed) = (workload, conditions.seed);
         let kernel = workload.timed().program.compile(connection)?.kernel;
         let reading = reader.program.compile(connection)?.kernel;
-        let beyond_cache = target.is_beyond_cache(case.size);
-        let tables = Tables::of(case, seed);
-
+        let (tables, room) = (Tables::of(case, seed), tables::share_of(conditions.max_memory));
         let source = tables.source.map(|table| fill::buffer(connection, table, room)).transpose()?;
+        let (texel, extent) = tables::image_layout(case);
+        let image =
+            (case.path.storage == Storage::Image).then(|| connection.image(texel, extent)).transpose()?;
         let destination =
             tables.destination.map(|table| fill::buffer(connection, table, room)).transpose()?;
-        let mut arguments = match destination.or(source) {
-            None => vec![],
-            Some(_) if case.path.storage == Storage::Image => {
-                let (channels, texels) = tables::image_layout(case);
-                vec![Argument::Memory(
-                    connection.image(Texel { channels, channel_bytes: case.element.unit_bytes }, texels)?,
-                )]
-            }
-            Some(buffer) if case.path.storage == Storage::Local => {
-                let vectors = Argument::uint((case.size.0 / case.element.bytes()) as u32);
-                vec![Argument::Memory(buffer), Argument::Local(case.size), vectors]
-            }
-            Some(buffer) => vec![Argument::Memory(buffer)],
-        };
-        let checked =
-            if case.operation == Operation::Read { reader.walk.repeated(times) } else { reader.walk };
-        let sums = connection.scratch(Bytes(checked.groups * 4))?;
-        arguments.push(Argument::Memory(sums));
-        let read = |walk| walk_step(reading, &arguments, reader, walk, 0);
 
-        let mut expected = Expected::Walk(checked);
+        let checked = if destination.is_none() { reader.walk.repeated(times) } else { reader.walk };
+        let sums_bytes = if case.operation.is_atomic() { case.size } else { Bytes(checked.groups * 4) };
+        let sums = connection.scratch(sums_bytes)?;
+        let mut arguments = Vec::from_iter(destination.or(image).or(source).map(Argument::Memory));
+        if case.path.storage == Storage::Local && case.operation == Operation::Read {
+            arguments.extend([
+                Argument::Local(case.size),
+                Argument::uint((case.size.0 / case.element.bytes()) as u32),
+            ]);
+        }
+        arguments.push(Argument::Memory(sums));
+        let read = |walk| walk_step(reading, &arguments, reader, walk, &[0]);
+
+        let mut expected = Expected::Checksums { walk: checked, salt: 0 };
         let mut trial = if let Some((to, table)) = destination.zip(tables.destination) {
-            let (from, bytes) = (source.unwrap_or(sums), table.bytes);
-            let mut before = Vec::new();
-            let timed = match writer {
-                Some(writer) => {
-                    let write =
-                        |walk| walk_step(kernel, &[from, to].map(Argument::Memory), writer, walk, seed);
-                    before.push(write(one_group(writer.walk)));
-                    vec![write(writer.walk.repeated(times))]
+            let (from, bytes, after) = (source.unwrap_or(sums), table.bytes, vec![read(checked)]);
+            let poison = Step::Fill { buffer: to, byte: POISON, bytes };
+            match (writer, case.operation) {
+                (Some(_), _) if case.pattern.is_2d() => {
+                    square(case, kernel, [from, to], image, times, poison, after)
                 }
-                None if case.operation == Operation::HostCopy => {
+                (Some(writer), _) => {
+                    let (salt, buffers) = (random.u32(..), [from, to].map(Argument::Memory));
+                    let write = |walk, salt| walk_step(kernel, &buffers, writer, walk, &[seed, salt]);
+                    expected = Expected::Checksums { walk: checked, salt };
+                    // The launch will leave the caches full of stores that it has not waited for, so it has to find them so.
+                    let (walk, share) = (writer.walk, if conditions.is_cold(case.size) { 8 } else { 1 });
+                    let lead_in = if workload.window < case.size {
+                        one_group(walk)
+                    } else {
+                        walk.last_groups(walk.groups.div_ceil(share))
+                    };
+                    Trial {
+                        before: vec![write(lead_in, !salt)],
+                        timed: vec![write(walk.repeated(times), salt)],
+                        after,
+                    }
+                }
+                (None, Operation::HostCopy) => {
                     connection.make_room(bytes, room)?;
-                    vec![Step::CopyViaHost { from, to, bytes }; times as usize]
+                    Trial {
+                        before: vec![poison],
+                        timed: vec![Step::CopyViaHost { from, to, bytes, piece: bytes }; times as usize],
+                        after,
+                    }
                 }
-                None => vec![Step::Copy { from, to, bytes }; times as usize],
-            };
-            before.push(Step::Fill { buffer: to, byte: POISON, bytes });
-            Trial { before, timed, after: vec![read(checked)] }
+                (None, _) => Trial {
+                    before: vec![poison],
+                    timed: vec![Step::Copy { from, to, bytes }; times as usize],
+                    after,
+                },
+            }
+        } else if case.operation.is_atomic() {
+            expected = Expected::Words(atomics::table_after(
+                case,
+                checked.groups * u64::from(checked.group_size),
+                seed,
+            ));
+            let combined =
+                Argument::Local(if case.path.storage == Storage::Local { case.size } else { Bytes(4) });
+            arguments.extend([combined, Argument::uint(case.units() as u32), Argument::uint(seed)]);
+            let update = |groups| step(kernel, arguments.clone(), groups, checked.group_size);
+            Trial { before: vec![update(1)], timed: vec![update(checked.groups)], after: vec![] }
         } else if let Data::Chase { slots } = tables::data(case, seed) {
             // A new start each time, or a short chase through a large table would stay in cache.
             let start = random.u32(..slots);
-            expected =
-                Expected::Chase(chase_checksum(slots, start, checked.rounds * u64::from(checked.unroll)));
-            chase(kernel, &arguments, checked, start, slots, target)
+            expected = Expected::Words(vec![chase_checksum(
+                slots,
+                start,
+                checked.rounds * u64::from(checked.unroll),
+            )]);
+            chase::trial(kernel, &arguments, checked, start, slots, conditions)
         } else {
             // Other cases have emptied the caches since this one last ran.
-            let lap = if beyond_cache { one_group(reader.walk) } else { reader.walk };
+            let lap = if conditions.is_cold(case.size) { one_group(reader.walk) } else { reader.walk };
             Trial { before: vec![read(lap)], timed: vec![read(checked)], after: vec![] }
         };
-        trial.before.push(Step::Fill { buffer: sums, byte: POISON, bytes: Bytes(checked.groups * 4) });
-        Ok(Self { trial, kernel, sums, expected })
+        let words = if let Expected::Words(words) = &expected { words.len() as u64 } else { checked.groups };
+        trial.before.push(Step::Fill { buffer: sums, byte: POISON, bytes: sums_bytes });
+        Ok(Self { trial, kernel, sums, words, expected })
     }
 }
 
@@ -112,47 +156,49 @@ fn one_group(walk: Walk) -> Walk {
     Walk { groups: 1, ..walk }
 }
 
-/// Reads all the slots, which fills the caches and those of the page tables as a long chase would,
-/// and then chases once for each of the walk's groups.
-fn chase(
+/// Times a two-dimensional kernel, or the copy into its image.
+fn square(
+    case: &Case,
     kernel: Kernel,
-    first: &[Argument],
-    walk: Walk,
-    start_slot: u32,
-    slots: u32,
-    target: &Target,
+    [from, to]: [MemoryId; 2],
+    image: Option<MemoryId>,
+    times: u64,
+    poison: Step,
+    mut after: Vec<Step>,
 ) -> Trial {
-    let launch = |groups: u32, warm_slots: u32, warm_parts: u32, chasers: u32| {
-        let values = [warm_slots, warm_parts, chasers, start_slot * SLOT_WORDS as u32, walk.rounds as u32, 0];
-        step(kernel, [first, &values.map(Argument::uint)].concat(), groups.into(), walk.group_size)
+    let (side, GroupShape { columns, rows }) = (tile::side(case), tile::group(case));
+    let launch = |side: u64, times| Step::Launch {
+        kernel: kernel.id,
+        arguments: vec![
+            Argument::Memory(image.unwrap_or(from)),
+            Argument::Memory(to),
+            Argument::uint(side as u32),
+        ],
+        global: vec![side.next_multiple_of(columns.into()), side.next_multiple_of(rows.into()), times],
+        local: Some(vec![columns.into(), rows.into(), 1]),
     };
-    let (size, units) = (Bytes(u64::from(slots) * SLOT_WORDS * 4), target.device.compute_units);
-    // A line may stay in the part of a cache that is near its reader. So on a GPU as few groups warm
-    // as can, and on a CPU, where any core may get the chase, every core reads all of the table.
-    let parts = slots.div_ceil(walk.group_size * MOST_LOOP_ROUNDS);
-    let (parts, readers) = match target.is_beyond_cache(size) {
-        true => (parts.max(units * 8), 1),
-        false => (parts, if target.device.is_cpu() { units } else { 1 }),
+    let Some(image) = image.filter(|_| case.operation == Operation::DeviceCopy) else {
+        return Trial { before: vec![launch(1, 1), poison], timed: vec![launch(side, times)], after };
     };
-    let chasing = launch(1, if size <= LARGEST_CIRCLED { slots } else { 0 }, 1, 1);
-    Trial {
-        before: vec![launch(parts * readers, slots, parts, 0)],
-        timed: vec![chasing; walk.groups as usize],
-        after: vec![],
-    }
+    let fill_from = |from| Step::CopyToImage { from, to: image, side };
+    after.insert(0, launch(side, 1));
+    Trial { before: vec![poison, fill_from(to)], timed: vec![fill_from(from); times as usize], after }
 }
 
 /// A launch of a kernel whose arguments are `first`, `WALK_PARAMETERS` and `last`.
-fn walk_step(kernel: Kernel, first: &[Argument], pass: &Pass, walk: Walk, last: u32) -> Step {
+fn walk_step(kernel: Kernel, first: &[Argument], pass: &Pass, walk: Walk, last: &[u32]) -> Step {
     let Walk { origin, pitch, lane_stride, wave_stride, group_stride, step: base_step, limit, gap, .. } =
         walk;
     let index = |value| if pass.long_index { Argument::ulong(value) } else { Argument::uint(value as u32) };
     let indices = [origin, pitch, lane_stride, wave_stride, group_stride, base_step, limit, gap].map(index);
-    let counts = [walk.lane_period, walk.group_period as u32, walk.rounds as u32, last].map(Argument::uint);
-    step(kernel, [first, &indices, &counts].concat(), walk.groups, walk.group_size)
+    let counts = [walk.lane_period, walk.group_period as u32, walk.rounds as u32]
+        .into_iter()
+        .chain(last.iter().copied());
+    let arguments = first.iter().cloned().chain(indices).chain(counts.map(Argument::uint));
+    step(kernel, arguments.collect(), walk.groups, walk.group_size)
 }
 
-fn step(kernel: Kernel, arguments: Vec<Argument>, groups: u64, group_size: u32) -> Step {
+pub fn step(kernel: Kernel, arguments: Vec<Argument>, groups: u64, group_size: u32) -> Step {
     let group_size = u64::from(group_size);
     Step::Launch {
         kernel: kernel.id,

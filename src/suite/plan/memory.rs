@@ -20,10 +20,13 @@ pub fn max_for(device: &Device, quick: bool, asked: Option<Bytes>) -> Bytes {
 }
 
 /// A device that shares the host's RAM often advertises all of it.
-fn suited(device: &Device, quick: bool, free_host: Bytes) -> Bytes {
+pub fn suited(device: &Device, quick: bool, free_host: Bytes) -> Bytes {
     let mut most = Bytes(device.memory_bytes.0 / 2).min(AMPLE);
     if device.shares_host_memory {
-        most = most.min(Bytes(free_host.0 / 4)).min(if quick { QUICK_ON_HOST } else { AMPLE });
+        // A GPU's figure for DRAM needs a table beyond its caches, and that table's twin.
+        let for_dram = Bytes(device.beyond_cache_bytes().0.min(AMPLE.0).next_power_of_two() / 8 * 17);
+        let if_quick = if device.is_cpu() { QUICK_ON_HOST } else { QUICK_ON_HOST.max(for_dram) };
+        most = most.min(Bytes(free_host.0 / 4)).min(if quick { if_quick } else { AMPLE });
     }
     Bytes::mib((most.0 >> 20).max(1))
 }

@@ -1,5 +1,10 @@
 //! What tables hold. `kernels/data.cl` is the device's side of this file.
 
+use crate::model::case::Element;
+
+/// Outputs are filled with this before a launch, so that one that stores nothing cannot pass.
+pub const POISON: u8 = 0xA5;
+
 /// Words from one link of a pointer chase to the next slot that can hold one: a 64-byte line.
 pub const SLOT_WORDS: u64 = 16;
 
@@ -9,10 +14,14 @@ pub fn scramble(x: u32) -> u32 {
     x ^ (x >> 16)
 }
 
+/// See [`Data::Random`]. Every width of load divides it.
+pub const LAG_WORDS: u64 = 16;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Data {
-    /// Seeded random words. Each is the difference of two hashes, so the host gets the sum of any
-    /// run of them from its two ends, and can check all of a launch that read terabytes.
+    /// Seeded random words, of which those before index `i` add up to `hash(i + LAG_WORDS) - hash(i)` and a constant.
+    /// In a sum of adjacent loads, even one weighted by lane, all hashes but those near its ends then cancel.
+    /// So the host can check all of a launch that read terabytes.
     Random { seed: u32 },
     /// What the timed stores write: cheap to make, and different in every word.
     Ramp { seed: u32 },
@@ -20,26 +29,39 @@ pub enum Data {
     Chase { slots: u32 },
 }
 
+pub fn hash(seed: u32, index: u64) -> u32 {
+    scramble((index as u32 ^ seed).wrapping_add(((index >> 32) as u32).wrapping_mul(0x9E37_79B1)))
+}
+
 impl Data {
-    /// Up to a constant, the sum of the words before `index`. A chase has no such shortcut.
-    pub fn prefix_sum(self, index: u64) -> u32 {
-        let (low, high) = (index as u32, (index >> 32) as u32);
+    pub fn word(self, index: u64) -> u32 {
+        self.sum(index, 1)
+    }
+
+    /// Of `count` adjacent words.
+    pub fn sum(self, first: u64, count: u64) -> u32 {
+        let sum_before = |index: u64| match self {
+            Self::Random { seed } => hash(seed, index + LAG_WORDS).wrapping_sub(hash(seed, index)),
+            Self::Ramp { seed } => (index as u32).wrapping_mul(index as u32).wrapping_mul(seed | 1),
+            Self::Chase { .. } => 0,
+        };
         match self {
-            Self::Random { seed } => scramble((low ^ seed).wrapping_add(high.wrapping_mul(0x9E37_79B1))),
-            Self::Ramp { seed } => low.wrapping_mul(low).wrapping_mul(seed | 1),
-            Self::Chase { .. } => unreachable!("a chase is followed, never summed"),
+            Self::Chase { slots }
+                if first.is_multiple_of(SLOT_WORDS) && first / SLOT_WORDS < slots.into() =>
+            {
+                next_slot((first / SLOT_WORDS) as u32, slots) * SLOT_WORDS as u32
+            }
+            _ => sum_before(first + count).wrapping_sub(sum_before(first)),
         }
     }
 
-    pub fn word(self, index: u64) -> u32 {
-        match self {
-            Self::Chase { slots }
-                if index.is_multiple_of(SLOT_WORDS) && index / SLOT_WORDS < slots.into() =>
-            {
-                next_slot((index / SLOT_WORDS) as u32, slots) * SLOT_WORDS as u32
-            }
-            Self::Chase { .. } => 0,
-            _ => self.prefix_sum(index + 1).wrapping_sub(self.prefix_sum(index)),
+    /// What a load of `element` folds to. The `address` counts in its units.
+    pub fn loaded(self, element: Element, address: u64) -> u32 {
+        match element.unit_bytes {
+            1 => self.word(address / 4).to_ne_bytes()[address as usize % 4].into(),
+            2 => u16::from_ne_bytes(self.word(address / 2).to_ne_bytes().as_chunks().0[address as usize % 2])
+                .into(),
+            _ => self.sum(address, element.width.into()),
         }
     }
 }

@@ -1,14 +1,20 @@
 //! Lays a pattern over a table. The result is the shortest walk that covers the table.
 
-use super::Target;
 use super::shape::{LARGEST_CIRCLED, Shape};
 use super::walk::{Repeat, Walk};
+use super::{Target, atomics, tile};
 use crate::base::units::Bytes;
 use crate::model::case::{Case, LINE, Load, Operation, Pattern, RowCure, Sharing, TILE};
 use crate::model::device::MOST_LOOP_ROUNDS;
 
 /// Part of the kernel hash. Raise it when a case that keeps its name gets other addresses.
-pub const REVISION: u8 = 1;
+pub const REVISION: u8 = 2;
+
+/// Tiles this far apart are in one channel, whether there are 8, 10, 12, 20 or 24 channels.
+const CHANNEL_CYCLE: u64 = 256 * 3 * 5;
+
+/// A CPU's work-item that reads alone does the loads of a work-group of this size.
+const STOOD_IN_FOR: u32 = 64;
 
 /// Groups take turns at this many random sequences in a small table, which spares the host from
 /// following billions of loads. A prime, so that groups on one compute unit differ.
@@ -43,6 +49,8 @@ pub fn lay_out(case: &Case, shape: Shape, target: &Target) -> Result<Walk, Strin
     let reads = !matches!(case.operation, Operation::Write | Operation::KernelCopy);
     let circled = reads && case.size <= LARGEST_CIRCLED;
     let mut walk = match case.pattern {
+        _ if case.operation.is_atomic() => layout.once_each(),
+        Pattern::Neighbours(_) | Pattern::Transpose => layout.square(),
         Pattern::Random => layout.random()?,
         Pattern::Hot(sharing) => layout.hot(sharing),
         Pattern::GroupStride(stride) => layout.group_stride(stride)?,
@@ -139,7 +147,11 @@ impl Layout<'_> {
     fn resident(&self, walk: Walk, needed: u64) -> Walk {
         let groups = self.shape.resident_groups(self.target);
         let (rounds, repeat) = match self.case.loads_per_item {
-            Some(loads) => (u64::from(loads.div_ceil(walk.unroll)), Repeat::Groups),
+            Some(loads) => {
+                let items =
+                    if self.target.device.is_cpu() && walk.group_size == 1 { STOOD_IN_FOR } else { 1 };
+                (u64::from((loads * items).div_ceil(walk.unroll)), Repeat::Groups)
+            }
             None => (needed.div_ceil(groups), Repeat::Rounds),
         };
         let rounds = rounds.clamp(1, MOST_LOOP_ROUNDS.into());
@@ -283,10 +295,24 @@ impl Layout<'_> {
         Ok(Walk { group_period: if small { walk.groups.min(RANDOM_SEQUENCES) } else { walk.groups }, ..walk })
     }
 
+    /// The kernels of atomics and squares have their own addresses, so these two walks only count accesses.
+    fn once_each(&self) -> Walk {
+        let unroll = if self.case.operation == Operation::BoundingBox { atomics::BOX_WORDS } else { 1 };
+        Walk { unroll, groups: self.shape.resident_groups(self.target), ..self.blank() }
+    }
+
+    fn square(&self) -> Walk {
+        let (side, group) = (tile::side(self.case), tile::group(self.case));
+        let groups = side.div_ceil(group.columns.into()) * side.div_ceil(group.rows.into());
+        Walk { unroll: tile::accesses_per_item(self.case), group_size: group.lanes(), groups, ..self.blank() }
+    }
+
     fn hot(&self, sharing: Sharing) -> Walk {
         let addresses = (self.units / self.line).max(1);
         let walk = Walk {
             uniform: sharing == Sharing::Provable,
+            lane_period: if sharing == Sharing::EachLane { self.wave.min(self.line as u32) } else { 1 },
+            lane_stride: (sharing == Sharing::EachLane).into(),
             group_stride: self.line,
             limit: addresses * self.line,
             ..self.blank()
@@ -306,6 +332,7 @@ impl Layout<'_> {
             ));
         }
         let tiles = self.units / tile / u64::from(self.shape.unroll);
+        let tiles = if tiles >= 16 * CHANNEL_CYCLE { tiles - tiles % CHANNEL_CYCLE } else { tiles };
         Ok((
             Walk {
                 group_size: lanes,

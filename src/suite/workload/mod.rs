@@ -1,23 +1,24 @@
 //! From a case to the kernel, buffers and addresses that time it. Nothing here touches a driver.
 
+pub mod atomics;
 pub mod data;
 pub mod expected;
 pub mod layout;
-
 pub mod program;
 pub mod shape;
 pub mod tables;
 #[cfg(test)]
 mod tests;
+pub mod tile;
 pub mod walk;
 
 use crate::base::units::Bytes;
 use crate::model::case::{Case, Load, Operation, Pattern, Sharing};
 use crate::model::device::{Device, Traits};
-use crate::model::path;
+use crate::model::path::{self, Storage};
 use program::{Body, Program};
 use shape::{Regime, Shape};
-use walk::Walk;
+use walk::{Repeat, Walk};
 
 /// The device that cases are made for.
 #[derive(Clone, Debug)]
@@ -62,45 +63,76 @@ pub struct Workload {
     pub reader: Pass,
     /// The timed kernel of a case that stores.
     pub writer: Option<Pass>,
+    /// The part of the table that one launch covers.
+    pub window: Bytes,
 }
 
 impl Workload {
     /// Fails with the reason why the device cannot run the case.
     pub fn new(case: Case, shape: Shape, target: &Target, seed: u32) -> Result<Self, String> {
+        Self::in_window(case, case.size, shape, target, seed)
+    }
+
+    /// The same, with the pattern laid over only the first `window` of the table. Random reads are as few as
+    /// the window would get, but still go to all of the table.
+    pub fn in_window(
+        case: Case,
+        window: Bytes,
+        shape: Shape,
+        target: &Target,
+        seed: u32,
+    ) -> Result<Self, String> {
         tables::check_limits(&case, target)?;
-        let walk = layout::lay_out(&case, shape, target)?;
-        let pass = |body, case: &Case, walk| Pass::new(body, case, walk, seed);
+        let mut walk = layout::lay_out(&Case { size: window, ..case }, shape, target)?;
+        if walk.random {
+            walk.gap = layout::lay_out(&case, shape, target)?.gap;
+        }
+        let pass = |body, case: &Case, walk| Pass::new(body, case, walk, target, seed);
+        let own = |program| Pass { program, walk, long_index: false };
         let reading = Case { path: path::GLOBAL_CONST, twin: false, ..case };
+        // One program can check consecutive stores of every width and shape.
+        let scalar_reader = |written: Bytes| {
+            let written = Case::read(path::GLOBAL_CONST, Pattern::Consecutive, written);
+            let walk = layout::lay_out(&written, Shape::fixed(&written, target), target)?;
+            Ok::<_, String>(pass(Body::Read, &Case { size: case.size, ..written }, walk))
+        };
         let (reader, writer) = match case.operation {
+            Operation::AtomicAdd | Operation::BoundingBox => (own(atomics::program(&case)), None),
+            _ if case.pattern.is_2d() => {
+                (scalar_reader(Bytes(case.size.0.next_multiple_of(4)))?, Some(own(tile::program(&case))))
+            }
             Operation::Read if case.pattern == Pattern::Chase => (pass(Body::Chase, &case, walk), None),
             Operation::Read => (pass(Body::Read, &case, walk), None),
             Operation::DeviceCopy | Operation::HostCopy => (pass(Body::Read, &reading, walk), None),
             Operation::Write | Operation::KernelCopy => {
-                let writer = Some(pass(Body::Write, &case, walk));
-                // One scalar program can check consecutive stores of every width and shape.
-                let written = Case {
-                    size: Bytes(
-                        walk.limit
-                            * 4
-                            * u64::from(if walk.group_size == 1 { walk.unroll / walk.run } else { 1 }),
-                    ),
-                    ..reading.width(1)
+                let streams = if walk.group_size == 1 { walk.unroll / walk.run } else { 1 };
+                let reader = match case.pattern {
+                    Pattern::Consecutive => scalar_reader(Bytes(walk.limit * 4 * u64::from(streams)))?,
+                    _ => pass(Body::Read, &reading, walk),
                 };
-                if case.pattern == Pattern::Consecutive {
-                    (
-                        pass(
-                            Body::Read,
-                            &written,
-                            layout::lay_out(&written, Shape::fixed(&written, target), target)?,
-                        ),
-                        writer,
-                    )
-                } else {
-                    (pass(Body::Read, &reading, walk), writer)
-                }
+                (reader, Some(pass(Body::Write, &case, walk)))
             }
         };
-        Ok(Self { case, reader, writer })
+        Ok(Self { case, reader, writer, window })
+    }
+
+    /// With its window this far into the table.
+    pub fn moved_to(mut self, start: Bytes) -> Self {
+        let units = start.0 / u64::from(self.case.element.unit_bytes);
+        self.passes().for_each(|pass| pass.walk.origin += units);
+        self
+    }
+
+    /// The same kernels and work-group sizes, with next to nothing to do. Launching it makes a driver finish compiling.
+    pub fn rehearsal(mut self) -> Self {
+        self.case.size = self.case.size.min(Bytes::kib(4));
+        self.passes()
+            .for_each(|pass| pass.walk = Walk { groups: 1, rounds: 0, repeat: Repeat::Groups, ..pass.walk });
+        self
+    }
+
+    pub fn passes(&mut self) -> impl Iterator<Item = &mut Pass> {
+        [&mut self.reader].into_iter().chain(&mut self.writer)
     }
 
     /// With the likeliest shape, where none has been measured.
@@ -116,29 +148,42 @@ impl Workload {
 }
 
 impl Pass {
-    fn new(body: Body, case: &Case, walk: Walk, seed: u32) -> Self {
+    fn new(body: Body, case: &Case, walk: Walk, target: &Target, seed: u32) -> Self {
         let long_index = case.units() > 1 << 31;
         let vload = case.load != Load::Pointer && case.element.width > 1;
         let by_word = vload && case.path == path::GLOBAL_VOLATILE;
-        let unit = match case.element.unit_bytes {
-            1 => "uchar",
-            2 => "ushort",
-            _ => "uint",
-        };
+        let lines = walk.unroll * case.element.width / 16;
+        let is_plain = case.element.unit_bytes == 4
+            && case.element.width <= 16
+            && case.path.storage != Storage::Image
+            && !by_word;
+        let adds_lines = body == Body::Read
+            && target.device.is_cpu()
+            && walk.group_size == 1
+            && is_plain
+            && lines > 0
+            && matches!(case.pattern, Pattern::Consecutive | Pattern::Sweep);
+        let (atomic, broadcast) =
+            (case.load == Load::Atomic, case.pattern == Pattern::Hot(Sharing::Broadcast));
         let mut program = Program::new(body, case.path, tables::data(case, seed), case.size)
-            .set("UNIT", unit)
-            .set("WIDTH", case.element.width)
+            .in_language(if atomic || broadcast { target.device.newest_language() } else { "" })
+            .of(case.element)
             .set("INDEX", if long_index { "ulong" } else { "uint" })
             .set("UNROLL", walk.unroll)
             .set("RUN", walk.run)
             .switch("VLOAD", vload && !by_word)
             .switch("BY_WORD", by_word)
+            .switch("ATOMIC", atomic)
+            .switch("BROADCAST", broadcast)
             .switch("UNIFORM", walk.uniform)
             .switch("RANDOM", walk.random)
             .switch("ALIAS", case.alias)
             .switch("SHARE", case.pattern == Pattern::Hot(Sharing::ThroughLocal))
             .switch("COPY", body == Body::Write && case.operation == Operation::KernelCopy)
             .switch("TWIN", case.twin);
+        if adds_lines {
+            program = program.set("LINES", lines);
+        }
         if walk.fixed_gap {
             program = program.set("GAP", walk.gap);
         }

@@ -1,11 +1,14 @@
 //! The source and build options of every kernel that is timed.
 
 use super::data::Data;
+use super::tables::SMALLEST_READ_ONLY;
 use crate::base::text::fingerprint;
 use crate::base::units::Bytes;
 use crate::driver::DriverError;
 use crate::engine::{Compiled, Connection, ProgramText};
+use crate::model::case::{Case, Element, Operation, Pattern};
 use crate::model::path::{Path, Storage};
+use std::collections::BTreeSet;
 use std::fmt::Write;
 
 const DATA: &str = include_str!("../../../kernels/data.cl");
@@ -15,17 +18,18 @@ const FILL: &str = include_str!("../../../kernels/fill.cl");
 const READ: &str = include_str!("../../../kernels/read.cl");
 const WRITE: &str = include_str!("../../../kernels/write.cl");
 const CHASE: &str = include_str!("../../../kernels/chase.cl");
+const ATOMICS: &str = include_str!("../../../kernels/atomics.cl");
+const TILE: &str = include_str!("../../../kernels/tile.cl");
 
 /// Two of the widest elements. A compiler knows what any load from an array of one must give.
 const SMALLEST_EMBEDDED: Bytes = Bytes(256);
 
-/// Changes whenever the text of a kernel does, or its addresses do. Line ends do not count.
-pub fn kernel_hash() -> String {
-    let text = [DATA, TABLE, WALK, FILL, READ, WRITE, CHASE].concat();
-    format!(
-        "{:016x}",
-        fingerprint(text.bytes().filter(|&byte| byte != b'\r').chain([super::layout::REVISION]))
-    )
+/// Changes whenever the text of a kernel that times one of these cases does, or its addresses do. Line ends do not count.
+pub fn kernel_hash(cases: &[Case]) -> String {
+    let files: BTreeSet<&str> =
+        cases.iter().filter_map(Body::timing).flat_map(Body::files).copied().collect();
+    let text = files.into_iter().flat_map(str::bytes).filter(|&byte| byte != b'\r');
+    format!("{:016x}", fingerprint(text.chain([super::layout::REVISION])))
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -34,6 +38,33 @@ pub enum Body {
     Read,
     Write,
     Chase,
+    Atomics,
+    Tile,
+}
+
+impl Body {
+    /// `None` for a buffer copy.
+    fn timing(case: &Case) -> Option<Self> {
+        Some(match case.operation {
+            Operation::DeviceCopy | Operation::HostCopy => return None,
+            Operation::AtomicAdd | Operation::BoundingBox => Self::Atomics,
+            _ if case.pattern.is_2d() => Self::Tile,
+            Operation::Write | Operation::KernelCopy => Self::Write,
+            Operation::Read if case.pattern == Pattern::Chase => Self::Chase,
+            Operation::Read => Self::Read,
+        })
+    }
+
+    fn files(self) -> &'static [&'static str] {
+        match self {
+            Self::Fill => &[DATA, FILL],
+            Self::Read => &[DATA, TABLE, WALK, READ],
+            Self::Write => &[TABLE, WALK, WRITE],
+            Self::Chase => &[TABLE, CHASE],
+            Self::Atomics => &[DATA, ATOMICS],
+            Self::Tile => &[TABLE, TILE],
+        }
+    }
 }
 
 /// One specialisation of a kernel. Equal programs are built once.
@@ -42,22 +73,25 @@ pub struct Program {
     body: Body,
     /// `NAME` or `NAME=VALUE`, as the files in `kernels/` list them.
     switches: Vec<String>,
+    /// An option that chooses the version of OpenCL C, or nothing.
+    language: &'static str,
     /// The data and word count of a program-scope table.
     embedded: Option<(Data, u64)>,
 }
 
 impl Program {
     pub fn fill() -> Self {
-        Self { body: Body::Fill, switches: Vec::new(), embedded: None }
+        Self { body: Body::Fill, switches: Vec::new(), language: "", embedded: None }
     }
 
-    /// A kernel that reaches a table of `size` by `path`. It still needs `UNIT`, `WIDTH`, `INDEX`
-    /// and `UNROLL`.
+    /// A kernel that reaches a table of `size` by `path`.
     pub fn new(body: Body, path: &Path, data: Data, size: Bytes) -> Self {
         let storage: &[&str] = match path.storage {
             Storage::Global => &["SPACE=__global"],
             Storage::Constant => &["SPACE=__constant"],
-            Storage::SizedConstant => &["SPACE=__constant", &format!("MAX_BYTES={}", size.0)],
+            Storage::SizedConstant => {
+                &["SPACE=__constant", &format!("MAX_BYTES={}", size.max(SMALLEST_READ_ONLY).0)]
+            }
             Storage::Program => &["SPACE=__constant", "EMBEDDED"],
             Storage::Image => &["IMAGE"],
             Storage::Local => &["SPACE=__local", "STAGED"],
@@ -66,9 +100,23 @@ impl Program {
         Self {
             body,
             switches,
+            language: "",
             embedded: (path.storage == Storage::Program)
                 .then_some((data, size.max(SMALLEST_EMBEDDED).0.div_ceil(4))),
         }
+    }
+
+    pub fn of(self, element: Element) -> Self {
+        let unit = match element.unit_bytes {
+            1 => "uchar",
+            2 => "ushort",
+            _ => "uint",
+        };
+        self.set("UNIT", unit).set("WIDTH", element.width)
+    }
+
+    pub fn in_language(self, language: &'static str) -> Self {
+        Self { language, ..self }
     }
 
     pub fn set(mut self, name: &str, value: impl std::fmt::Display) -> Self {
@@ -95,6 +143,8 @@ impl Program {
             Body::Read => "read_table",
             Body::Write => "write_table",
             Body::Chase => "chase_table",
+            Body::Atomics => "update_table",
+            Body::Tile => "tile_table",
         }
     }
 
@@ -104,7 +154,7 @@ impl Program {
     }
 
     pub fn options(&self) -> String {
-        self.defines().join(" ")
+        format!("{} {}", self.defines().join(" "), self.language).trim_end().into()
     }
 
     pub fn source(&self) -> String {
@@ -116,12 +166,7 @@ impl Program {
             }
             source.push_str("\n};\n");
         }
-        source.extend(match self.body {
-            Body::Fill => [DATA, FILL, "", ""],
-            Body::Read => [DATA, TABLE, WALK, READ],
-            Body::Write => [TABLE, WALK, WRITE, ""],
-            Body::Chase => [TABLE, CHASE, "", ""],
-        });
+        source.extend(self.body.files().iter().copied());
         source
     }
 }

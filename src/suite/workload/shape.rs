@@ -3,6 +3,7 @@
 use super::Target;
 use crate::base::units::Bytes;
 use crate::model::case::{Case, Element, Operation, Pattern};
+use itertools::Itertools;
 
 /// Up to this size, resident work-groups go round and round a table. Above it they would catch up
 /// with each other and share cache lines, so a stream of short groups sweeps it instead.
@@ -42,6 +43,11 @@ impl Regime {
                 | Pattern::Rows(..)
                 | Pattern::Chase,
             ) => None,
+            (Operation::Read, Pattern::Consecutive)
+                if target.device.is_cpu() && case.size <= LARGEST_CIRCLED =>
+            {
+                None
+            }
             // One shape serves a sweep's every size and path. A GPU's shapes tie in DRAM and differ by up
             // to 1.9x in its caches, so measuring for the best would leave the curve to chance.
             (Operation::Read, Pattern::Sweep) => target.device.is_cpu().then_some(Self::Stream),
@@ -62,21 +68,35 @@ impl Regime {
             depth,
         };
         let some = |unrolls: &[u32]| unrolls[..if quick { 1 } else { unrolls.len() }].to_vec();
+        // The first unroll is tried with every layout, and the others with the likeliest three.
+        let layouts = |unroll, first| if unroll == first { usize::MAX } else { 3 };
         let mut shapes = Vec::new();
         match (self, target.device.is_cpu()) {
             (Self::Cached, cpu) => {
                 let first = (16 / width).clamp(2, 8);
                 for unroll in some(&[first, first * 2]) {
-                    let sizes: &[u32] = if cpu { &[64, wave] } else { &[512, 1024, 256, wave] };
-                    shapes.extend(sizes.iter().map(|&size| Shape::resident(size, unroll, target)));
+                    let sizes: &[u32] = match (cpu, quick) {
+                        // A CPU's driver compiles the kernel again for each size.
+                        (true, true) => &[wave],
+                        (true, false) => &[wave, 64],
+                        (false, _) => &[512, 1024, 256, wave],
+                    };
+                    shapes.extend(
+                        sizes
+                            .iter()
+                            .take(layouts(unroll, first))
+                            .map(|&size| Shape::resident(size, unroll, target)),
+                    );
                 }
             }
             (Self::Stream, false) => {
-                let first = (16 / width).max(2);
-                for unroll in some(&[first, first / 2, first * 2]) {
+                let first = (16 / width).max(1);
+                for unroll in some(&[first, (first / 2).max(1), first * 2]) {
                     shapes.extend(
                         [(512, 1), (1024, 1), (256, 1), (256, 4), (wave, 16)]
-                            .map(|(size, rounds)| shape(size, unroll, 1, rounds)),
+                            .map(|(size, rounds)| shape(size, unroll, 1, rounds))
+                            .into_iter()
+                            .take(layouts(unroll, first)),
                     );
                 }
             }
@@ -91,7 +111,9 @@ impl Regime {
                             (256, rounds * 4),
                             (wave, rounds * 16),
                         ]
-                        .map(|(size, rounds)| shape(size, unroll, 1, rounds)),
+                        .map(|(size, rounds)| shape(size, unroll, 1, rounds))
+                        .into_iter()
+                        .take(layouts(unroll, 1)),
                     );
                 }
             }
@@ -106,14 +128,7 @@ impl Regime {
                 shapes.extend((!quick).then(|| shape(256, sweep_unroll(element), 1, 1)));
             }
         }
-        let mut seen = Vec::new();
-        shapes.retain(|shape| {
-            !seen.contains(shape) && {
-                seen.push(*shape);
-                true
-            }
-        });
-        shapes
+        shapes.into_iter().unique().collect()
     }
 }
 
@@ -136,6 +151,13 @@ impl Shape {
         let group_size = target.device.group_size(if cpu { target.traits.wave_lanes } else { 256 });
         let sweep = sweep_unroll(case.element);
         match case.pattern {
+            _ if case.operation.is_atomic() => Self::resident(256, 1, target),
+            // A CPU's compiler cannot see that our lanes are adjacent, and would fetch their words with gathers.
+            // Those are ten times slower than the plain loads that it makes for one work-item's adjacent words.
+            Pattern::Consecutive if cpu => {
+                let depth = if case.size <= LARGEST_CIRCLED { 8 } else { 512 };
+                Self { group_size: 1, unroll: (64 / case.element.width).max(16), streams: 1, depth }
+            }
             Pattern::Random => Self::resident(group_size, (8 / case.element.width).max(2), target),
             Pattern::Hot(_) => Self::resident(group_size, sweep, target),
             Pattern::Chase => Self { group_size, unroll: 32, streams: 1, depth: 1 },

@@ -3,13 +3,17 @@
 use super::Target;
 use super::data::{Data, SLOT_WORDS};
 use super::shape::LARGEST_CIRCLED;
+use super::{atomics, tile};
 use crate::base::units::Bytes;
-use crate::model::case::{Case, Load, Operation, Pattern};
+use crate::driver::{Extent, Texel};
+use crate::model::case::{Case, Load, Operation, Pattern, Sharing};
 use crate::model::path::{FillMethod, Storage};
 use std::collections::HashSet;
 
 /// A program-scope table is source text, which compilers take in only so much of.
 pub const LARGEST_EMBEDDED: Bytes = Bytes::mib(1);
+/// AMD's Windows runtime puts a `CL_MEM_READ_ONLY` buffer of up to 2 KiB in host memory, so they are allocated no smaller.
+pub const SMALLEST_READ_ONLY: Bytes = Bytes::kib(4);
 /// NVIDIA's compiler keeps data of its own with program-scope constants, under the same limit.
 const COMPILERS_CONSTANTS: Bytes = Bytes(256);
 /// The kernels' own `__local` variables, with their alignment.
@@ -27,7 +31,7 @@ pub struct Table {
 impl Table {
     /// The memory that it takes for a moment, on top of its own, while it is being filled.
     pub fn passing_bytes(&self) -> Bytes {
-        if self.fill == FillMethod::Copy { self.bytes } else { Bytes(0) }
+        if matches!(self.fill, FillMethod::Copy | FillMethod::Host) { self.bytes } else { Bytes(0) }
     }
 }
 
@@ -47,6 +51,8 @@ impl Tables {
         // A target holds whatever was timed last, so writes and copies share one.
         let target = |fill| Some(Table { fill, data: Data::Random { seed }, bytes, twin: case.twin });
         let (source, destination) = match case.operation {
+            Operation::AtomicAdd | Operation::BoundingBox => (None, None),
+            _ if case.pattern.is_2d() => (table(case.path.fill), target(FillMethod::StoreTarget)),
             Operation::Read if case.path.storage == Storage::Program => (None, None),
             Operation::Read => (table(case.path.fill), None),
             Operation::Write => (None, target(FillMethod::StoreTarget)),
@@ -71,8 +77,12 @@ pub fn share_of(max_memory: Bytes) -> Bytes {
 /// The most memory that the tables of these cases take at any moment.
 pub fn footprint<'a>(cases: impl IntoIterator<Item = &'a Case>) -> Bytes {
     let mut tables = HashSet::new();
-    let mut passing = Bytes(0);
+    let (mut passing, mut images) = (Bytes(0), Bytes(0));
     for case in cases {
+        // An `image2d_t` is a copy of its table.
+        if case.pattern.is_2d() && case.path.storage == Storage::Image {
+            images = images.max(case.size);
+        }
         for table in Tables::of(case, 0).iter() {
             let on_host = if case.operation == Operation::HostCopy { table.bytes } else { Bytes(0) };
             passing = passing.max(on_host).max(table.passing_bytes());
@@ -89,7 +99,7 @@ pub fn footprint<'a>(cases: impl IntoIterator<Item = &'a Case>) -> Bytes {
     // A twin can give way while a table is filled, but not to a copy that is timed in every round.
     let copies_via_host = tables.iter().any(|table| table.fill == FillMethod::CopyTarget);
     let extra = if copies_via_host { total(true) + passing.0 } else { total(true).max(passing.0) };
-    Bytes(total(false).saturating_add(extra))
+    Bytes(total(false).saturating_add(extra).saturating_add(images.0.saturating_mul(2)))
 }
 
 /// What a case's checksums are taken over.
@@ -101,10 +111,15 @@ pub fn data(case: &Case, seed: u32) -> Data {
     }
 }
 
-/// The channels and texels of the image that a case reads.
-pub fn image_layout(case: &Case) -> (u32, u64) {
+/// The image that a case reads.
+pub fn image_layout(case: &Case) -> (Texel, Extent) {
     let channels = case.element.width.min(4);
-    (channels, case.units() / u64::from(channels))
+    let extent = if case.pattern.is_2d() {
+        Extent::Square(tile::side(case))
+    } else {
+        Extent::Row(case.units() / u64::from(channels))
+    };
+    (Texel { channels, channel_bytes: case.element.unit_bytes }, extent)
 }
 
 /// Holds a case against the device's stated limits. Drivers often run a kernel that is past them,
@@ -118,6 +133,18 @@ pub fn check_limits(case: &Case, target: &Target) -> Result<(), String> {
     if storage == Storage::SizedConstant && !target.traits.sized_constants {
         return Err("the compiler does not know the attribute max_constant_size".into());
     }
+    if case.pattern == Pattern::Hot(Sharing::Broadcast) && !target.traits.sub_groups {
+        return Err("the compiler has no sub-groups".into());
+    }
+    if storage == Storage::Image && (device.max_image_texels == 0 || device.opencl() < (1, 2)) {
+        return Err("the device has no images of OpenCL 1.2".into());
+    }
+    if case.pattern.is_2d() {
+        tile::check_limits(case, target)?;
+    }
+    if case.operation.is_atomic() && case.units() > atomics::PERIOD.into() {
+        return Err(format!("atomics are spread over at most {} addresses", atomics::PERIOD));
+    }
     // The table is all the constant data that the kernel has, so its size is the total.
     if case.path.is_constant() {
         over("the device's constant limit", device.constant_bytes)?;
@@ -128,13 +155,19 @@ pub fn check_limits(case: &Case, target: &Target) -> Result<(), String> {
             let usable = Bytes(device.constant_bytes.0.saturating_sub(COMPILERS_CONSTANTS.0));
             over("the constant memory beside the compiler's own data", usable)?;
         }
-        Storage::Local => over(
-            "the usable local memory",
-            Bytes(device.local_bytes.0.saturating_sub(OWN_LOCAL.0)).min(LARGEST_CIRCLED),
-        )?,
-        Storage::Image if device.max_image_texels == 0 => return Err("the device has no images".into()),
-        Storage::Image => {
-            let (texels, most) = (image_layout(case).1, device.max_image_texels.min(i32::MAX as u64));
+        Storage::Local => {
+            let usable = Bytes(device.local_bytes.0.saturating_sub(OWN_LOCAL.0)).min(LARGEST_CIRCLED);
+            if !case.pattern.is_2d() {
+                over("the usable local memory", usable)?;
+            } else if tile::staged_bytes(case) > usable {
+                return Err(format!(
+                    "a tile of {} is over the usable local memory, {usable}",
+                    tile::staged_bytes(case)
+                ));
+            }
+        }
+        Storage::Image if let (_, Extent::Row(texels)) = image_layout(case) => {
+            let most = device.max_image_texels.min(i32::MAX as u64);
             if texels > most {
                 return Err(format!("an image of {texels} texels is over the device's limit of {most}"));
             }

@@ -10,6 +10,10 @@ use std::collections::BTreeSet;
 
 const DATA: Data = Data::Random { seed: 7 };
 
+fn checksums(walk: &Walk) -> Vec<u32> {
+    expected::checksums(walk, DATA, &mut Default::default())
+}
+
 fn walk_of(case: Case) -> Walk {
     Workload::with_first_shape(case, &target(simulated_gpu()), 7).unwrap().reader.walk
 }
@@ -55,7 +59,7 @@ fn every_group_stride_has_the_same_footprint() {
 }
 
 #[test]
-fn a_wrong_start_step_or_width_changes_the_checksum() {
+fn a_wrong_start_step_width_or_lane_changes_the_checksum() {
     // Whole laps, which a plain sum could not tell apart.
     let walk = walk_of(Case::read(GLOBAL, Pattern::Consecutive, Bytes::kib(64))).repeated(8);
     assert_eq!(walk.rounds * walk.step % walk.limit, 0);
@@ -65,10 +69,27 @@ fn a_wrong_start_step_or_width_changes_the_checksum() {
         Walk { step: walk.step * 3 % walk.limit, ..walk },
         Walk { element: Element::words(2), ..walk },
         Walk { lane_stride: 0, ..walk },
+        // The same addresses in every round, read by other lanes.
+        Walk { lane_stride: walk.unroll.into(), gap: 1, ..walk },
         Walk { rounds: walk.rounds - 1, ..walk },
     ] {
-        assert_ne!(expected::checksums(&wrong, DATA)[1], expected::checksums(&walk, DATA)[1], "{wrong:?}");
+        assert_ne!(checksums(&wrong)[1], checksums(&walk)[1], "{wrong:?}");
     }
+}
+
+#[test]
+fn an_experiments_hash_covers_its_own_kernels_alone() {
+    let read = Case::read(GLOBAL, Pattern::Same, Bytes(4));
+    let atomic = Case { operation: Operation::AtomicAdd, ..read };
+    assert_eq!(program::kernel_hash(&[read]), program::kernel_hash(&[read.width(4), read]));
+    assert_ne!(program::kernel_hash(&[read]), program::kernel_hash(&[read, atomic]));
+}
+
+#[test]
+fn a_cpu_reads_consecutive_words_with_one_work_item_so_that_it_needs_no_gather() {
+    let case = Case::read(GLOBAL_CONST, Pattern::Consecutive, Bytes::kib(4));
+    let walk = Workload::with_first_shape(case, &target(simulated_cpu()), 0).unwrap().reader.walk;
+    assert!(walk.fixed_gap && walk.round_offsets().eq((0..64).map(|word| (0, word))));
 }
 
 #[test]
@@ -118,7 +139,7 @@ proptest! {
         let walk = workload.reader.walk.repeated(times);
         let width = u64::from(walk.element.width);
         let words = tables::Tables::of(&case, 7).source.unwrap().bytes.0 / 4;
-        let reach = walk.round_offsets().max().unwrap() + width;
+        let reach = walk.round_offsets().map(|(_, offset)| offset).max().unwrap() + width;
         for group in 0..walk.group_period {
             for round in 0..walk.rounds {
                 let base = walk.group_offset(group) + (walk.first_base(group) + round * walk.step) % walk.limit;
@@ -129,10 +150,12 @@ proptest! {
 
         let group = walk.groups - 1;
         let addresses: Vec<u64> = walk.addresses(group).collect();
-        let plain = addresses.chunks((walk.group_size * walk.unroll) as usize).fold((0..walk.group_size).sum(), |sum: u32, round| {
-            let words = round.iter().flat_map(|&start| start..start + width).map(|index| DATA.word(index));
+        let lane_sum = |lane: u32| addresses.chunks((walk.group_size * walk.unroll) as usize).fold(lane, |sum, round| {
+            let own = &round[(lane * walk.unroll) as usize..][..walk.unroll as usize];
+            let words = own.iter().flat_map(|&start| start..start + width).map(|index| DATA.word(index));
             words.fold(sum.wrapping_mul(0x9E37_79B1), u32::wrapping_add)
         });
-        prop_assert_eq!(expected::checksums(&walk, DATA)[(group % walk.group_period) as usize], plain);
+        let plain = (0..walk.group_size).map(|lane| lane_sum(lane).wrapping_mul(2 * lane + 1)).fold(0, u32::wrapping_add);
+        prop_assert_eq!(checksums(&walk)[(group % walk.group_period) as usize], plain);
     }
 }

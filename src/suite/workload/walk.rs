@@ -48,6 +48,15 @@ impl Walk {
         Self { groups: self.groups * waves, rounds: self.rounds * (times / waves), ..self }
     }
 
+    /// About this many groups. Where the groups go through the table in order, they are the last.
+    pub fn last_groups(self, groups: u64) -> Self {
+        let skipped = (self.groups - groups) * self.group_stride;
+        if self.groups * self.group_stride > self.limit {
+            return Self { groups, ..self };
+        }
+        Self { groups, origin: self.origin + skipped, limit: self.limit - skipped, ..self }
+    }
+
     pub fn accesses(&self) -> u64 {
         self.groups * u64::from(self.group_size) * self.rounds * u64::from(self.unroll)
     }
@@ -62,15 +71,18 @@ impl Walk {
         self.origin + group % self.group_period * self.pitch
     }
 
-    /// Where each access of one round of a whole group starts, relative to its base.
-    pub fn round_offsets(&self) -> impl Iterator<Item = u64> {
+    /// Each access of one round of a whole group: its lane, and where it starts relative to the base.
+    pub fn round_offsets(&self) -> impl Iterator<Item = (u32, u64)> {
         (0..self.group_size).flat_map(move |lane| {
             let lane_offset = u64::from(lane % self.lane_period) * self.lane_stride
                 + u64::from(lane / self.lane_period) * self.wave_stride;
             (0..self.unroll).map(move |k| {
-                lane_offset
-                    + u64::from(k / self.run) * self.gap
-                    + u64::from(k % self.run * self.element.width)
+                (
+                    lane,
+                    lane_offset
+                        + u64::from(k / self.run) * self.gap
+                        + u64::from(k % self.run * self.element.width),
+                )
             })
         })
     }
@@ -80,7 +92,7 @@ impl Walk {
     pub fn addresses(&self, group: u64) -> impl Iterator<Item = u64> {
         (0..self.rounds).flat_map(move |round| {
             let base = self.group_offset(group) + (self.first_base(group) + round * self.step) % self.limit;
-            self.round_offsets().map(move |offset| base + offset)
+            self.round_offsets().map(move |(_, offset)| base + offset)
         })
     }
 }

@@ -54,11 +54,11 @@ fn a_launch_that_hangs_times_out() {
 fn a_crash_outside_any_case_costs_none_and_is_reported() {
     for (rule, note) in [
         ("launch=crash once if void spin", "started only at the second attempt"),
-        ("build=crash if void sized", "The attribute max_constant_size is not used"),
+        ("build=crash if -DSIZED_CONSTANT", "The attribute max_constant_size is not used"),
         ("launch=crash once if -DWIDTH=2", "The search for the best shape"),
         ("release=crash once", "A table could not be released"),
     ] {
-        let (stored, ran) = run(&Simulated::new(&[rule]), TWO_WIDTHS, 1);
+        let (stored, ran) = run(&Simulated::new(&["gpu", rule]), TWO_WIDTHS, 1);
         assert!(
             !ran.stdout.contains("0 failed") && ran.stdout.contains("outside any case"),
             "{}",
@@ -129,4 +129,14 @@ fn a_device_that_runs_nothing_gets_a_message_and_no_file() {
     assert_has(&ran.stderr, "cannot run even the simplest kernel");
     assert_has(&ran.stderr, "simulated crash");
     assert!(entries(stored.path()).is_empty());
+}
+
+#[test]
+fn a_crash_while_kernels_are_built_ahead_is_reported() {
+    let flags = "paths --quick --rounds 6 --set size=1k --set alias=false";
+    let (stored, _) = run(&Simulated::new(&["launch=crash once if -DSTAGED"]), flags, 1);
+    // With one core, nothing is built ahead.
+    let is_noted = stored.notes().contains("while kernels were built ahead");
+    assert_eq!(is_noted, std::thread::available_parallelism().unwrap().get() > 1);
+    assert_eq!(stored.column("status").contains(&"crashed".into()), !is_noted);
 }

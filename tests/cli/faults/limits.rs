@@ -1,6 +1,7 @@
 //! Devices and kernels with limits, stated or not.
 
 use super::*;
+use std::collections::BTreeSet;
 use std::fs;
 
 #[test]
@@ -14,11 +15,11 @@ fn a_build_error_costs_only_its_case_and_keeps_its_log() {
 
 #[test]
 fn a_kernels_own_group_limit_gives_smaller_groups_or_a_reason() {
-    let (stored, _) = run(&Simulated::new(&["group-limit=32 if -DWIDTH=2"]), TWO_WIDTHS, 0);
+    let (stored, _) = run(&Simulated::new(&["gpu", "group-limit=32 if -DWIDTH=2"]), TWO_WIDTHS, 0);
     let sizes: Vec<u32> = stored.column("group_size").iter().map(|size| size.parse().unwrap()).collect();
     assert!(sizes[0] > 32 && sizes[1] <= 32, "{sizes:?}");
 
-    let (stored, _) = run(&Simulated::new(&["group-limit=2 if -DWIDTH=2"]), TWO_WIDTHS, 0);
+    let (stored, _) = run(&Simulated::new(&["gpu", "group-limit=2 if -DWIDTH=2"]), TWO_WIDTHS, 0);
     assert_has(&second_case_alone_is("unsupported", &stored).0, "this kernel's limit is 2");
 }
 
@@ -38,7 +39,8 @@ fn rusticl_gives_right_results_for_all_its_loop_limit_and_its_timer() {
 fn no_launch_loops_past_rusticls_limit_however_fast_the_device() {
     const FIRST_GROUPS: u64 = 16;
     // Scripted time makes a launch grow until it is more than one loop may do.
-    let (driver, stored) = (Simulated::new(&["group-size=1", "cost=0.01 if void read_table"]), Stored::new());
+    let (driver, stored) =
+        (Simulated::new(&["group-size=1", "cost=0.004 if void read_table"]), Stored::new());
     let mut command = stored.run(driver.binary(), "width --quick --set width=1 --set size=4k --rounds 6");
     command.env("OCL_ICD_VENDORS", "rusticl.icd").env("RUSTICL_ENABLE", "llvmpipe").exits(0);
     assert_eq!(stored.column("status"), ["measured"; 2]);
@@ -94,4 +96,39 @@ fn a_pass_that_could_run_into_a_watchdog_is_never_launched_on_a_gpu() {
     let (stored, _) = run(&Simulated::new(&["gpu", "cost=100 if -DWIDTH=1"]), flags, 0);
     assert_eq!(stored.column("status"), ["unsupported"; 2]);
     assert_has(&stored.column("reason")[0], "a display's watchdog may end a launch of over 1.00 s");
+}
+
+#[test]
+fn opencl_1_1_and_the_embedded_profile_give_right_results() {
+    let driver = Simulated::new(&["gpu", "version=1.1", "embedded", "group-size=12"]);
+    let flags = "copy stride hierarchy write atomics tiles --quick --rounds 6 --set size=64k --set group-stride=1k \
+        --set path=global-const,image --set width=4 --set lane-stride=2 --set addresses=2 --set group=16x16,4x2";
+    let (stored, _) = run(&driver, flags, 0);
+    let measured = stored.cases().into_iter().filter(|case| case["status"] == "measured");
+    let kinds: BTreeSet<_> =
+        measured.map(|case| (case["operation"].clone(), case["path"] == "image")).collect();
+    assert!(kinds.len() == 7 && kinds.iter().all(|(_, is_image)| !is_image), "{kinds:?}");
+}
+
+#[test]
+fn a_version_that_a_command_cannot_use_is_refused_by_name() {
+    for (version, command, needed) in
+        [("1.0", "advise --size 1k", "1.1"), ("1.1", "tune examples/nbody.cl --global 64", "1.2")]
+    {
+        let ran = Simulated::new(&[&format!("version={version}")]).binary().args(command.split(' ')).exits(1);
+        assert_has(&ran.stderr, &format!("has OpenCL {version}, and"));
+        assert_has(&ran.stderr, &format!("needs {needed}. Use a newer driver"));
+    }
+}
+
+#[test]
+fn a_broadcast_is_timed_as_a_cure_only_where_there_are_sub_groups() {
+    let flags = "remedies --quick --rounds 6 --set path=global --set size=64k --set row=1k";
+    for (rules, status) in [(&["sub-groups"][..], "measured"), (&[], "unsupported")] {
+        let (stored, _) = run(&Simulated::new(rules), flags, 0);
+        assert_eq!(
+            only(stored.cases().into_iter().filter(|case| case["pattern"] == "hot-broadcast"))["status"],
+            status
+        );
+    }
 }

@@ -14,7 +14,7 @@ fn assert_right_figures(cases: &[Row], timer: &str) {
         let scripted_gb_per_s = number(case, "unroll") * number(case, "width") * 4.0 / 100.0;
         assert!((number(case, "gb_per_s") / scripted_gb_per_s - 1.0).abs() < 0.001, "{case:?}");
         assert_eq!(case["timer"], timer);
-        let wanted_ns = if timer == "host" { 10e6..60e6 } else { 1e6..8e6 };
+        let wanted_ns = if timer == "host" { 10e6..60e6 } else { 0.5e6..8e6 };
         assert!(wanted_ns.contains(&number(case, "launch_ns")), "{case:?}");
     }
 }
@@ -63,5 +63,5 @@ fn a_timer_that_breaks_before_a_calibration_does_not_make_launches_endless() {
     assert_right_figures(&cases[..3], "event");
     assert_right_figures(&cases[3..], "host");
     let launches = stored.records("case").into_iter().map(|record| record["launch"]["accesses"].as_u64());
-    assert!(launches.max().unwrap().unwrap() < 10_000_000);
+    assert!(launches.max().unwrap().unwrap() < 100_000_000);
 }

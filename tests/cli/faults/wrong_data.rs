@@ -48,3 +48,25 @@ fn stores_that_never_happen_are_caught() {
         );
     }
 }
+
+#[test]
+fn lanes_that_read_each_others_addresses_are_caught_on_every_path() {
+    let flags = "paths --quick --rounds 6 --set size=2k --set alias=false --set pattern=same,stride:2";
+    let (stored, _) = run(&Simulated::new(&["swap-lanes"]), flags, 1);
+    let wrong = stored.cases().into_iter().filter(|case| case["status"] == "wrong-result");
+    assert_eq!(wrong.map(|case| case["pattern"].clone()).collect::<Vec<_>>(), ["stride:2"; 11]);
+}
+
+#[test]
+fn atomics_and_tiles_that_never_happen_are_caught() {
+    let driver = Simulated::new(&["skip-launch if -DCOMBINE", "skip-launch if void tile_table && -DSTAGED"]);
+    let (stored, _) =
+        run(&driver, "atomics tiles --quick --rounds 6 --set addresses=2 --set size=16k --set group=8x8", 1);
+    for case in stored.cases() {
+        assert_eq!(
+            case["status"],
+            if case["path"] == "local" { "wrong-result" } else { "measured" },
+            "{case:?}"
+        );
+    }
+}

@@ -1,0 +1,183 @@
+//! The real plan and the real answers, on simulated GPUs of every vendor.
+
+use super::model_gpu::ModelGpu;
+use super::*;
+use crate::analysis::card::YesOrNo::{self, Depends, No, Unclear, Yes};
+use crate::analysis::card::tests::{assert_says, assert_verdicts, card};
+use crate::model::results::{Run, Status};
+use std::collections::HashMap;
+
+/// Limits as AMD's runtime states them.
+fn like_amd() -> Device {
+    Device {
+        max_group_size: 256,
+        constant_bytes: Bytes::gib(4),
+        max_image_texels: 1 << 27,
+        cache_bytes: Bytes::kib(16),
+        ..simulated_gpu()
+    }
+}
+
+fn simulate(model: ModelGpu, device: Device, quick: bool) -> Run {
+    let traits =
+        Traits { wave_lanes: model.wave_lanes, sized_constants: true, atomic_loads: true, sub_groups: true };
+    let (mut costs, mut random) = (HashMap::new(), fastrand::Rng::with_seed(1));
+    Simulation { device, traits, quick, ..Simulation::of("") }.run(|sample| {
+        *costs.entry(*sample.case).or_insert_with(|| model.cost(&sample)) * (1.0 + random.f64() / 100.0)
+    })
+}
+
+/// A full run and a quick one have these verdicts, these words in the answers so numbered, and just this other advice.
+#[track_caller]
+fn assert_card(
+    model: ModelGpu,
+    device: Device,
+    verdicts: [YesOrNo; 6],
+    words: &[(usize, &str)],
+    also: &[&str],
+) {
+    for quick in [false, true] {
+        let run = simulate(model, device.clone(), quick);
+        assert_verdicts(&run, verdicts);
+        words.iter().for_each(|&(question, part)| assert_says(&run, question, &[part]));
+        let said = card(&run).also;
+        assert!(
+            said.len() == also.len() && said.iter().zip(also).all(|(said, start)| said.starts_with(start)),
+            "{said:?}"
+        );
+    }
+}
+
+/// Every model has 32 banks, and random reads spread better over those than over a cache's lines.
+const STAGE: &str = "Stage a much-read lookup table";
+const PAD_LOCAL: &str = "Pad __local rows by one word (32 banks";
+
+#[test]
+fn a_gpu_like_amds_evergreen() {
+    let model = ModelGpu { wave_lanes: 64, channels: 8, serialises_lanes: true, ..ModelGpu::default() };
+    let words = [
+        (0, "when all work-items read one entry"),
+        (0, "Add restrict"),
+        (2, "one address is 64x slower when a wave's lanes share it."),
+        (2, "These escape it: restrict, __constant"),
+        (2, "images"),
+        (2, "Declare the pointer const and restrict."),
+        (5, "up to 8x slower"),
+        (5, "as with 8 channels of 256 B. Start each work-group 256 bytes further along its row."),
+    ];
+    assert_card(model, like_amd(), [Depends, No, Yes, No, No, Yes], &words, &[STAGE, PAD_LOCAL]);
+}
+
+#[test]
+fn a_gpu_with_twelve_channels_and_a_scalar_cache() {
+    let model = ModelGpu { wave_lanes: 32, channels: 12, has_scalar_cache: true, ..ModelGpu::default() };
+    let words = [
+        (0, "3x faster as an argument when all work-items read one entry"),
+        (0, "if the loop also stores. Add restrict"),
+        (5, "up to 4x slower"),
+        (5, "as with 12 channels of 256 B. Pad each row to N times 256 B, where N shares no factor with 12."),
+    ];
+    assert_card(model, like_amd(), [Depends, No, No, No, No, Yes], &words, &[STAGE, PAD_LOCAL]);
+}
+
+#[test]
+fn a_gpu_like_the_h100() {
+    let model =
+        ModelGpu { wave_lanes: 32, has_constant_cache: true, has_hot_lines: true, ..ModelGpu::default() };
+    let words = [
+        (0, "at program scope is up to 32x slower"),
+        (2, "18x slower when all work-groups share it"),
+        (2, "Drop volatile"),
+    ];
+    let also = [STAGE, "Combine atomics on few addresses in __local first (up to 100x)", PAD_LOCAL];
+    assert_card(model, simulated_gpu(), [No, No, Depends, No, No, No], &words, &also);
+}
+
+#[test]
+fn a_flat_gpu_with_heavy_noise() {
+    for seed in 0..8 {
+        let mut random = fastrand::Rng::with_seed(seed.into());
+        let run = Simulation { seed, quick: seed % 2 == 0, ..Simulation::of("") }
+            .run(|_| 2f64.powf(random.f64()) * if random.u8(..10) == 0 { 5.0 } else { 1.0 });
+        let card = card(&run);
+        assert!(
+            card.answers.iter().all(|answer| [No, Unclear].contains(&answer.verdict)),
+            "{seed}: {:#?}",
+            card.answers.map(|answer| answer.text)
+        );
+        assert!(card.also.iter().all(|advice| advice.contains("gains nothing")), "{seed}: {:?}", card.also);
+    }
+}
+
+#[test]
+fn latency_that_bounds_volatile_loads_hides_no_conflict() {
+    let simulation = Simulation {
+        traits: Traits { atomic_loads: true, ..target(like_amd()).traits },
+        ..Simulation::of("same-address")
+    };
+    let run = simulation.run(|Sample { walk, options, .. }| {
+        match (options.contains("-DATOMIC"), options.contains("volatile")) {
+            (true, _) if walk.limit == 32 => 9.0,
+            (false, true) => 12.0,
+            _ => 1.0,
+        }
+    });
+    assert_says(&run, 2, &["Only through atomic loads, one address is 9x slower"]);
+}
+
+/// From public clinfo listings and bug reports. Where those are silent, the value is one that is usual for the kind.
+/// The columns are the version, compute units, work-group, wave, then in bytes the memory, allocation, cache,
+/// constant and local limits, then an image's texels, and whether it shares the host's memory.
+const STATED_LIMITS: [(&str, &str); 12] = [
+    ("gfx90c", "2.0 8 256 64 12980584448 10577156505 16384 10577156505 32768 134217728 1"),
+    ("Pitcairn on Clover", "1.1 20 256 64 2147483648 1503238553 0 1503238553 32768 0 0"),
+    ("RTX 3050 Laptop", "3.0 16 1024 32 4294443008 1073610752 458752 65536 49152 268435456 0"),
+    ("Apple M1", "1.2 8 256 32 11453251584 2147483648 0 1073741824 32768 268435456 1"),
+    ("UHD Graphics", "3.0 24 256 32 6442450944 3221225472 524288 3221225472 65536 201326592 1"),
+    ("Arc A750", "3.0 448 1024 16 8096681984 4048340992 16777216 4048340992 65536 253021312 0"),
+    ("Mali-G52", "2.0 2 384 8 2147483648 536870912 131072 65536 32768 65536 1"),
+    ("Adreno", "3.0 6 1024 128 6442450944 1073741824 1048576 65536 32768 134217728 1"),
+    ("Adreno 650", "2.0 3 1024 128 4026531840 1006632960 131072 65536 32768 134217728 1"),
+    ("VideoCore IV", "1.2 1 12 12 79691776 79691776 32768 79691776 79691776 0 1"),
+    ("gfx1100", "2.0 48 256 32 25753026560 21890072576 32768 21890072576 65536 134217728 0"),
+    ("gfx1032", "2.0 16 256 32 8573157376 7287183768 16384 7287183768 65536 134217728 0"),
+];
+
+#[test]
+fn every_vendors_limits_allow_all_six_answers_and_a_figure_for_dram() {
+    for ((name, limits), quick) in itertools::iproduct!(STATED_LIMITS, [true, false]) {
+        let (version, numbers) = limits.split_once(' ').unwrap();
+        let numbers: Vec<u64> = numbers.split(' ').map(|number| number.parse().unwrap()).collect();
+        let [units, group, wave, memory, allocation, cache, constant, local, texels, shares] = numbers[..]
+        else {
+            panic!("{name}")
+        };
+        let device = Device {
+            opencl_version: format!("OpenCL {version}"),
+            compute_units: units as u32,
+            max_group_size: group as u32,
+            memory_bytes: Bytes(memory),
+            max_allocation_bytes: Bytes(allocation),
+            cache_bytes: Bytes(cache),
+            constant_bytes: Bytes(constant),
+            local_bytes: Bytes(local),
+            max_image_texels: texels,
+            shares_host_memory: shares == 1,
+            ..simulated_gpu()
+        };
+        let traits = Traits { wave_lanes: device.group_size(wave as u32), ..Traits::default() };
+        let run = Simulation { device, traits, quick, ..Simulation::of("") }.run(|_| 1.0);
+        let card = card(&run);
+        assert_eq!(
+            (card.answers.map(|answer| answer.verdict), card.dram_gb_per_s),
+            ([No; 6], Some(1000.0)),
+            "{name}, quick: {quick}"
+        );
+        // Only `hierarchy` tries a size past the longest image, to show where images end.
+        let too_long = run
+            .log
+            .cases()
+            .filter(|log| log.state.status == Status::Unsupported && log.state.reason.contains("texels"));
+        assert!(texels < 1 << 27 || too_long.count() <= 1, "{name}, quick: {quick}");
+    }
+}
