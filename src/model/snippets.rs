@@ -16,3 +16,5 @@ pub const STAGGER: &str = "// Each work-group starts 256 bytes further along its
     uint value = table[row * row_words + (column + get_group_id(0) * 64) % row_words];";
 pub const PAD: &str =
     "// Allocate each row 256 bytes longer.\nuint value = table[row * (row_words + 64) + column];";
+pub const PAD_COPRIME: &str = "// `blocks` covers a row, and shares no factor with the number of channels.\n\
+    uint value = table[row * blocks * words_in_block + column];";

@@ -127,7 +127,7 @@ fn a_planted_loss_trips_fail_on_slower() {
 
 #[test]
 fn two_published_runs_on_one_card_do_not_trip_it() {
-    for card in ["nvidia-h100-80gb-hbm3"] {
+    for card in ["nvidia-h100-80gb-hbm3", "nvidia-h200"] {
         let folder =
             fs::read_dir(PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("results").join(card)).unwrap();
         let mut runs: Vec<PathBuf> = folder.map(|entry| entry.unwrap().path()).collect();

@@ -94,7 +94,7 @@ fn found(facts: &Facts, conflict: &Weighed, accesses: &str) -> Answer {
         .filter(|each| !each.count.is_power_of_two() && [snippets::PAD, snippets::STAGGER].contains(&code))
     {
         advice = format!("Pad each row to N times {interleave}, where N shares no factor with {count}.");
-        code = snippets::PAD;
+        code = snippets::PAD_COPRIME;
     }
     Answer {
         headline: format!("{accesses} are up to {} slower at a power-of-two stride", times(lead.times())),

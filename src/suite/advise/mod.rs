@@ -9,7 +9,7 @@ pub use ranking::{Ranking, rank};
 use crate::base::units::Bytes;
 use crate::model::case::{Case, Element, GroupShape, Operation, Pattern};
 use crate::model::device::Device;
-use crate::model::path::{GLOBAL_CONST, Storage};
+use crate::model::path::{GLOBAL_CONST, Path, Storage};
 use crate::suite::workload::tile;
 
 const MAIN_PATTERNS: [Pattern; 3] = [Pattern::Same, Pattern::Consecutive, Pattern::Random];
@@ -57,6 +57,7 @@ impl Description {
 pub struct Taken {
     constant: Bytes,
     constant_tables: u32,
+    is_at_program_scope: bool,
     local: Bytes,
 }
 
@@ -66,6 +67,7 @@ impl Taken {
             (Some(path), _) if path.is_constant() => {
                 self.constant.0 += table.size.0;
                 self.constant_tables += 1;
+                self.is_at_program_scope = path.storage == Storage::Program;
             }
             (Some(path), Some(pattern)) if path.storage == Storage::Local && pattern.is_2d() => {
                 self.local.0 += tile::staged_bytes(&table.plain_case(pattern, table.size, &ranking.device)).0;
@@ -73,6 +75,15 @@ impl Taken {
             (Some(path), _) if path.storage == Storage::Local => self.local.0 += table.size.0,
             _ => {}
         }
+    }
+
+    /// Why a path cannot go with the earlier tables. One `__constant` argument can make all of a kernel's
+    /// program-scope arrays be read as ordinary memory.
+    fn clash(&self, path: &Path) -> Option<String> {
+        let is_other_kind =
+            path.is_constant() && (path.storage == Storage::Program) != self.is_at_program_scope;
+        (self.constant_tables > 0 && is_other_kind)
+            .then(|| "a kernel should not mix __constant arguments with arrays at program scope".into())
     }
 
     /// The device with only what is left, and a note for each thing that it lacks.
@@ -89,5 +100,22 @@ impl Taken {
             Device { constant_bytes, local_bytes, ..device.clone() },
             limits.into_iter().filter_map(note).collect(),
         )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::path::{CONSTANT, CONSTANT_PROGRAM, LOCAL};
+
+    #[test]
+    fn constant_tables_of_one_kernel_are_of_one_kind() {
+        let clashes = |constant_tables, is_at_program_scope| {
+            let taken = Taken { constant_tables, is_at_program_scope, ..Taken::default() };
+            [CONSTANT, CONSTANT_PROGRAM, LOCAL].map(|path| taken.clash(path).is_some())
+        };
+        assert_eq!(clashes(0, false), [false; 3]);
+        assert_eq!(clashes(1, false), [false, true, false]);
+        assert_eq!(clashes(1, true), [true, false, false]);
     }
 }

@@ -96,7 +96,9 @@ pub fn rank(
         device: Device { max_allocation_bytes: Bytes(u64::MAX), ..target.device.clone() },
         ..target
     };
-    let refusal = |case: &Case| check_limits(&Case { size: asked, ..*case }, &unlimited).err();
+    let refusal = |case: &Case| {
+        check_limits(&Case { size: asked, ..*case }, &unlimited).err().or(taken.clash(case.path))
+    };
     let on_paths = |plain: &Case| paths.iter().map(|&path| Case { path, ..*plain }).collect::<Vec<_>>();
     let mut cases: Vec<Case> =
         plain_cases.iter().flat_map(on_paths).filter(|case| refusal(case).is_none()).collect();

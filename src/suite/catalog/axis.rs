@@ -92,7 +92,7 @@ pub const PATTERN: Axis<Pattern> = Axis {
 
 pub const SIZE: Axis<Size> = Axis {
     name: "size",
-    about: "of the table; `limit` is near the constant limit, and `large` is beyond every cache",
+    about: "of the table; `limit` is near the constant limit, and `large` is beyond every cache, except in tiles",
     parse: |typed| match names::normal(typed).as_str() {
         "limit" => Ok(Size::Limit),
         "large" => Ok(Size::Large),

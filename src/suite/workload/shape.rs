@@ -118,8 +118,9 @@ impl Regime {
                 }
             }
             (Self::Stream | Self::Store, true) => {
-                // Several streams keep more of a CPU's prefetchers busy. Each gets whole lines.
-                let all: &[u32] = if self == Self::Stream { &[4, 8, 1, 2] } else { &[1, 4] };
+                // Several streams keep more of a CPU's prefetchers busy, and each gets whole lines. But a compiler may
+                // join the narrow loads of only one stream into vectors, so a quick run tries that too.
+                let all: &[u32] = if self == Self::Stream { &[4, 1, 8, 2] } else { &[1, 4] };
                 for &streams in &all[..if quick { all.len() / 2 } else { all.len() }] {
                     let unroll = (16 * streams.max(4) / width).clamp(streams, 64);
                     shapes.push(shape(1, unroll, streams, (1 << 15) / (unroll * width)));
@@ -160,6 +161,10 @@ impl Shape {
             }
             Pattern::Random => Self::resident(group_size, (8 / case.element.width).max(2), target),
             Pattern::Hot(_) => Self::resident(group_size, sweep, target),
+            // A compiler that vectorises across work-items would make each hop a masked gather, several times slower.
+            Pattern::Chase if target.device.is_cpu() => {
+                Self { group_size: 1, unroll: 32, streams: 1, depth: 1 }
+            }
             Pattern::Chase => Self { group_size, unroll: 32, streams: 1, depth: 1 },
             // Few rounds, so that the groups that run together seldom wrap round the table into another
             // channel; an odd number, so that padded groups in step still take every channel.
@@ -176,5 +181,25 @@ impl Shape {
 
     pub fn resident_groups(self, target: &Target) -> u64 {
         u64::from(target.device.compute_units) * u64::from(self.depth)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{simulated_cpu, target};
+
+    #[test]
+    fn a_quick_run_tries_one_stream_and_several_on_a_cpu() {
+        let element =
+            Case::read(crate::model::path::GLOBAL_CONST, Pattern::Consecutive, Bytes::gib(1)).element;
+        let shapes = Regime::Stream.choices(element, &target(simulated_cpu()), true);
+        assert_eq!(shapes.iter().map(|shape| shape.streams).collect_vec(), [4, 1]);
+    }
+
+    #[test]
+    fn a_cpu_chases_with_no_other_work_item_to_be_vectorised_with() {
+        let chase = Case::read(crate::model::path::GLOBAL_CONST, Pattern::Chase, Bytes::kib(4));
+        assert_eq!(Shape::fixed(&chase, &target(simulated_cpu())).group_size, 1);
     }
 }
