@@ -1,13 +1,16 @@
-// Maps 12-bit samples through a tone curve. Neighbouring work-items read unrelated entries of it.
+// Hashes 64-byte keys with Pearson's method, through a table of 256 entries at program scope.
 //
-//     clmembench tune examples/lookup.cl --global 1M --arg samples=random:8MiB:0..4096 \
-//         --arg curve=random:16KiB --arg mapped=out:16MiB --arg count=4194304
+//     clmembench tune examples/lookup.cl --global 1M --local 256 --arg keys=random:64MiB --arg hashes=out:4MiB
 
-__kernel void map_tones(__global ushort *samples,
-                        __global float *curve,
-                        __global float *mapped,
-                        uint count)
+#define MIX(n) (((n) * 167 + 13) & 255)
+#define MIX4(n) MIX(n), MIX(n + 1), MIX(n + 2), MIX(n + 3)
+#define MIX32(n) MIX4(n), MIX4(n + 4), MIX4(n + 8), MIX4(n + 12), MIX4(n + 16), MIX4(n + 20), MIX4(n + 24), MIX4(n + 28)
+__constant uint shuffle_of[256] = {MIX32(0), MIX32(32), MIX32(64), MIX32(96), MIX32(128), MIX32(160), MIX32(192), MIX32(224)};
+
+__kernel void hash_keys(__global const uchar *keys, __global uint *hashes)
 {
-    for (uint i = get_global_id(0); i < count; i += get_global_size(0))
-        mapped[i] = curve[samples[i]];
+    uint hash = 0;
+    for (int i = 0; i < 64; i++)
+        hash = shuffle_of[hash ^ keys[i * get_global_size(0) + get_global_id(0)]];
+    hashes[get_global_id(0)] = hash;
 }

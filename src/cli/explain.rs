@@ -185,10 +185,10 @@ fn explain_file(args: &Args, path: &Path, typed_targets: &[String]) -> Result<Ve
     let options = args.build_options.as_deref().unwrap_or("");
     let compiler = Compiler::new(path, &file, &args.definitions, &args.include_folders, options)?;
     let source = Source {
-        program: compiler.source(&file.text),
+        program: compiler.source(&file.code()),
         options: compiler.options.clone(),
+        text: file.code().into(),
         name: file.name,
-        text: file.text,
         kernel: args.kernel.clone(),
     };
     if !typed_targets.is_empty() {

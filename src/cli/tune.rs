@@ -2,28 +2,46 @@
 
 use super::args::DeviceArgs;
 use super::console::{self, Outcome};
-use crate::base::units::has_thousands_commas;
-use crate::base::{Usage, stderr};
+use crate::analysis::names::known_name;
+use crate::base::{Usage, names, stderr};
 use crate::diagnose::check::loop_limit;
 use crate::engine::Connection;
-use crate::tune::{Compiler, Extent, KernelFile, Launch, Search, TuneReport, TuneRequest};
-use anyhow::{Result, bail};
+use crate::present::tuning::{self, Page, Part, Step};
+use crate::tune::{
+    Budget, Change, Compiler, KernelFile, Original, Params, Patch, REWRITES, Rewrite, Search, Selection,
+    Settings, Source, TuneReport, TuneRequest,
+};
+use anyhow::Result;
 use std::io::{self, IsTerminal};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+/// As a shell reports a process that Ctrl-C has ended.
+const INTERRUPTED: i32 = 130;
 
 const AFTER_HELP: &str = "\
 SPEC is one of:
   random:SIZE         finite values of the argument's type: any integer, or floats from 0 to 1
   random:SIZE:LO..HI  values from LO to just below HI, such as indices
   zero:SIZE           zeros
-  @FILE               the bytes of a file
+  iota:SIZE           0, 1, 2 and so on; perm:SIZE has them in a random order
+  @FILE               the numbers in a .npy or .csv file, or the bytes of any other
   out:SIZE            a buffer that the kernel fills
+  same:NAME           the buffer of another argument
+  null                a null pointer
   local:SIZE          __local memory
-  1024, 0.5, 1,2,3,4  a scalar or a vector
+  image:WxH:ORDER:TYPE  an image, such as image:640x480:rgba:float; add :LO..HI, :zero or :@FILE
+  sampler:MODE:...    a sampler, such as sampler:clamp:linear:normalized
+  1024, 0.5, 1,2,3,4  a scalar, a vector or a struct
 SIZE counts bytes: 4096, 4KiB, 1.5M. Leave out --arg to see the arguments that a kernel takes.
 
+REWRITE is one of:
+  drop-in             path, restrict, drop-volatile, stage-local, pad-local, specialize, unroll,
+                      vector-pointer
+  with host changes   group-size, swap-dimensions, coarsen, table-argument, param
+
 Example:
-  clmembench tune blur.cl --global 1024,1024 --arg src=random:4MiB --arg weights=@weights.bin \\
+  clmembench tune blur.cl --global 1024,1024 --arg src=random:4MiB --arg weights=@weights.npy \\
       --arg dst=out:4MiB --arg width=1024";
 
 #[derive(Debug, clap::Args)]
@@ -44,7 +62,31 @@ pub struct Args {
     /// The work-group size [default: the one that the kernel requires, else the driver's choice]
     #[arg(long, value_name = "N[,N[,N]]", allow_hyphen_values = true)]
     pub local: Option<String>,
-    /// An argument to try variants of [default: every buffer that the kernel does not write]
+    /// The global offset that your program launches with
+    #[arg(long, value_name = "N[,N[,N]]", allow_hyphen_values = true)]
+    pub offset: Option<String>,
+    /// Values to try for one of the kernel's macros, the original's first. Sizes may be expressions in it
+    #[arg(long = "param", value_name = "NAME=V,V...")]
+    pub params: Vec<String>,
+    /// A condition in C that the --param values have to meet, such as 'TILE % UNROLL == 0'
+    #[arg(long = "where", value_name = "EXPR", allow_hyphen_values = true)]
+    pub conditions: Vec<String>,
+    /// A rewrite to leave out
+    #[arg(long, value_name = "REWRITE", value_delimiter = ',', value_parser = rewrite)]
+    pub skip: Vec<&'static Rewrite>,
+    /// Stop after about this long, with the best so far
+    #[arg(long, value_name = "SECONDS", default_value = "60", value_parser = super::args::seconds, allow_negative_numbers = true)]
+    pub budget: Duration,
+    /// Empty the caches before each launch
+    #[arg(long)]
+    pub cold: bool,
+    /// Write the tuned kernels, their patches and a page with a chart to this folder
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+    /// Also list the arguments and every variant
+    #[arg(long)]
+    pub details: bool,
+    /// Only try other places for this table: an argument, or an array at program scope
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     pub vary: Vec<String>,
     /// How far a float in the output may be from the original's, relative to its size; 0 for exact
@@ -68,85 +110,122 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<Outcome> {
+    let budget = Budget::starting_now(args.budget);
     let file = KernelFile::read(&args.file)?;
+    let options = args.build_options.as_deref().unwrap_or("");
+    let compiler = Compiler::new(&args.file, &file, &args.definitions, &args.include_folders, options)?;
+    let params = Params::of_sizes(&args.global, args.local.as_deref(), args.offset.as_deref())
+        .with(&args.params, &args.conditions)
+        .map_err(Usage)?;
     let request = TuneRequest {
+        source: Source::new(file, compiler),
         kernel: args.kernel.as_deref(),
-        global: work_items("--global", &args.global, &file.text)?,
-        local: args.local.as_deref().map(|typed| work_items("--local", typed, &file.text)).transpose()?,
+        params,
         arguments: &args.arguments,
-        vary: &args.vary,
-        tolerance: args.tolerance,
     };
-    let compiler = Compiler::new(
-        &args.file,
-        &file,
-        &args.definitions,
-        &args.include_folders,
-        args.build_options.as_deref().unwrap_or(""),
-    )?;
+    request.check()?;
+    args.out.as_deref().map(tuning::check_folder).transpose()?;
     let found = args.device.one()?;
     found.device.require((1, 2), "`tune`").map_err(anyhow::Error::msg)?;
     let mut connection = Connection::open(&found, args.device.deadline.timeout)?;
-    let launch = Launch::new(request, file, compiler, &mut connection)?;
+    let original = Original::new(request, &mut connection)?;
     let loop_limit = loop_limit(&mut connection);
-    let search = Search::run(&launch, connection, loop_limit)?;
-    let report = TuneReport::of(&search);
+
+    stop_on_interrupt(budget.clone());
+    let selection = Selection { skipped: args.skip.clone(), tables: args.vary.clone() };
+    let settings =
+        Settings { selection, tolerance: args.tolerance, is_cold: args.cold, budget: budget.clone() };
+    let search = Search::run(&original, connection, settings)?;
+    let report = TuneReport::of(&search, &known_name(&original.device), loop_limit);
+    // The answer is printed even if its files cannot be written.
+    let saved = args.out.as_deref().map(|out| save(out, &original, &report));
     if args.json {
-        console::print_json(&report)?;
+        console::print_json(&report.json())?;
     } else {
-        console::print(&report.text())?;
-        report.diff().map_or(Ok(()), |diff| print_diff(&launch.file, diff))?;
+        let files = match (&args.out, &saved, &report.with_host_changes) {
+            (Some(out), Some(Ok(())), _) => format!(
+                "The page is {}, with any kernels and patches beside it.",
+                out.join("index.html").display()
+            ),
+            (None, _, Some(Change { patch: Some(_), .. })) => {
+                "Add --out DIR to get the kernel that goes with the host changes.".into()
+            }
+            _ => String::new(),
+        };
+        console::print(&report.text(args.details, &files))?;
+        report.drop_in.iter().flat_map(|change| &change.patch).try_for_each(print_diff)?;
+    }
+    saved.transpose()?;
+    if budget.is_interrupted() {
+        std::process::exit(INTERRUPTED);
     }
     Ok(Outcome::failed_if(report.something_failed()))
 }
 
-/// A diff applies only if it has the file's own bytes, carriage returns included.
-fn print_diff(file: &KernelFile, diff: &str) -> Result<()> {
-    match file.harmless_bytes(diff) {
-        Some(bytes) if !io::stdout().is_terminal() => {
-            return console::print_bytes(&[b"\n", &bytes[..]].concat());
+fn stop_on_interrupt(budget: Budget) {
+    // Without the handler, Ctrl-C still ends the search.
+    let _ = ctrlc::set_handler(move || {
+        if budget.interrupt() {
+            std::process::exit(INTERRUPTED);
         }
-        Some(_) => {}
-        None => stderr::warn("the diff leaves out control characters that the file has, so apply it by hand"),
-    }
-    console::print(&format!("\n{}", diff.strip_suffix('\n').unwrap_or(diff)))
+        stderr::say("\nInterrupted: confirming the best so far. Press Ctrl-C again to quit without it.");
+    });
 }
 
-/// Parses `--global` or `--local`. `16,384` counts as two dimensions only if the kernel may use a second.
-fn work_items(flag: &str, typed: &str, source: &str) -> Result<Extent> {
-    let other_dimension =
-        regex_lite::Regex::new(r"get_\w+_(id|size|groups)\s*\(\s*[^0\s]|get_\w+_linear_id")?;
-    let joined = typed.trim().replace(',', "");
-    let is_round = joined.parse::<u64>().is_ok_and(|count| count % 1024 == 0);
-    let may_be_dimensions = !typed.contains(",0")
-        && (other_dimension.is_match(source) || (source.contains("#include") && !is_round));
-    if has_thousands_commas(typed) && !may_be_dimensions {
-        bail!(Usage(format!(
-            "{flag} {typed} is ambiguous, because commas separate dimensions. Write {joined} for one dimension, or \
-             put x between several, as in 16x384"
-        )));
+fn save(out: &Path, original: &Original, report: &TuneReport) -> Result<()> {
+    fn part(change: &Change) -> Part<'_> {
+        let steps = change.steps.iter().map(|step| Step {
+            words: &step.words,
+            why: step.why,
+            speedup: step.speedup,
+            gain: step.gain,
+        });
+        let Change { name, heading, host_changes, promises, patch, .. } = change;
+        Part {
+            name,
+            heading,
+            steps: steps.collect(),
+            host_changes,
+            promises,
+            diff: patch.as_ref().map(|patch| patch.text.as_str()),
+        }
     }
-    Ok(extent(typed).map_err(|why| Usage(format!("{flag} {typed:?}: {why}")))?)
-}
-
-fn extent(typed: &str) -> Result<Extent, String> {
-    let count = |text: &str| {
-        let text = text.trim().replace('_', "");
-        let (digits, power) = [("k", 10), ("m", 20), ("g", 30)]
-            .into_iter()
-            .find_map(|(suffix, power)| Some((text.strip_suffix(suffix)?, power)))
-            .unwrap_or((&text, 0));
-        // `000` is a part of 1,000,000 and not a dimension.
-        digits.parse::<u64>().ok().filter(|_| !digits.starts_with('0'))?.checked_mul(1 << power)
+    let page = Page {
+        kernel: &original.launch.kernel,
+        device: known_name(&original.device),
+        answer: &report.answer,
+        parts: report.changes().map(part).collect(),
+        not_tried: &report.not_tried,
+        notes: &report.notes,
+        variants: report.variant_rows(),
     };
-    let counts: Option<Vec<u64>> = typed.to_lowercase().split([',', 'x', '×']).map(count).collect();
-    match counts.map(Extent) {
-        Some(extent) if extent.work_items() > 1 << 48 => {
-            Err("that is more work-items than any device runs".into())
-        }
-        Some(extent) if extent.0.len() <= 3 => Ok(extent),
-        _ => Err("give one to three counts above zero, such as 65536 or 1024,768".into()),
+    let mut files = vec![
+        ("index.html".into(), page.html()?.into()),
+        ("tune.json".into(), serde_json::to_vec_pretty(&report.json())?),
+    ];
+    for Change { name, patch, files: own, .. } in report.changes() {
+        files.extend(patch.iter().map(|patch| (format!("{name}.patch"), patch.bytes.clone())));
+        files.extend(own.iter().map(|(file, bytes)| (format!("{name}/{file}"), bytes.clone())));
     }
+    tuning::replace(out, &files)
+}
+
+/// A diff applies only if it has the file's own bytes, carriage returns included.
+fn print_diff(patch: &Patch) -> Result<()> {
+    match patch.is_harmless {
+        true if !io::stdout().is_terminal() => {
+            return console::print_bytes(&[b"\n", &patch.bytes[..]].concat());
+        }
+        true => {}
+        false => stderr::warn(
+            "the diff leaves out control characters that the file has, so take the patch from --out",
+        ),
+    }
+    console::print(&format!("\n{}", patch.text.strip_suffix('\n').unwrap_or(&patch.text)))
+}
+
+fn rewrite(typed: &str) -> Result<&'static Rewrite, String> {
+    names::find("rewrite", &typed.replace("ise", "ize"), REWRITES.map(|rewrite| (rewrite.name, rewrite)))
 }
 
 fn tolerance(typed: &str) -> Result<f64, String> {
@@ -173,25 +252,8 @@ mod tests {
     use super::*;
 
     #[test]
-    fn extents_are_read_as_people_write_them() {
-        for typed in ["1024,768", "1024x768", "1K, 768", "1_024 X 768"] {
-            assert_eq!(extent(typed), Ok(Extent(vec![1024, 768])), "{typed}");
-        }
-        for typed in ["", "0", "-4", "1,2,3,4", "1,048,576", "1.5", "4g,4g"] {
-            assert!(extent(typed).is_err(), "{typed}");
-        }
-    }
-
-    #[test]
-    fn a_comma_separates_dimensions_only_for_a_kernel_that_has_them() {
-        assert!(
-            work_items("--global", "16,384", "get_global_id( 0 )")
-                .unwrap_err()
-                .to_string()
-                .contains("Write 16384")
-        );
-        assert_eq!(work_items("--global", "16,384", "get_global_id(1)").unwrap(), Extent(vec![16, 384]));
-        assert_eq!(work_items("--global", "16x384", "get_global_id(0)").unwrap(), Extent(vec![16, 384]));
+    fn the_help_names_every_rewrite() {
+        assert!(REWRITES.iter().all(|rewrite| AFTER_HELP.contains(rewrite.name)));
     }
 
     #[test]

@@ -25,8 +25,19 @@ pub enum Access {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Argument {
     Memory(MemoryId),
+    /// A null pointer.
+    Null,
+    Sampler(Sampler),
     Local(Bytes),
     Value(Vec<u8>),
+}
+
+/// With OpenCL's own numbers for the modes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Sampler {
+    pub is_normalized: bool,
+    pub addressing: u32,
+    pub filter: u32,
 }
 
 impl Argument {
@@ -47,6 +58,7 @@ pub enum Step {
         kernel: KernelId,
         arguments: Vec<Argument>,
         global: Vec<u64>,
+        offset: Option<Vec<u64>>,
         local: Option<Vec<u64>>,
     },
     /// Sets the first `bytes` of a buffer to one value.
@@ -60,11 +72,16 @@ pub enum Step {
         to: MemoryId,
         bytes: Bytes,
     },
-    /// Fills a square image from the start of a buffer.
+    /// Fills an image of this size from the start of a buffer.
     CopyToImage {
         from: MemoryId,
         to: MemoryId,
-        side: u64,
+        size: [u64; 3],
+    },
+    CopyFromImage {
+        from: MemoryId,
+        to: MemoryId,
+        size: [u64; 3],
     },
     /// A blocking read into host memory and then a blocking write, a `piece` at a time. Only the host clock can time it.
     CopyViaHost {
@@ -116,6 +133,33 @@ pub enum Extent {
     Square(u64),
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, strum::EnumString)]
+pub enum ImageKind {
+    #[strum(serialize = "image1d_t")]
+    Row,
+    #[strum(serialize = "image1d_buffer_t")]
+    OverBuffer,
+    #[strum(serialize = "image1d_array_t")]
+    Rows,
+    #[strum(serialize = "image2d_t")]
+    Plane,
+    #[strum(serialize = "image2d_array_t")]
+    Planes,
+    #[strum(serialize = "image3d_t")]
+    Volume,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct ImageLayout {
+    pub kind: ImageKind,
+    /// In texels. An array's length follows the size of its images, and unused dimensions are 1.
+    pub size: [u64; 3],
+    /// OpenCL's own numbers for the format.
+    pub channel_order: u32,
+    pub channel_type: u32,
+    pub access: Access,
+}
+
 /// One texel of an image: 1, 2 or 4 unsigned channels of 1, 2 or 4 bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Texel {
@@ -138,6 +182,8 @@ pub struct Parameter {
     pub name: String,
     pub type_name: String,
     pub qualifiers: Qualifiers,
+    /// An image's access qualifier.
+    pub access: Option<Access>,
 }
 
 /// How a parameter is declared, apart from its type.
@@ -148,6 +194,16 @@ pub struct Qualifiers {
     pub is_const: bool,
     pub is_restrict: bool,
     pub is_volatile: bool,
+}
+
+impl Qualifiers {
+    /// A pointer to `element` with these qualifiers, for people to read.
+    pub fn declare(self, element: &str, name: &str) -> String {
+        let constness = if self.is_const && self.space != AddressSpace::Constant { "const " } else { "" };
+        let restrict = if self.is_restrict { "restrict " } else { "" };
+        let volatile = if self.is_volatile { "volatile " } else { "" };
+        format!("__{} {volatile}{constness}{element} *{restrict}{name}", <&str>::from(self.space))
+    }
 }
 
 /// Raw bytes travel as a frame's payload: with a `Write`, and with the reply to a `Read`, `Run` or `Binary`.
@@ -162,7 +218,8 @@ pub(super) enum Request {
     Parameters { kernel: KernelId },
     Binary { program: ProgramId },
     Buffer { bytes: Bytes, access: Access },
-    Image { buffer: MemoryId, texel: Texel, extent: Extent },
+    SubBuffer { buffer: MemoryId, offset: Bytes, bytes: Bytes },
+    Image { buffer: MemoryId, layout: ImageLayout },
     Release { memory: MemoryId },
     Write { buffer: MemoryId, offset: Bytes },
     Read { buffer: MemoryId, offset: Bytes, bytes: Bytes },
@@ -180,7 +237,9 @@ impl Request {
             | Self::KernelNames { .. }
             | Self::Parameters { .. }
             | Self::Binary { .. } => "build",
-            Self::Buffer { .. } | Self::Image { .. } | Self::Release { .. } => "allocation",
+            Self::Buffer { .. } | Self::SubBuffer { .. } | Self::Image { .. } | Self::Release { .. } => {
+                "allocation"
+            }
             Self::Write { .. } | Self::Read { .. } => "transfer",
             Self::Run { .. } => "launch",
         }

@@ -67,7 +67,8 @@ fn answer(
             json(())
         }
         Request::Buffer { bytes, access } => json(device?.buffer(bytes, access)?),
-        Request::Image { buffer, texel, extent } => json(device?.image(buffer, texel, extent)?),
+        Request::SubBuffer { buffer, offset, bytes } => json(device?.sub_buffer(buffer, offset, bytes)?),
+        Request::Image { buffer, layout } => json(device?.image(buffer, layout)?),
         Request::Release { memory } => json(device?.release(memory)?),
         Request::Write { buffer, offset } => json(device?.write(buffer, offset, payload)?),
         Request::Read { buffer, offset, bytes } => {

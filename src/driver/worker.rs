@@ -37,7 +37,7 @@ pub struct Worker {
     output: Arc<Mutex<Vec<u8>>>,
     /// Tells when all of the output has been read. It is taken when the worker is stopped.
     output_closed: Option<Receiver<()>>,
-    timeout: Duration,
+    pub timeout: Duration,
     _vendors: Option<TempDir>,
 }
 
@@ -49,17 +49,29 @@ impl Worker {
         Ok(worker)
     }
 
-    /// With `only_driver`, the loader is shown that one driver library and no other.
-    pub(super) fn start(only_driver: Option<&str>, timeout: Duration) -> Result<Self, DriverError> {
-        Self::spawn(only_driver, timeout)
-            .map_err(|error| DriverError::Worker(format!("cannot start a worker process: {error}")))
+    /// Starts a worker through another program, such as a simulator, on the first device that this gives it.
+    pub fn open_under(mut wrapper: Command, timeout: Duration) -> Result<Self, DriverError> {
+        let started = env::current_exe().and_then(|this| {
+            wrapper.arg(this);
+            Self::spawn(wrapper, None, timeout)
+        });
+        let mut worker = started.map_err(not_started)?;
+        worker.ask::<()>(Request::Open { platform: 0, device: 0 })?;
+        Ok(worker)
     }
 
-    fn spawn(only_driver: Option<&str>, timeout: Duration) -> io::Result<Self> {
-        let mut command = Command::new(env::current_exe()?);
+    /// With `only_driver`, the loader is shown that one driver library and no other.
+    pub(super) fn start(only_driver: Option<&str>, timeout: Duration) -> Result<Self, DriverError> {
+        env::current_exe()
+            .and_then(|this| Self::spawn(Command::new(this), only_driver, timeout))
+            .map_err(not_started)
+    }
+
+    fn spawn(mut command: Command, only_driver: Option<&str>, timeout: Duration) -> io::Result<Self> {
         command.arg(WORKER_ARGUMENT);
         // opencl3 would treat an empty library name as the name of this executable.
-        if env::var_os("OPENCL_DYLIB_PATH").is_some_and(|libraries| libraries.is_empty()) {
+        let is_inherited = command.get_envs().all(|(name, _)| name != "OPENCL_DYLIB_PATH");
+        if is_inherited && env::var_os("OPENCL_DYLIB_PATH").is_some_and(|libraries| libraries.is_empty()) {
             command.env_remove("OPENCL_DYLIB_PATH");
         }
         let mut vendors = None;
@@ -127,9 +139,19 @@ impl Worker {
         Ok(buffer)
     }
 
-    /// A read-only image of a buffer's data.
-    pub fn image(&mut self, buffer: MemoryId, texel: Texel, extent: Extent) -> Result<MemoryId, DriverError> {
-        self.ask(Request::Image { buffer, texel, extent })
+    /// A part of a buffer, which kernels take for a buffer of its own.
+    pub fn sub_buffer(
+        &mut self,
+        buffer: MemoryId,
+        offset: Bytes,
+        bytes: Bytes,
+    ) -> Result<MemoryId, DriverError> {
+        self.ask(Request::SubBuffer { buffer, offset, bytes })
+    }
+
+    /// An image of a buffer's data.
+    pub fn image(&mut self, buffer: MemoryId, layout: ImageLayout) -> Result<MemoryId, DriverError> {
+        self.ask(Request::Image { buffer, layout })
     }
 
     pub fn release(&mut self, memory: MemoryId) -> Result<(), DriverError> {
@@ -260,6 +282,10 @@ impl Drop for Worker {
     fn drop(&mut self) {
         self.stop();
     }
+}
+
+fn not_started(error: io::Error) -> DriverError {
+    DriverError::Worker(format!("cannot start a worker process: {error}"))
 }
 
 fn words(data: &[u8]) -> Vec<u32> {

@@ -2,7 +2,7 @@
 
 use super::connection::{Connection, hashed};
 use crate::base::units::Bytes;
-use crate::driver::{Access, DriverError, Extent, MemoryId, Texel};
+use crate::driver::{Access, DriverError, Extent, ImageLayout, MemoryId, Texel};
 use std::collections::HashMap;
 use std::hash::Hash;
 
@@ -45,7 +45,7 @@ impl Connection {
         if let Some(&image) = images.get(&(texel, extent)) {
             return Ok(image);
         }
-        let image = self.ask(|worker| worker.image(id, texel, extent))?;
+        let image = self.ask(|worker| worker.image(id, ImageLayout::of_words(texel, extent)))?;
         let buffer = &mut self.buffers.held[last];
         buffer.images.insert((texel, extent), image);
         if let Extent::Square(side) = extent {

@@ -26,7 +26,6 @@ pub struct ProgramText {
 pub struct Compiled {
     pub program: ProgramId,
     pub kernel: Kernel,
-    pub log: String,
     pub build_time: Duration,
 }
 
@@ -72,7 +71,9 @@ impl Connection {
             Some(worker) => worker,
             None => self.twice(|this| Worker::open(&this.found, this.timeout))?,
         };
-        Ok(self.worker.insert(worker))
+        let worker = self.worker.insert(worker);
+        worker.timeout = self.timeout;
+        Ok(worker)
     }
 
     /// Gives a step of starting the device a second chance, and gives up on the device if that fails too.
@@ -98,6 +99,20 @@ impl Connection {
             self.restart();
         }
         result.inspect_err(|error| self.given_up = (self.hangs_in_a_row >= MOST_HANGS).then(|| error.clone()))
+    }
+
+    /// Does something that may be cut short after `deadline`, without holding that against the device.
+    pub fn within<T>(&mut self, deadline: Duration, work: impl FnOnce(&mut Self) -> T) -> T {
+        let (timeout, hangs) = (self.timeout, self.hangs_in_a_row);
+        // Starting the worker is no part of the work.
+        let _ = self.worker();
+        self.timeout = deadline.min(timeout);
+        let result = work(self);
+        self.timeout = timeout;
+        if deadline < timeout && self.hangs_in_a_row > hangs {
+            (self.hangs_in_a_row, self.given_up) = (hangs, None);
+        }
+        result
     }
 
     /// Ends the worker, and forgets all that it held.
@@ -132,7 +147,7 @@ impl Connection {
             let start = Instant::now();
             let built = worker.build(&text.source, &text.options)?;
             let kernel = worker.kernel(built.id, &text.kernel)?;
-            Ok(Compiled { program: built.id, kernel, log: built.log, build_time: start.elapsed() })
+            Ok(Compiled { program: built.id, kernel, build_time: start.elapsed() })
         });
         let compiled =
             compiled.inspect_err(|error| drop(self.build_errors.insert(key, (errors + 1, error.clone()))))?;

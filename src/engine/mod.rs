@@ -4,6 +4,7 @@ mod buffers;
 pub mod clock;
 mod connection;
 mod failure;
+pub mod host;
 pub mod rounds;
 mod start_up;
 #[cfg(test)]

@@ -50,6 +50,7 @@ impl TimedDevice for Connection {
             kernel: kernel.id,
             arguments: vec![Argument::Memory(out), Argument::uint(rounds as u32), Argument::uint(0)],
             global: vec![work.div_ceil(rounds) * u64::from(device.compute_units) * group_size],
+            offset: None,
             local: Some(vec![group_size]),
         };
         self.ask(|worker| worker.run_steps(vec![launch]))

@@ -47,6 +47,7 @@ impl Connection {
                 kernel,
                 arguments,
                 global: lanes.clone(),
+                offset: None,
                 local: Some(lanes),
             }])?;
             Ok(worker.read_words(out, 1)?[0].into())

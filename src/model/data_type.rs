@@ -4,6 +4,10 @@ use crate::base::names;
 use crate::base::text;
 use crate::model::scalar::{Kind, Number, SCALARS, Scalar};
 use itertools::Itertools;
+use rayon::prelude::*;
+
+/// Random data is made in pieces, side by side.
+const ELEMENTS_FOR_A_SEED: usize = 1 << 18;
 
 /// One number in an element: a scalar, a component of a vector, or a member of a struct.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,6 +57,20 @@ impl DataType {
         }
     }
 
+    pub fn is_built_in(name: &str) -> bool {
+        let is_lanes = |lanes| matches!(lanes, "" | "2" | "3" | "4" | "8" | "16");
+        SCALARS.iter().any(|scalar| name.strip_prefix(scalar.name).is_some_and(is_lanes))
+    }
+
+    /// The type of all its numbers, if they have one.
+    pub fn scalar(&self) -> Option<Scalar> {
+        self.fields.iter().map(|field| field.scalar).all_equal_value().ok()
+    }
+
+    pub fn has_padding(&self) -> bool {
+        self.fields.iter().map(|field| field.scalar.bytes).sum::<usize>() < self.bytes
+    }
+
     /// A vector of three takes the room of four.
     pub fn vector(scalar: Scalar, width: usize) -> Self {
         let fields = (0..width).map(|index| Field { offset: index * scalar.bytes, scalar }).collect();
@@ -81,14 +99,33 @@ impl DataType {
         let fields = self.known_fields()?;
         let ranges: Vec<_> =
             fields.iter().map(|field| RandomRange::of(field.scalar, bounds)).try_collect()?;
-        let mut random = fastrand::Rng::with_seed(seed);
         let mut bytes = vec![0; count * self.bytes];
-        for element in bytes.chunks_exact_mut(self.bytes) {
-            for (field, range) in fields.iter().zip(&ranges) {
-                field.scalar.store(range.draw(&mut random), &mut element[field.offset..]);
+        bytes.par_chunks_mut(self.bytes * ELEMENTS_FOR_A_SEED).enumerate().for_each(|(chunk, bytes)| {
+            let mut random = fastrand::Rng::with_seed(seed ^ fastrand::Rng::with_seed(chunk as u64).u64(..));
+            for element in bytes.chunks_exact_mut(self.bytes) {
+                for (field, range) in fields.iter().zip(&ranges) {
+                    field.scalar.store(range.draw(&mut random), &mut element[field.offset..]);
+                }
             }
-        }
+        });
         Ok(bytes)
+    }
+
+    /// The elements that hold these numbers, field by field.
+    pub fn pack(&self, numbers: impl IntoIterator<Item = Result<Number, String>>) -> Result<Vec<u8>, String> {
+        let (fields, mut bytes, mut count) = (self.known_fields()?, Vec::new(), 0);
+        for (number, &Field { offset, scalar }) in numbers.into_iter().zip(fields.iter().cycle()) {
+            let start = count / fields.len() * self.bytes;
+            bytes.resize(start + self.bytes, 0);
+            count += 1;
+            let number = number.and_then(|number| scalar.convert(number));
+            scalar
+                .store(number.map_err(|why| format!("number {count}: {why}"))?, &mut bytes[start + offset..]);
+        }
+        match count % fields.len() {
+            0 => Ok(bytes),
+            _ => Err(format!("{count} numbers are not a whole number of elements of {}", fields.len())),
+        }
     }
 
     /// Every number in a buffer of these elements, without the padding.
@@ -99,7 +136,7 @@ impl DataType {
 
     fn known_fields(&self) -> Result<&[Field], String> {
         if self.fields.is_empty() {
-            return Err("its type is not a number, a vector, or a struct of those in this file; give its \
+            return Err("its type is not a number, a vector, or a struct of those; give its \
                         bytes with @FILE"
                 .into());
         }

@@ -65,6 +65,16 @@ impl Scalar {
         }
     }
 
+    /// A number of any kind as one of this type, if that can hold it.
+    pub fn convert(self, number: Number) -> Result<Number, String> {
+        self.fit(match (self.kind, number) {
+            (Kind::Float, Number::Integer(value)) => Number::Real(value as f64),
+            (Kind::Float, _) | (_, Number::Integer(_)) => number,
+            (_, Number::Real(value)) if value.fract() == 0.0 => Number::Integer(value as i128),
+            _ => return Err(format!("{number} is not a whole number, as {} needs", self.name)),
+        })
+    }
+
     /// The number, if this type can hold it.
     pub fn fit(self, number: Number) -> Result<Number, String> {
         let largest = match self.bytes {

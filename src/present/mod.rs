@@ -18,6 +18,7 @@ mod questions;
 mod terminal;
 #[cfg(test)]
 mod tests;
+pub mod tuning;
 
 pub use folder::check_folder;
 pub use terminal::{Detail, summary};

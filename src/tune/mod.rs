@@ -1,25 +1,18 @@
-//! `clmembench tune`: tries other ways of declaring and allocating what a user's kernel reads.
+//! `clmembench tune`: rewrites a user's kernel and its launch, and keeps what is faster with the same output.
 //!
-//! A *candidate* is the user's launch with some *rewrites* applied. The output calls it a variant.
+//! A *rewrite* is one kind of change, a *step* is one use of it, and a *candidate* is the user's launch with some
+//! steps applied. The output calls a candidate a variant.
 
-mod advice;
-mod candidate;
-mod compiler;
-mod difference;
-mod inputs;
-mod inspector;
-mod kernel_file;
 mod launch;
-mod reference;
 mod report;
-mod runner;
+mod rewrites;
+mod run;
 mod search;
-mod spec;
+mod source;
 mod syntax;
-mod timing;
 
-pub use compiler::Compiler;
-pub use kernel_file::KernelFile;
-pub use launch::{Extent, Launch, TuneRequest};
-pub use report::TuneReport;
-pub use search::Search;
+pub use launch::{Original, Params, TuneRequest};
+pub use report::{Change, TuneReport};
+pub use rewrites::{REWRITES, Rewrite, Selection};
+pub use search::{Budget, Search, Settings};
+pub use source::{Compiler, KernelFile, Patch, Source};

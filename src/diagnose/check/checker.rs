@@ -65,7 +65,7 @@ impl Checker<'_> {
 
 /// A launch in one dimension, with a work-group size that the driver chooses.
 pub fn launch(kernel: KernelId, work_items: usize, arguments: Vec<Argument>) -> Step {
-    Step::Launch { kernel, arguments, global: vec![work_items as u64], local: None }
+    Step::Launch { kernel, arguments, global: vec![work_items as u64], offset: None, local: None }
 }
 
 pub fn word_bytes(words: usize) -> Bytes {

@@ -1,7 +1,9 @@
 //! Builds programs, and asks about them and their kernels.
 
 use super::{DriverError, OpenDevice, refused, unknown};
-use crate::driver::protocol::{self, AddressSpace, Built, KernelId, Parameter, ProgramId, Qualifiers};
+use crate::driver::protocol::{
+    self, Access, AddressSpace, Built, KernelId, Parameter, ProgramId, Qualifiers,
+};
 use itertools::Itertools;
 use opencl3::error_codes::CL_BUILD_PROGRAM_FAILURE;
 use opencl3::kernel::{self, Kernel};
@@ -85,5 +87,11 @@ fn parameter(kernel: &Kernel, index: u32) -> opencl3::Result<Parameter> {
         name: kernel.get_arg_name(index)?,
         type_name: kernel.get_arg_type_name(index)?,
         qualifiers,
+        access: match kernel.get_arg_access_qualifier(index)? {
+            kernel::CL_KERNEL_ARG_ACCESS_READ_ONLY => Some(Access::ReadOnly),
+            kernel::CL_KERNEL_ARG_ACCESS_WRITE_ONLY => Some(Access::WriteOnly),
+            kernel::CL_KERNEL_ARG_ACCESS_READ_WRITE => Some(Access::ReadWrite),
+            _ => None,
+        },
     })
 }

@@ -3,12 +3,20 @@
 use super::{DriverError, OpenDevice, buffer_mut, host_size, refused, unknown};
 use crate::base::units::Bytes;
 use crate::driver::protocol::{Argument, KernelId, MemoryId, Step, Timing, Trial};
-use opencl3::command_queue::{enqueue_copy_buffer, enqueue_copy_buffer_to_image};
+use opencl3::command_queue::{
+    enqueue_copy_buffer, enqueue_copy_buffer_to_image, enqueue_copy_image_to_buffer,
+};
 use opencl3::event::Event;
 use opencl3::kernel::set_kernel_arg;
 use opencl3::types::CL_BLOCKING;
 use std::ptr;
 use std::time::Instant;
+
+static ORIGIN: [usize; 3] = [0; 3];
+
+fn host_sizes(sizes: &[u64]) -> Result<Vec<usize>, DriverError> {
+    sizes.iter().map(|&size| host_size(size)).collect()
+}
 
 impl OpenDevice {
     pub fn write(&mut self, buffer: MemoryId, offset: Bytes, data: &[u8]) -> Result<(), DriverError> {
@@ -59,8 +67,8 @@ impl OpenDevice {
     fn enqueue(&mut self, step: &Step) -> Result<Option<Event>, DriverError> {
         let queue = self.queue.get();
         let event = match *step {
-            Step::Launch { kernel, ref arguments, ref global, ref local } => {
-                self.launch(kernel, arguments, global, local.as_deref())?
+            Step::Launch { kernel, ref arguments, ref global, ref offset, ref local } => {
+                self.launch(kernel, arguments, global, offset.as_deref(), local.as_deref())?
             }
             Step::Fill { buffer, byte, bytes } if !self.can_fill => {
                 return self.write(buffer, Bytes(0), &vec![byte; host_size(bytes.0)?]).map(|()| None);
@@ -79,23 +87,23 @@ impl OpenDevice {
                 let event = unsafe { enqueue_copy_buffer(queue, from, to, 0, 0, bytes, 0, ptr::null()) };
                 Event::new(event.map_err(refused("clEnqueueCopyBuffer"))?)
             }
-            Step::CopyToImage { from, to, side } => {
-                let (from, to, side) = (self.memory(from)?, self.memory(to)?, host_size(side)?);
-                let (origin, region) = ([0; 3], [side, side, 1]);
+            Step::CopyToImage { from, to, size } => {
+                let (from, to, region) = (self.memory(from)?, self.memory(to)?, host_sizes(&size)?);
+                let (origin, region) = (ORIGIN.as_ptr(), region.as_ptr());
                 // SAFETY: both are live, both arrays have three sizes, and the driver checks the range.
                 let event = unsafe {
-                    enqueue_copy_buffer_to_image(
-                        queue,
-                        from,
-                        to,
-                        0,
-                        origin.as_ptr(),
-                        region.as_ptr(),
-                        0,
-                        ptr::null(),
-                    )
+                    enqueue_copy_buffer_to_image(queue, from, to, 0, origin, region, 0, ptr::null())
                 };
                 Event::new(event.map_err(refused("clEnqueueCopyBufferToImage"))?)
+            }
+            Step::CopyFromImage { from, to, size } => {
+                let (from, to, region) = (self.memory(from)?, self.memory(to)?, host_sizes(&size)?);
+                let (origin, region) = (ORIGIN.as_ptr(), region.as_ptr());
+                // SAFETY: both are live, both arrays have three sizes, and the driver checks the range.
+                let event = unsafe {
+                    enqueue_copy_image_to_buffer(queue, from, to, origin, region, 0, 0, ptr::null())
+                };
+                Event::new(event.map_err(refused("clEnqueueCopyImageToBuffer"))?)
             }
             Step::CopyViaHost { from, to, bytes, piece } => {
                 let longest = host_size(piece.min(bytes).0)?;
@@ -116,19 +124,25 @@ impl OpenDevice {
     }
 
     fn launch(
-        &self,
+        &mut self,
         kernel: KernelId,
         arguments: &[Argument],
         global: &[u64],
+        offset: Option<&[u64]>,
         local: Option<&[u64]>,
     ) -> Result<Event, DriverError> {
         let kernel = self.kernels.get(kernel.0).ok_or_else(|| unknown("kernel"))?.get();
         for (index, argument) in (0..).zip(arguments) {
-            let memory;
+            let (memory, sampler);
             let (size, value) = match argument {
                 Argument::Memory(id) => {
                     memory = self.memory(*id)?;
                     (size_of_val(&memory), ptr::from_ref(&memory).cast())
+                }
+                Argument::Null => (size_of::<usize>(), ptr::null()),
+                Argument::Sampler(wanted) => {
+                    sampler = self.sampler(*wanted)?;
+                    (size_of_val(&sampler), ptr::from_ref(&sampler).cast())
                 }
                 Argument::Local(bytes) => (host_size(bytes.0)?, ptr::null()),
                 Argument::Value(bytes) => (bytes.len(), bytes.as_ptr().cast()),
@@ -136,19 +150,19 @@ impl OpenDevice {
             // SAFETY: `value` is null or points to `size` bytes, which the call copies.
             unsafe { set_kernel_arg(kernel, index, size, value) }.map_err(refused("clSetKernelArg"))?;
         }
-        let sizes = |sizes: &[u64]| sizes.iter().map(|&size| host_size(size)).collect::<Result<Vec<_>, _>>();
-        let (global, local) = (sizes(global)?, local.map(sizes).transpose()?);
-        if local.as_ref().is_some_and(|local| local.len() != global.len()) {
-            return Err(DriverError::Worker("the global and local sizes differ in their dimensions".into()));
+        if offset.into_iter().chain(local).any(|sizes| sizes.len() != global.len()) {
+            return Err(DriverError::Worker("the sizes of a launch differ in their dimensions".into()));
         }
-        let local = local.as_ref().map_or(ptr::null(), |local| local.as_ptr());
-        // SAFETY: both arrays hold one size for each dimension. What the kernel itself does cannot
+        let (global, offset, local) =
+            (host_sizes(global)?, offset.map(host_sizes).transpose()?, local.map(host_sizes).transpose()?);
+        let [offset, local] = [&offset, &local].map(|sizes| sizes.as_ref().map_or(ptr::null(), Vec::as_ptr));
+        // SAFETY: the arrays hold one size for each dimension. What the kernel itself does cannot
         // be vouched for, which is why this runs in a process of its own.
         let event = unsafe {
             self.queue.enqueue_nd_range_kernel(
                 kernel,
                 global.len() as u32,
-                ptr::null(),
+                offset,
                 global.as_ptr(),
                 local,
                 &[],

@@ -64,6 +64,7 @@ fn fill_by_kernel(connection: &mut Connection, buffer: MemoryId, table: Table) -
         kernel: Program::fill().compile(connection)?.kernel.id,
         arguments: [Argument::Memory(buffer)].into_iter().chain(values).collect(),
         global: vec![(last_word / LINE_WORDS + 1).next_multiple_of(group_size)],
+        offset: None,
         local: Some(vec![group_size]),
     };
     connection.ask(|worker| worker.run_steps(vec![launch])).map(drop)

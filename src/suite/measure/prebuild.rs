@@ -5,20 +5,14 @@
 
 use super::launcher::Launcher;
 use super::trial::{CheckedTrial, Conditions};
-use crate::base::units::Bytes;
 use crate::driver::DriverError;
 use crate::engine::Connection;
-use crate::suite::plan::memory::free_host_bytes;
+use crate::engine::host::build_helpers;
 use crate::suite::workload::Workload;
 use itertools::Itertools;
 use std::sync::Mutex;
 use std::thread;
 
-/// Beside the measuring worker. More only queue for their contexts.
-const MOST_HELPERS: usize = 7;
-/// A helper takes a context on the device, and about 260 MiB of host memory on NVIDIA's driver. Beyond the first two,
-/// each needs this much to be free.
-const FREE_FOR_A_HELPER: Bytes = Bytes::gib(4);
 /// A helper's start costs about as much as this many builds.
 const PROGRAMS_FOR_A_HELPER: usize = 6;
 
@@ -34,9 +28,7 @@ pub fn warm_cache(Launcher { connection, conditions, .. }: &mut Launcher, worklo
         (passes, workload.case.group.filter(|_| is_cpu))
     };
     let workloads = workloads.into_iter().unique_by(compiled_as).collect_vec();
-    let spare_cores = thread::available_parallelism().map_or(0, |cores| cores.get() - 1);
-    let affordable = ((free_host_bytes().0 / FREE_FOR_A_HELPER.0) as usize).clamp(2, MOST_HELPERS);
-    let helpers = affordable.min(spare_cores).min(workloads.len() / PROGRAMS_FOR_A_HELPER);
+    let helpers = build_helpers().min(workloads.len() / PROGRAMS_FOR_A_HELPER);
     if helpers == 0 {
         return;
     }

@@ -175,12 +175,13 @@ fn square(
             Argument::uint(side as u32),
         ],
         global: vec![side.next_multiple_of(columns.into()), side.next_multiple_of(rows.into()), times],
+        offset: None,
         local: Some(vec![columns.into(), rows.into(), 1]),
     };
     let Some(image) = image.filter(|_| case.operation == Operation::DeviceCopy) else {
         return Trial { before: vec![launch(1, 1), poison], timed: vec![launch(side, times)], after };
     };
-    let fill_from = |from| Step::CopyToImage { from, to: image, side };
+    let fill_from = |from| Step::CopyToImage { from, to: image, size: [side, side, 1] };
     after.insert(0, launch(side, 1));
     Trial { before: vec![poison, fill_from(to)], timed: vec![fill_from(from); times as usize], after }
 }
@@ -204,6 +205,7 @@ pub fn step(kernel: Kernel, arguments: Vec<Argument>, groups: u64, group_size: u
         kernel: kernel.id,
         arguments,
         global: vec![groups * group_size],
+        offset: None,
         local: Some(vec![group_size]),
     }
 }

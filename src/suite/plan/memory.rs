@@ -1,13 +1,11 @@
 //! How much memory a run may take.
 
 use crate::base::units::Bytes;
+use crate::engine::host::free_host_bytes;
 use crate::model::device::Device;
-use sysinfo::{MemoryRefreshKind, RefreshKind, System};
 
 /// With the driver and its compiler, a quick run then stays under 1 GiB of host RAM.
 const QUICK_ON_HOST: Bytes = Bytes::mib(544);
-/// Where the system does not say.
-const ASSUMED_FREE: Bytes = Bytes::gib(2);
 /// No experiment gains from more.
 const AMPLE: Bytes = Bytes::gib(32);
 
@@ -29,17 +27,6 @@ pub fn suited(device: &Device, quick: bool, free_host: Bytes) -> Bytes {
         most = most.min(Bytes(free_host.0 / 4)).min(if quick { if_quick } else { AMPLE });
     }
     Bytes::mib((most.0 >> 20).max(1))
-}
-
-/// What the host has free, within a container's limit if there is one.
-pub fn free_host_bytes() -> Bytes {
-    let ram = RefreshKind::nothing().with_memory(MemoryRefreshKind::nothing().with_ram());
-    let Some(system) = System::new_with_specifics(ram).ok().filter(|system| system.available_memory() > 0)
-    else {
-        return ASSUMED_FREE;
-    };
-    let in_container = system.cgroup_limits().map(|limits| limits.total_memory.saturating_sub(limits.rss));
-    Bytes(system.available_memory().min(in_container.unwrap_or(u64::MAX)))
 }
 
 #[cfg(test)]

@@ -1,191 +1,129 @@
 use super::*;
-use crate::driver::{AddressSpace, Parameter, Qualifiers};
-use proptest::prelude::*;
-use proptest::sample::select;
+use crate::tune::source::{Compiler, KernelFile};
 
-const PLAIN: Qualifiers =
-    Qualifiers { space: AddressSpace::Global, is_const: false, is_restrict: false, is_volatile: false };
-const CONST: Qualifiers = Qualifiers { is_const: true, ..PLAIN };
-const RESTRICT: Qualifiers = Qualifiers { is_restrict: true, ..CONST };
-const CONSTANT: Qualifiers = Qualifiers { space: AddressSpace::Constant, ..CONST };
+pub fn source(code: &str) -> Source {
+    let file = KernelFile::new("k.cl".as_ref(), code.into());
+    let compiler = Compiler::new("k.cl".as_ref(), &file, &["GIVEN 2".into()], &[], "-D OPTION=3").unwrap();
+    Source::new(file, compiler)
+}
 
-/// The sources that are proposed for the kernel `k`, whose first parameter is `a`.
-fn proposed(source: &str, from: Qualifiers, to: Qualifiers) -> Result<Vec<String>, String> {
-    let parameters = ["a", "out"].map(|name| Parameter {
-        name: name.into(),
-        type_name: "float*".into(),
-        qualifiers: from,
-    });
-    let proposals = Editor::new("#define OUTSIDE __global\n", source, "k", &parameters).proposals(0, to)?;
-    Ok(proposals.iter().map(|edits| apply(source, edits)).collect())
+fn expanded(code: &str) -> String {
+    lexer::join(&Preprocessed::of(&source(code)).unwrap().tokens)
 }
 
 #[test]
-fn a_declaration_keeps_its_style() {
-    let head = "#define G __global\n#define IN(T) G const T *\n#define R restrict\n#define REAL float\n\
-                typedef __global const float *in_t;\n";
-    for (before, from, to, after) in [
-        ("global float* a", PLAIN, RESTRICT, "global const float* restrict a"),
-        ("__global float *a", PLAIN, RESTRICT, "__global const float *restrict a"),
-        ("const global float *a", CONST, CONSTANT, "constant float *a"),
-        ("__global float const *const a", CONST, PLAIN, "__global float *const a"),
-        ("__constant float *a", CONSTANT, CONST, "__global const float *a"),
-        ("__global const float a[]", CONST, RESTRICT, "__global const float a[restrict]"),
-        ("__global const float a[2 * N]", CONST, RESTRICT, "__global const float a[restrict 2 * N]"),
-        ("G REAL *a", PLAIN, CONST, "const G REAL *a"),
-        ("G REAL *a", PLAIN, CONSTANT, "__constant REAL *a"),
-        ("OUTSIDE float *a", PLAIN, CONSTANT, "__constant float *a"),
-        ("G const REAL *R a", RESTRICT, CONST, "G const REAL *a"),
-        ("IN(REAL) a", CONST, CONSTANT, "__constant REAL * a"),
-        ("in_t a", CONST, PLAIN, "__global float * a"),
+fn macros_expand_as_in_c() {
+    for (code, expected) in [
+        ("#define A(x) x+x\nA(A(GIVEN))", "2+2+2+2"),
+        (
+            "#define JOIN(a, b) a##b\n#define V(t, n) JOIN(t, n)\nV(float, OPTION) JOIN(, x) JOIN(y,)",
+            "float3 x y",
+        ),
+        ("#define f(x) f(x), #x\nf(1 + 2)", "f(1 + 2),\"1 + 2\""),
+        ("#define CALL(f, ...) f(__VA_ARGS__)\n#define ALIAS CALL\nALIAS(g, (1, 2), 3)", "g((1, 2), 3)"),
+        ("#define A -\\\r\n 1 // b \\\r\n c\r-A /* \n */ A", "- - 1 - 1"),
+        (
+            "#if GIVEN > 2\na\n#elif defined(OPTION) && !UNKNOWN\n#ifdef X\nb\n#else\nc\n#endif\n#else\ndon't\n#endif",
+            "c",
+        ),
+        ("#define F(x) x\n#undef F\nF(1)", "F(1)"),
     ] {
-        let source = |parameter| format!("{head}kernel void k({parameter}, global float *out) {{}}");
-        assert_eq!(proposed(&source(before), from, to), Ok(vec![source(after)]), "{before}");
+        assert_eq!(expanded(code), expected, "{code}");
     }
 }
 
 #[test]
-fn prototypes_change_too_but_calls_and_other_kernels_do_not() {
-    let source = |qualifier| {
-        format!(
-            "kernel void k(global {qualifier}float *, global float *);\n\
-             kernel void other(global float *a, global float *out) {{ if (a) k(a, out); else k(out, a); }}\n\
-             kernel void __attribute__((x(1))) k(global {qualifier}float *a, global float *out) {{}}"
+fn what_only_the_compiler_knows_is_asked_for() {
+    let mut source =
+        source("#if defined cl_khr_fp64 && __OPENCL_VERSION__ >= 120 || __has_builtin(x)\nyes\n#endif");
+    let open = Preprocessed::of(&source).unwrap().open_questions;
+    assert_eq!(Vec::from_iter(&open), ["__OPENCL_VERSION__", "__has_builtin(x)", "defined cl_khr_fp64"]);
+    source.predefined = open.into_iter().zip([300, 0, 1]).collect();
+    assert_eq!(Preprocessed::of(&source).unwrap().tokens.len(), 1);
+}
+
+#[test]
+fn a_source_that_cannot_be_followed_says_why() {
+    let endless = format!("#define A(x) x x x x x x x x\n{}1{}", "A(".repeat(12), ")".repeat(12));
+    for (code, cause) in [
+        (endless.as_str(), "expands to too much"),
+        ("#include \"nowhere.h\"", "nowhere.h was not found"),
+        ("kernel void k() {\n int x = ^{ 1 }; }", "k.cl:2"),
+    ] {
+        assert!(Syntax::of(&source(code), "k").err().unwrap().contains(cause), "{cause}");
+    }
+    assert!(Syntax::of(&source("void other() { int x = ^{ 1 }; }\nkernel void k() {}"), "k").is_ok());
+}
+
+#[test]
+fn a_pointer_is_followed_to_every_read_and_write() {
+    const HELPERS: &str = "typedef struct { float w[2]; int n; } S; typedef float real;
+        float get(global float *p) { return *p; } void put(global float *p) { p[1]++; } void pass(global float *p) { put(p + 1); }
+        global float *same(global float *p) { return p; }";
+    for (statements, is_read, may_be_written) in [
+        ("*out = (real)(t[0]) * (float2)(get(t), (t + 1)[2]).x;", true, false),
+        ("global float *p, *q = t; p = &q[3]; *out = *p++ + vload4(0, q).x + (p - q);", true, false),
+        ("*out = t ? sizeof(*t) : t == out;", false, false),
+        ("{ float t[1]; t[0] = 1; } *out = 1;", false, false),
+        ("*out = ((global S *)t)->w[1] + ((global S *)t)[2].n;", true, false),
+        ("t[0] = 1;", false, true),
+        ("(*t) += 1;", true, true),
+        ("pass(t);", true, true),
+        ("((global float4 *)t)[1].x = 1;", false, true),
+        ("put(((global S *)t)->w);", true, true),
+        ("global float *p = *out ? t : out; *p = 1;", false, true),
+        ("vstore2(0, 0, t);", false, true),
+        ("atomic_xchg(&t[1], 1);", true, true),
+        ("sincos(1.0f, t);", true, true),
+        ("*same(t) = 1;", true, true),
+        ("global float *both[2] = {t, out};", true, true),
+        ("*(global float *)((size_t)t + 4) = 1;", true, true),
+    ] {
+        let syntax = Syntax::of(
+            &source(&format!(
+                "{HELPERS} kernel void k(global float *t, global float *out) {{ {statements} }}"
+            )),
+            "k",
+        )
+        .unwrap();
+        let flow = Flow::of(syntax.table("t").unwrap());
+        assert_eq!((flow.may_be_read(), flow.may_be_written()), (is_read, may_be_written), "{statements}");
+    }
+}
+
+#[test]
+fn an_edit_changes_only_the_use_of_a_macro_that_it_means() {
+    let macros =
+        "#define TWICE(x) (x + x)\n#define T int\n#define INNER old\n#define OUTER(x) (T)x * INNER\n";
+    let edited = |body: &str, is_chosen: fn(usize) -> bool| {
+        let syntax = Syntax::of(&source(&format!("{macros}kernel void k() {{ {body} }}")), "k").unwrap();
+        let mut edits = Edits::new(&syntax);
+        let olds = syntax.kernel().tokens().filter(|&token| syntax.word(token) == "old").enumerate();
+        olds.filter(|&(nth, _)| is_chosen(nth)).for_each(|(_, token)| edits.replace(token..token + 1, "new"));
+        edits.apply().unwrap().files[0].text.strip_prefix(macros).unwrap()[18..]
+            .trim_end_matches(" }")
+            .to_owned()
+    };
+    assert_eq!(edited("TWICE(/* a */ old);", |_| true), "TWICE(/* a */ new);");
+    assert_eq!(edited("TWICE(old);", |nth| nth == 1), "(old + new);");
+    assert_eq!(edited("OUTER(1); OUTER(2);", |nth| nth == 0), "(T)1 * new; OUTER(2);");
+}
+
+#[test]
+fn members_are_found_through_unions_and_nested_structs() {
+    let code = "struct in { int a; }; typedef union { struct { float re, im[2]; }; int all; } U;
+        typedef struct { struct in first; struct { uchar4 c; } second; } S; typedef S T; kernel void k() {}";
+    let syntax = Syntax::of(&source(code), "k").unwrap();
+    let members = |name| {
+        Vec::from_iter(
+            syntax
+                .members(name)
+                .unwrap()
+                .iter()
+                .map(|member| format!("{} {}", member.type_name, member.name)),
         )
     };
-    assert_eq!(proposed(&source(""), PLAIN, CONST), Ok(vec![source("const ")]));
-}
-
-#[test]
-fn each_branch_of_a_conditional_is_a_proposal_of_its_own() {
-    let source = |first, second| {
-        format!(
-            "kernel void k(\n#if A\n{first} double *a,\n#else\n{second} float *a,\n#endif\n\
-             global float *out) {{}}"
-        )
-    };
-    let expected = vec![source("constant", "global"), source("global", "constant")];
-    assert_eq!(proposed(&source("global", "global"), PLAIN, CONSTANT), Ok(expected));
-}
-
-#[test]
-fn a_kernel_that_a_macro_names_is_known_by_its_parameters() {
-    let source = |space| format!("KERNEL(k)({space} float *a, global float *out) {{}}");
-    assert_eq!(proposed(&source("global"), PLAIN, CONSTANT), Ok(vec![source("constant")]));
-}
-
-#[test]
-fn what_cannot_be_rewritten_is_refused_with_the_cause() {
-    for (source, cause) in [
-        ("#define MAKE(n) kernel void n(global float *a, global float *out) {}\nMAKE(k)", "inside a macro"),
-        ("#define ALL global float *a, global float *out\nkernel void k(ALL) {}", "inside a macro"),
-        ("kernel void k(FROM_HEADER float *a, global float *out) {}", "its address space"),
-        ("#define LOOP LOOP LOOP\nkernel void k(LOOP float *a, global float *out) {}", "its address space"),
-        ("kernel void k(global float (*a)[4], global float *out) {}", "a simple pointer"),
-    ] {
-        let refusal = proposed(source, PLAIN, CONSTANT).unwrap_err();
-        assert!(refusal.contains(cause), "{source}: {refusal}");
-    }
-}
-
-#[test]
-fn structs_are_found_by_tag_and_by_typedef() {
-    let source = "typedef struct __attribute__((packed)) { float x, y[2]; unsigned int id; } Body;\n\
-                  struct cell { Body body; }; typedef struct cell Cell; typedef struct { int bits : 3; } Odd;";
-    let listed = |name| {
-        let members = members(source, name)?.into_iter();
-        Some(members.map(|member| format!("{} {};", member.type_name, member.name)).collect::<String>())
-    };
-    assert_eq!(listed("Body").unwrap(), "float x;float y;unsigned int id;");
-    assert_eq!(listed("struct cell").unwrap(), "Body body;");
-    assert_eq!(listed("Cell").unwrap(), "Body body;");
-    assert_eq!([listed("Odd"), listed("real")], [None, None]);
-}
-
-#[test]
-fn only_arrays_at_program_scope_are_constant_arrays() {
-    let source = "constant float pi = 3; __constant int a[2] = {1, 2}, b[][1] = {{1}};\n\
-                  kernel void k(constant float c[]) { float d[2]; }";
-    assert_eq!(constant_arrays(source), ["a", "b"]);
-}
-
-/// What may stand between two tokens. The comments are made to look like code.
-const GAPS: [&str; 7] =
-    [" ", "\t", "\n    ", "\r\n", " \\\n", " /* const, *restrict a) */ ", " // k(__global const *a,\r\n"];
-
-fn any_qualifiers() -> impl Strategy<Value = Qualifiers> {
-    select(vec![PLAIN, CONST, RESTRICT, CONSTANT, Qualifiers { is_restrict: true, ..CONSTANT }])
-}
-
-/// A declaration of `a`, in any of the ways that it can be spelled.
-fn declared(qualifiers: Qualifiers, random: &mut fastrand::Rng) -> String {
-    let mut pick = |choices: &[&'static str]| choices[random.usize(..choices.len())];
-    let is_global = qualifiers.space == AddressSpace::Global;
-    let mut words = vec![
-        pick(if is_global { &["global", "__global"] } else { &["constant", "__constant"] }),
-        pick(&["float", "real", "struct constant_set"]),
-        pick(&["", "__attribute__((aligned(2 * 8)))"]),
-        if is_global && qualifiers.is_const { "const" } else { "" },
-    ];
-    let restrict = if qualifiers.is_restrict { pick(&["restrict", "__restrict__"]) } else { "" };
-    let declarator = match pick(&["pointer", "array"]) {
-        "pointer" => ["*", pick(&["", "const"]), restrict, "a", pick(&["", "__attribute__((unused))"])],
-        _ => ["a", "[", restrict, pick(&["", "4 * 4"]), "]"],
-    };
-    random.shuffle(&mut words);
-    words.extend(declarator);
-    words.retain(|word| !word.is_empty());
-    words.iter().map(|word| format!("{word}{}", GAPS[random.usize(..GAPS.len())])).collect()
-}
-
-/// Reads a declaration without the tokenizer: its qualifiers, and all its other words.
-fn read_back(declaration: &str) -> (Qualifiers, Vec<String>) {
-    let bare = GAPS.iter().rev().fold(declaration.replace("2 * 8", ""), |text, gap| {
-        text.replace(if gap.trim().is_empty() { gap } else { gap.trim_start() }, " ")
-    });
-    let (specifiers, declarator) = bare.split_once(['*', '[']).unwrap();
-    let has = |text: &str, word: &str| text.split_whitespace().any(|other| other.trim_matches('_') == word);
-    assert!(has(specifiers, "constant") != has(specifiers, "global"), "{declaration}");
-    let base = if has(specifiers, "constant") { CONSTANT } else { PLAIN };
-    let is_const = base.is_const || has(specifiers, "const");
-    let specifiers =
-        specifiers.split_whitespace().filter(|word| !has("global constant const", word.trim_matches('_')));
-    let others = specifiers.chain(declarator.split_whitespace().filter(|word| !has(word, "restrict")));
-    (
-        Qualifiers { is_const, is_restrict: has(declarator, "restrict"), ..base },
-        others.map(String::from).collect(),
-    )
-}
-
-proptest! {
-    #![proptest_config(crate::testing::seeded())]
-
-    #[test]
-    fn a_rewrite_changes_the_qualifiers_and_nothing_else(from in any_qualifiers(), to in any_qualifiers(), seed: u64) {
-        let declaration = declared(from, &mut fastrand::Rng::with_seed(seed));
-        let head = format!("\u{feff}/* k({{ */ #define S \"k(\"\r\nkernel void k2({declaration}) {{}}\n__kernel void k(");
-        let tail = ", global const float *restrict out) { out[0] = '('; }";
-        let rewritten = proposed(&format!("{head}{declaration}{tail}"), from, to).unwrap();
-        prop_assert_eq!(rewritten.len(), 1);
-        let changed = rewritten[0].strip_prefix(&head).unwrap().strip_suffix(tail).unwrap();
-        prop_assert_eq!(read_back(changed), (to, read_back(&declaration).1));
-        for kept in ["\n", "\r", GAPS[5].trim(), GAPS[6].trim()] {
-            prop_assert_eq!(changed.matches(kept).count(), declaration.matches(kept).count());
-        }
-    }
-
-    #[test]
-    fn any_text_is_changed_or_refused(
-        pieces in prop::collection::vec(select(vec![
-            "void k(", "global float *a", "(", ")", "{", "}", "[", "]", ",", ";", "*", "a ", "const ", "M", "M(",
-            "\n#define M", "\n", "\\", "\"", "'", "/*", "*/", "//", "é", "typedef ", "struct ", "__attribute__",
-        ]), 0..24),
-    ) {
-        let source = format!("void k({}) {{}}", pieces.concat());
-        match proposed(&source, PLAIN, CONSTANT) {
-            Ok(texts) => prop_assert!(texts.iter().all(|text| text.contains("constant float"))),
-            Err(refusal) => prop_assert!(refusal.contains("write the")),
-        }
-        prop_assert!(members(&source, "a").into_iter().flatten().all(|member| source.contains(&member.name)));
-    }
+    assert_eq!(members("U"), ["float re", "float im"]);
+    assert_eq!(members("S"), ["struct in first", "uchar4 second.c"]);
+    assert_eq!((members("struct in"), syntax.alias("T")), (vec!["int a".into()], Some("S".into())));
 }

@@ -5,7 +5,7 @@ use crate::diagnose::check::checker::{Checker, as_bytes, random_word};
 use crate::diagnose::check::specification::DEVICE_QUERIES;
 use crate::diagnose::check::{Check, Failure, judge};
 use crate::driver::{Access, Argument};
-use crate::suite::plan::memory::free_host_bytes;
+use crate::engine::host::free_host_bytes;
 
 pub const CHECK: Check = Check {
     name: "constant-limit",

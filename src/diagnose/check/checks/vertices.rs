@@ -90,6 +90,7 @@ fn bounding_box(checker: &mut Checker) -> Result<String, Failure> {
                 kernel: kernel.id,
                 arguments: vec![points, boxes, Argument::uint(count as u32), corners.clone(), corners],
                 global: vec![(groups * lanes) as u64],
+                offset: None,
                 local: Some(vec![lanes as u64]),
             }
         };

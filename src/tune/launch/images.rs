@@ -1,0 +1,115 @@
+//! Reads `image:WxH[xD]:ORDER:TYPE[:CONTENT]` and `sampler:MODE...`.
+
+use super::spec::{self, Spec};
+use crate::base::units::Bytes;
+use crate::base::{names, text};
+use crate::driver::image_codes::*;
+use crate::driver::{Access, ImageKind, ImageLayout, Sampler};
+use crate::model::data_type::DataType;
+use itertools::Itertools;
+
+/// Each with its number of channels.
+const ORDERS: [(&str, (u32, usize)); 9] = [
+    ("r", (CL_R, 1)),
+    ("a", (CL_A, 1)),
+    ("rg", (CL_RG, 2)),
+    ("ra", (CL_RA, 2)),
+    ("rgba", (CL_RGBA, 4)),
+    ("bgra", (CL_BGRA, 4)),
+    ("argb", (CL_ARGB, 4)),
+    ("intensity", (CL_INTENSITY, 1)),
+    ("luminance", (CL_LUMINANCE, 1)),
+];
+
+/// OpenCL's name, a short one, and the type that a channel is stored as.
+const TYPES: [(&str, &str, u32, &str); 12] = [
+    ("float", "float32", CL_FLOAT, "float"),
+    ("half_float", "half", CL_HALF_FLOAT, "half"),
+    ("unorm_int8", "unorm8", CL_UNORM_INT8, "uchar"),
+    ("unorm_int16", "unorm16", CL_UNORM_INT16, "ushort"),
+    ("snorm_int8", "snorm8", CL_SNORM_INT8, "char"),
+    ("snorm_int16", "snorm16", CL_SNORM_INT16, "short"),
+    ("unsigned_int8", "uchar", CL_UNSIGNED_INT8, "uchar"),
+    ("unsigned_int16", "ushort", CL_UNSIGNED_INT16, "ushort"),
+    ("unsigned_int32", "uint", CL_UNSIGNED_INT32, "uint"),
+    ("signed_int8", "char", CL_SIGNED_INT8, "char"),
+    ("signed_int16", "short", CL_SIGNED_INT16, "short"),
+    ("signed_int32", "int", CL_SIGNED_INT32, "int"),
+];
+
+impl ImageKind {
+    pub fn dimensions(self) -> usize {
+        match self {
+            Self::Row | Self::OverBuffer => 1,
+            Self::Rows | Self::Plane => 2,
+            Self::Planes | Self::Volume => 3,
+        }
+    }
+}
+
+/// A name as typed, without the start that OpenCL's constants have.
+fn short(typed: &str) -> String {
+    let starts = ["clk-", "cl-", "address-", "filter-"];
+    starts.into_iter().fold(names::normal(typed), |name, start| name.trim_start_matches(start).into())
+}
+
+/// The image, the type of its texels, and what they hold.
+pub fn image(typed: &str, kind: ImageKind, access: Access) -> Result<(ImageLayout, DataType, Spec), String> {
+    let mut parts = typed.splitn(4, ':');
+    let (size, order, channel) =
+        parts.next_tuple().ok_or("give its size, channel order and type, as in image:640x480:rgba:float")?;
+    let mut size = super::Extent::parse("the size", size, &Default::default())?.0;
+    if size.len() != kind.dimensions() {
+        return Err(format!("this type of image has {}", text::count(kind.dimensions(), "dimension")));
+    }
+    size.resize(3, 1);
+    let (channel_order, channels) = names::find("channel order", &short(order), ORDERS)?;
+    let types = TYPES
+        .into_iter()
+        .flat_map(|(name, brief, code, stored)| [(name, (code, stored)), (brief, (code, stored))]);
+    let (channel_type, stored) = names::find("channel type", &short(channel), types)?;
+    let texel = DataType::vector(DataType::built_in(stored)?.fields[0].scalar, channels);
+    let bytes = Bytes(size.iter().product::<u64>() * texel.bytes as u64);
+    let content = match parts.next().map(str::trim) {
+        None if access == Access::WriteOnly => Spec::Out(bytes),
+        None | Some("random") => Spec::Random(bytes, None),
+        Some("out") => Spec::Out(bytes),
+        Some("zero") => Spec::Zero(bytes),
+        Some(file) if file.starts_with('@') => file.parse()?,
+        Some(range) => Spec::Random(bytes, Some(spec::bounds(range.trim_start_matches("random:"))?)),
+    };
+    Ok((
+        ImageLayout { kind, size: [size[0], size[1], size[2]], channel_order, channel_type, access },
+        texel,
+        content,
+    ))
+}
+
+/// Modes in any order. Those not given are clamp-to-edge, nearest and unnormalized.
+pub fn sampler(typed: &str) -> Result<Sampler, String> {
+    type Setter = fn(&mut Sampler);
+    let modes: [(&str, Setter); 11] = [
+        ("none", |sampler| sampler.addressing = CL_ADDRESS_NONE),
+        ("clamp-to-edge", |sampler| sampler.addressing = CL_ADDRESS_CLAMP_TO_EDGE),
+        ("clamp", |sampler| sampler.addressing = CL_ADDRESS_CLAMP),
+        ("repeat", |sampler| sampler.addressing = CL_ADDRESS_REPEAT),
+        ("mirrored-repeat", |sampler| sampler.addressing = CL_ADDRESS_MIRRORED_REPEAT),
+        ("nearest", |sampler| sampler.filter = CL_FILTER_NEAREST),
+        ("linear", |sampler| sampler.filter = CL_FILTER_LINEAR),
+        ("normalized", |sampler| sampler.is_normalized = true),
+        ("unnormalized", |sampler| sampler.is_normalized = false),
+        ("normalized-coords-true", |sampler| sampler.is_normalized = true),
+        ("normalized-coords-false", |sampler| sampler.is_normalized = false),
+    ];
+    let mut sampler =
+        Sampler { is_normalized: false, addressing: CL_ADDRESS_CLAMP_TO_EDGE, filter: CL_FILTER_NEAREST };
+    for mode in typed.split([':', '|', ',']).filter(|mode| !mode.trim().is_empty()) {
+        names::find("sampler mode", &short(mode), modes)?(&mut sampler);
+    }
+    match sampler.addressing {
+        CL_ADDRESS_REPEAT | CL_ADDRESS_MIRRORED_REPEAT if !sampler.is_normalized => {
+            Err("repeating needs normalized too".into())
+        }
+        _ => Ok(sampler),
+    }
+}

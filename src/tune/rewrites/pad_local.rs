@@ -1,0 +1,113 @@
+//! Pads a `__local` tile, so that a column of it lies in different banks.
+
+use super::{Offers, Rewrite, Role};
+use crate::tune::launch::{Launch, Original};
+use crate::tune::syntax::{Edits, Node, Syntax, Variable};
+
+pub const REWRITE: Rewrite = Rewrite {
+    name: "pad-local",
+    is_drop_in: true,
+    role: Role::Plain,
+    why: "With rows a power of two long, a column of the tile lies in one bank, and its reads take turns.",
+    offer,
+};
+
+/// The number of banks of current GPUs.
+const BANKS: u32 = 32;
+
+fn offer(original: &Original, offers: &mut Offers) -> Result<(), String> {
+    for (name, _) in original.launch.local_arguments() {
+        let reason = "it is an argument, whose size the host sets. Declare it in the kernel as an array to have padding tried";
+        offers.cannot(format!("the layout of `{name}`"), reason);
+    }
+    for tile in original.syntax()?.local_variables().into_iter().filter(|tile| !tile.dimensions().is_empty())
+    {
+        let (name, what) = (tile.name().to_owned(), format!("the layout of `{}`", tile.name()));
+        let has_stride = |index: &Node| {
+            index.ingredients().iter().any(|part| {
+                part.operands("*").or(part.operands("<<")).is_some() || part.callee() == Some("mad24")
+            })
+        };
+        let words = match (last_indices(tile), tile.dimensions().len()) {
+            (Err(reason), _) => {
+                offers.cannot(what, reason);
+                continue;
+            }
+            (Ok(indices), 1) if !indices.iter().any(has_stride) => continue,
+            (Ok(_), 1) => format!("pad {name} by one element after every {BANKS}"),
+            (Ok(_), _) => format!("pad each row of {name} by one element"),
+        };
+        let step = offers.add(words, move |launch| apply(launch, &name)).slot(what).on([tile.name()]);
+        if tile.dimensions().len() > 1 {
+            step.promise(format!("No index runs past the end of a row of `{}` into the next.", tile.name()));
+        }
+    }
+    Ok(())
+}
+
+/// The last subscript of each use. It fails if the tile is used in any other way than by element.
+fn last_indices(tile: Variable) -> Result<Vec<Node>, String> {
+    let last_index = |name: Node<'_>| {
+        let element = name.ancestors().take_while(|outer| {
+            outer.kind() == "subscript_expression" && outer.tokens().start == name.tokens().start
+        });
+        let element = { element }.nth(tile.dimensions().len() - 1)?;
+        let user = element.ancestors().find(|outer| outer.kind() != "parenthesized_expression")?;
+        let is_atomic =
+            user.ancestors().nth(1).and_then(Node::callee).is_some_and(|name| name.starts_with("atom"));
+        (user.kind() != "pointer_expression" || is_atomic).then_some(element.tokens())
+    };
+    let index = |name: Node<'_>| {
+        last_index(name).ok_or_else(|| format!("it is reached through a pointer, at {}", name.line()))
+    };
+    let mut found = Vec::new();
+    for name in tile.uses() {
+        let element = index(name)?;
+        found.extend(
+            name.ancestors().find(|outer| outer.tokens() == element).and_then(|outer| outer.field("index")),
+        );
+    }
+    Ok(found)
+}
+
+fn apply(launch: Launch, name: &str) -> Result<Launch, String> {
+    let syntax: Syntax = launch.syntax()?;
+    let tile = syntax
+        .local_variables()
+        .into_iter()
+        .find(|tile| tile.name() == name)
+        .ok_or("the tile is not in this build")?;
+    let (size, mut edits) = (
+        tile.dimensions().last().and_then(|row| row.field("size")).ok_or("it has no size")?,
+        Edits::new(&syntax),
+    );
+    let indices = last_indices(tile)?;
+    if tile.dimensions().len() > 1 {
+        let binds_loosely =
+            size.kind() == "conditional_expression" || !matches!(size.operator(), "" | "+" | "-" | "*" | "/");
+        edits.insert_after(size.tokens().end - 1, if binds_loosely { ") + 1" } else { " + 1" });
+        if binds_loosely {
+            edits.insert_before(size.tokens().start, "(");
+        }
+    } else {
+        let has_effect = |part: &Node| {
+            matches!(part.kind(), "assignment_expression" | "update_expression")
+                || part
+                    .callee()
+                    .is_some_and(|name| name.starts_with("atom") || !syntax.definitions(name).is_empty())
+        };
+        if let Some(effect) = indices.iter().flat_map(|index| index.descendants()).find(has_effect) {
+            return Err(format!("an index at {} may have a side effect", effect.line()));
+        }
+        let padded = syntax.fresh_name("PADDED");
+        edits.insert_directive(
+            tile.declaration.tokens_with_attributes().start,
+            &format!("#define {padded}(index) ((index) + (index) / {BANKS})"),
+        );
+        for index in indices.into_iter().chain([size]) {
+            edits.insert_before(index.tokens().start, format!("{padded}("));
+            edits.insert_after(index.tokens().end - 1, ")");
+        }
+    }
+    Ok(launch.with_source(edits.apply()?))
+}

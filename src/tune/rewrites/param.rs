@@ -1,0 +1,48 @@
+//! Gives the kernel's own macros the other values of `--param`.
+
+use super::{Offers, Rewrite, Role};
+use crate::base::text;
+use crate::tune::launch::{Launch, Original, Params};
+use crate::tune::syntax::Preprocessed;
+use itertools::Itertools;
+use std::rc::Rc;
+
+pub const REWRITE: Rewrite = Rewrite {
+    name: "param",
+    is_drop_in: false,
+    role: Role::Plain,
+    why: "These values of the kernel's own macros suit this device better.",
+    offer,
+};
+
+fn offer(original: &Original, offers: &mut Offers) -> Result<(), String> {
+    let params = Rc::new(original.params.clone());
+    for positions in params.combinations() {
+        let changed = params.values.iter().zip(&positions).filter(|(_, at)| **at > 0);
+        let settings =
+            changed.clone().map(|((name, values), &at)| format!("{name}={}", values[at])).collect_vec();
+        let (own, at) = (params.clone(), positions.clone());
+        let step =
+            offers.add(format!("set {}", text::list(&settings)), move |launch| apply(launch, &own, &at));
+        step.on(changed.map(|((name, _), _)| name)).label(settings.join(" ")).coordinates = positions.clone();
+    }
+    Ok(())
+}
+
+fn apply(mut launch: Launch, params: &Params, positions: &[usize]) -> Result<Launch, String> {
+    let (defines, first) = (params.at(positions), params.first());
+    for (name, &value) in defines.iter().filter(|&(name, value)| first[name] != *value) {
+        match launch.source.defines.get_mut(name) {
+            Some(in_options) => *in_options = value,
+            None => {
+                launch.source = Preprocessed::of(&launch.source)?
+                    .redefined(name, value)
+                    .ok_or(format!("{name} is not defined in this build"))??
+            }
+        }
+    }
+    let (global, local, offset) = params.sizes(&defines)?;
+    let inputs = launch.inputs.iter().map(|input| input.with_defines(&defines)).try_collect()?;
+    // Without --local, a size that the kernel requires is found when it is built.
+    Ok(Launch { global, local, offset, inputs, ..launch })
+}

@@ -1,0 +1,73 @@
+//! Builds the values of integer arguments into the kernel, behind a test that keeps other values right.
+
+use super::tools::body;
+use super::{Offers, Rewrite, Role};
+use crate::base::text;
+use crate::model::scalar::Kind;
+use crate::tune::launch::{Input, Launch, Original};
+use crate::tune::syntax::Node;
+use itertools::Itertools;
+
+pub const REWRITE: Rewrite = Rewrite {
+    name: "specialize",
+    is_drop_in: true,
+    role: Role::Enabler,
+    why: "With sizes known, the compiler unrolls loops, drops tests, and folds the arithmetic of addresses.",
+    offer,
+};
+
+fn offer(original: &Original, offers: &mut Offers) -> Result<(), String> {
+    let (inputs, syntax) = (&original.launch.inputs, original.syntax()?);
+    let parameters = syntax.kernel().parameters();
+    let all = (0..inputs.len())
+        .filter(|&index| inputs[index].integer().is_some() && !parameters[index].uses().is_empty())
+        .collect_vec();
+    if all.is_empty() {
+        return Ok(());
+    }
+    body::require_movable(syntax)?;
+    let loops = syntax.kernel_nodes().into_iter().filter(|node| node.is_loop());
+    let bounds = loops
+        .filter_map(|each| each.field("condition"))
+        .flat_map(Node::ingredients)
+        .filter_map(Node::variable)
+        .collect_vec();
+    let of_loops = all.iter().copied().filter(|&index| bounds.contains(&parameters[index])).collect_vec();
+    for chosen in [of_loops, all].into_iter().filter(|chosen| !chosen.is_empty()).dedup() {
+        let own = chosen.clone();
+        let step = offers
+            .add(format!("specialize on {}", values_in_words(&original.launch, &chosen)), move |launch| {
+                apply(launch, &own)
+            });
+        step.on(chosen.iter().map(|&index| inputs[index].name())).fixed_inputs = chosen.clone();
+        if syntax.calls(|name| name.ends_with("barrier")).is_some() {
+            step.promise("You test it on each driver that you use. It puts barriers inside an `if`, which is legal, but which PoCL 3.1 can miscompile.");
+        }
+    }
+    Ok(())
+}
+
+pub fn values_in_words(launch: &Launch, chosen: &[usize]) -> String {
+    let words = |input: &Input| format!("{} = {}", input.name(), input.integer().unwrap_or(0));
+    text::list(&chosen.iter().map(|&index| words(&launch.inputs[index])).collect_vec())
+}
+
+pub fn apply(mut launch: Launch, chosen: &[usize]) -> Result<Launch, String> {
+    launch.inputs.iter_mut().enumerate().for_each(|(index, input)| input.is_fixed = chosen.contains(&index));
+    let inputs = launch.inputs.clone();
+    let values = chosen.iter().map(|&index| (inputs[index].name(), literal(&inputs[index]))).collect_vec();
+    let tests = values.iter().map(|(name, value)| format!("{name} == {value}"));
+    let test = body::wrapped("    if (", tests, ")").replace(',', " &&");
+    body::wrap(launch, "body", None, |call| {
+        format!("{test}\n{}\n    else\n{}", call(8, &values), call(8, &[]))
+    })
+}
+
+fn literal(input: &Input) -> String {
+    let value = input.integer().unwrap_or(0);
+    match input.element.scalar() {
+        _ if value == i64::MIN.into() => "LONG_MIN".into(),
+        Some(scalar) if scalar.kind == Kind::Unsigned && value > i32::MAX.into() => format!("{value}u"),
+        _ => value.to_string(),
+    }
+}

@@ -1,0 +1,54 @@
+//! Passes a program-scope `__constant` array as an argument.
+
+use super::tools::{helpers, qualifiers};
+use super::{Offers, Rewrite, Role};
+use crate::driver::{AddressSpace, Parameter, Qualifiers};
+use crate::model::data_type::DataType;
+use crate::model::path::GLOBAL_RESTRICT;
+use crate::tune::launch::{Content, Data, Input, Launch, Original};
+use crate::tune::syntax::Edits;
+
+pub const REWRITE: Rewrite = Rewrite {
+    name: "table-argument",
+    is_drop_in: false,
+    role: Role::Plain,
+    why: "An array at program scope may go through a constant cache that serves one address at a time. An argument does not.",
+    offer,
+};
+
+const PASSED: Qualifiers =
+    Qualifiers { space: AddressSpace::Global, is_const: true, is_restrict: true, is_volatile: false };
+
+fn offer(original: &Original, offers: &mut Offers) -> Result<(), String> {
+    for table in &original.tables {
+        let (Some((element, data)), name) = (table.content.clone(), table.name.clone()) else { continue };
+        let step = offers
+            .add(format!("pass {name} as an argument"), move |launch| apply(launch, &name, &element, &data));
+        step.on_table(&table.name).label(GLOBAL_RESTRICT.name);
+    }
+    Ok(())
+}
+
+fn apply(launch: Launch, name: &str, element: &DataType, data: &Data) -> Result<Launch, String> {
+    let mut launch = qualifiers::prepare_array(launch, name)?;
+    let syntax = launch.syntax()?;
+    let (table, passed, mut edits) =
+        (syntax.table(name)?, syntax.fresh_name(&format!("{name}_buffer")), Edits::new(&syntax));
+    let declaration = match table.row_brackets().as_str() {
+        "" => PASSED.declare(&table.type_name(), &passed),
+        brackets => format!("__global const {} (*restrict {passed}){brackets}", table.type_name()),
+    };
+    qualifiers::replace_array(&mut edits, table, &passed, &declaration, PASSED)?;
+    helpers::add_kernel_parameter(&mut edits, &syntax, &declaration);
+
+    let parameter = Parameter {
+        name: passed,
+        type_name: format!("{}*", table.type_name()),
+        qualifiers: PASSED,
+        access: None,
+    };
+    let (content, summary) =
+        (Content::Memory { data: data.clone(), image: None }, format!("the {} of {name}", data.size()));
+    launch.inputs.push(Input { is_added: true, ..Input::new(parameter, element.clone(), content, summary) });
+    Ok(launch.with_source(edits.apply()?))
+}

@@ -1,0 +1,111 @@
+//! Moves a kernel's body into a helper, so that the kernel can call it several times or in several ways.
+
+use crate::base::text::LINE_COLUMNS;
+use crate::tune::launch::Launch;
+use crate::tune::syntax::{Edits, Flow, Syntax, Variable};
+use itertools::Itertools;
+
+/// Makes the statement that calls the helper, given its indent and the arguments that differ from the parameters' names.
+pub type Call<'a> = &'a dyn Fn(usize, &[(&str, String)]) -> String;
+
+/// `extra` is one more parameter for the helper, as its type and name. `body` gives the kernel's new statements.
+pub fn wrap(
+    launch: Launch,
+    suffix: &str,
+    extra: Option<(&str, &str)>,
+    body: impl Fn(Call) -> String,
+) -> Result<Launch, String> {
+    let launch = reach_local_scalars_by_pointer(launch)?;
+    let syntax = launch.syntax()?;
+    let (kernel, locals, mut edits) = (syntax.kernel(), syntax.local_variables(), Edits::new(&syntax));
+    let list = kernel.parameter_list().tokens();
+    let mut parameters = vec![syntax.written(list.start + 1..list.end - 1)];
+    let mut arguments =
+        kernel.parameters().iter().map(|each| (each.name(), each.name().to_owned())).collect_vec();
+    for local in &locals {
+        parameters.push(pointer_to(&syntax, *local));
+        arguments
+            .push((local.name(), format!("{}{}", if local.levels() == 0 { "&" } else { "" }, local.name())));
+    }
+    parameters.extend(extra.map(|(type_name, name)| format!("{type_name} {name}")));
+    arguments.extend(extra.map(|(_, name)| (name, name.into())));
+
+    let helper = syntax.fresh_name(&format!("{}_{suffix}", launch.kernel));
+    let call = |indent: usize, changed: &[(&str, String)]| {
+        let argument = |(name, usual): &(&str, String)| {
+            changed.iter().find(|(own, _)| own == name).map_or(usual, |(_, new)| new).clone()
+        };
+        wrapped(&format!("{:indent$}{helper}(", ""), arguments.iter().map(argument), ");")
+    };
+    let mut statements = String::new();
+    for declaration in locals.iter().map(|local| local.declaration).dedup() {
+        statements += &format!("    {}\n", syntax.written(declaration.tokens_with_attributes()));
+        edits.remove(declaration.tokens_with_attributes());
+    }
+    let header = kernel.tokens_with_attributes().start..kernel.body().tokens().start + 1;
+    let start = format!("static inline __attribute__((always_inline))\nvoid {helper}(");
+    edits.replace(header.clone(), format!("{start}{})\n{{", parameters.join(", ")));
+    edits.insert_after(
+        kernel.tokens().end - 1,
+        format!("\n\n{}\n{statements}{}\n}}", syntax.written(header), body(&call)),
+    );
+    Ok(launch.with_source(edits.apply()?))
+}
+
+/// Fails if the body holds something that only a kernel may, and that cannot be passed to a helper.
+pub fn require_movable(syntax: &Syntax) -> Result<(), String> {
+    let declarations =
+        syntax.kernel().body().descendants().into_iter().filter(|node| node.kind() == "declaration");
+    let constant = declarations
+        .flat_map(Variable::declared_by)
+        .find(|each| each.specifier("constant").is_some() && !each.has_star());
+    let measured =
+        syntax.local_variables().into_iter().find(|&local| local.levels() > 0 && Flow::of(local).is_measured);
+    constant.or(measured).map_or(Ok(()), |each| {
+        Err(format!("{} at {} has to stay in the kernel itself", each.name(), each.declaration.line()))
+    })
+}
+
+/// Only a kernel may declare `__local` variables, so the helper gets pointers to them.
+fn reach_local_scalars_by_pointer(launch: Launch) -> Result<Launch, String> {
+    let syntax = launch.syntax()?;
+    require_movable(&syntax)?;
+    let mut edits = Edits::new(&syntax);
+    for local in syntax.local_variables().into_iter().filter(|local| local.levels() == 0) {
+        local.uses().into_iter().for_each(|name| edits.replace(name.tokens(), format!("(*{})", name.word())));
+    }
+    Ok(launch.with_source(edits.apply()?))
+}
+
+fn pointer_to(syntax: &Syntax, local: Variable) -> String {
+    let (specifiers, name) = (syntax.written(local.specifiers()), local.name());
+    match local.row_brackets().as_str() {
+        "" => format!("{specifiers} *{name}"),
+        brackets => format!("{specifiers} (*{name}){brackets}"),
+    }
+}
+
+/// A list between `start` and `end`, on as many lines as it needs.
+pub fn wrapped(start: &str, items: impl Iterator<Item = String>, end: &str) -> String {
+    let (mut text, indent) = (start.to_owned(), start.len().min(LINE_COLUMNS / 3));
+    for (at, item) in items.enumerate() {
+        let column = text.len() - text.rfind('\n').map_or(0, |end| end + 1);
+        match at {
+            0 => {}
+            _ if column + item.len() + 4 > LINE_COLUMNS => text += &format!(",\n{:indent$}", ""),
+            _ => text += ", ",
+        }
+        text += &item;
+    }
+    text + end
+}
+
+/// Puts statements first in the kernel's body.
+pub fn prepend(edits: &mut Edits, syntax: &Syntax, lines: &[String]) {
+    let open = syntax.kernel().body().tokens().start;
+    let indent = match syntax.indent(open + 1) {
+        (indent, true) => indent,
+        _ => "    ",
+    };
+    edits.insert_after(open, lines.iter().map(|line| format!("\n{indent}{line}")).join(""));
+}

@@ -1,0 +1,64 @@
+//! Rounds a global size up, behind a test that ends the work-items that this adds.
+
+use super::{body, helpers};
+use crate::driver::{AddressSpace, Argument, Parameter, Qualifiers};
+use crate::model::data_type::DataType;
+use crate::tune::launch::{Content, Input, Launch};
+use crate::tune::syntax::{Edits, Node, Syntax};
+
+/// More idle work-items than this share would hide any gain.
+const MOST_PADDING: f64 = 0.25;
+
+pub const DOES_NOT_FIT: &str = "it does not fit the global size";
+
+/// The kernel gets the true size as a new argument, unless an earlier step has given it that.
+pub fn round_up(mut launch: Launch, dimension: usize, multiple: u64) -> Result<Launch, String> {
+    let (count, name) = (launch.global.0[dimension], format!("work_items_{dimension}"));
+    let rounded = count.next_multiple_of(multiple);
+    if rounded as f64 > count as f64 * (1.0 + MOST_PADDING) {
+        return Err(DOES_NOT_FIT.into());
+    }
+    launch.global.0[dimension] = rounded;
+    if rounded == count || launch.inputs.iter().any(|input| input.name() == name && input.is_added) {
+        return Ok(launch);
+    }
+    let syntax = launch.syntax()?;
+    syntax.require_no_caller()?;
+    if syntax.fresh_name(&name) != name {
+        return Err(format!("the source already uses the name {name}"));
+    }
+    let mut launch = helpers::isolate(launch, |syntax| {
+        Ok(helpers::calls_towards(syntax, &size_calls(syntax, dimension)?))
+    })?;
+    let syntax = launch.syntax()?;
+    let (sizes, declaration, mut edits) =
+        (size_calls(&syntax, dimension)?, format!("ulong {name}"), Edits::new(&syntax));
+    sizes.iter().for_each(|call| edits.replace(call.tokens(), &name));
+    helpers::pass_down(&mut edits, &syntax, &sizes, &declaration, &name);
+    helpers::add_kernel_parameter(&mut edits, &syntax, &declaration);
+    let offset =
+        if launch.offset.is_some() { format!(" - get_global_offset({dimension})") } else { String::new() };
+    body::prepend(
+        &mut edits,
+        &syntax,
+        &[format!("if (get_global_id({dimension}){offset} >= {name})"), "    return;".into()],
+    );
+
+    let qualifiers =
+        Qualifiers { space: AddressSpace::Private, is_const: false, is_restrict: false, is_volatile: false };
+    let parameter = Parameter { name, type_name: "ulong".into(), qualifiers, access: None };
+    let input = Input::new(
+        parameter,
+        DataType::built_in("ulong")?,
+        Content::Argument(Argument::ulong(count)),
+        count.to_string(),
+    );
+    launch.inputs.push(Input { is_added: true, ..input });
+    Ok(launch.with_source(edits.apply()?))
+}
+
+/// The calls of `get_global_size` for a dimension.
+pub fn size_calls(syntax: &Syntax, dimension: usize) -> Result<Vec<Node<'_>>, String> {
+    let calls = syntax.work_item_calls()?.into_iter().map(|(call, _)| call);
+    Ok(calls.filter(|call| call.dimension_of("get_global_size") == Some(dimension)).collect())
+}

@@ -1,0 +1,189 @@
+//! Changes how a pointer is declared, along with all that carries it.
+
+use super::helpers;
+use crate::driver::{AddressSpace, Qualifiers};
+use crate::tune::launch::Launch;
+use crate::tune::syntax::{Edits, Flow, Node, Syntax, Variable};
+use std::ops::Range;
+
+const RESTRICT: [&str; 3] = ["restrict", "__restrict", "__restrict__"];
+const DEEPEST_TYPEDEF: usize = 32;
+
+/// Gives one of the kernel's pointer parameters these qualifiers.
+pub fn redeclare(mut launch: Launch, input: usize, to: Qualifiers) -> Result<Launch, String> {
+    let (name, from) = (launch.inputs[input].name().to_owned(), launch.inputs[input].parameter.qualifiers);
+    if from == to {
+        return Ok(launch);
+    }
+    let is_exclusive = from.space != to.space || from.is_volatile != to.is_volatile;
+    if is_exclusive {
+        launch = prepare(launch, &name)?;
+    } else if from.is_const != to.is_const || from.is_restrict {
+        launch = write_out_typedefs(launch, &name)?;
+    }
+    let syntax = launch.syntax()?;
+    let (flow, mut edits) = (Flow::of(syntax.table(&name)?), Edits::new(&syntax));
+    for variable in with_prototypes(flow.root) {
+        specify(&mut edits, variable, to);
+        set_restrict(&mut edits, variable, to.is_restrict);
+    }
+    if is_exclusive || (to.is_const && !from.is_const) {
+        respecify_carriers(&mut edits, &flow, to)?;
+    }
+    launch.inputs[input].parameter.qualifiers = to;
+    Ok(launch.with_source(edits.apply()?))
+}
+
+/// Makes a table's carriers its own and spells out their qualifiers, so that its address space can change.
+pub fn prepare(launch: Launch, name: &str) -> Result<Launch, String> {
+    launch.syntax()?.require_no_caller()?;
+    let launch = write_out_typedefs(
+        helpers::isolate(launch, |syntax| Ok(Flow::of(syntax.table(name)?).calls))?,
+        name,
+    )?;
+    Flow::of(launch.syntax()?.table(name)?).require_unmixed()?;
+    Ok(launch)
+}
+
+/// Also gives the kernel its own copy of each helper that names an array at program scope.
+pub fn prepare_array(launch: Launch, name: &str) -> Result<Launch, String> {
+    helpers::isolate(prepare(launch, name)?, |syntax| {
+        Ok(helpers::calls_towards(syntax, &syntax.table(name)?.uses()))
+    })
+}
+
+/// Has the kernel and its helpers read through the pointer `name`, which is passed down, in place of an array at program scope.
+pub fn replace_array(
+    edits: &mut Edits,
+    array: Variable,
+    name: &str,
+    declaration: &str,
+    to: Qualifiers,
+) -> Result<(), String> {
+    let (flow, uses) = (Flow::of(array), read_uses(array));
+    flow.require_read_only()?;
+    uses.iter().for_each(|each| edits.replace(each.tokens(), name));
+    helpers::pass_down(edits, array.declaration.syntax, &uses, declaration, name);
+    respecify_carriers(edits, &flow, to)
+}
+
+/// A table's uses, but for those in `sizeof`, which have to keep their meaning.
+pub fn read_uses(table: Variable) -> Vec<Node> {
+    table
+        .uses()
+        .into_iter()
+        .filter(|name| !name.ancestors().any(|outer| outer.kind() == "sizeof_expression"))
+        .collect()
+}
+
+pub fn respecify_carriers(edits: &mut Edits, flow: &Flow, to: Qualifiers) -> Result<(), String> {
+    for &carrier in &flow.carriers {
+        if Variable::declared_by(carrier.declaration).iter().any(|other| !flow.carriers.contains(other)) {
+            return Err(format!(
+                "it shares a declaration with another variable, at {}",
+                carrier.declaration.line()
+            ));
+        }
+        let to = Qualifiers { is_const: to.is_const || carrier.specifier("const").is_some(), ..to };
+        let to = Qualifiers { is_volatile: to.is_volatile && carrier.specifier("volatile").is_some(), ..to };
+        with_prototypes(carrier).into_iter().for_each(|variable| specify(edits, variable, to));
+    }
+    Ok(())
+}
+
+/// A parameter as each of its function's headers declares it. Any other variable is alone.
+fn with_prototypes(variable: Variable) -> Vec<Variable> {
+    let Some((index, function)) = variable.parameter_index().zip(variable.declaration.function()) else {
+        return vec![variable];
+    };
+    let headers = function.syntax.headers(function.function_name());
+    let declarations =
+        headers.into_iter().filter_map(|header| header.parameter_list().children().get(index).copied());
+    declarations
+        .map(|declaration| Variable {
+            declaration,
+            declarator: declaration.field("declarator").unwrap_or(declaration),
+        })
+        .collect()
+}
+
+/// Replaces each typedef that hides a pointer or its qualifiers, in the declarations that carry a table.
+pub fn write_out_typedefs(mut launch: Launch, name: &str) -> Result<Launch, String> {
+    let hides = |variable: &Variable| {
+        std::iter::successors(variable.typedef(), |typedef| typedef.typedef()).any(|typedef| {
+            typedef.has_star()
+                || typedef.space().is_some()
+                || ["const", "volatile"].iter().any(|word| typedef.specifier(word).is_some())
+        })
+    };
+    for _ in 0..DEEPEST_TYPEDEF {
+        let syntax: Syntax = launch.syntax()?;
+        let flow = Flow::of(syntax.table(name)?);
+        let Some(hidden) =
+            flow.carriers.iter().chain([&flow.root]).flat_map(|each| with_prototypes(*each)).find(hides)
+        else {
+            break;
+        };
+        let Some((typedef, named)) = hidden.typedef().zip(hidden.declaration.field("type")) else { break };
+        let (Range { start, end }, own_name) =
+            (typedef.declaration.tokens(), typedef.name_node().tokens().start);
+        if own_name + 2 != end || typedef.declaration.fields("declarator").len() > 1 {
+            return Err(format!(
+                "its type is a typedef that cannot be written out, at {}",
+                typedef.declaration.line()
+            ));
+        }
+        let mut edits = Edits::new(&syntax);
+        edits.replace(named.tokens(), syntax.written(start + 1..own_name));
+        launch = launch.with_source(edits.apply()?);
+        launch.source.has_written_out = true;
+    }
+    Ok(launch)
+}
+
+/// Sets the address space, `const` and `volatile` of what a pointer points to.
+fn specify(edits: &mut Edits, variable: Variable, to: Qualifiers) {
+    let (syntax, space) = (variable.declaration.syntax, <&str>::from(to.space));
+    let (first, written) = (variable.specifiers().start, variable.space());
+    let wants_const = to.is_const && to.space != AddressSpace::Constant;
+    let added = if wants_const && variable.specifier("const").is_none() { " const" } else { "" };
+    match written {
+        // Without an address space, a pointer is generic or has it from its typedef.
+        None if to.space == AddressSpace::Global && added.is_empty() => {}
+        None if to.space == AddressSpace::Global => edits.insert_before(first, "const "),
+        None => edits.insert_before(first, format!("__{space}{added} ")),
+        Some((old, _)) if old == to.space && added.is_empty() => {}
+        Some((old, token)) if old == to.space => edits.insert_after(token, added),
+        Some((old, token)) => {
+            edits.replace(token..token + 1, syntax.word(token).replace(<&str>::from(old), space) + added)
+        }
+    }
+    let stays_constant =
+        written.is_some_and(|(old, _)| old == AddressSpace::Constant) && to.space == AddressSpace::Constant;
+    for (word, is_wanted) in [("const", wants_const || stays_constant), ("volatile", to.is_volatile)] {
+        variable
+            .specifier(word)
+            .into_iter()
+            .filter(|_| !is_wanted)
+            .for_each(|token| edits.remove(token..token + 1));
+    }
+}
+
+fn set_restrict(edits: &mut Edits, variable: Variable, is_wanted: bool) {
+    let (syntax, name) = (variable.declaration.syntax, variable.name_node());
+    let written = variable.declarator.tokens().find(|&token| RESTRICT.contains(&syntax.word(token)));
+    match (written, variable.dimensions().first().filter(|_| !variable.has_star())) {
+        (Some(token), _) if !is_wanted => edits.remove(token..token + 1),
+        (None, Some(brackets)) if is_wanted => {
+            let pointer = format!("*restrict {}", name.word());
+            edits.replace(
+                brackets.tokens(),
+                if variable.dimensions().len() > 1 { format!("({pointer})") } else { pointer },
+            );
+        }
+        (None, None) if is_wanted && name.kind() == "identifier" => {
+            edits.insert_before(name.tokens().start, "restrict ")
+        }
+        _ => {}
+    }
+}

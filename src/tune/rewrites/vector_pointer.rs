@@ -1,0 +1,139 @@
+//! Loads and stores through a vector pointer, where `vloadN` or `vstoreN` is given an aligned address.
+
+use super::{Offers, Rewrite, Role};
+use crate::tune::launch::{Launch, Original};
+use crate::tune::syntax::{Edits, Flow, Node, Syntax};
+use itertools::Itertools;
+
+pub const REWRITE: Rewrite = Rewrite {
+    name: "vector-pointer",
+    is_drop_in: true,
+    role: Role::Plain,
+    why: "vloadN has to allow for an unaligned address, and may fetch one number at a time. A vector pointer need not.",
+    offer,
+};
+
+/// How many variables an address is followed through.
+const DEEPEST: usize = 8;
+
+fn offer(original: &Original, offers: &mut Offers) -> Result<(), String> {
+    for (index, input) in original
+        .launch
+        .inputs
+        .iter()
+        .enumerate()
+        .filter(|(_, input)| input.is_buffer() && input.element.fields.len() == 1)
+    {
+        let name = input.name();
+        let (aligned, others): (Vec<_>, Vec<_>) =
+            accesses(original.syntax()?, name)?.into_iter().partition(Access::is_aligned);
+        if let Some(widest) = aligned.iter().map(|access| access.width).max() {
+            let step = offers
+                .add(format!("reach {name} through a vector pointer"), move |launch| apply(launch, index));
+            let bytes = widest * input.element.bytes as i64;
+            step.slot(format!("vectors of {name}")).on([name]);
+            step.promise(format!("`{name}` is aligned to {bytes} bytes, as a buffer is unless it uses a host pointer that is not."));
+        } else if let Some(other) = others.first() {
+            offers.cannot(
+                format!("a vector pointer for `{name}`"),
+                format!("the source does not show that the address at {} is aligned", other.call.line()),
+            );
+        }
+    }
+    Ok(())
+}
+
+struct Access<'a> {
+    call: Node<'a>,
+    width: i64,
+}
+
+fn accesses<'a>(syntax: &'a Syntax, name: &str) -> Result<Vec<Access<'a>>, String> {
+    let flow = Flow::of(syntax.table(name)?);
+    let access = |&call: &Node<'a>| {
+        let width = call
+            .callee()?
+            .trim_start_matches("vload")
+            .trim_start_matches("vstore")
+            .parse()
+            .ok()
+            .filter(|&width| width != 3)?;
+        Some(Access { call, width })
+    };
+    Ok(flow.reads.iter().chain(&flow.writes).filter_map(access).collect())
+}
+
+impl Access<'_> {
+    fn is_aligned(&self) -> bool {
+        self.call.arguments().last().is_some_and(|&pointer| is_aligned(pointer, self.width, 0))
+    }
+}
+
+/// Whether a pointer is a whole number of vectors from the start of an argument's buffer.
+fn is_aligned(pointer: Node, width: i64, depth: usize) -> bool {
+    let pointer = pointer.bare();
+    let element = pointer.field("argument").filter(|_| pointer.operator() == "&").map(Node::bare);
+    let parts = element.and_then(|element| Some([element.field("argument")?, element.field("index")?]));
+    match (pointer.operands("+").or(parts), pointer.variable()) {
+        _ if depth > DEEPEST => false,
+        (Some([base, offset]), _) => is_aligned(base, width, depth) && is_multiple(offset, width, depth),
+        (_, Some(variable)) if variable.changes().is_empty() => {
+            let is_argument = variable.parameter_index().is_some()
+                && variable.declaration.function() == Some(pointer.syntax.kernel());
+            let sources = variable.sources();
+            (is_argument || !sources.is_empty())
+                && sources.into_iter().all(|source| is_aligned(source, width, depth + 1))
+        }
+        _ => false,
+    }
+}
+
+fn is_multiple<'a>(number: Node<'a>, width: i64, depth: usize) -> bool {
+    let number = number.uncast();
+    let holds = |part| is_multiple(part, width, depth);
+    if let Some(value) = number.constant() {
+        value % width == 0
+    } else if let Some(terms) = number.operands("+").or(number.operands("-")) {
+        terms.into_iter().all(holds)
+    } else if let Some(factors) = number.operands("*") {
+        factors.into_iter().any(holds)
+    } else if let Some([value, bits]) = number.operands("<<") {
+        holds(value) || bits.constant().is_some_and(|bits| bits >= width.ilog2().into())
+    } else if let Some(variable) = number.variable().filter(|_| depth < DEEPEST) {
+        let holds = |part| is_multiple(part, width, depth + 1);
+        let keeps = |change: Node<'a>| {
+            matches!(change.operator(), "+=" | "-=") && change.field("right").is_some_and(holds)
+        };
+        variable.initializer().is_some_and(holds) && variable.changes().into_iter().all(keeps)
+    } else {
+        false
+    }
+}
+
+fn apply(launch: Launch, input: usize) -> Result<Launch, String> {
+    let (syntax, input) = (launch.syntax()?, &launch.inputs[input]);
+    let (scalar, space) =
+        (input.element.fields[0].scalar.name, <&str>::from(input.parameter.qualifiers.space));
+    let mut edits = Edits::new(&syntax);
+    let all = accesses(&syntax, input.name())?.into_iter().filter(Access::is_aligned).collect_vec();
+    for Access { call, width } in all {
+        let (tokens, arguments) = (call.tokens(), call.arguments());
+        let [ref value @ .., index, pointer] = arguments[..] else { continue };
+        let pointer = if pointer.kind() == "identifier" {
+            pointer.written()
+        } else {
+            format!("({})", pointer.written())
+        };
+        let constness = if value.is_empty() && space == "global" { " const" } else { "" };
+        let element = format!("((__{space}{constness} {scalar}{width} *){pointer})[{}]", index.written());
+        match value {
+            // The stored value stays in place, since it may hold a load that changes too.
+            [value] => {
+                edits.replace(tokens.start..value.tokens().start, format!("({element} = "));
+                edits.replace(value.tokens().end..tokens.end, ")");
+            }
+            _ => edits.replace(tokens, element),
+        }
+    }
+    Ok(launch.with_source(edits.apply()?))
+}

@@ -1,0 +1,258 @@
+//! Builds, checks and times the choices that the strategy asks about.
+
+use super::Budget;
+use super::candidates::{Candidates, Measurement};
+use super::progress::Progress;
+use super::strategy::{Choice, Judge, Score};
+use crate::base::stats::Verdict;
+use crate::driver::DriverError;
+use crate::engine::Failure;
+use crate::engine::rounds::{Rounds, Times};
+use crate::model::results::{Pair, Status};
+use crate::tune::launch::{Launch, Original, group_size};
+use crate::tune::run::{Builders, Fault, Reference, Runner, timing};
+use anyhow::Result;
+use itertools::Itertools;
+use std::time::Duration;
+
+/// The position of the original among the candidates.
+pub const ORIGINAL: usize = 0;
+/// Of the budget, the share for the search. The rest is for confirming its winners.
+const SEARCH_SHARE: f64 = 0.75;
+/// Of the budget, the share that one candidate's build, or its first launches, may take.
+const DEADLINE_SHARE: f64 = 0.15;
+/// Of the budget, the share that the rounds of one batch should take at most.
+const BATCH_SHARE: f64 = 0.02;
+/// A candidate this many times slower than its rival gets only the fewest rounds, unless rounds are cheap.
+const FAR_BEHIND: u64 = 2;
+const FEWEST_ROUNDS: u32 = 2;
+/// What a driver answers when a kernel cannot run in groups of the size that it was given.
+const SIZE_REFUSALS: [i32; 3] = [-54, -55, -5];
+
+pub struct Trials<'a> {
+    pub original: &'a Original,
+    pub candidates: Candidates<'a>,
+    pub runner: Runner,
+    pub reference: Reference,
+    pub budget: Budget,
+    pub progress: Progress,
+    /// Set once the original has shown itself to be unreliable, which ends the search.
+    pub fault: Option<Fault>,
+    builders: Builders,
+}
+
+impl<'a> Trials<'a> {
+    pub fn new(
+        original: &'a Original,
+        candidates: Candidates<'a>,
+        runner: Runner,
+        reference: Reference,
+        budget: Budget,
+    ) -> Self {
+        let (builders, progress) = (Builders::new(&runner.connection), Progress::new(&budget));
+        Self { original, candidates, runner, reference, budget, progress, fault: None, builders }
+    }
+
+    /// Builds and checks the candidates at these positions, and says how many it got to before the share `until` of the budget.
+    pub fn prepare(&mut self, positions: &[usize], until: f64) -> usize {
+        let is_new = |launch: &&Launch| self.runner.rough_ns(launch).is_none();
+        let launches = positions.iter().filter_map(|&at| self.candidates.all[at].runnable()).filter(is_new);
+        let original_key = self.original.launch.program_key();
+        let programs = launches
+            .unique_by(|launch| launch.program_key())
+            .filter(|launch| launch.program_key() != original_key);
+        let programs = programs.map(|launch| (launch.program_key(), launch.program())).collect();
+        let (deadline, budget) = (self.deadline(), self.budget.clone());
+        let errors = self.builders.build(programs, deadline, &|| budget.spent() > until);
+        for (done, &at) in positions.iter().enumerate() {
+            let Some(mut launch) = self.candidates.all[at].runnable().cloned() else { continue };
+            if self.runner.rough_ns(&launch).is_some() {
+                continue;
+            } else if self.budget.spent() > until {
+                return done;
+            }
+            let checked = errors
+                .get(&launch.program_key())
+                .map_or_else(|| self.check(&mut launch, deadline), |error| Err(error.clone().into()));
+            self.candidates.all[at].launch = Some(launch);
+            if let Err(failure) = checked {
+                self.candidates.all[at].result = Err(self.explained(failure, deadline));
+            }
+            self.progress.tick();
+        }
+        positions.len()
+    }
+
+    pub fn deadline(&self) -> Duration {
+        let launch = Duration::from_nanos(self.runner.rough_ns(&self.original.launch).unwrap_or(0));
+        self.budget
+            .length
+            .mul_f64(DEADLINE_SHARE)
+            .max(10 * (launch + self.original.build_time))
+            .max(Duration::from_secs(5))
+    }
+
+    fn check(&mut self, launch: &mut Launch, deadline: Duration) -> Result<(), Failure> {
+        let compiled = self.runner.compile(launch)?;
+        launch.local = group_size(&launch.global, launch.local.take(), &compiled.kernel)
+            .map_err(Failure::unsupported)?;
+        launch
+            .local
+            .iter()
+            .try_for_each(|local| local.check_group(&launch.global, &self.original.device))
+            .map_err(Failure::unsupported)?;
+        let seen = self.runner.connection.ask(|worker| worker.parameters(compiled.kernel.id))?;
+        // Drivers differ in what they report for a parameter that was not there before.
+        let is_as_meant = |(seen, meant): (&crate::driver::Parameter, &crate::tune::launch::Input)| {
+            seen.name == meant.name() && (meant.is_added || seen.qualifiers == meant.parameter.qualifiers)
+        };
+        if seen.len() != launch.inputs.len() || !seen.iter().zip(&launch.inputs).all(is_as_meant) {
+            return Err(Failure::unsupported(
+                "the driver reports other parameters than the rewrite was meant to give",
+            ));
+        }
+        let timeout = self.runner.connection.timeout;
+        self.runner.connection.timeout = deadline.min(timeout);
+        let calibrated = timing::calibrate(&mut self.runner, &self.reference, launch);
+        self.runner.connection.timeout = timeout;
+        // The original shows that the device still works, so that slow candidates in a row do not count as a hung driver.
+        if calibrated.as_ref().is_err_and(|failure| failure.status == Status::TimedOut) {
+            let _ = self.runner.compile(&self.original.launch);
+        }
+        calibrated.map(drop)
+    }
+
+    /// A limit of the device or of the budget is no fault of the driver's.
+    fn explained(&self, failure: Failure, deadline: Duration) -> Failure {
+        match &failure.cause {
+            Some(DriverError::TimedOut { .. }) if deadline < self.runner.connection.timeout => {
+                Failure::unsupported(format!(
+                    "building and first launching it took over {:.0} s; a larger --budget allows more",
+                    deadline.as_secs_f64()
+                ))
+            }
+            Some(DriverError::Refused { call, code, .. })
+                if call == "clEnqueueNDRangeKernel" && SIZE_REFUSALS.contains(code) =>
+            {
+                Failure::unsupported(format!(
+                    "the device cannot run it in groups of this size: {}",
+                    failure.reason
+                ))
+            }
+            _ => failure,
+        }
+    }
+
+    /// Times the original, these candidates and, if asked, the twin, and records each candidate's measurement.
+    /// In the result, the original is 0, the candidates follow in order, and the twin is last.
+    pub fn time(
+        &mut self,
+        positions: &[usize],
+        has_twin: bool,
+        rounds: Rounds,
+        more_pairs: &[Pair],
+    ) -> Result<Times> {
+        let (original, twin) = (&self.original.launch, self.original.launch.twin());
+        let others = positions.iter().map(|&at| self.candidates.all[at].launch.as_ref().unwrap_or(original));
+        let launches = [original].into_iter().chain(others).chain(has_twin.then_some(&twin)).collect_vec();
+        let pairs = (0..launches.len()).map(|subject| Pair { subject, control: ORIGINAL }).collect_vec();
+        let times = timing::time(
+            &mut self.runner,
+            &self.reference,
+            &launches,
+            &[&pairs[..], more_pairs].concat(),
+            rounds,
+        )?;
+        let twin = has_twin.then_some(launches.len() - 1);
+        if let Some(failure) =
+            [ORIGINAL].into_iter().chain(twin).find_map(|subject| times.failures.get(&subject))
+        {
+            let reason = failure.reason.trim_start_matches("its output differs: ");
+            self.fault = Some(failure.cause.clone().map_or(Fault::Race(reason.into()), Fault::Driver));
+            return Ok(Times::default());
+        }
+        for (subject, &at) in [ORIGINAL].iter().chain(positions).enumerate() {
+            let measured = || Measurement {
+                ns: times.samples.get(&subject).and_then(|samples| samples.ns()),
+                speedup: times.speedup(pairs[subject]),
+                twins: twin.and_then(|twin| times.speedup(pairs[twin])),
+            };
+            self.candidates.all[at].result =
+                times.failures.get(&subject).cloned().map_or_else(|| Ok(measured()), Err);
+        }
+        Ok(times)
+    }
+
+    /// As many rounds of these candidates as fit in a batch's share of the budget, up to the usual number.
+    pub fn affordable_rounds(&self, positions: &[usize]) -> Rounds {
+        let round_ns: u64 = positions.iter().chain(&[ORIGINAL]).map(|&at| 2 * self.rough_ns(at)).sum();
+        let affordable = self.budget.length.as_nanos() as f64 * BATCH_SHARE / round_ns.max(1) as f64;
+        Rounds {
+            least: (affordable as u32).clamp(FEWEST_ROUNDS, Rounds::QUICK.least),
+            most: None,
+            most_ns: 0,
+        }
+    }
+
+    fn rough_ns(&self, at: usize) -> u64 {
+        self.candidates.all[at].launch.as_ref().and_then(|launch| self.runner.rough_ns(launch)).unwrap_or(0)
+    }
+}
+
+impl Judge for Trials<'_> {
+    fn compare(&mut self, choices: &[Choice], rival: &Choice, until: f64) -> Result<Vec<Option<Score>>> {
+        let mut positions = choices.iter().map(|choice| self.candidates.position(choice)).collect_vec();
+        let rival = self.candidates.position(rival);
+        positions.truncate(self.prepare(&positions, until * SEARCH_SHARE));
+        let ready = positions
+            .iter()
+            .copied()
+            .filter(|&at| self.candidates.all[at].runnable().is_some())
+            .collect_vec();
+        let is_cheap = self.affordable_rounds(&ready).least == Rounds::QUICK.least;
+        let best_ns = ready.iter().chain([&rival]).map(|&at| self.rough_ns(at)).min().unwrap_or(0);
+        let (behind, close): (Vec<usize>, _) =
+            ready.iter().partition(|&&at| !is_cheap && self.rough_ns(at) > FAR_BEHIND * best_ns);
+        let mut scores = vec![None; positions.len()];
+        for (group, is_behind) in
+            [(behind, true), (close, false)].into_iter().filter(|(group, _)| !group.is_empty())
+        {
+            let timed =
+                group.iter().copied().chain([rival]).unique().filter(|&at| at != ORIGINAL).collect_vec();
+            let usual = self.affordable_rounds(&timed);
+            let times = self.time(
+                &timed,
+                false,
+                if is_behind { Rounds { least: FEWEST_ROUNDS, ..usual } } else { usual },
+                &[],
+            )?;
+            let subject =
+                |at: usize| timed.iter().position(|&each| each == at).map_or(ORIGINAL, |place| place + 1);
+            for (score, &at) in scores.iter_mut().zip(&positions).filter(|(_, at)| group.contains(at)) {
+                let over = |control| times.speedup(Pair { subject: subject(at), control });
+                *score = over(ORIGINAL)
+                    .zip(over(subject(rival)))
+                    .map(|(speedup, over_rival)| Score { over_original: speedup.median, over_rival });
+            }
+        }
+        let gaining = self
+            .candidates
+            .all
+            .iter()
+            .filter(|candidate| candidate.verdict() != Verdict::Same)
+            .filter_map(|candidate| candidate.speedup());
+        self.progress.show(
+            self.candidates.all.iter().filter(|candidate| candidate.speedup().is_some()).count(),
+            gaining.map(|speedup| speedup.median).fold(1.0, f64::max),
+        );
+        Ok(scores)
+    }
+
+    fn spent(&self) -> f64 {
+        if self.fault.is_some() { f64::INFINITY } else { self.budget.spent() / SEARCH_SHARE }
+    }
+
+    fn batch_size(&self) -> usize {
+        (2 * self.builders.count()).max(6)
+    }
+}

@@ -1,0 +1,366 @@
+//! Decides which combinations of steps to time. It knows nothing of kernels, so it is tested on scripted times.
+//!
+//! It climbs: from the best so far, it changes one step at a time and keeps what gains. It does so among the user's own
+//! macros, then among the drop-in steps and then among all, and each time ends by dropping the steps that add nothing.
+
+use crate::base::stats::Estimate;
+use crate::tune::rewrites::Role;
+use anyhow::Result;
+use itertools::Itertools;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+/// A smaller gain is not worth a step.
+pub const LEAST_GAIN: f64 = 1.02;
+/// A gain of this much is followed even where noise leaves it in doubt. The winner is timed again anyway.
+const PLAIN_GAIN: f64 = 1.2;
+/// A step that is this slow alone is not tried with others.
+const HOPELESS: f64 = 0.6;
+/// How many of each slot's next best steps are tried with other settings, since one may pay only together with another.
+const SECOND_LOOKS: usize = 2;
+
+/// The shares of the time by which each stage ends. Those of the drop-in steps count from the end of the macros.
+const MACROS_END: f64 = 0.5;
+const SINGLES_END: f64 = 0.4;
+const DROP_IN_END: f64 = 0.55;
+pub const CLIMB_END: f64 = 0.9;
+/// Dropping idle steps may take a little of the time for confirming.
+const SIMPLIFY_END: f64 = 1.15;
+
+/// The positions of some steps, of which no two share a slot.
+pub type Choice = BTreeSet<usize>;
+
+/// What the strategy knows about a step.
+pub struct Move {
+    pub slot: usize,
+    pub is_drop_in: bool,
+    pub role: Role,
+    pub coordinates: Vec<usize>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Score {
+    pub over_original: f64,
+    pub over_rival: Estimate,
+}
+
+pub trait Judge {
+    /// Times choices in the same rounds as a rival, and gives the scores of the first ones. `None` is for one that fails.
+    /// It leaves out those that it gets to after the share `until` of the time.
+    fn compare(&mut self, choices: &[Choice], rival: &Choice, until: f64) -> Result<Vec<Option<Score>>>;
+    /// The share of the search's time that has been used.
+    fn spent(&self) -> f64;
+    /// How many choices it can build at once.
+    fn batch_size(&self) -> usize;
+}
+
+pub struct Strategy<'a, J> {
+    moves: &'a [Move],
+    judge: &'a mut J,
+    /// The last speedup over the original of each choice that has been tried.
+    scores: BTreeMap<Choice, Option<f64>>,
+    /// The steps that have been shown to gain alone.
+    gaining: BTreeSet<usize>,
+}
+
+/// What the search found, in the order in which to confirm it.
+pub struct Finalists {
+    pub drop_in: Vec<Choice>,
+    pub with_host_changes: Vec<Choice>,
+    /// The steps that there was no time for.
+    pub untried: Vec<usize>,
+}
+
+pub fn explore(moves: &[Move], judge: &mut impl Judge) -> Result<Finalists> {
+    let mut this =
+        Strategy { moves, judge, scores: [(Choice::new(), Some(1.0))].into(), gaining: BTreeSet::new() };
+    let (drop_in, all): (Vec<usize>, _) =
+        ((0..moves.len()).filter(|&at| moves[at].is_drop_in).collect(), Vec::from_iter(0..moves.len()));
+    let has_host_steps = drop_in.len() < all.len();
+    let macros = all.iter().copied().filter(|&at| !moves[at].coordinates.is_empty()).collect_vec();
+    let best_macros = this.climb(Choice::new(), &macros, MACROS_END)?;
+    let best_macros =
+        this.best_among(&this.other_macros(&best_macros), &best_macros, MACROS_END)?.unwrap_or(best_macros);
+    let start = if macros.is_empty() { 0.0 } else { this.judge.spent().min(MACROS_END) };
+    let from_here = |share: f64| start + (1.0 - start) * share;
+
+    let singles =
+        drop_in.iter().sorted_by_key(|&&at| moves[at].role).map(|&at| Choice::from([at])).collect_vec();
+    let timed = this.compare(&singles, &Choice::new(), from_here(SINGLES_END))?;
+    this.gaining =
+        timed.into_iter().filter(|&(_, speedup)| gains(speedup)).flat_map(|(single, _)| single).collect();
+
+    let end = if has_host_steps { from_here(DROP_IN_END) } else { CLIMB_END };
+    let start = this.seed(&drop_in, end)?;
+    let peak = this.climb(start, &drop_in, end)?;
+    let simplest = this.simplify(&peak, SIMPLIFY_END)?;
+    let mut overall = Choice::new();
+    if has_host_steps {
+        let both = [best_macros.clone(), &best_macros | &peak]
+            .into_iter()
+            .unique()
+            .filter(|_| !best_macros.is_empty());
+        let start = this.best_among(&both.collect_vec(), &peak, SIMPLIFY_END)?.unwrap_or(peak);
+        let start = this.climb(start, &all, CLIMB_END)?;
+        let peak = this.look_again(start, &all)?;
+        overall = this.simplify(&peak, SIMPLIFY_END)?;
+    }
+    // With nothing to confirm, the time for that is free.
+    let end = if simplest.is_empty() && overall.is_empty() { SIMPLIFY_END } else { CLIMB_END };
+    this.compare(
+        &this.untried().into_iter().map(|at| Choice::from([at])).collect_vec(),
+        &Choice::new(),
+        end,
+    )?;
+    let is_drop_in = |choice: &Choice| choice.iter().all(|&at| moves[at].is_drop_in);
+    let first_drop_in = if is_drop_in(&overall) && this.score(&overall) > this.score(&simplest) * LEAST_GAIN {
+        &overall
+    } else {
+        &simplest
+    };
+    Ok(Finalists {
+        drop_in: this.ranked(first_drop_in, is_drop_in),
+        with_host_changes: this.ranked(&overall, |choice| !is_drop_in(choice)),
+        untried: this.untried(),
+    })
+}
+
+fn gains(speedup: Estimate) -> bool {
+    speedup.median > LEAST_GAIN && (speedup.low > 1.0 || speedup.median > PLAIN_GAIN)
+}
+
+impl<J: Judge> Strategy<'_, J> {
+    fn score(&self, choice: &Choice) -> f64 {
+        self.scores.get(choice).copied().flatten().unwrap_or(0.0)
+    }
+
+    fn untried(&self) -> Vec<usize> {
+        let tried: HashSet<&usize> = self.scores.keys().flatten().collect();
+        (0..self.moves.len()).filter(|at| !tried.contains(at)).collect()
+    }
+
+    /// The choices that gain, best first, but with `first` ahead of those that it ties with.
+    fn ranked(&self, first: &Choice, is_wanted: impl Fn(&Choice) -> bool) -> Vec<Choice> {
+        let rank = |choice: &Choice| {
+            self.score(choice)
+                * if choice == first { PLAIN_GAIN } else { LEAST_GAIN.powi(-(choice.len() as i32)) }
+        };
+        let gaining = self
+            .scores
+            .keys()
+            .filter(|choice| is_wanted(choice) && self.score(choice) > LEAST_GAIN && !choice.is_empty());
+        gaining.sorted_by(|a, b| rank(b).total_cmp(&rank(a))).cloned().collect()
+    }
+
+    /// The choice with this step in place of any other in its slot.
+    fn with(&self, choice: &Choice, step: usize) -> Choice {
+        choice
+            .iter()
+            .copied()
+            .filter(|&other| self.moves[other].slot != self.moves[step].slot)
+            .chain([step])
+            .collect()
+    }
+
+    fn compare(&mut self, choices: &[Choice], rival: &Choice, until: f64) -> Result<Vec<(Choice, Estimate)>> {
+        let mut timed = Vec::new();
+        for batch in choices.chunks(self.judge.batch_size()) {
+            if self.judge.spent() >= until {
+                break;
+            }
+            for (choice, score) in batch.iter().zip(self.judge.compare(batch, rival, until)?) {
+                self.scores.insert(choice.clone(), score.map(|score| score.over_original));
+                timed.extend(score.map(|score| (choice.clone(), score.over_rival)));
+            }
+        }
+        Ok(timed)
+    }
+
+    /// The best of the choices that gain over the rival.
+    fn best_among(&mut self, choices: &[Choice], rival: &Choice, until: f64) -> Result<Option<Choice>> {
+        let gaining = self.compare(choices, rival, until)?.into_iter().filter(|&(_, speedup)| gains(speedup));
+        Ok(gaining.rev().max_by(|(_, a), (_, b)| a.median.total_cmp(&b.median)).map(|(choice, _)| choice))
+    }
+
+    /// Where to climb from: the steps that gain alone, and the enablers too unless they cost something.
+    fn seed(&mut self, steps: &[usize], until: f64) -> Result<Choice> {
+        let alone = |step: usize| self.score(&[step].into());
+        let by_gain = self
+            .gaining
+            .iter()
+            .copied()
+            .sorted_by(|&a, &b| alone(a).total_cmp(&alone(b)).then(b.cmp(&a)))
+            .collect_vec();
+        let enablers = steps
+            .iter()
+            .copied()
+            .filter(|&step| self.moves[step].role == Role::Enabler && alone(step) > HOPELESS);
+        let merged = |steps: &mut dyn Iterator<Item = usize>| {
+            steps.fold(Choice::new(), |choice, step| self.with(&choice, step))
+        };
+        let best: Choice = by_gain.last().copied().into_iter().collect();
+        let seeds = [
+            merged(&mut enablers.clone().chain(by_gain.clone())),
+            merged(&mut enablers.chain(best.clone())),
+            merged(&mut by_gain.into_iter()),
+        ];
+        let timed = self.compare(
+            &seeds.into_iter().unique().filter(|seed| *seed != best).collect_vec(),
+            &best,
+            until,
+        )?;
+        let most = timed.iter().map(|(_, speedup)| speedup.median).fold(1.0, f64::max);
+        Ok(timed
+            .into_iter()
+            .find(|(_, speedup)| speedup.median * LEAST_GAIN >= most)
+            .map_or(best, |(seed, _)| seed))
+    }
+
+    /// The choices that differ from this one in one slot. Of a slot with several settings, only one setting changes.
+    fn neighbours(&self, choice: &Choice, steps: &[usize]) -> Vec<(usize, Choice)> {
+        let is_worth_trying = |&&step: &&usize| {
+            let this = &self.moves[step];
+            let current = choice.iter().map(|&at| &self.moves[at]).find(|other| other.slot == this.slot);
+            let differs = |(at, setting): &(usize, &usize)| {
+                **setting != current.map_or(0, |current| current.coordinates[*at])
+            };
+            // A step that fails alone may only be waiting for another, as staging waits for volatile to go.
+            let is_hopeless = match this.role {
+                Role::LongShot => !self.gaining.contains(&step),
+                _ => {
+                    this.is_drop_in
+                        && self
+                            .scores
+                            .get(&[step].into())
+                            .copied()
+                            .flatten()
+                            .is_some_and(|alone| alone < HOPELESS)
+                }
+            };
+            !is_hopeless && this.coordinates.iter().enumerate().filter(differs).count() <= 1
+        };
+        let changed = |&step: &usize| match choice.contains(&step) {
+            true => (step, choice - &[step].into()),
+            false => (step, self.with(choice, step)),
+        };
+        steps.iter().filter(is_worth_trying).map(changed).collect()
+    }
+
+    fn climb(&mut self, mut best: Choice, steps: &[usize], until: f64) -> Result<Choice> {
+        let (mut seen, mut turns) = (HashSet::from([best.clone()]), BTreeMap::<usize, usize>::new());
+        while self.judge.spent() < until {
+            let is_open = |(_, choice): &(usize, Choice)| {
+                !seen.contains(choice)
+                    && self
+                        .scores
+                        .get(choice)
+                        .is_none_or(|score| score.is_some_and(|score| score > self.score(&best) * LEAST_GAIN))
+            };
+            // The steps that have had the fewest turns go first, so that a short budget reaches every rewrite.
+            let place = |step: usize| {
+                (0..step)
+                    .rev()
+                    .take_while(|&before| self.moves[before].slot == self.moves[step].slot)
+                    .take(2)
+                    .count()
+            };
+            let order = |&(step, _): &(usize, Choice)| {
+                (turns.get(&step).copied().unwrap_or(0), self.moves[step].is_drop_in, place(step))
+            };
+            let open = self.neighbours(&best, steps).into_iter().filter(is_open).sorted_by_key(order);
+            let (taken, batch): (Vec<usize>, Vec<Choice>) = open.take(self.judge.batch_size()).unzip();
+            if batch.is_empty() {
+                break;
+            }
+            taken.into_iter().for_each(|step| *turns.entry(step).or_default() += 1);
+            seen.extend(batch.clone());
+            best = self.best_among(&batch, &best, until)?.unwrap_or(best);
+        }
+        Ok(best)
+    }
+
+    /// The choice with each combination of the user's macros that has not been tried, in a fixed random order.
+    fn other_macros(&self, choice: &Choice) -> Vec<Choice> {
+        let mut left =
+            self.untried().into_iter().filter(|&step| !self.moves[step].coordinates.is_empty()).collect_vec();
+        fastrand::Rng::with_seed(0).shuffle(&mut left);
+        left.into_iter().map(|step| self.with(choice, step)).collect()
+    }
+
+    /// Looks beyond a peak: from the next best steps, and among the combinations of the user's macros that are left.
+    fn look_again(&mut self, mut best: Choice, steps: &[usize]) -> Result<Choice> {
+        let settings =
+            steps.iter().copied().filter(|&step| self.moves[step].role == Role::Setting).collect_vec();
+        let is_plain =
+            |&step: &usize| self.moves[step].role == Role::Plain && self.moves[step].coordinates.is_empty();
+        let (openings, mut starts) =
+            (steps.iter().copied().filter(is_plain).chain(settings.clone()).collect_vec(), HashSet::new());
+        while self.judge.spent() < CLIMB_END {
+            let near = self.neighbours(&best, &openings).into_iter().filter(|(step, _)| !best.contains(step));
+            let near = near.filter(|(_, choice)| {
+                self.score(&best) > PLAIN_GAIN && self.score(choice) > self.score(&best) * HOPELESS
+            });
+            let by_slot = near
+                .sorted_by(|(_, a), (_, b)| self.score(b).total_cmp(&self.score(a)))
+                .into_group_map_by(|(step, _)| self.moves[*step].slot);
+            let runners_up = by_slot
+                .into_iter()
+                .sorted_by_key(|(slot, _)| *slot)
+                .flat_map(|(_, each)| each.into_iter().take(SECOND_LOOKS));
+            let mut wider = Vec::new();
+            for (step, choice) in runners_up.filter(|(_, choice)| starts.insert(choice.clone())) {
+                let others = settings
+                    .iter()
+                    .copied()
+                    .filter(|&other| self.moves[other].slot != self.moves[step].slot)
+                    .collect_vec();
+                wider.extend(self.neighbours(&choice, &others).into_iter().map(|(_, choice)| choice));
+            }
+            let wider = self
+                .other_macros(&best)
+                .into_iter()
+                .chain(wider)
+                .unique()
+                .filter(|choice| !self.scores.contains_key(choice));
+            match self.best_among(&wider.collect_vec(), &best, CLIMB_END - 0.1)? {
+                Some(better) => best = self.climb(better, steps, CLIMB_END)?,
+                None => break,
+            }
+        }
+        Ok(best)
+    }
+
+    /// Drops steps, or takes a simpler one of the same slot, while that costs next to nothing.
+    fn simplify(&mut self, peak: &Choice, until: f64) -> Result<Choice> {
+        let (mut simplest, mut needed) = (peak.clone(), HashSet::new());
+        loop {
+            let mut simpler = Vec::new();
+            for &step in simplest.iter().rev().sorted_by_key(|&&step| self.moves[step].is_drop_in) {
+                let is_simpler = |&other: &usize| {
+                    self.moves[other].slot == self.moves[step].slot
+                        && self.moves[other].role != Role::Setting
+                        && self.moves[other].is_drop_in
+                };
+                let others = (0..step).filter(is_simpler).filter(|&other| {
+                    self.gaining.contains(&other) || self.moves[other].role == Role::Enabler
+                });
+                simpler.push(((step, None), &simplest - &[step].into()));
+                simpler.extend(others.map(|other| ((step, Some(other)), self.with(&simplest, other))));
+            }
+            simpler.retain(|(change, _)| !needed.contains(change));
+            let timed =
+                self.compare(&simpler.iter().map(|(_, choice)| choice.clone()).collect_vec(), peak, until)?;
+            let is_as_good = |choice: &Choice| {
+                let speedup = timed.iter().find(|(own, _)| own == choice).map(|&(_, speedup)| speedup);
+                speedup.is_some_and(|speedup| {
+                    speedup.median * LEAST_GAIN > 1.0 || (speedup.high > 1.0 && speedup.median > 0.95)
+                })
+            };
+            needed
+                .extend(simpler.iter().filter(|(_, choice)| !is_as_good(choice)).map(|(change, _)| *change));
+            match simpler.into_iter().find(|(_, choice)| is_as_good(choice)) {
+                Some((_, choice)) => simplest = choice,
+                None => return Ok(simplest),
+            }
+        }
+    }
+}

@@ -1,0 +1,136 @@
+//! Holds every rewrite to the original's output, on generated kernels.
+//!
+//! The simulated clock makes each rewrite gain, so that the search piles them on each other. The kernels really run.
+
+use super::*;
+use std::collections::BTreeSet;
+
+/// For each rewrite that changes the text, something that it leaves there.
+const GAINS: [&str; 9] = [
+    "restrict",
+    "_local[",
+    "_buffer",
+    "unroll 4",
+    "_body",
+    "4 *)",
+    " + 1]",
+    "PADDED",
+    "y = get_global_id(0)",
+];
+
+struct Generated {
+    files: [(&'static str, String); 2],
+    flags: String,
+}
+
+fn generate(seed: u64, has_tile: bool) -> Generated {
+    let mut random = fastrand::Rng::with_seed(seed);
+    let mut pick = |choices: &[&'static str]| choices[random.usize(..choices.len())];
+    let pointer = pick(&["volatile __global int *", "TABLE(int)", "table_t"]);
+    let (array, entry) = [
+        ("[16] = {ROW(1), ROW(5), ROW(9), ROW(2)}", "[i & 15]"),
+        ("[4][4] = {{ROW(3)}, {ROW(1)}, {ROW(7)}, {ROW(4)}}", "[i & 3][i >> 2 & 3]"),
+    ][seed as usize % 2];
+    let helpers = format!(
+        "#define TABLE(T) T volatile global *
+         #define ROW(n) n, n * 3, n + 11, -n
+         #define REPEAT(i, n) for (int i = 0; i < n; i++)
+         typedef volatile __global int *table_t;
+         __constant int MAP{array};
+         int mapped(int i) {{ return MAP{entry}; }}
+         int pick({pointer} p, int i) {{ return {} + mapped(i); }}
+         size_t column(void) {{ return get_global_id(0); }}\n",
+        pick(&["p[i & 7]", "*(p + (i & 7))", "((volatile __global short *)p)[i & 15]"])
+    );
+    let tile = match (has_tile, seed % 2) {
+        (false, _) => "",
+        (_, 0) => {
+            "__local int tile[8][8]; tile[get_local_id(1)][get_local_id(0)] = sum;
+            barrier(CLK_LOCAL_MEM_FENCE); sum += tile[get_local_id(0)][get_local_id(1)] ^ x;"
+        }
+        _ => {
+            "__local int tile[64]; tile[get_local_id(1) * 8 + get_local_id(0)] = sum;
+            barrier(CLK_LOCAL_MEM_FENCE); sum -= tile[get_local_id(0) * 8 + get_local_id(1)];"
+        }
+    };
+    let (include, header) = if pick(&["", "header"]).is_empty() {
+        (helpers, String::new())
+    } else {
+        ("#include \"lib.h\"\n".into(), helpers)
+    };
+    let kernel = format!(
+        "{include}
+         __kernel void other({pointer} t, __global int *o) {{ o[column()] = pick(t, 1); }}
+         __kernel void k({pointer} table, __global const int *in, __global uint *out, int pitch, int count)
+         {{
+             int x = {}, y = get_global_id(1);
+             uint sum = get_global_size({}) + SCALE / SCALE;
+             {} {{
+                 sum = sum * 3 + pick(table, x + i);
+                 {}
+             }}
+             {tile}
+             {}
+             out[y * pitch + x] = sum + vload4({}).s{};
+         }}\n",
+        pick(&["get_global_id(0)", "column()", "get_group_id(0) * get_local_size(0) + get_local_id(0)"]),
+        pick(&["0", "1"]),
+        pick(&["for (int i = 0; i < count; i++)", "REPEAT(i, count)", "for (int i = 0; count-- > 0; i++)"]),
+        pick(&["", "if (sum % 5 == 0) continue; sum ^= y;", "REPEAT(j, 2) sum += in[j + x];"]),
+        // PoCL 3.1 miscompiles such a return after a barrier that is inside an `if`.
+        pick(&["", if has_tile { "" } else { "if (sum % 7 == 0) return;" }]),
+        pick(&["x, in", "y, in + 4 * x", "0, &in[x << 2]"]),
+        pick(&["0", "3"]),
+    );
+    let sizes = if has_tile {
+        "--global 64,16 --local 8,8"
+    } else {
+        pick(&["--global 61,15", "--global 120,16 --local 4,2", "--global 126,32 --offset 2,1"])
+    };
+    let arguments = "--arg table=random:32:0..999 --arg in=random:4k:0..999 --arg out=out:32k --arg pitch=128 --arg count=5";
+    Generated {
+        files: [("k.cl", kernel), ("lib.h", header)],
+        flags: format!("--kernel k {sizes} {arguments} --param SCALE=1,2 --json"),
+    }
+}
+
+#[test]
+fn every_rewrite_keeps_the_output_alone_and_on_top_of_others() {
+    let mut timed = BTreeSet::new();
+    for (seed, rewrites) in (0..).zip([
+        &["pad-local", "specialize", "stage-local", "swap-dimensions", "drop-volatile"][..],
+        &["pad-local", "specialize", "table-argument", "restrict", "param"],
+        &["group-size", "coarsen", "vector-pointer"],
+        &["swap-dimensions", "coarsen", "stage-local", "drop-volatile"],
+        &["unroll", "specialize", "table-argument", "restrict"],
+        &["path", "drop-volatile", "vector-pointer"],
+        &["group-size", "swap-dimensions", "stage-local"],
+    ]) {
+        let Generated { files, flags } = generate(seed, rewrites.contains(&"pad-local"));
+        let project = Project::new("");
+        files.iter().for_each(|(name, text)| project.write(name, text));
+        let rules = GAINS.map(|text| format!("cost=0.5 if void other && {text}"));
+        let driver = Simulated::new(
+            &[&rules.each_ref().map(String::as_str)[..], &["cost=100 if void other"]].concat(),
+        );
+        let report = project.tune_with(rewrites, driver.binary(), &flags).exits(0).json();
+        for candidate in report["candidates"].as_array().unwrap() {
+            let status = candidate["status"].as_str().unwrap();
+            assert!(
+                ["measured", "unsupported"].contains(&status),
+                "seed {seed}: {candidate:#}\n{}{}",
+                files[1].1,
+                files[0].1
+            );
+            timed.extend(
+                candidate["rewrites"]
+                    .as_array()
+                    .unwrap()
+                    .iter()
+                    .filter(|_| status == "measured")
+                    .map(|name| name.as_str().unwrap().to_owned()),
+            );
+        }
+    }
+    assert_eq!(timed, REWRITES.map(String::from).into());
+}

@@ -1,0 +1,160 @@
+//! Tuning a user's kernel.
+
+mod arguments;
+mod generated;
+mod safety;
+mod search;
+mod sources;
+
+use crate::simulated::Simulated;
+use crate::support::*;
+use serde_json::{Value, json};
+use std::fs;
+use std::path::PathBuf;
+use std::process::Command;
+use std::sync::LazyLock;
+use tempfile::TempDir;
+
+const SCALE: &str = "
+__kernel void scale(__global const float *a, __global float *out, float factor)
+{
+    out[get_global_id(0)] = factor * a[get_global_id(0)];
+}";
+
+const A_AND_OUT: &str = "--global 64 --arg a=random:256 --arg out=out:256";
+
+/// With this rule of the simulated driver, one launch of 64 work-items is long enough for a sample.
+const LONG_LAUNCHES: &str = "cost=1000";
+
+/// Lets a kernel act on how its argument is declared, and so makes one variant differ on purpose.
+const DECLARED: &str = "
+#define OVERLOADED __attribute__((overloadable))
+OVERLOADED int is_constant(__global const float *p) { return 0; }
+OVERLOADED int is_constant(__constant float *p) { return 1; }
+OVERLOADED int is_plain(__global float *p) { return 1; }
+OVERLOADED int is_plain(__global const float *p) { return 0; }
+OVERLOADED int is_plain(__constant float *p) { return 0; }
+";
+
+const REWRITES: [&str; 13] = [
+    "path",
+    "restrict",
+    "drop-volatile",
+    "stage-local",
+    "pad-local",
+    "specialize",
+    "unroll",
+    "vector-pointer",
+    "group-size",
+    "swap-dimensions",
+    "coarsen",
+    "table-argument",
+    "param",
+];
+
+/// A `PATH` with only what PoCL needs.
+static ONLY_A_LINKER: LazyLock<PathBuf> = LazyLock::new(|| {
+    let folder = PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join("only-a-linker");
+    fs::create_dir_all(&folder).unwrap();
+    let _ = std::os::unix::fs::symlink(which::which("ld").unwrap(), folder.join("ld"));
+    folder
+});
+
+/// A folder with a kernel file `k.cl`.
+struct Project(TempDir);
+
+impl Project {
+    fn new(source: impl AsRef<[u8]>) -> Self {
+        let project = Self(TempDir::with_prefix("my kernels ").unwrap());
+        project.write("k.cl", source);
+        project
+    }
+
+    fn write(&self, name: &str, bytes: impl AsRef<[u8]>) {
+        let path = self.0.path().join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, bytes).unwrap();
+    }
+
+    fn source(&self) -> Vec<u8> {
+        fs::read(self.0.path().join("k.cl")).unwrap()
+    }
+
+    /// With time enough for any machine, and with Oclgrind out of reach.
+    fn tune_with(&self, rewrites: &[&str], mut runtime: Command, flags: &str) -> Command {
+        runtime
+            .current_dir(&self.0)
+            .env("PATH", &*ONLY_A_LINKER)
+            .args(["tune", "k.cl"])
+            .args(flags.split_whitespace());
+        runtime
+            .args(REWRITES.iter().filter(|name| !rewrites.contains(name)).flat_map(|name| ["--skip", name]));
+        if !flags.contains("--budget") {
+            runtime.args(["--budget", "3000"]);
+        }
+        runtime
+    }
+
+    fn tune_on(&self, runtime: Command, flags: &str) -> Command {
+        self.tune_with(&["path"], runtime, flags)
+    }
+
+    fn tune(&self, flags: &str) -> Command {
+        self.tune_on(pocl(), flags)
+    }
+
+    fn patched(&self, diff: &str) -> String {
+        self.patched_file("k.cl", diff)
+    }
+
+    /// A file after `patch`, and after `git apply`, which must agree.
+    fn patched_file(&self, name: &str, diff: &str) -> String {
+        let [by_patch, by_git] =
+            [["patch", "-p1", "-i"], ["git", "apply", "--"]].map(|[program, flags @ ..]| {
+                let copy = Self::new("");
+                Command::new("cp").arg("-R").arg(self.0.path().join(".")).arg(copy.0.path()).exits(0);
+                copy.write("change.diff", diff);
+                Command::new(program).args(flags).arg("change.diff").current_dir(&copy.0).exits(0);
+                copy.read(name)
+            });
+        assert_eq!(by_patch, by_git);
+        by_patch
+    }
+
+    fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.0.path().join(name)).unwrap()
+    }
+}
+
+#[track_caller]
+fn recommended<'a>(report: &'a Value, key: &str) -> &'a Value {
+    &report["candidates"][report[key].as_u64().unwrap_or_else(|| panic!("{report:#}")) as usize]
+}
+
+#[track_caller]
+fn assert_says(report: &Value, key: &str, part: &str) {
+    assert_has(&report[key].to_string(), part);
+}
+
+#[track_caller]
+fn candidate<'a>(report: &'a Value, argument: &str, path: &str) -> &'a Value {
+    let mut all = report["candidates"].as_array().unwrap().iter();
+    all.find(|one| one["argument"] == argument && one["path"] == path).unwrap_or_else(|| panic!("{report:#}"))
+}
+
+#[track_caller]
+fn assert_measured(candidate: &Value) {
+    assert_eq!(candidate["status"], "measured", "{candidate:#}");
+    let [low, speedup, high] = ["low", "speedup", "high"].map(|key| candidate[key].as_f64().unwrap());
+    assert!(0.0 < low && low <= speedup && speedup <= high, "{candidate:#}");
+}
+
+#[track_caller]
+fn assert_not_measured(candidate: &Value, status: &str, reason: &str) {
+    assert_eq!(candidate["status"], status, "{candidate:#}");
+    assert_eq!(
+        (&candidate["verdict"], candidate.get("speedup")),
+        (&json!("not-measured"), Some(&Value::Null))
+    );
+    assert_has(candidate["reason"].as_str().unwrap(), reason);
+}

@@ -1,0 +1,206 @@
+//! No wrong kernel is recommended.
+
+use super::*;
+
+#[test]
+fn a_fast_variant_is_recommended_only_if_its_data_is_right() {
+    let tune = |fault, exit_code| {
+        let driver = Simulated::new(&["cost=20000 if scale", "cost=0.5 if __constant float *a", fault]);
+        let flags = format!("{A_AND_OUT} --arg factor=2 --json");
+        Project::new(SCALE).tune_on(driver.binary(), &flags).exits(exit_code).json()
+    };
+    assert_has(tune("", 0)["answer"].as_str().unwrap(), "declare `__constant float *a`");
+    // The second goes wrong once, in the middle of the timing. A launch that long needs no warming.
+    for fault in ["skip-launch if __constant float *a", "skip-launch after 7 once if __constant float *a"] {
+        let report = tune(fault, 1);
+        assert_not_measured(candidate(&report, "a", "constant"), "wrong-result", "its output differs");
+        assert_eq!(report["recommended"], Value::Null);
+    }
+}
+
+#[test]
+fn a_variant_whose_output_differs_is_measured_only_within_the_tolerance() {
+    let project = Project::new(format!(
+        "{DECLARED} kernel void k(global const float *a, global float *out) {{
+             out[get_global_id(0)] = is_constant(a) && get_global_id(0) == 7 ? 1.001f : ceil(a[0]);
+         }}"
+    ));
+    let report = project.tune(&format!("{A_AND_OUT} --json")).exits(1).json();
+    assert_not_measured(candidate(&report, "a", "constant"), "wrong-result", "out[7] is 1.001 and not 1.0");
+    assert_measured(candidate(&report, "a", "read-only-copy"));
+    let report = project.tune(&format!("{A_AND_OUT} --tolerance 1e-2 --json")).exits(0).json();
+    assert_measured(candidate(&report, "a", "constant"));
+}
+
+#[test]
+fn a_crash_or_a_hang_costs_only_its_variant() {
+    let project = Project::new(format!(
+        "{DECLARED} kernel void k(global const float *a, volatile global float *out, long far) {{
+             if (is_plain(a)) out[far] = 1;
+             do out[get_global_id(0)] = *a; while (is_constant(a) && *out < 2);
+         }}"
+    ));
+    let report =
+        project.tune(&format!("{A_AND_OUT} --arg far=0x1000000000000 --timeout 8 --json")).exits(1).json();
+    assert_not_measured(candidate(&report, "a", "global-inferred"), "crashed", "during launch");
+    assert_not_measured(candidate(&report, "a", "constant"), "timed-out", "in 8 s");
+    assert_measured(candidate(&report, "a", "global-restrict"));
+    assert_measured(candidate(&report, "a", "read-only-copy"));
+}
+
+#[test]
+fn an_original_that_crashes_gets_a_clear_message() {
+    let project = Project::new("kernel void k(global long *at, global float *out) { out[*at] = 1; }");
+    let ran = project.tune("--global 1 --arg at=random:8:1e15..2e15 --arg out=out:4").exits(1);
+    assert_has(&ran.stderr, "the kernel as written crashed");
+    assert_has(&ran.stderr, "random:SIZE:LO..HI");
+}
+
+#[test]
+fn an_original_that_never_ends_gets_a_clear_message() {
+    let project = Project::new("kernel void k(volatile global int *out) { while (out[0] == 0) out[1]++; }");
+    let ran = project.tune("--global 1 --arg out=zero:8 --timeout 5").exits(1);
+    assert_has(&ran.stderr, "the kernel as written did not end in 5 s");
+}
+
+#[test]
+fn output_that_changes_from_run_to_run_gets_no_recommendation() {
+    // A real race may not show, but the twin's buffer always has another address.
+    let project = Project::new("kernel void k(global float *a, global ulong *out) { *out = (ulong)a; }");
+    let report = project.tune(&format!("{A_AND_OUT} --json")).exits(1).json();
+    assert_has(report["answer"].as_str().unwrap(), "probably has a race");
+    assert_has(report["race"].as_str().unwrap(), "out[0] is");
+    assert_eq!((&report["recommended"], &report["candidates"]), (&Value::Null, &json!([])));
+}
+
+#[test]
+fn a_driver_that_cuts_loops_short_is_named() {
+    let (project, flags) = (Project::new(SCALE), format!("{A_AND_OUT} --arg factor=2"));
+    let warns = |runtime| project.tune_on(runtime, &flags).exits(0).stdout.contains("cuts long loops short");
+    assert!(warns(rusticl()) && !warns(pocl()));
+}
+
+#[test]
+fn a_buffer_that_a_helper_may_write_keeps_its_declaration() {
+    let project = Project::new(
+        "void flag(__global float *p) { p[0] = 1; }
+         __kernel void k(__global float *a, __global float *out) { out[get_global_id(0)] = a[1]; if (a[2] < 0) flag(a); }",
+    );
+    assert_eq!(project.tune(A_AND_OUT).arg("--json").exits(0).json()["candidates"], json!([]));
+}
+
+#[test]
+fn a_winner_that_is_wrong_only_on_other_inputs_is_withdrawn() {
+    let tune = |statement: &str, flags: &str, rewrites: &[&str], exit_code| {
+        let project = Project::new(format!(
+            "{DECLARED} kernel void k(global const float *a, global float *out, int n) {{ {statement}; }}"
+        ));
+        project.write("a.csv", "1,2");
+        let driver = Simulated::new(&[
+            LONG_LAUNCHES,
+            "cost=0.5 if k(constant float *a",
+            "cost=0.5 if k_body(constant float *a",
+            "cost=0.5 if k_body",
+        ]);
+        project
+            .tune_with(
+                rewrites,
+                driver.binary(),
+                &format!("--global 1 --arg out=out:4 --arg n=5 --json {flags}"),
+            )
+            .exits(exit_code)
+            .json()
+    };
+    let report = tune("*out = is_constant(a) ? 1 : a[0]", "--arg a=@a.csv", &["path"], 1);
+    assert_not_measured(candidate(&report, "a", "constant"), "wrong-result", "with a second set of inputs");
+    assert_eq!(report["recommended"], Value::Null);
+    let report = tune("*out = a[0] + (is_constant(a) ? 5 : n)", "--arg a=zero:4", &["path", "specialize"], 0);
+    assert_not_measured(candidate(&report, "a+n", "constant+specialize"), "wrong-result", "with n = 4");
+}
+
+#[test]
+fn writes_and_reads_beside_a_buffer_are_seen() {
+    let tune = |statement: &str| {
+        let source = format!(
+            "{DECLARED} kernel void k(global float *a, global float *out) {{ *out = *a; {statement}; }}"
+        );
+        Project::new(source).tune("--global 1 --arg a=random:4 --arg out=out:4 --json").exits(1).json()
+    };
+    assert_says(&tune("out[1] = 1"), "answer", "writes outside the buffer `out`");
+    assert_says(&tune("*out = a[-1]"), "answer", "a read outside a buffer");
+    assert_not_measured(
+        candidate(&tune("if (is_constant(a)) out[-1] = 1"), "a", "constant"),
+        "wrong-result",
+        "it writes outside out",
+    );
+}
+
+#[test]
+fn oclgrind_finds_a_race_that_launches_do_not_show() {
+    let project = Project::new(
+        "kernel void k(global float *a, global float *out) { out[get_global_id(0) & 15] += a[0]; }",
+    );
+    let flags = "--global 64 --local 64 --arg a=random:4 --arg out=zero:64 --json";
+    let report =
+        project.tune_with(&[], pocl(), flags).env("PATH", std::env::var_os("PATH").unwrap()).exits(1).json();
+    assert_says(&report, "race", "data race");
+    assert_eq!(report["recommended"], Value::Null);
+    assert_says(
+        &project.tune_with(&[], pocl(), flags).exits(0).json(),
+        "notes",
+        "only by repeating launches",
+    );
+}
+
+#[test]
+fn oclgrind_runs_the_winner_too() {
+    let driver = Simulated::new(&[LONG_LAUNCHES, "cost=0.5 if *restrict out", "cost=0.5 if k_body"]);
+    let project = Project::new(
+        "kernel void k(global float *a, global float *out, int n) { out[get_global_id(0)] = a[n]; }",
+    );
+    let mut command = project.tune_with(
+        &["restrict", "specialize"],
+        driver.binary(),
+        &format!("{A_AND_OUT} --arg n=1 --json"),
+    );
+    let report = command.env("PATH", std::env::var_os("PATH").unwrap()).exits(0).json();
+    assert_eq!(recommended(&report, "recommended")["rewrites"], json!(["restrict", "specialize"]));
+    assert_eq!(
+        recommended(&report, "recommended")["oclgrind"],
+        json!({"coverage": "all of it", "messages": []})
+    );
+}
+
+#[test]
+fn local_memory_with_no_group_size_is_not_launched() {
+    for (parameter, declaration, flag) in
+        [(", local float *tile", "", "--arg tile=local:64"), ("", "local float tile[16];", "")]
+    {
+        let project = Project::new(format!(
+            "kernel void k(global float *a, global float *out{parameter}) {{
+                 {declaration} size_t i = get_local_id(0);
+                 tile[i] = a[i]; barrier(CLK_LOCAL_MEM_FENCE); out[get_global_id(0)] = tile[i ^ 1];
+             }}"
+        ));
+        let report = project.tune(&format!("{A_AND_OUT} {flag} --json")).exits(0).json();
+        assert_says(&report, "answer", "Give the size that your program uses with --local");
+        assert_eq!(report["candidates"], json!([]));
+        let report = project
+            .tune_with(&["pad-local"], pocl(), &format!("{A_AND_OUT} {flag} --local 16 --json"))
+            .exits(0)
+            .json();
+        assert_eq!(report["not_tried"].to_string().contains("the layout of `tile`"), !flag.is_empty());
+    }
+}
+
+#[test]
+fn an_output_of_one_value_is_said_to_prove_little() {
+    let project = Project::new(
+        "kernel void k(global float *a, global int *out) { out[get_global_id(0)] = a[get_global_id(0)] > 128; }",
+    );
+    let warns = |range: &str| {
+        let flags = format!("--global 64 --arg a=random:256{range} --arg out=out:256");
+        project.tune_with(&[], pocl(), &flags).exits(0).stdout.contains("`out` is all one value")
+    };
+    assert!(warns("") && !warns(":0..256"));
+}
