@@ -49,7 +49,7 @@ fn assert_card(
 }
 
 /// Every model has 32 banks, and random reads spread better over those than over a cache's lines.
-const STAGE: &str = "Stage a much-read lookup table";
+const STAGE: &str = "Stage a table of up to";
 const PAD_LOCAL: &str = "Pad __local rows by one word (32 banks";
 
 #[test]

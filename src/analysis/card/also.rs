@@ -77,9 +77,10 @@ fn lookups(facts: &Facts) -> Option<String> {
         })
         .max_by(|a, b| a.0.total_cmp(&b.0));
     match winner {
-        Some((gain, size, (verb, place))) => {
-            Some(format!("{verb} a much-read lookup table of up to {size} {place} (up to {}).", times(gain)))
-        }
+        Some((gain, size, (verb, place))) => Some(format!(
+            "{verb} a table of up to {size} {place} if it is read at random (up to {}).",
+            times(gain)
+        )),
         None => {
             let largest = local.tested.iter().map(|gain| gain.subject.size).max()?;
             let is_ruled_out = local.is_ruled_out() && (image.tested.is_empty() || image.is_ruled_out());
