@@ -62,12 +62,15 @@ impl Estimate {
         }
     }
 
-    /// The ratio to an estimate from other rounds. Their noise does not cancel, so the interval spans both.
+    /// The ratio to an estimate from other rounds. The two errors are independent, so their logarithms add in
+    /// quadrature. Adding them outright would give an interval of over 99%, and not 95%.
     pub fn over(self, other: Self) -> Self {
+        let median = self.median / other.median;
+        let together = |own: f64, others: f64| own.ln().hypot(others.ln()).exp();
         Self {
-            median: self.median / other.median,
-            low: self.low / other.high,
-            high: self.high / other.low,
+            median,
+            low: median / together(self.median / self.low, other.high / other.median),
+            high: median * together(self.high / self.median, other.median / other.low),
             rounds: self.rounds.min(other.rounds),
         }
     }
@@ -183,6 +186,19 @@ pub fn twin_gap(twins: Estimate) -> Option<f64> {
 mod tests {
     use super::*;
     use proptest::prelude::*;
+
+    #[test]
+    fn a_ratio_of_two_runs_holds_the_truth_at_least_19_times_in_20() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for rounds in [8, 33] {
+            let mut run = || {
+                Estimate::of((0..rounds).map(|_| if random.bool() { 1.0 } else { 1.7 } + random.f64() / 2.0))
+                    .unwrap()
+            };
+            let misses = (0..2000).filter(|_| run().over(run()).least_distance() > 1.0).count();
+            assert!(misses < 100, "{misses} in {rounds} rounds");
+        }
+    }
 
     fn between(low: f64, high: f64) -> Option<Estimate> {
         Some(Estimate { median: low.midpoint(high), low, high, rounds: 9 })

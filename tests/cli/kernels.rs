@@ -26,8 +26,9 @@ fn every_path_pattern_and_width_gives_the_hosts_checksums() {
         "paths --quick --set size=8k --set alias=false --set width=1,2,4,8,16 --set pattern={patterns}"
     ));
     let two_channels = cases.iter().filter(|case| case["path"] == "image" && case["width"] == "2");
-    let lacking =
-        two_channels.filter(|case| case["reason"] == "the device has no image format of 2 x 32 bits").count();
+    let lacking = two_channels
+        .filter(|case| case["reason"] == "the device has no image format with these channels")
+        .count();
     assert_eq!(measured(&cases, ["path", "pattern", "width"]).len() + lacking, PATHS_ON_POCL * 5 * 5);
 }
 

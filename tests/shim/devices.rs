@@ -1,7 +1,7 @@
 //! Platforms and devices, and what they claim.
 //!
 //! - `name=TEXT`, `platform=TEXT`, `driver=TEXT`: `\0` and `\e` stand for NUL and escape
-//! - `gpu`, `no-images`, `group-size=N`, `constant-bytes=N`, `memory-bytes=N` (also the largest allocation)
+//! - `gpu`, `no-images`, `group-size=N`, `constant-bytes=N`, `cache-bytes=N`, `memory-bytes=N` (also the largest allocation)
 //! - `version=N.N`: before 1.2, a call that 1.2 added crashes
 //! - `embedded`: the compiler has no 64-bit integers
 //! - `own-disk`: the driver is free of the test's limit on the size of files
@@ -17,6 +17,7 @@ const MAX_COMPUTE_UNITS: u32 = 0x1002;
 const MAX_WORK_GROUP_SIZE: u32 = 0x1004;
 const MAX_MEM_ALLOC_SIZE: u32 = 0x1010;
 const IMAGE_SUPPORT: u32 = 0x1016;
+const GLOBAL_MEM_CACHE_SIZE: u32 = 0x101E;
 const GLOBAL_MEM_SIZE: u32 = 0x101F;
 const MAX_CONSTANT_BUFFER_SIZE: u32 = 0x1020;
 const DEVICE_NAME: u32 = 0x102B;
@@ -50,6 +51,7 @@ fn claim(name: u32) -> Option<Vec<u8>> {
         MAX_CONSTANT_BUFFER_SIZE => {
             rules::number("constant-bytes", "").map(|bytes| bytes.to_ne_bytes().into())
         }
+        GLOBAL_MEM_CACHE_SIZE => rules::number("cache-bytes", "").map(|bytes| bytes.to_ne_bytes().into()),
         IMAGE_SUPPORT => rules::applies("no-images", "").then(|| vec![0; 4]),
         GLOBAL_MEM_SIZE | MAX_MEM_ALLOC_SIZE => {
             rules::number("memory-bytes", "").map(|bytes| bytes.to_ne_bytes().into())

@@ -51,7 +51,8 @@ fn no_launch_loops_past_rusticls_limit_however_fast_the_device() {
 
 #[test]
 fn a_small_gpu_gets_smaller_cases_or_reasons_and_no_claim_about_dram() {
-    let (driver, stored) = (Simulated::new(&["gpu", "no-images"]), Stored::new());
+    // No table here is safely beyond a cache of 256 MiB.
+    let (driver, stored) = (Simulated::new(&["gpu", "no-images", "cache-bytes=268435456"]), Stored::new());
     let flags = "width --quick --set width=16 --set size=large,512M --set load=pointer \
         --set path=global-const,image --rounds 6";
     let mut command = stored.run(driver.binary(), flags);
