@@ -1,7 +1,9 @@
-//! Units, text, names and statistics. Nothing here knows OpenCL.
+//! Units, text, names, statistics and the operating system. Nothing here knows OpenCL.
 
+pub mod files;
 pub mod log_ratio;
 pub mod names;
+pub mod platform;
 pub mod samples;
 pub mod stats;
 pub mod stderr;

@@ -38,8 +38,10 @@ pub enum Command {
         after_help = "Example:\n  clmembench advise --size 40KiB --element float4 --pattern random --launches 100"
     )]
     Advise(super::advise::Args),
-    /// Try other ways of declaring and allocating what your own kernel reads
+    /// Make your own kernel faster, and print the change
     Tune(Box<super::tune::Args>),
+    /// Run your program, list its kernels by their time, and record them for `tune`
+    Capture(super::capture::Args),
     /// Show the load instructions that each path, or your own kernel, compiles to
     Explain(super::explain::Args),
     /// Test whether the driver keeps to the OpenCL specification
@@ -78,7 +80,16 @@ impl DeviceArgs {
     }
 
     pub fn one(&self) -> anyhow::Result<Found> {
-        Ok(driver::select_one(&driver::discover(self.deadline.timeout)?, self.device.as_deref())?)
+        self.one_preferring(None)
+    }
+
+    /// Unless `--device` is given, the device with this name if there is one.
+    pub fn one_preferring(&self, name: Option<&str>) -> anyhow::Result<Found> {
+        let all = driver::discover(self.deadline.timeout)?;
+        match all.iter().find(|found| self.device.is_none() && name == Some(&found.device.name)) {
+            Some(found) => Ok(found.clone()),
+            None => Ok(driver::select_one(&all, self.device.as_deref())?),
+        }
     }
 }
 

@@ -3,7 +3,6 @@
 use crate::base::{Usage, stderr, text};
 use crate::cli::args::DeviceArgs;
 use crate::cli::console::{self, Outcome};
-use crate::cli::tune::definition;
 use crate::diagnose::explain::file::{self, Source};
 use crate::diagnose::explain::targets::{self, Gpu};
 use crate::diagnose::explain::{ClangOptions, device, offline};
@@ -12,7 +11,7 @@ use crate::engine::Connection;
 use crate::model::device::Device;
 use crate::model::results::explanation::{Explanation, FileExplanation, gather};
 use crate::present::explanation::Page;
-use crate::tune::{Compiler, KernelFile};
+use crate::tune::{Compiler, KernelFile, definition};
 use anyhow::{Result, anyhow, bail};
 use itertools::Itertools;
 use serde::Serialize;

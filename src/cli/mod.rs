@@ -3,6 +3,7 @@
 mod advise;
 mod args;
 pub mod bench;
+mod capture;
 mod check;
 mod compare;
 mod console;
@@ -12,6 +13,7 @@ mod list;
 mod report;
 mod run;
 mod tune;
+mod tuning;
 
 use crate::driver;
 use anyhow::Result;
@@ -41,6 +43,7 @@ fn run() -> Result<Outcome> {
         Command::Compare(args) => compare::run(&args),
         Command::Advise(args) => advise::run(&args),
         Command::Tune(args) => tune::run(&args),
+        Command::Capture(args) => capture::run(&args),
         Command::Explain(args) => explain::run(&args),
         Command::Check(args) => check::run(&args),
         Command::Completions { shell } => {

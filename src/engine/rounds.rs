@@ -73,7 +73,8 @@ impl Times {
         subjects.observe(Event::Failed(subject, self.failures.entry(subject).or_insert(failure)))
     }
 
-    /// Both sides of each unclear pair, and each subject in no pair whose own time is unclear.
+    /// Both sides of each unclear pair, and each subject whose own time is unclear. One in a pair is held less
+    /// tightly, since its verdict is settled and only `compare` needs its time.
     fn unsettled(&self, pairs: &[Pair], most_ns: u64) -> Vec<usize> {
         let has_time = |subject: &usize| {
             self.samples[subject].rounds_ns.iter().map(|&(_, ns)| ns).sum::<u64>() < most_ns
@@ -86,8 +87,9 @@ impl Times {
                 open.extend(sides);
             }
         }
-        for (subject, samples) in self.samples.iter().filter(|(subject, _)| !paired.contains(subject)) {
-            if samples.ns().is_some_and(|ns| ns.high > ns.low * (1.0 + 2.0 * MARGIN)) && has_time(subject) {
+        for (subject, samples) in &self.samples {
+            let widest = 1.0 + MARGIN * if paired.contains(subject) { 5.0 } else { 2.0 };
+            if samples.ns().is_some_and(|ns| ns.high > ns.low * widest) && has_time(subject) {
                 open.insert(*subject);
             }
         }

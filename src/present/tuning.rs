@@ -3,6 +3,7 @@
 use super::chart::{Dot, Figure, Layout, Row, Series};
 use super::document::{Block, Chart};
 use super::html;
+use crate::base::files::files_under;
 use crate::base::stats::Estimate;
 use crate::base::text::{TextTable, fingerprint, shorten};
 use crate::base::units::ratio;
@@ -15,6 +16,7 @@ use std::path::{Path, PathBuf};
 const MANIFEST: &str = ".clmembench-tune.json";
 const ENTRIES: [&str; 6] =
     ["index.html", "tune.json", "drop-in", "drop-in.patch", "host-changes", "host-changes.patch"];
+const LAUNCH_ENTRIES: [&str; 2] = ["launch.json", "launch"];
 
 pub struct Page<'a> {
     pub kernel: &'a str,
@@ -112,22 +114,18 @@ impl Page<'_> {
     }
 }
 
-fn files_under(path: &Path) -> Vec<PathBuf> {
-    match fs::read_dir(path) {
-        Ok(entries) if !path.is_symlink() => {
-            entries.flatten().flat_map(|entry| files_under(&entry.path())).collect()
-        }
-        _ => Vec::from_iter(path.symlink_metadata().is_ok().then(|| path.into())),
-    }
+fn manifest(out: &Path) -> BTreeMap<String, u64> {
+    serde_json::from_slice(&fs::read(out.join(MANIFEST)).unwrap_or_default()).unwrap_or_default()
 }
 
 /// The files that an earlier run left in `out`. It fails if the folder cannot be made, or anything else is in the way.
-pub fn check_folder(out: &Path) -> Result<Vec<PathBuf>> {
+/// With `keeps_launch`, the launch file and its folder are no part of that.
+pub fn check_folder(out: &Path, keeps_launch: bool) -> Result<Vec<PathBuf>> {
     fs::create_dir_all(out)
         .with_context(|| format!("cannot make {}; choose another --out", out.display()))?;
-    let manifest = fs::read(out.join(MANIFEST)).unwrap_or_default();
-    let written: BTreeMap<String, u64> = serde_json::from_slice(&manifest).unwrap_or_default();
-    let found: Vec<PathBuf> = ENTRIES.iter().flat_map(|entry| files_under(&out.join(entry))).collect();
+    let (written, entries) =
+        (manifest(out), ENTRIES.iter().chain(LAUNCH_ENTRIES.iter().filter(|_| !keeps_launch)));
+    let found: Vec<PathBuf> = entries.flat_map(|entry| files_under(&out.join(entry))).collect();
     let is_ours = |file: &&PathBuf| {
         written.iter().any(|(name, &print)| {
             out.join(name) == **file && fs::read(file).is_ok_and(|bytes| fingerprint(bytes) == print)
@@ -143,10 +141,11 @@ pub fn check_folder(out: &Path) -> Result<Vec<PathBuf>> {
 }
 
 /// Puts these files in place of those of the last run.
-pub fn replace(out: &Path, files: &[(String, Vec<u8>)]) -> Result<()> {
-    check_folder(out)?.iter().try_for_each(fs::remove_file)?;
-    let prints: BTreeMap<&str, u64> =
-        files.iter().map(|(name, bytes)| (name.as_str(), fingerprint(bytes.iter().copied()))).collect();
+pub fn replace(out: &Path, files: &[(String, Vec<u8>)], keeps_launch: bool) -> Result<()> {
+    check_folder(out, keeps_launch)?.iter().try_for_each(fs::remove_file)?;
+    let mut prints = manifest(out);
+    prints.retain(|name, _| out.join(name).exists());
+    prints.extend(files.iter().map(|(name, bytes)| (name.clone(), fingerprint(bytes.iter().copied()))));
     for (name, bytes) in [&(MANIFEST.to_owned(), serde_json::to_vec(&prints)?)].into_iter().chain(files) {
         let path = out.join(name);
         let written = path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(&path, bytes));

@@ -3,6 +3,7 @@
 //! A *rewrite* is one kind of change, a *step* is one use of it, and a *candidate* is the user's launch with some
 //! steps applied. The output calls a candidate a variant.
 
+pub mod capture;
 mod launch;
 mod report;
 mod rewrites;
@@ -11,8 +12,9 @@ mod search;
 mod source;
 mod syntax;
 
-pub use launch::{Original, Params, TuneRequest};
+pub use launch::file::{self as launch_file, LaunchFile};
+pub use launch::{Original, TuneRequest};
 pub use report::{Change, TuneReport};
 pub use rewrites::{REWRITES, Rewrite, Selection};
 pub use search::{Budget, Search, Settings};
-pub use source::{Compiler, KernelFile, Patch, Source};
+pub use source::{Compiler, KernelFile, Patch, definition};

@@ -4,6 +4,7 @@
 mod advise;
 mod bench;
 mod browser;
+mod capture;
 mod check;
 mod devices;
 mod explain;

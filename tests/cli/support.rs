@@ -1,8 +1,10 @@
 //! Starts the binary on a chosen runtime, and reads what it leaves.
 
-use std::env;
 use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
 use std::process::Command;
+use std::sync::LazyLock;
+use std::{env, fs};
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_clmembench");
 
@@ -35,6 +37,35 @@ pub fn oclgrind(options: &[&str]) -> Command {
     command.env("OPENCL_DYLIB_PATH", "/usr/lib/oclgrind/liboclgrind-rt.so").env("CLMEMBENCH_TRACE", "1");
     command.args(options).arg(BINARY);
     command
+}
+
+pub const REWRITES: [&str; 13] = [
+    "path",
+    "restrict",
+    "drop-volatile",
+    "stage-local",
+    "pad-local",
+    "specialize",
+    "unroll",
+    "vector-pointer",
+    "group-size",
+    "swap-dimensions",
+    "coarsen",
+    "table-argument",
+    "param",
+];
+
+/// A `PATH` with only what PoCL needs.
+pub static ONLY_A_LINKER: LazyLock<PathBuf> = LazyLock::new(|| {
+    let folder = PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join("only-a-linker");
+    fs::create_dir_all(&folder).unwrap();
+    let _ = std::os::unix::fs::symlink(which::which("ld").unwrap(), folder.join("ld"));
+    folder
+});
+
+/// The flags that leave `tune` only these rewrites.
+pub fn skipping_all_but(rewrites: &[&str]) -> Vec<String> {
+    REWRITES.iter().filter(|name| !rewrites.contains(name)).map(|name| format!("--skip={name}")).collect()
 }
 
 pub struct Ran {

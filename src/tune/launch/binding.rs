@@ -1,5 +1,6 @@
 //! Matches each `--arg` with a parameter of the kernel, and makes its data.
 
+use super::file::LaunchFile;
 use super::inputs::{Content, Data, Input, declaration, image_kind, is_sampler};
 use super::params::Defines;
 use super::spec::Spec;
@@ -25,7 +26,7 @@ const COPIES_ON_HOST: u64 = 4;
 
 /// One input for each parameter, or an error that lists every problem and every parameter.
 pub fn bind(
-    arguments: &[String],
+    described: &LaunchFile,
     parameters: &[(Parameter, DataType)],
     device: &Device,
     work_items: u64,
@@ -34,7 +35,8 @@ pub fn bind(
     let names: Vec<&str> = parameters.iter().map(|(parameter, _)| parameter.name.as_str()).collect();
     let mut problems = Vec::new();
     let mut specs = vec![None; parameters.len()];
-    for argument in arguments {
+    let arguments = described.arguments.iter().map(super::file::Argument::as_flag).collect_vec();
+    for argument in &arguments {
         match assignment(argument, &names) {
             Ok((index, spec)) if specs[index].is_none() => specs[index] = Some(spec),
             Ok((index, _)) => problems.push(format!("`{}` is given twice", names[index])),
@@ -42,27 +44,33 @@ pub fn bind(
         }
     }
     let mut inputs = Vec::new();
-    let mut maker = Maker { device, defines, names: &names, room: room(device, free_host_bytes()) };
+    let mut maker = Maker {
+        device,
+        defines,
+        names: &names,
+        room: room(device, free_host_bytes()),
+        pads: described.capture.is_some(),
+    };
     for ((parameter, element), spec) in parameters.iter().zip(specs) {
         let Some(spec) = spec else {
             problems.push(format!("`{}` has no --arg", parameter.name));
             continue;
         };
         match spec.parse().and_then(|spec| maker.input(parameter, element, spec)) {
-            Ok(input) => inputs.push(input),
+            Ok(input) => inputs.push(Input { typed: spec.trim().into(), ..input }),
             Err(why) => problems.push(format!("--arg {}={}: {why}", parameter.name, text::one_line(spec))),
         }
     }
     for input in inputs.iter().filter(|_| inputs.len() == parameters.len()) {
-        if let Content::Same(first) = input.content
-            && !matches!(inputs[first].content, Content::Memory { image: None, .. })
-        {
-            problems.push(format!(
-                "--arg {}=same:{}: that argument has no buffer of its own",
-                input.name(),
-                names[first]
-            ));
-        }
+        let Content::Same(first, offset) = input.content else { continue };
+        let problem = match &inputs[first].content {
+            Content::Memory { image: None, data } if offset >= data.size() => {
+                "that buffer ends before the offset"
+            }
+            Content::Memory { image: None, .. } => continue,
+            _ => "that argument has no buffer of its own",
+        };
+        problems.push(format!("--arg {}={}: {problem}", input.name(), input.typed));
     }
     if problems.is_empty() {
         return Ok(inputs);
@@ -118,6 +126,8 @@ struct Maker<'a> {
     names: &'a [&'a str],
     /// What the buffers still to come may take in all.
     room: Bytes,
+    /// Whether a file's last element is filled up with zeros. A program's buffer may have any size.
+    pads: bool,
 }
 
 impl Maker<'_> {
@@ -133,17 +143,14 @@ impl Maker<'_> {
             (AddressSpace::Private, Spec::Value(typed)) => {
                 passed(Argument::Value(element.value(typed)?), typed)
             }
-            (AddressSpace::Private, Spec::File(path)) => {
-                let (bytes, _) = data_files::read(path, element, Bytes::mib(1))?;
-                if bytes.len() != element.bytes {
-                    return Err(format!(
-                        "the file has {} bytes, and the type {}",
-                        bytes.len(),
-                        element.bytes
-                    ));
-                }
-                passed(Argument::Value(bytes), "from a file")
-            }
+            (AddressSpace::Private, Spec::File(path)) => passed(
+                whole_value(data_files::read(path, element, Bytes::mib(1))?.0, element, "the file")?,
+                "from a file",
+            ),
+            (AddressSpace::Private, Spec::Raw(bytes)) => passed(
+                whole_value(bytes.clone(), element, "it")?,
+                &text::shorten(&format!("the bytes {}", hex::encode(bytes)), 60),
+            ),
             (AddressSpace::Private, _) => return Err("it is a value and not a buffer".into()),
             (AddressSpace::Local, Spec::Local(typed)) => {
                 let size = local_size(typed, self.defines)?;
@@ -151,8 +158,12 @@ impl Maker<'_> {
             }
             (AddressSpace::Local, _) => return Err("it is __local memory, which takes local:SIZE".into()),
             (_, Spec::Null) => passed(Argument::Null, "null"),
-            (_, Spec::Same(name)) => {
-                (Content::Same(position("argument", name, self.names)?), format!("the buffer of {name}"))
+            (_, Spec::Same(name, offset)) => {
+                let from = if offset.0 == 0 { String::new() } else { format!(", from {offset} on") };
+                (
+                    Content::Same(position("argument", name, self.names)?, *offset),
+                    format!("the buffer of {name}{from}"),
+                )
             }
             (_, Spec::Out(_)) if parameter.qualifiers.is_const => {
                 return Err("the kernel declares that it only reads this buffer".into());
@@ -185,7 +196,10 @@ impl Maker<'_> {
     fn data(&mut self, name: &str, element: &DataType, spec: &Spec) -> Result<(Data, String), String> {
         let (size, words) = match spec {
             Spec::File(path) => {
-                let (bytes, form) = data_files::read(path, element, self.device.max_allocation_bytes)?;
+                let (mut bytes, form) = data_files::read(path, element, self.device.max_allocation_bytes)?;
+                if self.pads {
+                    bytes.resize(bytes.len().next_multiple_of(element.bytes), 0);
+                }
                 let data = Data::new(bytes);
                 self.take(data.size(), element)?;
                 let summary = format!("{} from {form}", data.size());
@@ -223,6 +237,13 @@ impl Maker<'_> {
             self.room.0 -= size.0;
             return Ok(());
         })
+    }
+}
+
+fn whole_value(bytes: Vec<u8>, element: &DataType, what: &str) -> Result<Argument, String> {
+    match bytes.len() {
+        length if length == element.bytes => Ok(Argument::Value(bytes)),
+        length => Err(format!("{what} has {length} bytes, and the type {}", element.bytes)),
     }
 }
 

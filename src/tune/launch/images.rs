@@ -1,4 +1,4 @@
-//! Reads `image:WxH[xD]:ORDER:TYPE[:CONTENT]` and `sampler:MODE...`.
+//! Reads and writes `image:WxH[xD]:ORDER:TYPE[:CONTENT]` and `sampler:MODE...`.
 
 use super::spec::{self, Spec};
 use crate::base::units::Bytes;
@@ -35,6 +35,21 @@ const TYPES: [(&str, &str, u32, &str); 12] = [
     ("signed_int8", "char", CL_SIGNED_INT8, "char"),
     ("signed_int16", "short", CL_SIGNED_INT16, "short"),
     ("signed_int32", "int", CL_SIGNED_INT32, "int"),
+];
+
+const ADDRESSING: [(&str, u32); 5] = [
+    ("none", CL_ADDRESS_NONE),
+    ("clamp-to-edge", CL_ADDRESS_CLAMP_TO_EDGE),
+    ("clamp", CL_ADDRESS_CLAMP),
+    ("repeat", CL_ADDRESS_REPEAT),
+    ("mirrored-repeat", CL_ADDRESS_MIRRORED_REPEAT),
+];
+const FILTERS: [(&str, u32); 2] = [("nearest", CL_FILTER_NEAREST), ("linear", CL_FILTER_LINEAR)];
+const COORDINATES: [(&str, bool); 4] = [
+    ("normalized", true),
+    ("unnormalized", false),
+    ("normalized-coords-true", true),
+    ("normalized-coords-false", false),
 ];
 
 impl ImageKind {
@@ -87,24 +102,18 @@ pub fn image(typed: &str, kind: ImageKind, access: Access) -> Result<(ImageLayou
 
 /// Modes in any order. Those not given are clamp-to-edge, nearest and unnormalized.
 pub fn sampler(typed: &str) -> Result<Sampler, String> {
-    type Setter = fn(&mut Sampler);
-    let modes: [(&str, Setter); 11] = [
-        ("none", |sampler| sampler.addressing = CL_ADDRESS_NONE),
-        ("clamp-to-edge", |sampler| sampler.addressing = CL_ADDRESS_CLAMP_TO_EDGE),
-        ("clamp", |sampler| sampler.addressing = CL_ADDRESS_CLAMP),
-        ("repeat", |sampler| sampler.addressing = CL_ADDRESS_REPEAT),
-        ("mirrored-repeat", |sampler| sampler.addressing = CL_ADDRESS_MIRRORED_REPEAT),
-        ("nearest", |sampler| sampler.filter = CL_FILTER_NEAREST),
-        ("linear", |sampler| sampler.filter = CL_FILTER_LINEAR),
-        ("normalized", |sampler| sampler.is_normalized = true),
-        ("unnormalized", |sampler| sampler.is_normalized = false),
-        ("normalized-coords-true", |sampler| sampler.is_normalized = true),
-        ("normalized-coords-false", |sampler| sampler.is_normalized = false),
-    ];
+    let modes = (ADDRESSING.map(|(name, code)| (name, (Some(code), None, None))).into_iter())
+        .chain(FILTERS.map(|(name, code)| (name, (None, Some(code), None))))
+        .chain(COORDINATES.map(|(name, is_normalized)| (name, (None, None, Some(is_normalized)))));
     let mut sampler =
         Sampler { is_normalized: false, addressing: CL_ADDRESS_CLAMP_TO_EDGE, filter: CL_FILTER_NEAREST };
     for mode in typed.split([':', '|', ',']).filter(|mode| !mode.trim().is_empty()) {
-        names::find("sampler mode", &short(mode), modes)?(&mut sampler);
+        let (addressing, filter, is_normalized) = names::find("sampler mode", &short(mode), modes.clone())?;
+        sampler = Sampler {
+            addressing: addressing.unwrap_or(sampler.addressing),
+            filter: filter.unwrap_or(sampler.filter),
+            is_normalized: is_normalized.unwrap_or(sampler.is_normalized),
+        };
     }
     match sampler.addressing {
         CL_ADDRESS_REPEAT | CL_ADDRESS_MIRRORED_REPEAT if !sampler.is_normalized => {
@@ -112,4 +121,25 @@ pub fn sampler(typed: &str) -> Result<Sampler, String> {
         }
         _ => Ok(sampler),
     }
+}
+
+fn name_of<T: PartialEq>(
+    wanted: T,
+    names: impl IntoIterator<Item = (&'static str, T)>,
+) -> Option<&'static str> {
+    names.into_iter().find(|(_, code)| *code == wanted).map(|(name, _)| name)
+}
+
+/// An image's SPEC, up to its content.
+pub fn image_spec(type_name: &str, size: [u64; 3], [order, channel]: [u32; 2]) -> Option<String> {
+    let kind: ImageKind = type_name.split(' ').next_back()?.parse().ok()?;
+    let order = name_of(order, ORDERS.map(|(name, (code, _))| (name, code)))?;
+    let channel = name_of(channel, TYPES.map(|(name, _, code, _)| (name, code)))?;
+    Some(format!("image:{}:{order}:{channel}:", size[..kind.dimensions()].iter().join("x")))
+}
+
+pub fn sampler_spec(Sampler { is_normalized, addressing, filter }: Sampler) -> Option<String> {
+    let modes =
+        [name_of(addressing, ADDRESSING)?, name_of(filter, FILTERS)?, name_of(is_normalized, COORDINATES)?];
+    Some(format!("sampler:{}", modes.join(":")))
 }

@@ -45,7 +45,12 @@ pub struct Input {
     pub is_added: bool,
     /// Whether the kernel has been made a test of its value, with a special case for that.
     pub is_fixed: bool,
+    /// Whether another launch in the user's program gives it another value or size, or memory that another argument has.
+    pub varies: bool,
+    pub is_aliased: bool,
     pub spec: Spec,
+    /// The text of `spec`.
+    pub typed: String,
 }
 
 /// The runner makes the buffers and images. Anything else is passed as it is.
@@ -55,8 +60,8 @@ pub enum Content {
         data: Data,
         image: Option<ImageLayout>,
     },
-    /// The buffer of the input at this position.
-    Same(usize),
+    /// The buffer of the input at this position, from an offset on.
+    Same(usize, Bytes),
     Argument(Argument),
 }
 
@@ -77,7 +82,10 @@ impl Input {
             may_be_written: !is_read_only,
             is_added: false,
             is_fixed: false,
+            varies: false,
+            is_aliased: false,
             spec: Spec::Null,
+            typed: String::new(),
         }
     }
 
@@ -93,6 +101,14 @@ impl Input {
         }
     }
 
+    /// Its data, or the bytes of its value.
+    pub fn bytes_passed(&self) -> Option<&[u8]> {
+        match &self.content {
+            Content::Argument(Argument::Value(bytes)) => Some(bytes),
+            _ => Some(&self.data()?.bytes),
+        }
+    }
+
     pub fn image(&self) -> Option<ImageLayout> {
         match self.content {
             Content::Memory { image, .. } => image,
@@ -102,7 +118,7 @@ impl Input {
 
     /// Whether it is a pointer to a buffer of its own or another argument's.
     pub fn is_buffer(&self) -> bool {
-        matches!(self.content, Content::Memory { image: None, .. } | Content::Same(_))
+        matches!(self.content, Content::Memory { image: None, .. } | Content::Same(..))
     }
 
     pub fn is_out(&self) -> bool {

@@ -1,8 +1,11 @@
 //! A kernel with its source, options, sizes and arguments.
 
 mod binding;
+mod bundle;
+mod captured;
 mod data_files;
-mod images;
+pub mod file;
+pub mod images;
 mod inputs;
 mod inspector;
 mod params;
@@ -11,6 +14,7 @@ mod sizes;
 mod spec;
 
 pub use binding::position;
+pub use bundle::{Mirror, data_names, file_word};
 pub use inputs::{Content, Data, Input};
 pub use params::Params;
 #[cfg(test)]
@@ -48,6 +52,14 @@ impl Launch {
         Self { source, ..self }
     }
 
+    /// The same with the source and the declarations of a drop-in candidate for another launch of its kernel.
+    pub fn rewritten_like(&self, candidate: &Self) -> Self {
+        let pairs = self.inputs.iter().zip(&candidate.inputs);
+        let inputs =
+            pairs.map(|(own, like)| Input { content: own.content.clone(), ..like.clone() }).collect();
+        Self { inputs, ..self.clone().with_source(candidate.source.clone()) }
+    }
+
     pub fn twin(&self) -> Self {
         Self { is_twin: true, ..self.clone() }
     }
@@ -80,10 +92,14 @@ impl Launch {
         self.inputs.iter().enumerate().filter_map(|(index, input)| Some((index, input.data()?)))
     }
 
-    /// Whether an input's buffer is passed for another argument too.
+    /// Whether an input's buffer is passed for another argument too, in this launch or another.
     pub fn is_shared(&self, input: usize) -> bool {
-        matches!(self.inputs[input].content, Content::Same(_))
-            || self.inputs.iter().any(|other| matches!(other.content, Content::Same(first) if first == input))
+        self.inputs[input].is_aliased
+            || matches!(self.inputs[input].content, Content::Same(..))
+            || self
+                .inputs
+                .iter()
+                .any(|other| matches!(other.content, Content::Same(first, _) if first == input))
     }
 
     /// The sizes of the `__local` arguments.

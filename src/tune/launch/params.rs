@@ -1,6 +1,8 @@
 //! The kernel's own macros that `--param` varies, and the sizes that depend on them.
 
+use super::file::LaunchFile;
 use super::sizes::{self, Extent};
+use crate::base::Usage;
 use itertools::Itertools;
 use regex_lite::Regex;
 use std::collections::BTreeMap;
@@ -22,17 +24,14 @@ pub struct Params {
 pub type Defines = BTreeMap<String, i64>;
 
 impl Params {
-    pub fn of_sizes(global: &str, local: Option<&str>, offset: Option<&str>) -> Self {
-        Self {
-            global: global.into(),
-            local: local.map(Into::into),
-            offset: offset.map(Into::into),
-            ..Self::default()
-        }
+    pub fn of(file: &LaunchFile) -> Result<Self, Usage> {
+        let [local, offset] = [&file.local, &file.offset].map(|size| size.as_ref().map(ToString::to_string));
+        let sizes = Self { global: file.global.to_string(), local, offset, ..Self::default() };
+        sizes.with(&file.params, &file.conditions).map_err(Usage)
     }
 
     /// Adds the `--param` and `--where` flags.
-    pub fn with(mut self, params: &[String], conditions: &[String]) -> Result<Self, String> {
+    fn with(mut self, params: &[String], conditions: &[String]) -> Result<Self, String> {
         for typed in params {
             let (name, values) = param(typed).map_err(|why| format!("--param {typed:?}: {why}"))?;
             if self.values.iter().any(|(known, _)| *known == name) {

@@ -1,14 +1,15 @@
-//! Makes the original launch from the command line, checked against what the driver reports about the kernel.
+//! Makes the original launch from its description, checked against what the driver reports about the kernel.
 
+use super::file::{LaunchFile, Size};
 use super::inspector::{Inspector, learn_predefined};
-use super::{Content, Data, Extent, Input, Launch, Params, binding, inputs, sizes};
+use super::{Content, Data, Extent, Input, Launch, Params, binding, captured, inputs, sizes};
 use crate::base::units::Bytes;
 use crate::base::{Usage, text};
 use crate::driver::{DriverError, Kernel, Parameter, ProgramId, Worker};
 use crate::engine::Connection;
 use crate::model::data_type::DataType;
 use crate::model::device::Device;
-use crate::tune::source::Source;
+use crate::tune::source::{Compiler, KernelFile, Source, definition};
 use crate::tune::syntax::{Flow, Preprocessed, Syntax, arithmetic};
 use anyhow::{Context, Result, bail};
 use itertools::Itertools;
@@ -19,21 +20,39 @@ const LOG_LINES: usize = 20;
 /// `CL_INVALID_KERNEL_NAME`.
 const NO_SUCH_KERNEL: i32 = -46;
 
-/// The launch as the command line describes it.
-pub struct TuneRequest<'a> {
-    pub source: Source,
-    pub kernel: Option<&'a str>,
-    pub params: Params,
-    pub arguments: &'a [String],
+/// A launch with its source read, and all checked that needs no device.
+pub struct TuneRequest {
+    described: LaunchFile,
+    source: Source,
+    params: Params,
 }
 
-impl TuneRequest<'_> {
-    /// Finds what is wrong with the sizes, with no need for a device.
-    pub fn check(&self) -> Result<(), Usage> {
-        let (params, code) = (&self.params, &self.source.files[0].text);
-        sizes::refuse_thousands("--global", &params.global, code)?;
-        params.local.iter().try_for_each(|typed| sizes::refuse_thousands("--local", typed, code))?;
-        params.sizes(&params.first()).map(drop).map_err(Usage)
+impl TuneRequest {
+    pub fn new(described: LaunchFile) -> Result<Self, Usage> {
+        let LaunchFile { source: path, defines, include, build_options, .. } = &described;
+        let file = KernelFile::read(path)?;
+        let defined = |typed: &String| {
+            definition(typed).map_err(|why| Usage(format!("`defines` has {typed:?}: {why}")))
+        };
+        let compiler = Compiler::new(
+            path,
+            &file,
+            &defines.iter().map(defined).try_collect::<_, Vec<_>, _>()?,
+            include,
+            build_options,
+        )?;
+        let params = Params::of(&described)?;
+        for (flag, size) in [("--global", Some(&described.global)), ("--local", described.local.as_ref())] {
+            if let Some(Size::Typed(typed)) = size {
+                sizes::refuse_thousands(flag, typed, &file.text)?;
+            }
+        }
+        params.sizes(&params.first()).map_err(Usage)?;
+        Ok(Self { source: Source::new(file, compiler), params, described })
+    }
+
+    pub fn captured_device(&self) -> Option<&str> {
+        Some(&self.described.capture.as_ref()?.device)
     }
 }
 
@@ -55,11 +74,13 @@ pub struct Original {
     pub params: Params,
     pub device: Device,
     pub build_time: Duration,
+    pub described: LaunchFile,
+    pub recorded_outputs: Option<captured::Outputs>,
 }
 
 impl Original {
     pub fn new(request: TuneRequest, connection: &mut Connection) -> Result<Self> {
-        let TuneRequest { mut source, params, .. } = request;
+        let TuneRequest { mut source, params, described } = request;
         let (device, worker) = (connection.found.device.clone(), connection.worker()?);
         source.defines = params.first();
         learn_predefined(worker, &mut source)?;
@@ -69,7 +90,7 @@ impl Original {
         let start = Instant::now();
         let program = build(worker, &source, &device)?;
         let build_time = start.elapsed();
-        let name = choose_kernel(kernel_names(worker, program)?, request.kernel, source.name())?;
+        let name = choose_kernel(kernel_names(worker, program)?, described.kernel.as_deref(), source.name())?;
         let kernel = worker.kernel(program, &name)?;
         let (global, local, offset) = params.sizes(&params.first()).map_err(Usage)?;
         let local = group_size(&global, local, &kernel).map_err(Usage)?;
@@ -94,13 +115,14 @@ impl Original {
         let typed: Vec<_> =
             parameters.into_iter().map(|parameter| with_element(parameter, &mut inspector)).try_collect()?;
         local.iter().try_for_each(|local| local.check_group(&global, &device)).map_err(Usage)?;
-        let mut inputs =
-            binding::bind(request.arguments, &typed, &device, global.work_items(), &params.first())?;
+        let mut inputs = binding::bind(&described, &typed, &device, global.work_items(), &params.first())?;
         note_accesses(&mut inputs, syntax.as_ref().ok());
+        captured::note_other_launches(&mut inputs, &described);
+        let recorded_outputs = captured::recorded_outputs(&inputs, &described)?;
         let tables = syntax.as_ref().map_or(Ok(Vec::new()), |syntax| tables(syntax, &mut inspector))?;
         let launch = Launch { source, kernel: name, inputs, global, local, offset, is_twin: false };
         launch.check_local_memory(&device).map_err(|why| Usage(format!("{why}. Give less")))?;
-        Ok(Self { launch, syntax, tables, params, device, build_time })
+        Ok(Self { launch, syntax, tables, params, device, build_time, described, recorded_outputs })
     }
 }
 
@@ -188,7 +210,7 @@ pub fn note_accesses(inputs: &mut [Input], syntax: Option<&Syntax>) {
         input.may_be_written = !flow.writes.is_empty() || (input.may_be_written && flow.may_be_written());
     }
     for alias in 0..inputs.len() {
-        if let Input { content: Content::Same(first), may_be_read, may_be_written, .. } = inputs[alias] {
+        if let Input { content: Content::Same(first, _), may_be_read, may_be_written, .. } = inputs[alias] {
             inputs[first].may_be_read |= may_be_read;
             inputs[first].may_be_written |= may_be_written;
             inputs[first].fill = crate::model::path::FillMethod::Kernel;

@@ -19,8 +19,10 @@ pub enum Spec {
     /// A size, which may be an expression in the `--param` names.
     Local(String),
     Null,
-    /// The buffer of the argument with this name.
-    Same(String),
+    /// The buffer of the argument with this name, from an offset on.
+    Same(String, Bytes),
+    /// A value as its bytes.
+    Raw(Vec<u8>),
     /// What follows `image:` or `sampler:`.
     Image(String),
     Sampler(String),
@@ -45,7 +47,7 @@ impl FromStr for Spec {
             _ => return Ok(Self::Value(typed.into())),
         };
         type Parser = fn(&str) -> Result<Spec, String>;
-        let kinds: [(&str, Parser); 9] = [
+        let kinds: [(&str, Parser); 10] = [
             ("random", |rest| match rest.split_once(':') {
                 Some((size, range)) => Ok(Self::Random(size.parse()?, Some(bounds(range)?))),
                 None => Ok(Self::Random(rest.parse()?, None)),
@@ -55,7 +57,15 @@ impl FromStr for Spec {
             ("iota", |rest| size(rest).map(Self::Iota)),
             ("perm", |rest| size(rest).map(Self::Permutation)),
             ("local", |rest| Ok(Self::Local(rest.into()))),
-            ("same", |rest| Ok(Self::Same(rest.into()))),
+            ("same", |rest| match rest.split_once('+') {
+                Some((name, offset)) => Ok(Self::Same(name.into(), offset.parse()?)),
+                None => Ok(Self::Same(rest.into(), Bytes(0))),
+            }),
+            ("bytes", |rest| {
+                hex::decode(rest.replace(' ', ""))
+                    .map(Self::Raw)
+                    .map_err(|_| "give two hex digits for each byte".into())
+            }),
             ("image", |rest| Ok(Self::Image(rest.into()))),
             ("sampler", |rest| Ok(Self::Sampler(rest.into()))),
         ];

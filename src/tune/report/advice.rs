@@ -16,6 +16,16 @@ pub fn answer(search: &Search, device: &str) -> String {
     if let Some(obstacle) = &search.obstacle {
         return refusal(obstacle);
     }
+    let caveat = search.replay_difference.as_ref().map(|difference| {
+        format!(
+            " The output here is not the one that was captured on another device ({difference}), so either the \
+             devices round differently or the capture is incomplete."
+        )
+    });
+    outcome(search, device) + &caveat.unwrap_or_default()
+}
+
+fn outcome(search: &Search, device: &str) -> String {
     let kernel = &search.original.launch.kernel;
     let times = |winner: &Winner| {
         ratio(search.candidates.all[winner.candidate].speedup().map_or(1.0, |speedup| speedup.median))
@@ -61,6 +71,12 @@ fn refusal(obstacle: &Obstacle) -> String {
         ),
         Obstacle::Oclgrind(message) => format!(
             "The kernel as written is at fault, so nothing is recommended. Oclgrind reports: {message}. {SIZES}."
+        ),
+        Obstacle::IncompleteCapture(difference) => format!(
+            "The capture is incomplete, so nothing is recommended. Replaying the launch does not give the program's own \
+             output: {difference}. The kernel may use data that is in none of its arguments, or another queue changed a \
+             buffer meanwhile, or a file has been edited. Capture it again. To tune it as it is, set `checks_output` to \
+             false in the launch file."
         ),
         Obstacle::UnknownGroupSize(name) => format!(
             "Nothing is recommended, and nothing was launched. The kernel keeps `{name}` in __local memory, and with no \

@@ -15,6 +15,7 @@ pub struct Change {
     /// For files and folders.
     pub name: &'static str,
     pub heading: String,
+    pub speedup: Option<f64>,
     pub steps: Vec<Contribution>,
     pub host_changes: Vec<String>,
     pub promises: Vec<String>,
@@ -66,6 +67,7 @@ impl Change {
         Self {
             name,
             heading: format!("{lead}: {}{further}", figures.unwrap_or_default()),
+            speedup: timed.speedup.map(|speedup| speedup.median),
             steps: winner.ladder.iter().map(contribution).collect(),
             host_changes: host_changes(&search.original.launch, launch),
             promises: promises(search, candidate),

@@ -70,6 +70,7 @@ impl TuneReport<'_> {
             "original_ns": original.ns.map(|ns| ns.median),
             "twin": with_speedup(json!({}), original.twins),
             "race": race,
+            "replay_matches": search.original.recorded_outputs.as_ref().zip(search.reference.as_ref()).map(|_| search.replay_difference.is_none()),
             "oclgrind": search.oclgrind,
             "candidates": listed(search).map(|at| self.candidate(at)).collect_vec(),
             "recommended": position(&search.drop_in),

@@ -35,6 +35,10 @@ impl<'a> TuneReport<'a> {
         self.drop_in.iter().chain(&self.with_host_changes)
     }
 
+    pub fn is_searched(&self) -> bool {
+        self.search.obstacle.is_none()
+    }
+
     /// Whether the kernel is at fault, or the driver has failed on one that differs only in a path. Any other
     /// rewrite may round floats differently or ask too much of the device, which is no failure.
     pub fn something_failed(&self) -> bool {

@@ -43,6 +43,16 @@ fn output_notes(search: &Search) -> Vec<String> {
     if search.reference.as_ref().is_some_and(|reference| reference.is_noisy) {
         notes.push("The original's output changes from run to run, within the tolerance. Unless it adds floats atomically, it probably has a race.".into());
     }
+    match (&search.original.described.capture, &search.original.recorded_outputs) {
+        (_, Some(_)) if search.replay_difference.is_none() => {
+            notes.push("The replay gives the program's own output.".into())
+        }
+        (Some(_), None) => notes.push(
+            "The launch has been changed since its capture, so the program's own output was not compared."
+                .into(),
+        ),
+        _ => {}
+    }
     let weak = search.reference.iter().flat_map(|reference| reference.weak_outputs());
     let weak = weak.map(|(name, weakness)| format!("`{name}` {weakness}")).collect_vec();
     notes.extend((!weak.is_empty()).then(|| {

@@ -7,12 +7,18 @@ use crate::tune::rewrites::{AS_WRITTEN, Step};
 use itertools::Itertools;
 
 impl TuneReport<'_> {
-    /// Everything but the diff. `files` says where the tuned kernels are, or how to get them.
-    pub fn text(&self, has_details: bool, files: &str) -> String {
+    /// The answer, the changes and the promises.
+    pub fn brief(&self) -> String {
         let mut explained = Vec::new();
         let mut parts = vec![wrap("", &self.answer)];
         parts.extend(self.changes().map(|change| change_text(change, &mut explained)));
         parts.push(bullets("You promise that:", self.changes().flat_map(|change| &change.promises).unique()));
+        parts.into_iter().filter(|part| !part.is_empty()).join("\n\n")
+    }
+
+    /// Everything but the diff. `files` says where the tuned kernels are, or how to get them.
+    pub fn text(&self, has_details: bool, files: &str) -> String {
+        let mut parts = vec![self.brief()];
         parts.push(bullets("Not tried:", self.not_tried.iter()));
         parts.push(self.notes.iter().map(|note| wrap("", note)).join("\n"));
         if has_details {

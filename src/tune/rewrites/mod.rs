@@ -25,6 +25,8 @@ use itertools::Itertools;
 pub use path::AS_WRITTEN;
 pub use tools::guard::DOES_NOT_FIT;
 
+const VARIES: &str = "the program's other launches of this kernel have other values or sizes";
+
 /// In the order in which they are applied: changes within the kernel's body, then those that wrap it, then staging,
 /// which has to come before any `return` in the outermost function.
 pub const REWRITES: [&Rewrite; 13] = [

@@ -43,6 +43,10 @@ fn offer(original: &Original, offers: &mut Offers) -> Result<(), String> {
             continue;
         }
         for path in TRIED {
+            if path.is_constant() && written.space != AddressSpace::Constant && input.varies {
+                offers.cannot(format!("`{name}` as __constant"), super::VARIES);
+                continue;
+            }
             // A path that changes how the buffer is made keeps a `restrict` that the author wrote.
             let qualifiers = Qualifiers {
                 space: if path.is_constant() { AddressSpace::Constant } else { AddressSpace::Global },

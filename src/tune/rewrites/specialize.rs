@@ -19,9 +19,13 @@ pub const REWRITE: Rewrite = Rewrite {
 fn offer(original: &Original, offers: &mut Offers) -> Result<(), String> {
     let (inputs, syntax) = (&original.launch.inputs, original.syntax()?);
     let parameters = syntax.kernel().parameters();
-    let all = (0..inputs.len())
+    let (varying, all): (Vec<_>, Vec<_>) = (0..inputs.len())
         .filter(|&index| inputs[index].integer().is_some() && !parameters[index].uses().is_empty())
-        .collect_vec();
+        .partition(|&index| inputs[index].varies);
+    if !varying.is_empty() {
+        let names = varying.iter().map(|&index| format!("`{}`", inputs[index].name())).collect_vec();
+        offers.cannot(format!("specializing on {}", text::list(&names)), super::VARIES);
+    }
     if all.is_empty() {
         return Ok(());
     }

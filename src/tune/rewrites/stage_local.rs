@@ -49,6 +49,10 @@ fn offer(original: &Original, offers: &mut Offers) -> Result<(), String> {
                 && makers.iter().any(|node| node.variable() == Some(parameters[at]))
         };
         let sizes: Vec<usize> = (0..parameters.len()).filter(is_size).collect();
+        if sizes.iter().chain([&index]).any(|&at| launch.inputs[at].varies) {
+            offers.cannot(format!("staging `{name}`"), super::VARIES);
+            continue;
+        }
         let when = if sizes.is_empty() {
             String::new()
         } else {

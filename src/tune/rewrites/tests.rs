@@ -53,6 +53,8 @@ fn original(code: &str) -> Original {
         is_twin: false,
     };
     Original {
+        described: Default::default(),
+        recorded_outputs: None,
         launch,
         syntax: Ok(syntax),
         tables,

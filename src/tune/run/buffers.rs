@@ -107,6 +107,23 @@ impl Runner {
         })
     }
 
+    /// A buffer of `size` from an offset on.
+    pub(super) fn part_of(
+        &mut self,
+        held: Held,
+        size: Bytes,
+        offset: Bytes,
+    ) -> Result<MemoryId, DriverError> {
+        if offset.0 == 0 {
+            return Ok(held.argument);
+        }
+        let (outer, start) =
+            held.whole.map_or((held.buffer, offset), |whole| (whole, Bytes(GUARD.0 + offset.0)));
+        self.connection.buffer((outer, offset, "part"), size, |connection| {
+            connection.ask(|worker| worker.sub_buffer(outer, start, Bytes(size.0 - offset.0)))
+        })
+    }
+
     /// Lets go of all the device's buffers.
     pub fn release_buffers(&mut self) {
         // If that fails the worker ends, which frees them too.

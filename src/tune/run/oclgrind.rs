@@ -100,13 +100,20 @@ fn run(command: Command, launch: &Launch, deadline: Duration) -> Result<(), Driv
                 let buffer = worker.buffer_with(&data.bytes, Access::ReadWrite)?;
                 Argument::Memory(image.map_or(Ok(buffer), |layout| worker.image(buffer, layout))?)
             }
-            Content::Same(_) => Argument::Null,
+            Content::Same(..) => Argument::Null,
             Content::Argument(argument) => argument.clone(),
         });
     }
     for (index, input) in launch.inputs.iter().enumerate() {
-        if let Content::Same(first) = input.content {
-            arguments[index] = arguments[first].clone();
+        if let Content::Same(first, offset) = input.content
+            && let Argument::Memory(whole) = arguments[first]
+        {
+            let rest = Bytes(launch.inputs[first].bytes().0 - offset.0);
+            arguments[index] = Argument::Memory(if offset.0 == 0 {
+                whole
+            } else {
+                worker.sub_buffer(whole, offset, rest)?
+            });
         }
     }
     let local = launch.local.clone().unwrap_or_else(|| some_group(&launch.global));

@@ -70,6 +70,18 @@ impl Reference {
         })
     }
 
+    /// How the original's output differs from that of the program's own launch, which changed the `recorded` inputs.
+    pub fn difference_from(&self, recorded: &[(usize, Vec<u8>)]) -> Option<String> {
+        self.launch.memories().find_map(|(index, before)| {
+            let (input, before) = (&self.launch.inputs[index], &before.bytes[..]);
+            let after =
+                recorded.iter().find(|(changed, _)| *changed == index).map_or(before, |(_, after)| after);
+            let replayed = self.outputs.get(&index).map_or(before, |output| &output.data.bytes);
+            let typical_sizes = difference::median_sizes(&input.element, Expected { before, after });
+            difference(input.name(), &input.element, after, replayed, &typical_sizes, self.tolerance)
+        })
+    }
+
     /// Launches a candidate, and fails unless its buffers end as the original's do and nothing beside them is written.
     pub fn check(&self, runner: &mut Runner, launch: &Launch, launches: Launches) -> Result<Timing, Failure> {
         let ran = runner.run(launch, launches, &self.outputs)?;

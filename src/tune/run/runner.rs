@@ -64,14 +64,16 @@ impl Runner {
             .memories()
             .map(|(index, data)| Ok((index, self.hold(launch, index, data)?)))
             .collect::<Result<_, _>>()?;
-        let argument = |(index, input): (usize, &crate::tune::launch::Input)| match &input.content {
-            Content::Memory { .. } => Argument::Memory(held[&index].argument),
-            Content::Same(first) => Argument::Memory(held[first].argument),
-            Content::Argument(argument) => argument.clone(),
+        let argument = |(index, input): (usize, &crate::tune::launch::Input)| match input.content {
+            Content::Memory { .. } => Ok(Argument::Memory(held[&index].argument)),
+            Content::Same(first, offset) => {
+                self.part_of(held[&first], launch.inputs[first].bytes(), offset).map(Argument::Memory)
+            }
+            Content::Argument(ref argument) => Ok(argument.clone()),
         };
         let [offset, local] =
             [&launch.offset, &launch.local].map(|extent| extent.clone().map(|extent| extent.0));
-        let arguments = launch.inputs.iter().enumerate().map(argument).collect();
+        let arguments = launch.inputs.iter().enumerate().map(argument).collect::<Result<_, _>>()?;
         let step = Step::Launch { kernel, arguments, global: launch.global.0.clone(), offset, local };
 
         let flag_count = 2 * launch.inputs.len() as u64;

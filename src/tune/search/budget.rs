@@ -16,6 +16,11 @@ impl Budget {
         Self { start: Instant::now(), length, is_interrupted: Arc::default() }
     }
 
+    /// The same length from now on, which the same interruption ends.
+    pub fn restarted(&self) -> Self {
+        Self { start: Instant::now(), ..self.clone() }
+    }
+
     /// Ends the budget now, and says whether that had been done before.
     pub fn interrupt(&self) -> bool {
         self.is_interrupted.swap(true, Ordering::Relaxed)

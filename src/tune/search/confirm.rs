@@ -17,6 +17,8 @@ use std::path::Path;
 const MOST_TURNS: usize = 3;
 /// How many of the specialized arguments are each given another value.
 const MOST_OTHER_VALUES: usize = 3;
+/// On how many of a captured kernel's other launches a winner is checked.
+const MOST_OTHER_LAUNCHES: usize = 4;
 /// Of the budget, the share that one launch in Oclgrind may take.
 pub const OCLGRIND_SHARE: f64 = 0.02;
 
@@ -186,6 +188,7 @@ impl Trials<'_> {
             checks.splice(..0, passed.then(|| "a second set of inputs".into()));
             self.runner.release_buffers();
         }
+        checks.extend(self.check_other_launches(candidate, &launch)?);
         let findings = oclgrind
             .filter(|_| !self.budget.is_interrupted())
             .map(|oclgrind| oclgrind::examine(oclgrind, &launch, self.oclgrind_deadline()));
@@ -195,7 +198,33 @@ impl Trials<'_> {
         }
     }
 
-    /// Compares the candidate with the original on other inputs. `false` if the original itself is not sound on them.
+    /// A drop-in has to be right for them as it is. Host changes are made to each in the same way.
+    fn check_other_launches(&mut self, candidate: usize, winner: &Launch) -> Result<Option<String>, Failure> {
+        let (original, mut passed) = (self.original, 0);
+        for other in
+            original.other_launches().iter().flat_map(|path| Some(path).zip(original.other_launch(path).ok()))
+        {
+            let ((path, other), steps) = (other, self.candidates.steps_of(&self.candidates.all[candidate]));
+            let changed = match steps.iter().all(|step| step.rewrite.is_drop_in) {
+                true => Ok(other.rewritten_like(winner)),
+                false => steps.iter().try_fold(other.clone(), |launch, step| (step.apply)(launch)),
+            };
+            let Ok(changed) = changed else { continue };
+            self.runner.release_buffers();
+            passed += usize::from(self.check_pair(&other, &changed, &path.display().to_string())?);
+            if passed == MOST_OTHER_LAUNCHES || (passed > 0 && self.budget.spent() > 1.0) {
+                break;
+            }
+        }
+        Ok(match original.other_launches().len() {
+            0 => None,
+            count if passed == 0 => {
+                Some(format!("none of the {count} other captured launches (they are missing or do not run)"))
+            }
+            count => Some(format!("{passed} of the {count} other captured launches")),
+        })
+    }
+
     fn check_with(
         &mut self,
         candidate: &Launch,
@@ -207,17 +236,21 @@ impl Trials<'_> {
             changed.iter().for_each(|(index, input)| launch.inputs[*index].content = input.content.clone());
             launch
         };
-        let (original, tolerance) = (with_changes(&self.original.launch), self.reference.tolerance);
-        let timeout = self.runner.connection.timeout;
+        self.check_pair(&with_changes(&self.original.launch), &with_changes(candidate), words)
+    }
+
+    /// Compares a candidate with its original. `false` if the original itself is not sound.
+    fn check_pair(&mut self, original: &Launch, candidate: &Launch, words: &str) -> Result<bool, Failure> {
+        let (tolerance, timeout) = (self.reference.tolerance, self.runner.connection.timeout);
         self.runner.connection.timeout = self.deadline().min(timeout);
-        let reference = Reference::take(&mut self.runner, &original, tolerance)
+        let reference = Reference::take(&mut self.runner, original, tolerance)
             .and_then(|mut reference| reference.require_repeatable(&mut self.runner, 2).map(|()| reference));
         self.runner.connection.timeout = timeout;
         let Ok(mut reference) = reference else {
             self.runner.release_buffers();
             return Ok(false);
         };
-        match reference.check_once(&mut self.runner, &with_changes(candidate)) {
+        match reference.check_once(&mut self.runner, candidate) {
             // Other values can make the work-items of the original overlap, and a race may show only in a candidate's order.
             Err(_) if reference.require_repeatable(&mut self.runner, 6).is_err() => Ok(false),
             checked => checked.map(|()| true).map_err(|failure| failure.during(&format!("with {words}"))),

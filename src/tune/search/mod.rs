@@ -47,6 +47,8 @@ pub enum Obstacle {
     Oclgrind(String),
     /// It keeps this in `__local` memory, whose size cannot follow a work-group size that the driver chooses.
     UnknownGroupSize(String),
+    /// How its output differs from the one that was captured on this device.
+    IncompleteCapture(String),
 }
 
 /// What bounds a kernel that could not be made faster.
@@ -64,6 +66,8 @@ pub struct Search<'a> {
     pub not_tried: Vec<NotTried>,
     pub reference: Option<Reference>,
     pub obstacle: Option<Obstacle>,
+    /// How the original's output differs from the captured one, if it does.
+    pub replay_difference: Option<String>,
     /// On the original. `None` if Oclgrind is not installed.
     pub oclgrind: Option<Findings>,
     pub drop_in: Option<Winner>,
@@ -86,6 +90,7 @@ impl<'a> Search<'a> {
             not_tried,
             reference,
             obstacle,
+            replay_difference: None,
             oclgrind,
             drop_in,
             with_host_changes,
@@ -109,7 +114,15 @@ impl<'a> Search<'a> {
                 return Ok(Self { obstacle: Some(obstacle(fault)?), connection: runner.connection, ..self });
             }
         };
-        if reference.changed().next().is_none() {
+        let recorded = self.original.recorded_outputs.as_ref();
+        self.replay_difference = recorded.and_then(|recorded| reference.difference_from(recorded));
+        if reference.changed().next().is_none() && self.replay_difference.is_none() {
+            if recorded.is_some() {
+                bail!(Usage(
+                    "this launch changed no buffer, so there is no output to check variants by. Tune another launch of the \
+                     kernel, or give its output as --arg NAME=out:SIZE".into()
+                ));
+            }
             bail!(Usage(
                 "the kernel changed no buffer, so there is no output to check variants by. Give its output \
                  as out:SIZE, and check --global and the values of its arguments"
@@ -123,6 +136,10 @@ impl<'a> Search<'a> {
         self.oclgrind =
             simulator.as_ref().map(|program| oclgrind::examine(program, launch, trials.oclgrind_deadline()));
         self.obstacle = self.oclgrind.as_ref().and_then(Findings::fault).cloned().map(Obstacle::Oclgrind);
+        // A race explains a difference better, and another device may round differently.
+        if trials.fault.is_none() && self.obstacle.is_none() && self.original.is_on_captured_device() {
+            self.obstacle = self.replay_difference.clone().map(Obstacle::IncompleteCapture);
+        }
         if trials.fault.is_none() && self.obstacle.is_none() {
             // If the original fails here it will again, where that is dealt with.
             let _ = timing::calibrate(&mut trials.runner, &trials.reference, launch);

@@ -1,6 +1,7 @@
 //! Builds the user's source, and every edit of it, in the same way.
 
 use super::KernelFile;
+use super::includes::{option_words, split_options};
 use crate::base::Usage;
 use std::path::{self, Path, PathBuf};
 use tempfile::TempDir;
@@ -29,10 +30,9 @@ impl Compiler {
             )));
         }
         let beside = path.parent().filter(|_| file.text.contains("include"));
-        let in_options = |flag| option_values(build_options, flag);
         let header_folders = beside.into_iter().map(Into::into).chain(include_folders.iter().cloned());
         let header_folders =
-            header_folders.chain(in_options("-I").map(Into::into)).chain([".".into()]).collect();
+            header_folders.chain(split_options(build_options).0).chain([".".into()]).collect();
         let mut options = format!("-cl-kernel-arg-info {build_options}");
         let mut links = Vec::new();
         for folder in beside.into_iter().chain(include_folders.iter().map(AsRef::as_ref)) {
@@ -57,16 +57,27 @@ impl Compiler {
             let (name, value) = typed.split_once('=').unwrap_or((typed, "1"));
             format!("#define {name} {}\n", value.trim_matches('"'))
         };
-        option_values(&self.options, "-D").map(line).collect()
+        macro_options(&self.options).map(line).collect()
     }
 }
 
-fn option_values<'a>(options: &'a str, flag: &'a str) -> impl Iterator<Item = &'a str> {
-    let mut words = options.split_whitespace();
-    std::iter::from_fn(move || match words.find_map(|word| word.strip_prefix(flag))? {
+fn macro_options(options: &str) -> impl Iterator<Item = &str> {
+    let mut words = option_words(options);
+    std::iter::from_fn(move || match words.find_map(|word| word.strip_prefix("-D"))? {
         "" => words.next(),
         joined => Some(joined),
     })
+}
+
+/// Turns a `-D` option into the text that follows `#define`.
+pub fn definition(typed: &str) -> Result<String, String> {
+    let (name, value) = typed.trim().split_once('=').unwrap_or((typed.trim(), "1"));
+    let is_name = name.starts_with(|c: char| c.is_alphabetic() || c == '_')
+        && name.split('(').next().is_some_and(|name| name.chars().all(|c| c.is_alphanumeric() || c == '_'));
+    if !is_name || typed.contains(['\n', '\r']) || value.ends_with('\\') {
+        return Err("give a macro on one line, such as -D RADIUS=3".into());
+    }
+    Ok(format!("{name} {value}"))
 }
 
 /// The folder as one word of the build options. Some drivers cut those at every space, quoted or not.
@@ -83,4 +94,17 @@ fn include_path(folder: &Path, links: &mut Vec<TempDir>) -> std::io::Result<Stri
     };
     let text = folder.display().to_string();
     Ok(if text.contains(' ') { format!("\"{text}\"") } else { text })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn definitions_become_one_line() {
+        assert_eq!(definition("FAST").unwrap(), "FAST 1");
+        assert_eq!(definition("T=unsigned int").unwrap(), "T unsigned int");
+        assert_eq!(definition("SQ(x)=x*x").unwrap(), "SQ(x) x*x");
+        assert!(["=3", "A B", "A=1\n2"].iter().all(|typed| definition(typed).is_err()));
+    }
 }

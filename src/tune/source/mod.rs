@@ -3,8 +3,9 @@
 mod compiler;
 mod diff;
 mod file;
+pub mod includes;
 
-pub use compiler::Compiler;
+pub use compiler::{Compiler, definition};
 pub use diff::Patch;
 pub use file::{KernelFile, read_at_most};
 

@@ -10,9 +10,7 @@ use crate::simulated::Simulated;
 use crate::support::*;
 use serde_json::{Value, json};
 use std::fs;
-use std::path::PathBuf;
 use std::process::Command;
-use std::sync::LazyLock;
 use tempfile::TempDir;
 
 const SCALE: &str = "
@@ -35,30 +33,6 @@ OVERLOADED int is_plain(__global float *p) { return 1; }
 OVERLOADED int is_plain(__global const float *p) { return 0; }
 OVERLOADED int is_plain(__constant float *p) { return 0; }
 ";
-
-const REWRITES: [&str; 13] = [
-    "path",
-    "restrict",
-    "drop-volatile",
-    "stage-local",
-    "pad-local",
-    "specialize",
-    "unroll",
-    "vector-pointer",
-    "group-size",
-    "swap-dimensions",
-    "coarsen",
-    "table-argument",
-    "param",
-];
-
-/// A `PATH` with only what PoCL needs.
-static ONLY_A_LINKER: LazyLock<PathBuf> = LazyLock::new(|| {
-    let folder = PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join("only-a-linker");
-    fs::create_dir_all(&folder).unwrap();
-    let _ = std::os::unix::fs::symlink(which::which("ld").unwrap(), folder.join("ld"));
-    folder
-});
 
 /// A folder with a kernel file `k.cl`.
 struct Project(TempDir);
@@ -87,8 +61,7 @@ impl Project {
             .env("PATH", &*ONLY_A_LINKER)
             .args(["tune", "k.cl"])
             .args(flags.split_whitespace());
-        runtime
-            .args(REWRITES.iter().filter(|name| !rewrites.contains(name)).flat_map(|name| ["--skip", name]));
+        runtime.args(skipping_all_but(rewrites));
         if !flags.contains("--budget") {
             runtime.args(["--budget", "3000"]);
         }

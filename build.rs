@@ -1,0 +1,23 @@
+//! Builds the library that `capture` loads into a program. The binary embeds it, since `cargo install` installs no library.
+
+use std::path::PathBuf;
+use std::process::Command;
+use std::{env, fs};
+
+const SOURCES: [&str; 3] = ["recorder", "src/tune/capture/counters.rs", "src/tune/source/includes.rs"];
+
+fn main() {
+    SOURCES.iter().for_each(|source| println!("cargo::rerun-if-changed={source}"));
+    let variable = |name: &str| env::var(name).unwrap_or_default();
+    let (library, target) = (PathBuf::from(variable("OUT_DIR")).join("recorder.so"), variable("TARGET"));
+    if !["x86_64-unknown-linux-gnu", "aarch64-unknown-linux-gnu"].contains(&target.as_str()) {
+        // `capture` then says that it does not work on this system.
+        return fs::write(library, []).expect("OUT_DIR can be written");
+    }
+    let mut rustc = Command::new(variable("RUSTC"));
+    rustc.args(["recorder/lib.rs", "--crate-name=recorder", "--crate-type=cdylib", "--edition=2024"]);
+    rustc.args(["-Copt-level=3", "-Clto", "-Ccodegen-units=1", "-Cstrip=symbols", "--target", &target]);
+    rustc.args(env::var("RUSTC_LINKER").map(|linker| format!("-Clinker={linker}")));
+    rustc.args(variable("CARGO_ENCODED_RUSTFLAGS").split_terminator('\x1f')).arg("-o").arg(library);
+    assert!(rustc.status().expect("rustc runs").success(), "the recorder does not build");
+}

@@ -1,0 +1,177 @@
+//! The functions of an OpenCL loader, and the constants that we use.
+
+use std::ffi::{CStr, c_char, c_void};
+use std::mem::transmute;
+use std::ptr::null_mut;
+
+/// Any OpenCL object.
+pub type Handle = usize;
+/// A pointer that is only passed on.
+pub type Opaque = *mut c_void;
+pub type EventCallback = unsafe extern "C" fn(Handle, i32, Opaque);
+
+pub const SUCCESS: i32 = 0;
+pub const PROFILING_INFO_NOT_AVAILABLE: i32 = -7;
+pub const INVALID_VALUE: i32 = -30;
+pub const INVALID_BUILD_OPTIONS: i32 = -43;
+const INVALID_OPERATION: i32 = -59;
+
+pub const DEVICE_NAME: u32 = 0x102b;
+pub const QUEUE_CONTEXT: u32 = 0x1090;
+pub const QUEUE_DEVICE: u32 = 0x1091;
+pub const QUEUE_PROPERTIES: u32 = 0x1093;
+pub const QUEUE_PROPERTIES_ARRAY: u32 = 0x1098;
+pub const MEM_TYPE: u32 = 0x1100;
+pub const MEM_FLAGS: u32 = 0x1101;
+pub const MEM_SIZE: u32 = 0x1102;
+pub const MEM_ASSOCIATED_MEMOBJECT: u32 = 0x1107;
+pub const MEM_OFFSET: u32 = 0x1108;
+pub const IMAGE_FORMAT: u32 = 0x1110;
+pub const IMAGE_ELEMENT_SIZE: u32 = 0x1111;
+pub const IMAGE_WIDTH: u32 = 0x1114;
+pub const IMAGE_HEIGHT: u32 = 0x1115;
+pub const IMAGE_DEPTH: u32 = 0x1116;
+pub const IMAGE_ARRAY_SIZE: u32 = 0x1117;
+pub const SAMPLER_NORMALIZED_COORDS: u32 = 0x1152;
+pub const SAMPLER_ADDRESSING_MODE: u32 = 0x1153;
+pub const SAMPLER_FILTER_MODE: u32 = 0x1154;
+pub const PROGRAM_CONTEXT: u32 = 0x1161;
+pub const PROGRAM_SOURCE: u32 = 0x1164;
+pub const PROGRAM_BINARY_SIZES: u32 = 0x1165;
+pub const PROGRAM_BINARIES: u32 = 0x1166;
+pub const PROGRAM_BUILD_OPTIONS: u32 = 0x1182;
+pub const KERNEL_FUNCTION_NAME: u32 = 0x1190;
+pub const KERNEL_NUM_ARGS: u32 = 0x1191;
+pub const KERNEL_ARG_ADDRESS_QUALIFIER: u32 = 0x1196;
+pub const KERNEL_ARG_TYPE_NAME: u32 = 0x1198;
+pub const KERNEL_ARG_NAME: u32 = 0x119a;
+pub const EVENT_COMMAND_QUEUE: u32 = 0x11d0;
+pub const EVENT_COMMAND_EXECUTION_STATUS: u32 = 0x11d3;
+pub const PROFILING_COMMAND_START: u32 = 0x1282;
+pub const PROFILING_COMMAND_END: u32 = 0x1283;
+
+/// What a call gives if the loader lacks the function.
+trait Missing {
+    const VALUE: Self;
+}
+
+impl Missing for i32 {
+    const VALUE: Self = INVALID_OPERATION;
+}
+
+impl Missing for Handle {
+    const VALUE: Self = 0;
+}
+
+macro_rules! api {
+    ($($name:ident($($parameter:ident: $type:ty),*) -> $result:ty;)*) => {
+        pub struct Api {
+            $($name: Option<unsafe extern "C" fn($($type),*) -> $result>,)*
+        }
+
+        impl Api {
+            /// `find` gives the address of the function with a name, or null.
+            pub unsafe fn new(find: impl Fn(&CStr) -> Opaque) -> Self {
+                let find = |name: &str| find(CStr::from_bytes_with_nul_unchecked(name.as_bytes()));
+                Self {
+                    $($name: transmute::<Opaque, Option<unsafe extern "C" fn($($type),*) -> $result>>(
+                        find(concat!(stringify!($name), "\0")),
+                    ),)*
+                }
+            }
+
+            $(pub unsafe fn $name(&self, $($parameter: $type),*) -> $result {
+                self.$name.map_or(Missing::VALUE, |function| function($($parameter),*))
+            })*
+        }
+    };
+}
+
+api! {
+    clBuildProgram(program: Handle, count: u32, devices: Opaque, options: *const c_char, notify: Opaque, data: Opaque) -> i32;
+    clCloneKernel(kernel: Handle, error: *mut i32) -> Handle;
+    clCompileProgram(program: Handle, count: u32, devices: Opaque, options: *const c_char, header_count: u32, headers: *const Handle, names: *const *const c_char, notify: Opaque, data: Opaque) -> i32;
+    clCreateBuffer(context: Handle, flags: u64, bytes: usize, host: Opaque, error: *mut i32) -> Handle;
+    clCreateCommandQueue(context: Handle, device: Handle, properties: u64, error: *mut i32) -> Handle;
+    clCreateCommandQueueWithProperties(context: Handle, device: Handle, properties: *const u64, error: *mut i32) -> Handle;
+    clCreateKernel(program: Handle, name: *const c_char, error: *mut i32) -> Handle;
+    clCreateKernelsInProgram(program: Handle, room: u32, kernels: *mut Handle, count: *mut u32) -> i32;
+    clCreateProgramWithBinary(context: Handle, count: u32, devices: Opaque, lengths: *const usize, binaries: *const *const u8, status: Opaque, error: *mut i32) -> Handle;
+    clCreateProgramWithSource(context: Handle, count: u32, strings: *const *const u8, lengths: *const usize, error: *mut i32) -> Handle;
+    clEnqueueCopyBuffer(queue: Handle, from: Handle, to: Handle, from_offset: usize, to_offset: usize, bytes: usize, count: u32, waits: *const Handle, event: *mut Handle) -> i32;
+    clEnqueueCopyImageToBuffer(queue: Handle, from: Handle, to: Handle, origin: *const usize, region: *const usize, offset: usize, count: u32, waits: *const Handle, event: *mut Handle) -> i32;
+    clEnqueueNDRangeKernel(queue: Handle, kernel: Handle, dimensions: u32, offset: *const usize, global: *const usize, local: *const usize, count: u32, waits: *const Handle, event: *mut Handle) -> i32;
+    clEnqueueReadBuffer(queue: Handle, buffer: Handle, blocks: u32, offset: usize, bytes: usize, to: *mut u8, count: u32, waits: *const Handle, event: *mut Handle) -> i32;
+    clEnqueueTask(queue: Handle, kernel: Handle, count: u32, waits: *const Handle, event: *mut Handle) -> i32;
+    clFinish(queue: Handle) -> i32;
+    clFlush(queue: Handle) -> i32;
+    clGetCommandQueueInfo(queue: Handle, name: u32, room: usize, value: Opaque, size: *mut usize) -> i32;
+    clGetDeviceInfo(device: Handle, name: u32, room: usize, value: Opaque, size: *mut usize) -> i32;
+    clGetEventInfo(event: Handle, name: u32, room: usize, value: Opaque, size: *mut usize) -> i32;
+    clGetEventProfilingInfo(event: Handle, name: u32, room: usize, value: Opaque, size: *mut usize) -> i32;
+    clGetImageInfo(image: Handle, name: u32, room: usize, value: Opaque, size: *mut usize) -> i32;
+    clGetKernelArgInfo(kernel: Handle, index: u32, name: u32, room: usize, value: Opaque, size: *mut usize) -> i32;
+    clGetKernelInfo(kernel: Handle, name: u32, room: usize, value: Opaque, size: *mut usize) -> i32;
+    clGetMemObjectInfo(memory: Handle, name: u32, room: usize, value: Opaque, size: *mut usize) -> i32;
+    clGetProgramBuildInfo(program: Handle, device: Handle, name: u32, room: usize, value: Opaque, size: *mut usize) -> i32;
+    clGetProgramInfo(program: Handle, name: u32, room: usize, value: Opaque, size: *mut usize) -> i32;
+    clGetSamplerInfo(sampler: Handle, name: u32, room: usize, value: Opaque, size: *mut usize) -> i32;
+    clLinkProgram(context: Handle, count: u32, devices: Opaque, options: *const c_char, unit_count: u32, units: *const Handle, notify: Opaque, data: Opaque, error: *mut i32) -> Handle;
+    clReleaseEvent(event: Handle) -> i32;
+    clReleaseKernel(kernel: Handle) -> i32;
+    clReleaseMemObject(memory: Handle) -> i32;
+    clReleaseProgram(program: Handle) -> i32;
+    clRetainEvent(event: Handle) -> i32;
+    clSetEventCallback(event: Handle, status: i32, notify: EventCallback, data: Opaque) -> i32;
+    clSetKernelArg(kernel: Handle, index: u32, bytes: usize, value: *const u8) -> i32;
+    clSetKernelArgSVMPointer(kernel: Handle, index: u32, pointer: Opaque) -> i32;
+    clSetKernelExecInfo(kernel: Handle, name: u32, bytes: usize, value: Opaque) -> i32;
+    clWaitForEvents(count: u32, events: *const Handle) -> i32;
+}
+
+/// One of the `clGet...Info` functions of an object, with all but its last three arguments given.
+pub trait Query: Fn(usize, Opaque, *mut usize) -> i32 {}
+impl<F: Fn(usize, Opaque, *mut usize) -> i32> Query for F {}
+
+/// Makes a [`Query`].
+#[macro_export]
+macro_rules! query {
+    ($api:ident.$function:ident($($argument:expr),*)) => {
+        |room, value, size| $api.$function($($argument,)* room, value, size)
+    };
+}
+
+pub fn value<T: Default>(query: impl Query) -> Option<T> {
+    let mut value = T::default();
+    (query(size_of::<T>(), (&raw mut value).cast(), null_mut()) == SUCCESS).then_some(value)
+}
+
+pub fn values<T: Default + Clone>(query: impl Query) -> Option<Vec<T>> {
+    let mut bytes = 0;
+    (query(0, null_mut(), &mut bytes) == SUCCESS).then_some(())?;
+    let mut values = vec![T::default(); bytes.div_ceil(size_of::<T>())];
+    (bytes == 0 || query(bytes, values.as_mut_ptr().cast(), null_mut()) == SUCCESS).then_some(values)
+}
+
+pub fn text(query: impl Query) -> Option<String> {
+    Some(String::from_utf8_lossy(&values::<u8>(query)?).trim_end_matches('\0').into())
+}
+
+/// Answers the program's query in the driver's place.
+pub unsafe fn answer<T: Copy>(values: &[T], room: usize, to: Opaque, size: *mut usize) -> i32 {
+    if !to.is_null() {
+        if room < size_of_val(values) {
+            return INVALID_VALUE;
+        }
+        to.cast::<u8>().copy_from(values.as_ptr().cast(), size_of_val(values));
+    }
+    if let Some(size) = size.as_mut() {
+        *size = size_of_val(values);
+    }
+    SUCCESS
+}
+
+/// An array of the program's, which is empty if its pointer is null.
+pub unsafe fn slice<'a, T>(start: *const T, count: usize) -> &'a [T] {
+    if start.is_null() { &[] } else { std::slice::from_raw_parts(start, count) }
+}

@@ -1,0 +1,137 @@
+//! What all the processes of the program share: the counters, and the folder for data.
+
+use crate::api::Opaque;
+use crate::counters::*;
+use std::ffi::c_int;
+use std::fs::{self, File};
+use std::os::fd::AsRawFd;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::{env, io, process};
+
+pub type Row = [AtomicU64; ROW_WORDS];
+
+/// How far from its place a key may lie.
+const MOST_PROBES: usize = 64;
+pub const OVER_LIMIT: &str = "its data did not fit in --max-disk";
+
+pub struct Shared {
+    rows: &'static [Row; ROWS],
+    pub journal: PathBuf,
+    data: PathBuf,
+    pub binaries: PathBuf,
+    pub kernels: Vec<String>,
+}
+
+static SHARED: OnceLock<Shared> = OnceLock::new();
+
+unsafe extern "C" {
+    fn mmap(
+        address: Opaque,
+        bytes: usize,
+        protection: c_int,
+        flags: c_int,
+        file: c_int,
+        offset: i64,
+    ) -> Opaque;
+    fn getrlimit(resource: c_int, limits: *mut [u64; 2]) -> c_int;
+}
+
+/// Reads the variables at once, since the program may change them.
+pub fn open() -> Option<()> {
+    const READ_WRITE: c_int = 3;
+    const MAP_SHARED: c_int = 1;
+    let path = |name| env::var_os(name).map(PathBuf::from);
+    let file = File::options().read(true).write(true).open(path(COUNTERS_VARIABLE)?).ok()?;
+    let bytes = size_of::<[Row; ROWS]>();
+    (file.metadata().ok()?.len() == bytes as u64).then_some(())?;
+    // SAFETY: the file has the size of the rows, any bytes are valid for them, and they are never unmapped.
+    let rows = unsafe {
+        let start = mmap(std::ptr::null_mut(), bytes, READ_WRITE, MAP_SHARED, file.as_raw_fd(), 0);
+        (start as isize != -1).then(|| &*start.cast::<[Row; ROWS]>())?
+    };
+    rows[0][PROCESSES].fetch_add(1, Relaxed);
+    let kernels = env::var(KERNELS_VARIABLE).ok()?.split_terminator(',').map(String::from).collect();
+    let (journal, data, binaries) = (path(JOURNAL_VARIABLE)?, path(DATA_VARIABLE)?, path(BINARIES_VARIABLE)?);
+    SHARED.set(Shared { rows, journal, data, binaries, kernels }).ok()
+}
+
+pub fn get() -> &'static Shared {
+    SHARED.get().expect("recording starts once it is open")
+}
+
+impl Shared {
+    pub fn header(&self) -> &Row {
+        &self.rows[0]
+    }
+
+    fn probes(&self, key: u64) -> impl Iterator<Item = &'static Row> {
+        let rows = self.rows;
+        (0..MOST_PROBES).map(move |step| &rows[1 + (key as usize).wrapping_add(step) % (ROWS - 1)])
+    }
+
+    /// A key is never zero, which marks a free row.
+    pub fn find(&self, key: u64) -> Option<&'static Row> {
+        self.probes(key)
+            .take_while(|row| row[KEY].load(Relaxed) != 0)
+            .find(|row| row[KEY].load(Relaxed) == key)
+    }
+
+    /// The key's row, and whether this is the one thread of all the processes that made it. `None` if there is no room.
+    pub fn claim(&self, key: u64) -> Option<(&'static Row, bool)> {
+        let take = |row: &'static Row| match row[KEY].compare_exchange(0, key, Relaxed, Relaxed) {
+            Ok(_) => Some((row, true)),
+            Err(owner) => (owner == key).then_some((row, false)),
+        };
+        self.find(key).map(|row| (row, false)).or_else(|| self.probes(key).find_map(take))
+    }
+
+    /// Whether this many more bytes stay within a share of the disk limit.
+    pub fn has_room(&self, bytes: u64, share: f64) -> bool {
+        let [used, limit] = [USED_BYTES, LIMIT_BYTES].map(|word| self.header()[word].load(Relaxed));
+        used.saturating_add(bytes) as f64 <= limit as f64 * share
+    }
+
+    /// Keeps the bytes in a file that is named after them, so that data which launches share is kept once.
+    pub fn store(&self, bytes: &[u8]) -> Result<String, String> {
+        let name = format!("{:016x}", crate::fingerprint(bytes));
+        self.write(&self.data.join(&name), bytes).map(|()| name)
+    }
+
+    /// Makes a file whole or not at all, unless it is there already.
+    pub fn write(&self, path: &Path, bytes: &[u8]) -> Result<(), String> {
+        static WRITES: AtomicU64 = AtomicU64::new(0);
+        if path.exists() {
+            return Ok(());
+        }
+        let ([used, limit], size) =
+            ([USED_BYTES, LIMIT_BYTES].map(|word| &self.header()[word]), bytes.len() as u64);
+        used.fetch_update(Relaxed, Relaxed, |used| {
+            Some(used + size).filter(|&sum| sum <= limit.load(Relaxed))
+        })
+        .map_err(|_| OVER_LIMIT)?;
+        let partial = self.data.join(format!("partial-{}-{}", process::id(), WRITES.fetch_add(1, Relaxed)));
+        let written = check_file_size(size)
+            .and_then(|()| fs::write(&partial, bytes))
+            .and_then(|()| path.parent().map_or(Ok(()), fs::create_dir_all))
+            .and_then(|()| fs::rename(&partial, path));
+        written.map_err(|error| {
+            let _ = fs::remove_file(partial);
+            // The program may need what is left of the disk, so nothing more is written.
+            if error.kind() == io::ErrorKind::StorageFull {
+                limit.store(0, Relaxed);
+            }
+            format!("its data could not be written: {error}")
+        })
+    }
+}
+
+/// A write past `ulimit -f` would end the program with a signal.
+pub fn check_file_size(bytes: u64) -> io::Result<()> {
+    const RLIMIT_FSIZE: c_int = 1;
+    let mut limits = [u64::MAX; 2];
+    // SAFETY: `rlimit` is two 64-bit numbers.
+    unsafe { getrlimit(RLIMIT_FSIZE, &mut limits) };
+    if bytes > limits[0] { Err(io::ErrorKind::FileTooLarge.into()) } else { Ok(()) }
+}

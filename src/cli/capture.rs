@@ -1,0 +1,162 @@
+//! `clmembench capture`. Standard output is the program's, so all of ours but JSON goes to standard error.
+
+use super::console::{self, Outcome};
+use super::tuning::{self, SearchArgs};
+use crate::base::units::Bytes;
+use crate::base::{Usage, platform, stderr, text};
+use crate::tune::capture::{Captured, Kernel, Recording, Request, Tuned};
+use crate::tune::{Budget, Change, LaunchFile, TuneRequest};
+use anyhow::{Context, Result, bail};
+use std::ffi::OsString;
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+use std::process::{self, Command};
+
+/// How many of a kernel's launches are tried before it counts as one that cannot be tuned.
+const MOST_ATTEMPTS: usize = 2;
+
+#[derive(Debug, clap::Args)]
+#[command(after_help = "\
+The exit code is the program's. The files hold the program's source and data.
+
+Example:
+  clmembench capture --tune -- python3 my_pipeline.py")]
+pub struct Args {
+    /// The program, and its arguments
+    #[arg(value_name = "COMMAND", required = true, trailing_var_arg = true)]
+    pub command: Vec<OsString>,
+    /// The folder for the launches
+    #[arg(long, value_name = "DIR", default_value = "capture")]
+    pub out: PathBuf,
+    /// Record and tune only the kernels that are named
+    #[arg(long = "kernel", value_name = "NAME", value_delimiter = ',')]
+    pub kernels: Vec<String>,
+    /// The most that the recorded data may take
+    #[arg(long, value_name = "SIZE", default_value = "2GiB", allow_hyphen_values = true)]
+    pub max_disk: Bytes,
+    /// Print JSON. The program's own output then goes to standard error
+    #[arg(long)]
+    pub json: bool,
+    /// Then tune the kernels that take the most time
+    #[arg(long)]
+    pub tune: bool,
+    #[command(flatten, next_help_heading = "For each kernel, with --tune")]
+    pub search: SearchArgs,
+}
+
+pub fn run(args: &Args) -> Result<Outcome> {
+    if !Recording::WORKS_HERE {
+        bail!(Usage(
+            "`capture` works only on Linux with glibc, on x86-64 and aarch64. Capture there and copy the folder here, or \
+             describe the launch to `clmembench tune`"
+                .into()
+        ));
+    }
+    platform::survive_file_size_limit();
+    let kernels =
+        args.kernels.iter().map(|name| name.trim().to_owned()).filter(|name| !name.is_empty()).collect();
+    let recording = match Recording::prepare(Request {
+        out: args.out.clone(),
+        kernels,
+        max_disk: args.max_disk,
+    }) {
+        Err(error)
+            if ![ErrorKind::StorageFull, ErrorKind::QuotaExceeded, ErrorKind::FileTooLarge]
+                .contains(&error.kind()) =>
+        {
+            bail!(Usage(format!("cannot record in {}: {error}. Choose another --out", args.out.display())));
+        }
+        prepared => prepared
+            .with_context(|| format!("nothing was captured, for lack of room in {}", args.out.display())),
+    };
+    let mut command = Command::new(&args.command[0]);
+    command.args(&args.command[1..]);
+    if args.json {
+        command.stdout(io::stderr());
+    }
+    recording.iter().for_each(|recording| recording.attach(&mut command));
+    let ended = match platform::run_in_foreground(&mut command) {
+        Ok(ended) => ended,
+        Err(error) => {
+            drop(recording);
+            stderr::say(&format!(
+                "error: cannot run {:?}: {error}. Give the program and its arguments as separate words after --",
+                args.command[0]
+            ));
+            // As a shell does.
+            process::exit(if error.kind() == ErrorKind::NotFound { 127 } else { 126 });
+        }
+    };
+    let reported = recording
+        .and_then(Recording::finish)
+        .and_then(|captured| report(args, captured, args.tune && !ended.was_terminated));
+    reported.unwrap_or_else(|error| console::say_error(&error));
+    platform::exit_like(ended.status)
+}
+
+fn report(args: &Args, mut captured: Captured, tunes: bool) -> Result<()> {
+    let mut sealed = captured.seal();
+    stderr::say(&format!("\n{}", captured.list()));
+    let chosen = if tunes { captured.to_tune() } else { Vec::new() };
+    if chosen.is_empty() {
+        captured.next_step().iter().for_each(|step| stderr::say(&format!("\n{step}")));
+    } else {
+        let budget = Budget::starting_now(args.search.budget);
+        tuning::stop_on_interrupt(budget.clone());
+        for at in chosen.into_iter().take_while(|_| !budget.is_interrupted()) {
+            captured.kernels[at].tuned = tune(&captured.kernels[at], &args.search, &budget);
+            sealed = captured.seal();
+        }
+        stderr::say(&format!("\n{}", captured.savings()));
+    }
+    if args.json {
+        console::print_json(&captured.json())?;
+    }
+    sealed.with_context(|| format!("cannot write in {}", args.out.display()))
+}
+
+fn tune(kernel: &Kernel, args: &SearchArgs, budget: &Budget) -> Option<Tuned> {
+    let mut last = None;
+    for file in kernel.files().take(MOST_ATTEMPTS) {
+        stderr::say(&format!("\nTuning {}", file.display()));
+        let tuned = tune_launch(file, args, budget.restarted()).unwrap_or_else(|error| {
+            console::say_error(&error);
+            Tuned { answer: format!("{error:#}"), ..Tuned::default() }
+        });
+        if last.insert(Tuned { file: file.clone(), ..tuned }).is_searched || budget.is_interrupted() {
+            break;
+        }
+    }
+    last
+}
+
+fn tune_launch(file: &Path, args: &SearchArgs, budget: Budget) -> Result<Tuned> {
+    let (request, folder) = (TuneRequest::new(LaunchFile::read(file)?)?, file.parent().unwrap_or(file));
+    tuning::search(
+        request,
+        args,
+        Vec::new(),
+        budget,
+        || {},
+        |original, report| {
+            stderr::say(&report.brief());
+            tuning::save(folder, original, report, true)?;
+            let patch = |change: &Option<Change>| {
+                let change = change.as_ref().filter(|change| change.patch.is_some())?;
+                Some(text::printable(&folder.join(format!("{}.patch", change.name)).display().to_string()))
+            };
+            Ok(Tuned {
+                answer: report.answer.clone(),
+                is_searched: report.is_searched(),
+                speedup: report.drop_in.as_ref().and_then(|change| change.speedup),
+                speedup_with_host_changes: report
+                    .with_host_changes
+                    .as_ref()
+                    .and_then(|change| change.speedup),
+                patch: patch(&report.drop_in),
+                patch_with_host_changes: patch(&report.with_host_changes),
+                ..Tuned::default()
+            })
+        },
+    )
+}

@@ -1,0 +1,63 @@
+//! The program behaves as it does without us.
+
+use super::*;
+use std::io::{BufRead, BufReader};
+use std::os::unix::process::ExitStatusExt;
+use std::process::Stdio;
+
+#[test]
+fn the_output_is_the_same_and_the_program_sees_neither_our_profiling_nor_our_option() {
+    let folder = Folder::new();
+    let alone = folder.command(PYTHON).args([PROGRAM, "repeats"]).exits(0);
+    let watched = folder.python("", "repeats").exits(0);
+    assert_eq!(watched.stdout, alone.stdout);
+    assert_has(&watched.stderr, "in 22 launches of 1 kernel");
+    assert_has(&watched.stderr, "Next: clmembench tune capture/axpy/launch.json");
+}
+
+#[test]
+fn input_and_the_exit_code_pass_through_and_seeing_nothing_is_explained() {
+    let folder = Folder::new();
+    fs::write(folder.path("input"), "typed\n").unwrap();
+    let input = fs::File::open(folder.path("input")).unwrap();
+    let ran = folder.capture("--tune", &["sh", "-c", "cat; exit 7"]).stdin(input).exits(7);
+    assert_eq!(ran.stdout, "typed\n");
+    assert_has(&ran.stderr, "No kernel launch was seen. The program built no OpenCL kernel");
+    // Debian's is linked statically.
+    assert_has(&folder.capture("", &["/sbin/ldconfig", "--version"]).exits(0).stderr, "it may be static");
+    assert_has(&folder.capture("", &["no such program"]).exits(127).stderr, "cannot run \"no such program\"");
+    assert_has(&folder.capture("--out input/x", &["true"]).exits(2).stderr, "Choose another --out");
+}
+
+#[test]
+fn a_signal_reaches_the_program_and_what_was_recorded_is_kept() {
+    let folder = Folder::new();
+    let mut child =
+        folder.python("--tune", "waits").stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+    assert_eq!(BufReader::new(child.stdout.take().unwrap()).lines().next().unwrap().unwrap(), "waiting");
+    Command::new("sh").args(["-c", &format!("kill -TERM {}", child.id())]).exits(0);
+    assert_eq!(child.wait().unwrap().signal(), Some(15));
+    assert!(
+        folder.path("capture/axpy/launch.json").exists() && !folder.path("capture/axpy/tune.json").exists()
+    );
+}
+
+#[test]
+fn a_limit_on_the_disk_stops_the_recording_and_not_the_program() {
+    let folder = Folder::new();
+    // The numbers below 2^20, and the first 64 of them once more.
+    let sum = &format!("{}.0\n", (0..1u64 << 20).chain(0..64).sum::<u64>());
+    let ran = folder.python("--max-disk 1MiB", "steps 1 1048576").exits(0);
+    assert_eq!(&ran.stdout, sum);
+    assert_has(&ran.stderr, "axpy: its data did not fit in --max-disk");
+    // The first limit is below a buffer's size, and the second below that of our own counters.
+    for (blocks, program, says) in
+        [(6000, "steps 1 1048576", "could not be written"), (1000, "steps 1 1048576", "nothing was captured")]
+    {
+        let script = format!("ulimit -f {blocks}; exec \"$0\" capture -- \"$1\" \"$2\" {program}");
+        let ran = folder.command("sh").args(["-c", &script, BINARY, PYTHON, PROGRAM]).exits(0);
+        assert_eq!(&ran.stdout, sum);
+        assert_has(&ran.stderr, says);
+    }
+    assert_eq!(fs::read_dir(folder.path("capture")).unwrap().count(), 1, "only the manifest is left");
+}

@@ -1,0 +1,185 @@
+"""A pyopencl program for `capture` to watch. Its first argument names what it does."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from pathlib import Path
+
+import numpy as np
+import pyopencl as cl
+
+F = cl.mem_flags
+CONTEXT = cl.create_some_context(interactive=False)
+QUEUE = cl.CommandQueue(CONTEXT)
+
+AXPY = """
+__kernel void axpy(__global const float *x, __global float *y, float a, int n, int taps)
+{
+    int i = get_global_id(0);
+    if (i < n)
+        for (int t = 0; t < taps; t++)
+            y[i] += a * x[i];
+}"""
+
+KINDS = """
+#include "outer.h"
+typedef struct { float scale; int shift; } options;
+__kernel void resample(read_only image2d_t from, write_only image2d_t to, sampler_t sampler)
+{
+    int2 at = (int2)(get_global_id(0), get_global_id(1));
+    write_imagef(to, at, GAIN * read_imagef(from, sampler, convert_float2(at) / 7.0f));
+}
+__kernel void reverse(__global const int *from, __global int *to, __local int *tile,
+                      options given, __global int *unused)
+{
+    tile[get_local_id(0)] = from[get_global_id(0)];
+    barrier(CLK_LOCAL_MEM_FENCE);
+    to[get_global_id(0)] = tile[get_local_size(0) - 1 - get_local_id(0)] + given.shift + BIAS;
+}
+__kernel void halves(__global const int *whole, __global int *upper)
+{
+    upper[get_global_id(0)] = whole[get_global_id(0)] + whole[get_global_id(0) + 256];
+}"""
+
+
+def buffer(values, flags=F.READ_WRITE):
+    return cl.Buffer(CONTEXT, flags | F.COPY_HOST_PTR, hostbuf=values)
+
+
+def floats(count):
+    return buffer(np.arange(count, dtype=np.float32))
+
+
+def total(memory, dtype=np.float32):
+    values = np.empty(memory.size // 4, dtype)
+    cl.enqueue_copy(QUEUE, values, memory)
+    return values.sum(dtype=np.float64)
+
+
+def axpy(program=None):
+    kernel = cl.Kernel(program or cl.Program(CONTEXT, AXPY).build(), "axpy")
+    kernel.set_scalar_arg_dtypes([None, None, np.float32, np.int32, np.int32])
+    return kernel
+
+
+def repeats():
+    """Three distinct launches, of which one passes a buffer twice."""
+    kernel, x, y = axpy(), floats(4096), floats(4096)
+    for _ in range(20):
+        kernel(QUEUE, (4096,), (64,), x, y, 0.5, 4000, 3)
+    event = kernel(QUEUE, (64,), (64,), x, y, 0.5, 50, 3)
+    kernel(QUEUE, (64,), (64,), y, y, 0.5, 50, 3)
+    print(total(y), QUEUE.properties, kernel.program.get_build_info(CONTEXT.devices[0], 0x1182))
+    try:
+        print(event.profile.start)
+    except cl.RuntimeError as error:
+        print(error.code)
+
+
+def kinds():
+    """Every kind of argument, and headers that are gone when the program ends."""
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "sub").mkdir()
+        Path(folder, "outer.h").write_text('#include "sub/inner.h"\n')
+        Path(folder, "sub", "inner.h").write_text("#define GAIN 2.0f\n")
+        program = cl.Program(CONTEXT, KINDS).build(["-I", folder, "-D", "BIAS=3"])
+    rgba = cl.ImageFormat(cl.channel_order.RGBA, cl.channel_type.FLOAT)
+    pixels = np.arange(8 * 16 * 4, dtype=np.float32).reshape(8, 16, 4)
+    source = cl.create_image(CONTEXT, F.READ_ONLY | F.COPY_HOST_PTR, rgba, (16, 8), hostbuf=pixels)
+    target = cl.create_image(CONTEXT, F.WRITE_ONLY, rgba, (16, 8))
+    sampler = cl.Sampler(CONTEXT, True, cl.addressing_mode.REPEAT, cl.filter_mode.LINEAR)
+    program.resample(QUEUE, (16, 8), None, source, target, sampler)
+
+    numbers = np.arange(512, dtype=np.int32)
+    hidden, whole = buffer(numbers, F.HOST_NO_ACCESS), buffer(numbers)
+    given = np.array([(1.5, 7)], dtype=[("scale", np.float32), ("shift", np.int32)])[0]
+    upper, tile = whole.get_sub_region(1024, 1024), cl.LocalMemory(64)
+    program.reverse(QUEUE, (128,), (16,), hidden, upper, tile, given, None, global_offset=(16,))
+    program.halves(QUEUE, (256,), None, whole, upper)
+    print(total(whole, np.int32))
+
+
+def crowd():
+    """Threads with a queue each, a child process, and a launch that waits for the host."""
+    program = cl.Program(CONTEXT, AXPY).build()
+
+    def work():
+        unordered = cl.command_queue_properties.OUT_OF_ORDER_EXEC_MODE_ENABLE
+        queue, kernel = cl.CommandQueue(CONTEXT, properties=unordered), axpy(program)
+        x, y = floats(64), floats(64)
+        for _ in range(10):
+            kernel(queue, (64,), (64,), x, y, 1, 64, 1).wait()
+
+    threads = [threading.Thread(target=work) for _ in range(4)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    subprocess.run([sys.executable, __file__, "steps", "1"], check=True)
+    gate, x, y = cl.UserEvent(CONTEXT), floats(64), floats(64)
+    axpy(program)(QUEUE, (64,), (64,), x, y, 2, 64, 1, wait_for=[gate])
+    gate.set_status(cl.command_execution_status.COMPLETE)
+    print(total(y))
+
+
+def steps(count, elements="64"):
+    """A new value in every launch, and another in the last. It ends without cleaning up."""
+    kernel, x, y = axpy(), floats(int(elements)), floats(int(elements))
+    for step in range(1, int(count) + 1):
+        kernel(QUEUE, (64,), (64,), x, y, step, 64, 2 if step == 100 else 1)
+    print(total(y), flush=True)
+    os._exit(0)
+
+
+def binary(path):
+    """Caches its binary in a file."""
+    if not Path(path).exists():
+        Path(path).write_bytes(cl.Program(CONTEXT, AXPY).build().binaries[0])
+    program = cl.Program(CONTEXT, CONTEXT.devices, [Path(path).read_bytes()]).build()
+    x, y = floats(64), floats(64)
+    axpy(program)(QUEUE, (64,), (64,), x, y, 2, 64, 1)
+    print(total(y))
+
+
+def unusual():
+    """Shared virtual memory, and a program that is linked from two units."""
+    shared = cl.SVM(cl.csvm_empty(CONTEXT, 64, np.float32))
+    x, y = floats(64), floats(64)
+    axpy()(QUEUE, (64,), (64,), x, shared, 2, 64, 1).wait()
+    units = [
+        "float twice(float x) { return 2 * x; }",
+        "float twice(float); __kernel void linked(__global float *y) { y[1] = twice(y[1]); }",
+    ]
+    compiled = [cl.Program(CONTEXT, unit).compile() for unit in units]
+    cl.link_program(CONTEXT, compiled).linked(QUEUE, (1,), (1,), y)
+    print(total(y))
+
+
+def slow():
+    """A kernel that is far faster once `unit` is known."""
+    source = """
+    __kernel void digits(__global const uint *keys, __global uint *sums, uint unit)
+    {
+        uint key = keys[get_global_id(0)];
+        for (int i = 0; i < 64; i++)
+            key = key / unit + key % unit + i;
+        sums[get_global_id(0)] = key;
+    }"""
+    kernel = cl.Program(CONTEXT, source).build().digits
+    keys, sums = buffer(np.arange(8192, dtype=np.uint32)), floats(8192)
+    for count in [8192, 8192, 8192, 64]:
+        kernel(QUEUE, (count,), (64,), keys, sums, np.uint32(1))
+    print(total(sums, np.uint32))
+
+
+def waits():
+    x, y = floats(64), floats(64)
+    axpy()(QUEUE, (64,), (64,), x, y, 2, 64, 1).wait()
+    print("waiting", flush=True)
+    time.sleep(600)
+
+
+globals()[sys.argv[1]](*sys.argv[2:])
