@@ -94,6 +94,7 @@ impl Value {
     }
 
     /// The same for buffers of one size, whatever they hold.
+    #[inline(always)]
     pub fn hash(&self) -> u64 {
         match self {
             Self::Unknown(_) => 0,
@@ -101,7 +102,7 @@ impl Value {
             Self::Bytes(bytes) => mix_bytes(2, bytes),
             Self::Local(bytes) => mix(3, *bytes as u64),
             Self::Sampler(modes) => modes.map(u64::from).into_iter().fold(4, mix),
-            Self::Memory(Memory { image: None, bytes, .. }) => mix(5, *bytes as u64),
+            Self::Memory(Memory { image: None, bytes, .. }) => !*bytes as u64,
             Self::Memory(Memory { image: Some(Image { format, size, .. }), .. }) => {
                 format.map(u64::from).into_iter().chain(size.map(|side| side as u64)).fold(6, mix)
             }

@@ -164,6 +164,10 @@ unsafe fn note_argument(api: &Api, kernel: Handle, index: usize, bytes: usize, g
     let own = kernels.get_mut(&kernel)?;
     let (kind, value) = (own.definition.parameters.get(index)?.kind, &mut own.values[index]);
     match (kind, &mut *value) {
+        // A copy of a known length is no call.
+        (Kind::Bytes, Value::Bytes(old)) if old.len() == 4 && given.len() == 4 => {
+            old[..4].copy_from_slice(&given[..4])
+        }
         (Kind::Bytes, Value::Bytes(old)) => given.clone_into(old),
         (Kind::Bytes, _) => *value = Value::Bytes(given.into()),
         (Kind::Local, _) => *value = Value::Local(bytes),
@@ -171,16 +175,22 @@ unsafe fn note_argument(api: &Api, kernel: Handle, index: usize, bytes: usize, g
         (Kind::Memory, _) if let Some(memory) = memories.get(&handle) => *value = Value::Memory(*memory),
         _ => {
             drop(locked);
-            let described = match kind {
-                Kind::Sampler => Value::sampler(api, handle),
-                _ => Memory::describe(api, handle).map(Value::Memory),
-            };
-            let mut state = state();
-            state.memories.extend(described.as_ref().and_then(Value::memory).map(|memory| (handle, *memory)));
-            state.kernels.get_mut(&kernel)?.values[index] = described
-                .unwrap_or(Value::Unknown("an argument is a pipe or another object that cannot be copied"));
+            return note_new_object(api, kernel, index, kind, handle);
         }
     }
+    Some(())
+}
+
+#[cold]
+unsafe fn note_new_object(api: &Api, kernel: Handle, index: usize, kind: Kind, handle: Handle) -> Option<()> {
+    let described = match kind {
+        Kind::Sampler => Value::sampler(api, handle),
+        _ => Memory::describe(api, handle).map(Value::Memory),
+    };
+    let mut state = state();
+    state.memories.extend(described.as_ref().and_then(Value::memory).map(|memory| (handle, *memory)));
+    state.kernels.get_mut(&kernel)?.values[index] =
+        described.unwrap_or(Value::Unknown("an argument is a pipe or another object that cannot be copied"));
     Some(())
 }
 

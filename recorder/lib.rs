@@ -21,6 +21,7 @@ mod journal;
 mod kernels;
 mod launches;
 mod linking;
+mod lock;
 mod programs;
 mod queues;
 mod shared;
@@ -28,11 +29,12 @@ mod snapshot;
 mod timing;
 
 use api::Handle;
+use lock::{Guard, SpinLock};
 use std::collections::HashMap;
 use std::hash::{BuildHasherDefault, DefaultHasher, Hash, Hasher};
 use std::panic::{self, AssertUnwindSafe};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, MutexGuard};
 
 static IS_RECORDING: AtomicBool = AtomicBool::new(false);
 
@@ -47,6 +49,7 @@ extern "C" fn on_load() {
 }
 
 /// Runs our own work. After a panic there is no more of it, and every call passes straight to the driver.
+#[inline(always)]
 fn guarded<T>(work: impl FnOnce() -> Option<T>) -> Option<T> {
     let result = IS_RECORDING.load(Relaxed).then(|| panic::catch_unwind(AssertUnwindSafe(work)))?;
     result.inspect_err(|_| IS_RECORDING.store(false, Relaxed)).ok()?
@@ -65,13 +68,18 @@ struct State {
 
 type Map<T> = HashMap<Handle, T, BuildHasherDefault<HandleHasher>>;
 
-fn state() -> MutexGuard<'static, State> {
+fn state() -> Guard<'static, State> {
     const fn map<T>() -> Map<T> {
         HashMap::with_hasher(BuildHasherDefault::new())
     }
-    static STATE: Mutex<State> =
-        Mutex::new(State { programs: map(), kernels: map(), memories: map(), queues: map(), cached: map() });
-    STATE.lock().expect("recording stops at the first panic")
+    static STATE: SpinLock<State> = SpinLock::new(State {
+        programs: map(),
+        kernels: map(),
+        memories: map(),
+        queues: map(),
+        cached: map(),
+    });
+    STATE.lock()
 }
 
 #[derive(Default)]
@@ -98,8 +106,9 @@ fn mix(hash: u64, word: u64) -> u64 {
 }
 
 fn mix_bytes(hash: u64, bytes: &[u8]) -> u64 {
-    let word = |piece: &[u8]| piece.iter().fold(0, |word, &byte| word << 8 | u64::from(byte));
-    bytes.chunks(8).map(word).fold(hash, mix)
+    let (words, rest) = bytes.as_chunks();
+    let hash = words.iter().fold(hash, |hash, &word| mix(hash, u32::from_ne_bytes(word).into()));
+    rest.iter().fold(hash, |hash, &byte| mix(hash, byte.into()))
 }
 
 /// The same in every process.

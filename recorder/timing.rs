@@ -2,22 +2,22 @@
 
 use crate::api::*;
 use crate::counters::{KEY, LAUNCHES, WEIGHT, WEIGHTED_NS};
+use crate::lock::SpinLock;
 use crate::shared::Row;
 use crate::{mix, query};
 use std::collections::VecDeque;
-use std::sync::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
 
 const ALWAYS_TIMED: u64 = 4;
 /// After those, one launch is timed in about this much of the device's time.
-const SAMPLE_EVERY_NS: u64 = 5_000_000;
-const RAREST: u64 = 2048;
+const SAMPLE_EVERY_NS: u64 = 10_000_000;
+const RAREST: u64 = 4096;
 /// On NVIDIA's driver a callback slows the launches around it by milliseconds in all, so short ones are polled.
 const LONG_ENOUGH_FOR_A_CALLBACK_NS: u64 = 20_000_000;
 const COMPLETE: i32 = 0;
 
 /// The samples that may not have ended yet.
-static POLLED: Mutex<VecDeque<Sample>> = Mutex::new(VecDeque::new());
+static POLLED: SpinLock<VecDeque<Sample>> = SpinLock::new(VecDeque::new());
 
 /// If the next launch is to be timed, how many launches it stands for.
 pub fn weight(row: &Row) -> Option<u64> {
@@ -60,9 +60,7 @@ impl Sample {
         let [weight, weighted_ns] = [WEIGHT, WEIGHTED_NS].map(|word| self.row[word].load(Relaxed));
         poll();
         match weighted_ns.checked_div(weight) {
-            Some(..LONG_ENOUGH_FOR_A_CALLBACK_NS) => {
-                drop(POLLED.lock().map(|mut polled| polled.push_back(self)))
-            }
+            Some(..LONG_ENOUGH_FOR_A_CALLBACK_NS) => POLLED.lock().push_back(self),
             _ => self.add_by_callback(),
         }
     }
@@ -81,11 +79,11 @@ impl Sample {
 /// Adds the samples that have ended, up to the first that has not.
 unsafe fn poll() -> Option<()> {
     loop {
-        let sample = POLLED.lock().ok()?.pop_front()?;
+        let sample = POLLED.lock().pop_front()?;
         let Sample { api, event, .. } = sample;
         if value::<i32>(query!(api.clGetEventInfo(event, EVENT_COMMAND_EXECUTION_STATUS))) > Some(COMPLETE) {
             // Its queue may be held up for long, so the others get their turn.
-            POLLED.lock().ok()?.push_back(sample);
+            POLLED.lock().push_back(sample);
             return None;
         }
         sample.add();
