@@ -10,6 +10,11 @@ fn main() {
     SOURCES.iter().for_each(|source| println!("cargo::rerun-if-changed={source}"));
     let variable = |name: &str| env::var(name).unwrap_or_default();
     let (library, target) = (PathBuf::from(variable("OUT_DIR")).join("recorder.so"), variable("TARGET"));
+    // Drivers compile on the worker's main thread, whose stack on Windows is a fraction of that elsewhere.
+    if variable("CARGO_CFG_TARGET_OS") == "windows" {
+        let flag = if variable("CARGO_CFG_TARGET_ENV") == "msvc" { "/STACK:" } else { "-Wl,--stack," };
+        println!("cargo::rustc-link-arg={flag}{}", 8 << 20);
+    }
     if !["x86_64-unknown-linux-gnu", "aarch64-unknown-linux-gnu"].contains(&target.as_str()) {
         // `capture` then says that it does not work on this system.
         return fs::write(library, []).expect("OUT_DIR can be written");

@@ -103,7 +103,7 @@ impl<'a> Evidence<'a> {
         (0..rivals.len()).find(is_confirmed).or_else(|| first_of_best(&gains, margin))
     }
 
-    fn twins(&self) -> impl Iterator<Item = (Pair, Estimate)> {
+    pub fn twins(&self) -> impl Iterator<Item = (Pair, Estimate)> {
         self.outline.twins.iter().filter_map(|&pair| Some((pair, self.speedup(pair)?)))
     }
 

@@ -3,6 +3,7 @@
 pub mod card;
 mod channels;
 pub mod compare;
+pub mod contribution;
 pub mod details;
 pub mod facts;
 pub mod findings;

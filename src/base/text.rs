@@ -2,6 +2,8 @@
 
 use itertools::Itertools;
 
+pub use super::platform::shell_word;
+
 /// The columns that prose is wrapped to.
 pub const LINE_COLUMNS: usize = 100;
 
@@ -69,16 +71,6 @@ pub fn sentence_case(text: &str) -> String {
     }
     let mut characters = text.chars();
     characters.next().into_iter().flat_map(char::to_uppercase).chain(characters).collect()
-}
-
-/// The text as one word of a shell command.
-pub fn shell_word(text: &str) -> String {
-    let is_plain = |c: char| c.is_alphanumeric() || "_-./:+".contains(c) || (cfg!(windows) && c == '\\');
-    match text.chars().all(is_plain) {
-        true => text.into(),
-        false if cfg!(windows) => format!("\"{text}\""),
-        false => format!("'{}'", text.replace('\'', r"'\''")),
-    }
 }
 
 /// Wraps prose. The first line starts with `lead`, and the others are indented as far.

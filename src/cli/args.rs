@@ -33,6 +33,8 @@ pub enum Command {
     Report(ReportArgs),
     /// Show the cases and the answers that changed between two runs
     Compare(CompareArgs),
+    /// Check that a results file is fit to publish: complete, consistent, and with nothing private in it
+    Verify(super::verify::Args),
     /// Measure where a table of some size and type should live
     #[command(
         after_help = "Example:\n  clmembench advise --size 40KiB --element float4 --pattern random --launches 100"

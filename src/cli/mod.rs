@@ -14,17 +14,33 @@ mod report;
 mod run;
 mod tune;
 mod tuning;
+mod verify;
 
+use crate::base::stderr;
 use crate::driver;
+use crate::tune::capture::Recording;
 use anyhow::Result;
 use args::{Cli, Command};
 use clap::{CommandFactory, Parser};
 use console::Outcome;
 use std::process::ExitCode;
 
+const FIRST_STEPS: &str = "\
+To measure your GPU and get the answers:  clmembench run --quick
+To speed up the kernels of your program:  clmembench capture --tune -- YOUR_PROGRAM
+To see every command:                     clmembench --help";
+const FIRST_STEPS_WITHOUT_CAPTURE: &str = "\
+To measure your GPU and get the answers:  clmembench run --quick
+To speed up a kernel of your own:         clmembench tune --help
+To see every command:                     clmembench --help";
+
 /// Runs the `clmembench` command with this process's arguments.
 pub fn main() -> ExitCode {
     serve_if_worker();
+    if std::env::args_os().len() < 2 {
+        stderr::say(if Recording::WORKS_HERE { FIRST_STEPS } else { FIRST_STEPS_WITHOUT_CAPTURE });
+        return ExitCode::from(2);
+    }
     console::exit_code(run())
 }
 
@@ -41,6 +57,7 @@ fn run() -> Result<Outcome> {
         Command::Run(args) => run::run(&args),
         Command::Report(args) => report::run(&args),
         Command::Compare(args) => compare::run(&args),
+        Command::Verify(args) => verify::run(&args),
         Command::Advise(args) => advise::run(&args),
         Command::Tune(args) => tune::run(&args),
         Command::Capture(args) => capture::run(&args),

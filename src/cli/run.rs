@@ -1,7 +1,10 @@
 //! `clmembench run`.
 
 use super::args::RunArgs;
-use crate::base::{Usage, stderr};
+use super::verify::experiment_names;
+use crate::analysis::contribution;
+use crate::base::text::shell_word;
+use crate::base::{Usage, platform, stderr};
 use crate::cli::console::{self, Outcome};
 use crate::diagnose::explain::Explainer;
 use crate::driver::{self, Found};
@@ -126,6 +129,15 @@ fn conclude(file: &Path, report_folder: &Path, details: bool) -> Result<Outcome>
     console::print(&format!("Results: {}", file.display()))?;
     let page = present::write(&runs, report_folder, false)?;
     console::print(&format!("Report:  {}", page.display()))?;
+    let word = |path: &Path| shell_word(&path.components().collect::<PathBuf>().to_string_lossy());
+    console::print(&format!("\nTo open the report:      {} {}", platform::OPEN_COMMAND, word(&page)))?;
+    if runs.iter().any(|run| contribution::gaps(run, &experiment_names()).is_empty()) {
+        console::print(&format!(
+            "To contribute this run:  clmembench verify {}\n{:25}and then send that file, as CONTRIBUTING.md says",
+            word(file),
+            ""
+        ))?;
+    }
     Ok(Outcome::failed_if(runs.iter().any(|run| run.log.has_failure())))
 }
 
@@ -142,7 +154,7 @@ pub fn set_unfinished(file: Option<PathBuf>) {
 /// The worker ends by itself when this process does.
 pub fn explain_interrupts() {
     // Without the handler, Ctrl-C still ends the run and keeps the file.
-    let _ = ctrlc::set_handler(|| {
+    let _ = platform::on_interrupt(|| {
         if let Some(file) = UNFINISHED.lock().ok().as_deref().and_then(Option::as_ref) {
             stderr::say(&format!("\nInterrupted. {}", resume_hint(file)));
         }

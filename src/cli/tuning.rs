@@ -2,7 +2,7 @@
 
 use super::args::DeviceArgs;
 use crate::analysis::names::known_name;
-use crate::base::{names, stderr};
+use crate::base::{names, platform, stderr};
 use crate::diagnose::check::loop_limit;
 use crate::engine::Connection;
 use crate::present::tuning::{self, Page, Part, Step};
@@ -31,6 +31,9 @@ pub struct SearchArgs {
     #[arg(long, value_name = "SHARE", default_value = "1e-5", value_parser = tolerance)]
     #[arg(allow_hyphen_values = true)]
     pub tolerance: f64,
+    /// After how long the system resets a GPU that is still in one launch; 0 for never. A kernel that takes over a tenth of that is not tuned
+    #[arg(long, value_name = "SECONDS", default_value = platform::WATCHDOG_SECONDS, value_parser = watchdog)]
+    pub watchdog: Duration,
     #[command(flatten)]
     pub device: DeviceArgs,
 }
@@ -51,14 +54,20 @@ pub fn search<T>(
     let loop_limit = loop_limit(&mut connection);
     on_start();
     let selection = Selection { skipped: args.skip.clone(), tables };
-    let settings = Settings { selection, tolerance: args.tolerance, is_cold: args.cold, budget };
+    let settings = Settings {
+        selection,
+        tolerance: args.tolerance,
+        is_cold: args.cold,
+        watchdog: Some(args.watchdog).filter(|time| !time.is_zero()),
+        budget,
+    };
     let search = Search::run(&original, connection, settings)?;
     then(&original, &TuneReport::of(&search, &known_name(&original.device), loop_limit))
 }
 
 pub fn stop_on_interrupt(budget: Budget) {
     // Without the handler, Ctrl-C still ends the search.
-    let _ = ctrlc::set_handler(move || {
+    let _ = platform::on_interrupt(move || {
         if budget.interrupt() {
             std::process::exit(INTERRUPTED);
         }
@@ -110,6 +119,10 @@ pub fn save(out: &Path, original: &Original, report: &TuneReport, has_launch: bo
 
 fn rewrite(typed: &str) -> Result<&'static Rewrite, String> {
     names::find("rewrite", &typed.replace("ise", "ize"), REWRITES.map(|rewrite| (rewrite.name, rewrite)))
+}
+
+fn watchdog(typed: &str) -> Result<Duration, String> {
+    if typed.trim() == "0" { Ok(Duration::ZERO) } else { super::args::seconds(typed) }
 }
 
 fn tolerance(typed: &str) -> Result<f64, String> {

@@ -2,6 +2,7 @@
 
 use super::protocol::Request;
 use super::{DriverError, Worker};
+use crate::base::platform::{HAS_ICD_FILES, drivers::Machine};
 use crate::base::stderr::warn;
 use crate::model::device::Device;
 use anyhow::{Result, bail};
@@ -39,10 +40,9 @@ pub fn discover(timeout: Duration) -> Result<Vec<Found>> {
     let mut discovery = Discovery::default();
     match discovery.add_platforms(None, timeout) {
         Ok(()) => {}
-        Err(error) if error.code() == Some(NO_LOADER) => bail!(
-            "no OpenCL loader was found. Install it: the package ocl-icd-libopencl1 on Debian and Ubuntu, \
-             ocl-icd on Fedora and Arch; on Windows it comes with the GPU's driver"
-        ),
+        Err(error) if error.code() == Some(NO_LOADER) => {
+            bail!("no OpenCL loader was found. {}", Machine::this().loader_advice())
+        }
         Err(DriverError::Worker(why)) => bail!(why),
         // The loader starts every driver at once, so find the bad one by trying each alone.
         Err(error @ (DriverError::Crashed { .. } | DriverError::TimedOut { .. })) => {
@@ -58,18 +58,12 @@ pub fn discover(timeout: Duration) -> Result<Vec<Found>> {
     if let Some(error) = discovery.skipped.filter(|_| discovery.found.is_empty()) {
         bail!("no device could be listed: {error}. Update or remove that driver");
     }
-    if discovery.platforms == 0 {
-        bail!(
-            "the OpenCL loader found no platform: no driver is installed. Install the OpenCL driver of \
-             your GPU's vendor, or PoCL (pocl-opencl-icd on Debian and Ubuntu) to measure the CPU"
-        );
-    }
     if discovery.found.is_empty() {
-        bail!(
-            "OpenCL drivers are installed, but they offer no device. Install the driver that matches your \
-             GPU and check that you may use it (the groups render and video on Linux), or install PoCL \
-             (pocl-opencl-icd on Debian and Ubuntu) to measure the CPU"
-        );
+        let cause = match discovery.platforms {
+            0 => "the OpenCL loader found no platform: no driver is installed",
+            _ => "OpenCL drivers are installed, but they offer no device",
+        };
+        bail!("{cause}. {}", Machine::this().driver_advice());
     }
     Ok(discovery.found)
 }
@@ -103,10 +97,9 @@ impl Discovery {
     }
 }
 
-/// The driver libraries that the loader would start. Windows lists them in its registry, so there
-/// none can be tried alone.
+/// The driver libraries that the loader would start. Where no files list them, none can be tried alone.
 fn installed_drivers() -> Vec<String> {
-    if !cfg!(unix) {
+    if !HAS_ICD_FILES {
         return Vec::new();
     }
     let variable = |name| env::var_os(name).filter(|value| !value.is_empty());

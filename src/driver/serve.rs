@@ -2,11 +2,12 @@
 
 use super::protocol::{Reply, Request};
 use super::{DriverError, channel, opencl};
+use crate::base::platform::{end_worker, start_worker};
 use crate::base::units::Bytes;
 use serde::Serialize;
 use std::io::{BufReader, Write};
 use std::sync::mpsc;
-use std::{env, process, thread};
+use std::{env, thread};
 
 /// The first argument of a process that is to be a worker.
 pub(super) const WORKER_ARGUMENT: &str = "--internal-worker";
@@ -17,13 +18,13 @@ pub fn is_worker() -> bool {
 
 /// Serves requests until the parent goes away.
 pub fn serve(stdout: impl Write + Send + 'static) -> ! {
-    let Ok((requests, mut replies)) = channel::worker_ends(Box::new(stdout)) else { exit_at_once() };
+    let Ok((requests, mut replies)) = start_worker(Box::new(stdout)) else { end_worker() };
     // A thread of its own notices the parent's death even while the driver hangs.
     let (sender, receiver) = mpsc::channel();
     thread::spawn(move || {
         let mut requests = BufReader::new(requests);
         while channel::receive(&mut requests).is_ok_and(|frame| sender.send(frame).is_ok()) {}
-        exit_at_once()
+        end_worker()
     });
     let mut open = None;
     for (request, payload) in receiver {
@@ -33,15 +34,7 @@ pub fn serve(stdout: impl Write + Send + 'static) -> ! {
             break;
         }
     }
-    exit_at_once()
-}
-
-/// Ends without cleaning up: a driver may crash or hang in its exit handlers.
-fn exit_at_once() -> ! {
-    // The parent may be gone, so the worker ends the processes that its driver started.
-    #[cfg(unix)]
-    let _ = rustix::process::kill_process_group(rustix::process::getpid(), rustix::process::Signal::KILL);
-    process::exit(0)
+    end_worker()
 }
 
 fn answer(

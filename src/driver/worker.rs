@@ -2,6 +2,7 @@
 
 use super::protocol::*;
 use super::{DriverError, Found, channel, serve::WORKER_ARGUMENT};
+use crate::base::platform::{self, WorkerProcess};
 use crate::base::units::Bytes;
 use serde::de::DeserializeOwned;
 use std::io::{self, BufReader, Read, Write};
@@ -31,7 +32,7 @@ pub fn tracing() -> bool {
 /// A process with a driver loaded. Each request has a deadline. After a crash or a time-out every
 /// request fails: start another. Dropping it kills the process.
 pub struct Worker {
-    child: Box<dyn process_wrap::std::ChildWrapper>,
+    process: WorkerProcess,
     requests: Arc<Mutex<Box<dyn Write + Send>>>,
     replies: Receiver<(Reply, Vec<u8>)>,
     output: Arc<Mutex<Vec<u8>>>,
@@ -81,7 +82,7 @@ impl Worker {
             command.env("OCL_ICD_VENDORS", folder.join("")).env_remove("OCL_ICD_FILENAMES");
         }
         let (printed, their_output) = io::pipe()?;
-        let (child, (from_worker, to_worker)) = channel::spawn(command, their_output)?;
+        let (process, (from_worker, to_worker)) = WorkerProcess::spawn(command, their_output)?;
 
         let requests = Arc::new(Mutex::new(to_worker));
         let (inbox, replies) = mpsc::channel();
@@ -97,7 +98,7 @@ impl Worker {
             closed.send(())
         });
         Ok(Self {
-            child,
+            process,
             requests,
             replies,
             output,
@@ -230,9 +231,7 @@ impl Worker {
             }
             Err(RecvTimeoutError::Disconnected) => {
                 let status = self.stop();
-                #[cfg(unix)]
-                if status.and_then(|status| std::os::unix::process::ExitStatusExt::signal(&status)) == Some(9)
-                {
+                if status.is_some_and(platform::was_killed) {
                     return Err(DriverError::Killed { phase });
                 }
                 let how = status.map_or("it has not exited".into(), |status| status.to_string());
@@ -258,7 +257,7 @@ impl Worker {
         loop {
             let left = deadline.saturating_duration_since(Instant::now());
             match self.replies.recv_timeout(left.min(LIFE_CHECK)) {
-                Err(_) if matches!(self.child.try_wait(), Ok(Some(_))) => {
+                Err(_) if matches!(self.process.child.try_wait(), Ok(Some(_))) => {
                     return Err(RecvTimeoutError::Disconnected);
                 }
                 Err(RecvTimeoutError::Timeout) if left > LIFE_CHECK => {}
@@ -271,10 +270,10 @@ impl Worker {
     /// a process that is stuck inside a kernel driver cannot die.
     fn stop(&mut self) -> Option<ExitStatus> {
         let output_closed = self.output_closed.take()?;
-        let _ = self.child.start_kill();
+        self.process.kill();
         // The output closes once all of them have gone.
         let is_gone = output_closed.recv_timeout(GRACE).is_ok();
-        if is_gone { self.child.wait().ok() } else { self.child.try_wait().ok()? }
+        if is_gone { self.process.child.wait().ok() } else { self.process.child.try_wait().ok()? }
     }
 }
 

@@ -1,7 +1,7 @@
 //! What the host can spare.
 
+use crate::base::platform;
 use crate::base::units::Bytes;
-use sysinfo::{MemoryRefreshKind, RefreshKind, System};
 
 /// Where the system does not say.
 const ASSUMED_FREE: Bytes = Bytes::gib(2);
@@ -13,13 +13,7 @@ const FREE_FOR_A_HELPER: Bytes = Bytes::gib(4);
 
 /// What the host has free, within a container's limit if there is one.
 pub fn free_host_bytes() -> Bytes {
-    let ram = RefreshKind::nothing().with_memory(MemoryRefreshKind::nothing().with_ram());
-    let Some(system) = System::new_with_specifics(ram).ok().filter(|system| system.available_memory() > 0)
-    else {
-        return ASSUMED_FREE;
-    };
-    let in_container = system.cgroup_limits().map(|limits| limits.total_memory.saturating_sub(limits.rss));
-    Bytes(system.available_memory().min(in_container.unwrap_or(u64::MAX)))
+    platform::free_memory().unwrap_or(ASSUMED_FREE)
 }
 
 /// How many more workers may build programs, since drivers compile one at a time in each process.

@@ -136,17 +136,9 @@ fn two_published_runs_on_one_card_do_not_trip_it() {
         let compare = |old: &PathBuf, new: &PathBuf, flags: &[&str]| {
             without_opencl().arg("compare").args([old, new]).arg("--json").args(flags).exits(0).json()
         };
-        assert!(compare(&runs[0], &runs[1], &["--fail-on-slower"])["compared"].as_u64().unwrap() > 700);
-        // One volatile case varies by 1.7x with its buffer's place, and has too few rounds to rule out a loss.
-        let backwards = compare(&runs[1], &runs[0], &[]);
-        assert_eq!(backwards["moved"], serde_json::json!([]));
-        assert!(
-            backwards["too_noisy"]
-                .as_array()
-                .unwrap()
-                .iter()
-                .all(|case| case == "same-address/global-volatile/hot/w1/8KiB")
-        );
+        for (old, new) in [(&runs[0], &runs[1]), (&runs[1], &runs[0])] {
+            assert!(compare(old, new, &["--fail-on-slower"])["compared"].as_u64().unwrap() > 700);
+        }
     }
 }
 

@@ -6,6 +6,7 @@ mod bench;
 mod browser;
 mod capture;
 mod check;
+mod contributing;
 mod devices;
 mod explain;
 mod faults;

@@ -35,6 +35,13 @@ fn bad_usage_is_refused_at_once_with_the_cause() {
 }
 
 #[test]
+fn with_no_arguments_three_lines_say_what_to_type() {
+    let ran = pocl().exits(2);
+    assert_eq!(ran.stderr.lines().filter(|line| line.contains(":  ")).count(), 3);
+    assert_has(&ran.stderr, "clmembench run --quick");
+}
+
+#[test]
 fn a_folder_that_cannot_be_written_fails_before_anything_is_measured() {
     let ran = pocl().args(["run", "--out", "/dev/null/results"]).exits(1);
     assert_has(&ran.stderr, "choose another --out");
@@ -47,6 +54,9 @@ fn a_piped_run_echoes_its_settings_and_draws_no_bar() {
     let arguments = ["run", "BANKS", "--quick", "--set", "Lane_Stride= 2, 4", "--device", "CPU"];
     let ran = pocl().current_dir(&folder).args(arguments).exits(0);
     assert_has(&ran.stderr, "Using lane-stride = 2, 4");
+    assert_has(&ran.stderr, "That should take about 5 seconds");
+    assert_has(&ran.stdout, "To open the report: xdg-open results/");
+    assert!(!ran.stdout.contains("To contribute"), "only a whole run can be contributed");
     assert!(!ran.stderr.contains(['\r', '\x1b', '%']) && !ran.stdout.contains('\x1b'));
     let last_word =
         |start: &str| ran.stdout.lines().find_map(|line| line.strip_prefix(start)).unwrap().trim();

@@ -1,6 +1,6 @@
 //! Finds and runs the user's compilers and disassemblers.
 
-use crate::base::text;
+use crate::base::{platform, text};
 use itertools::Itertools;
 use process_control::{ChildExt, Control, ExitStatus, Output};
 use std::ffi::OsStr;
@@ -85,12 +85,8 @@ impl Scratch {
 
     /// Lets the tools that run here load a library under another name.
     pub fn lend_library(&mut self, library: &Path, name: &str) -> Result<(), String> {
-        #[cfg(unix)]
-        let link = std::os::unix::fs::symlink;
-        #[cfg(not(unix))]
-        let link = fs::hard_link;
         self.has_libraries = true;
-        link(library, self.folder.path().join(name))
+        platform::link(library, &self.folder.path().join(name))
             .map_err(|error| format!("a temporary link could not be made ({error}); check TMPDIR"))
     }
 

@@ -2,10 +2,11 @@
 
 use super::reader::read_file;
 use super::{Header, Run};
+use crate::base::platform::open_as_only_writer;
 use anyhow::{Context, Result, bail};
 use serde::Serialize;
-use std::fs::{self, File, TryLockError};
-use std::io::{Seek, Write};
+use std::fs::{self, File};
+use std::io::{ErrorKind, Seek, Write};
 use std::path::{Path, PathBuf};
 
 pub struct Writer {
@@ -21,10 +22,10 @@ impl Writer {
     pub fn create(out: &Path, header: &Header) -> Result<Self> {
         let folder = out.join(header.device.slug());
         let path = folder.join(format!("{}-{:08x}.jsonl", header.started.replace(':', "-"), header.seed));
-        let file = fs::create_dir_all(&folder).and_then(|()| File::create_new(&path));
+        let file = fs::create_dir_all(&folder)
+            .and_then(|()| open_as_only_writer(File::options().write(true).create_new(true), &path));
         let file =
             file.with_context(|| format!("cannot write in {}; choose another --out", folder.display()))?;
-        lock(&file, &path)?;
         let mut writer = Self { file, path, earlier: None };
         writer.append(header).inspect_err(|_| drop(fs::remove_file(&writer.path)))?;
         Ok(writer)
@@ -32,9 +33,11 @@ impl Writer {
 
     /// Opens an interrupted run. The file changes only once something is appended.
     pub fn reopen(path: &Path) -> Result<(Self, Run)> {
-        let file = File::options().read(true).write(true).open(path);
+        let file = open_as_only_writer(File::options().read(true).write(true), path);
+        if file.as_ref().is_err_and(|error| error.kind() == ErrorKind::WouldBlock) {
+            bail!("another run is still writing {}. Wait for it to end", path.display());
+        }
         let file = file.with_context(|| format!("cannot open {} for writing", path.display()))?;
-        lock(&file, path)?;
         let contents = read_file(&file, path)?;
         let Some(run) = contents.run else {
             bail!(
@@ -69,12 +72,4 @@ impl Writer {
         }
         self.file.write_all(text.as_bytes())
     }
-}
-
-/// Some shared file systems have no locks, which is no reason to stop.
-fn lock(file: &File, path: &Path) -> Result<()> {
-    if let Err(TryLockError::WouldBlock) = file.try_lock() {
-        bail!("another run is still writing {}. Wait for it to end", path.display());
-    }
-    Ok(())
 }

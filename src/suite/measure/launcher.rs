@@ -14,8 +14,8 @@ use std::collections::HashMap;
 
 /// The most commands in one timed trial.
 const MOST_STEPS: u64 = 1024;
-/// Half of what Windows allows a launch.
-const LONGEST_PASS_NS: u64 = 1_000_000_000;
+/// A quarter of what Windows allows a launch.
+const LONGEST_PASS_NS: u64 = 500_000_000;
 /// A long pass is first tried as one of this many parts.
 const PARTS: u64 = 64;
 /// What each core of a CPU gets of a window, in a full run and in a quick one.
@@ -156,7 +156,7 @@ impl Launcher {
             }
         }
         Err(Failure::unsupported(format!(
-            "one pass would take about {}, and a display's watchdog may end a launch of over {}. Use a smaller size",
+            "one pass would take about {}, and launches are kept under {} because of the display's watchdog. Use a smaller size",
             duration(least_ns as f64),
             duration(LONGEST_PASS_NS as f64)
         )))

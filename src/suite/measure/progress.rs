@@ -1,11 +1,28 @@
 //! Shows how far a run is: a bar on a terminal, and a line for each experiment elsewhere.
 
 use crate::base::stderr;
+use crate::base::text::count;
+use crate::model::device::Device;
+use crate::model::results::Settings;
 use indicatif::{HumanDuration, ProgressBar, ProgressState, ProgressStyle};
 use std::fmt::Write;
 
 /// Steps of the bar for each case.
 const STEPS: f64 = 1000.0;
+
+/// What a case takes with its builds and checks, in the published runs: on a GPU with memory of its own, and on a CPU.
+const USUAL_SECONDS: [f64; 2] = [0.05, 0.25];
+/// About how many rounds a case gets when their number is not fixed.
+const USUAL_ROUNDS: f64 = 12.0;
+
+/// A guess before anything has been timed, in words. The bar then goes by this device's own pace.
+pub fn expected_time(cases: usize, device: &Device, settings: &Settings) -> String {
+    let rounds = (f64::from(settings.rounds) / USUAL_ROUNDS).max(1.0);
+    match cases as f64 * rounds * USUAL_SECONDS[usize::from(device.is_cpu() || device.shares_host_memory)] {
+        seconds @ ..55.0 => format!("{} seconds", (seconds / 5.0).ceil().max(1.0) * 5.0),
+        seconds => count((seconds / 60.0).round() as usize, "minute"),
+    }
+}
 
 pub struct Progress {
     bar: ProgressBar,

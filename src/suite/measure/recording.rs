@@ -1,6 +1,6 @@
 //! One run: a plan, measured batch by batch into a results file.
 
-use super::progress::Progress;
+use super::progress::{Progress, expected_time};
 use super::{Session, Sink};
 use crate::base::units::Bytes;
 use crate::base::{Usage, stderr};
@@ -200,13 +200,15 @@ impl Recording {
             batch.left_out.retain(|&(case, _)| is_wanted(case));
         }
         batches.retain(|batch| !batch.all_cases().all(is_done));
+        let to_time = batches.iter().map(|batch| batch.cases.len()).sum();
         stderr::say(&format!(
-            "Measuring {} on {}, in at most {} of memory.",
+            "Measuring {} on {}, in at most {} of memory.\nThat should take about {}. Ctrl-C keeps what has been measured.",
             crate::base::text::count(batches.iter().map(|batch| batch.all_cases().count()).sum(), "case"),
             self.header.device.label(),
-            self.header.settings.max_memory_bytes.rounded()
+            self.header.settings.max_memory_bytes.rounded(),
+            expected_time(to_time, &self.header.device, &self.header.settings)
         ));
-        self.session.sink.progress = Some(Progress::new(batches.iter().map(|batch| batch.cases.len()).sum()));
+        self.session.sink.progress = Some(Progress::new(to_time));
         self.session
             .build_ahead(batches.iter().flat_map(|batch| &batch.cases).map(|&case| self.plan.cases[case]));
         for batch in &batches {

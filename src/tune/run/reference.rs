@@ -16,6 +16,8 @@ pub struct Reference {
     pub tolerance: f64,
     /// Whether the original's output has varied, though only within the tolerance.
     pub is_noisy: bool,
+    /// About how long its first launch took.
+    pub first_ns: u64,
 }
 
 pub struct Output {
@@ -59,7 +61,13 @@ impl Reference {
             let device_limits = if is_float { [tolerance as f32 * 0.99, least_size] } else { [0.0; 2] };
             outputs.insert(index, Output { data, device_limits, typical_sizes });
         }
-        Ok(Self { launch: launch.clone(), outputs, tolerance, is_noisy: false })
+        Ok(Self {
+            launch: launch.clone(),
+            outputs,
+            tolerance,
+            is_noisy: false,
+            first_ns: runner.connection.clock.rough_ns(ran.timing),
+        })
     }
 
     /// The inputs that the original changes, with what it leaves in them.

@@ -18,23 +18,28 @@ use super::rewrites::{NotTried, Offers, Selection};
 use super::run::oclgrind::{self, Findings};
 use super::run::{Fault, Reference, Runner, original_failed, timing};
 use crate::base::Usage;
-use crate::base::units::Bytes;
+use crate::base::units::{Bytes, duration};
 use crate::engine::Connection;
 use crate::engine::clock::TimedDevice;
 use crate::engine::rounds::Rounds;
 use anyhow::{Result, bail};
 use itertools::Itertools;
 use judge::{ORIGINAL, Trials};
+use std::time::Duration;
 use strategy::Move;
 
 /// How often the original and its twin are run in all, before the search and after it, to see a race.
 const RACE_LAUNCHES: usize = 6;
+/// A bad variant can be this many times slower than the original.
+const WORST_SLOWDOWN: u32 = 10;
 
 pub struct Settings {
     pub selection: Selection,
     pub tolerance: f64,
     pub is_cold: bool,
     pub budget: Budget,
+    /// After how long a launch gets a GPU reset.
+    pub watchdog: Option<Duration>,
 }
 
 /// Why nothing can be recommended, whatever the times.
@@ -114,6 +119,16 @@ impl<'a> Search<'a> {
                 return Ok(Self { obstacle: Some(obstacle(fault)?), connection: runner.connection, ..self });
             }
         };
+        if let Some(watchdog) = self.settings.watchdog.filter(|_| !self.original.device.is_cpu())
+            && Duration::from_nanos(reference.first_ns) * WORST_SLOWDOWN > watchdog
+        {
+            bail!(Usage(format!(
+                "a launch takes {}, so a slow variant could run into the display's watchdog, which resets the GPU after {}. \
+                 Give a smaller --global, or --watchdog 0 if this GPU has none",
+                duration(reference.first_ns as f64),
+                duration(watchdog.as_nanos() as f64)
+            )));
+        }
         let recorded = self.original.recorded_outputs.as_ref();
         self.replay_difference = recorded.and_then(|recorded| reference.difference_from(recorded));
         if reference.changed().next().is_none() && self.replay_difference.is_none() {

@@ -2,7 +2,7 @@
 
 use super::KernelFile;
 use super::includes::{option_words, split_options};
-use crate::base::Usage;
+use crate::base::{Usage, platform};
 use std::path::{self, Path, PathBuf};
 use tempfile::TempDir;
 
@@ -12,6 +12,8 @@ pub struct Compiler {
     pub options: String,
     /// Where headers are looked for, after the folder of the file that names them.
     pub header_folders: Vec<PathBuf>,
+    /// Whether a folder of headers cannot be put in an option, so that the driver has to be given their text.
+    pub inlines_headers: bool,
     /// Holds links to header folders whose own paths cannot be put in an option.
     _links: Vec<TempDir>,
 }
@@ -34,16 +36,17 @@ impl Compiler {
         let header_folders =
             header_folders.chain(split_options(build_options).0).chain([".".into()]).collect();
         let mut options = format!("-cl-kernel-arg-info {build_options}");
-        let mut links = Vec::new();
+        let (mut links, mut inlines_headers) = (Vec::new(), false);
         for folder in beside.into_iter().chain(include_folders.iter().map(AsRef::as_ref)) {
-            let folder = include_path(folder, &mut links)
-                .map_err(|error| Usage(format!("cannot look for headers in {folder:?}: {error}")))?;
-            options += &format!(" -I {folder}");
+            match include_path(folder, &mut links) {
+                Some(folder) => options += &format!(" -I {folder}"),
+                None => inlines_headers = true,
+            }
         }
         let macros: String = definitions.iter().map(|rest| format!("#define {rest}\n")).collect();
         // Build logs then give the user's own file name and line numbers.
         let prelude = format!("{macros}#line 1 \"{}\"\n", file.name.replace(['"', '\\'], "_"));
-        Ok(Self { prelude, options, header_folders, _links: links })
+        Ok(Self { prelude, options, header_folders, inlines_headers, _links: links })
     }
 
     /// The source that the driver is given for this version of the user's file.
@@ -80,20 +83,18 @@ pub fn definition(typed: &str) -> Result<String, String> {
     Ok(format!("{name} {value}"))
 }
 
-/// The folder as one word of the build options. Some drivers cut those at every space, quoted or not.
-fn include_path(folder: &Path, links: &mut Vec<TempDir>) -> std::io::Result<String> {
-    let folder = path::absolute(Path::new(".").join(folder))?;
-    if let Some(plain) = folder.to_str().filter(|text| !text.contains([' ', '\t', '\n', '"', '\''])) {
-        return Ok(plain.into());
-    }
-    #[cfg(unix)]
-    let folder = {
-        let link = links.push_mut(TempDir::new()?).path().join("headers");
-        std::os::unix::fs::symlink(folder, &link)?;
-        link
+/// The folder as one word of the build options. Some drivers cut those at every space, quoted or not, and on Windows
+/// they may read them in any code page.
+fn include_path(folder: &Path, links: &mut Vec<TempDir>) -> Option<String> {
+    let plain = |path: &Path| {
+        let text = path.to_str()?;
+        text.chars().all(|c| c.is_ascii_graphic() && !"\"'".contains(c)).then(|| text.to_owned())
     };
-    let text = folder.display().to_string();
-    Ok(if text.contains(' ') { format!("\"{text}\"") } else { text })
+    let folder = path::absolute(Path::new(".").join(folder)).ok()?;
+    plain(&folder).or_else(|| {
+        let link = links.push_mut(TempDir::new().ok()?).path().join("headers");
+        platform::link(&folder, &link).ok().and_then(|()| plain(&link))
+    })
 }
 
 #[cfg(test)]

@@ -203,7 +203,9 @@ impl Source {
     /// The kernel's file as the compiler has to see it.
     pub fn code(&self) -> String {
         let differs_from_disk = self.files[1..].iter().any(|header| header.code() != *header.saved);
-        let whole = differs_from_disk.then(|| Preprocessed::of(self).ok()).flatten();
+        let whole = (differs_from_disk || self.compiler.inlines_headers)
+            .then(|| Preprocessed::of(self).ok())
+            .flatten();
         whole.map_or_else(|| self.files[0].code().into(), |whole| whole.with_headers(0, 0))
     }
 }

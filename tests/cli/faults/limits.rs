@@ -96,7 +96,7 @@ fn a_pass_that_could_run_into_a_watchdog_is_never_launched_on_a_gpu() {
     let flags = "width --quick --set width=1 --set load=pointer --set size=64M --rounds 6";
     let (stored, _) = run(&Simulated::new(&["gpu", "cost=100 if -DWIDTH=1"]), flags, 0);
     assert_eq!(stored.column("status"), ["unsupported"; 2]);
-    assert_has(&stored.column("reason")[0], "a display's watchdog may end a launch of over 1.00 s");
+    assert_has(&stored.column("reason")[0], "kept under 500 ms because of the display's watchdog");
 }
 
 #[test]

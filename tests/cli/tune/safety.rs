@@ -204,3 +204,11 @@ fn an_output_of_one_value_is_said_to_prove_little() {
     };
     assert!(warns("") && !warns(":0..256"));
 }
+
+#[test]
+fn a_launch_too_near_the_watchdog_is_not_tuned_on_a_gpu() {
+    let (project, driver) = (Project::new(SCALE), Simulated::new(&["gpu", LONG_LAUNCHES]));
+    let ran =
+        project.tune_on(driver.binary(), &format!("{A_AND_OUT} --arg factor=2 --watchdog 0.001")).exits(2);
+    assert_has(&ran.stderr, "could run into the display's watchdog");
+}

@@ -1,0 +1,94 @@
+//! Decides whether a results file is fit to publish.
+
+use super::findings::Evidence;
+use crate::base::stats::twin_gap;
+use crate::base::text::{self, one_line, shorten};
+use crate::model::results::{Record, Run};
+use itertools::Itertools;
+use regex_lite::Regex;
+use serde_json::Value;
+
+/// Where a buffer lands in memory can part a pair of twins on any device. More than this share means a busy one.
+const MOST_DIFFERING_TWINS: f64 = 0.1;
+/// The fields whose text comes from a driver's or a tool's messages.
+const MESSAGES: [&str; 3] = ["reason", "log", "text"];
+
+/// Each thing that stands in the way, with what to do. `lines` is the text of the file, and `experiments` all that there are.
+pub fn obstacles(run: &Run, lines: &str, experiments: &[&str], host_name: &str) -> Vec<String> {
+    [gaps(run, experiments), Vec::from_iter(disagreement(run)), private_text(run, lines, host_name)].concat()
+}
+
+/// Why the run is not a whole one with the usual settings, which is what devices are compared by.
+pub fn gaps(run: &Run, experiments: &[&str]) -> Vec<String> {
+    let has = |name: &&&str| run.header.experiments.iter().any(|outline| outline.name == **name);
+    let missing = experiments.iter().filter(|name| !has(name)).collect_vec();
+    let is_whole = run
+        .experiments()
+        .all(|(outline, first)| (first..first + outline.cases.len()).all(|case| run.is_finished(case)));
+    let gaps = [
+        (!run.log.complete).then(|| "It is incomplete. Finish it with `clmembench run --resume`.".into()),
+        (run.log.complete && !is_whole && !run.log.filtered).then(|| {
+            "Some cases lack their rounds, so lines have been lost. Send the file as it was written.".into()
+        }),
+        (!missing.is_empty()).then(|| format!("It lacks {}. Name no experiment.", text::list(&missing))),
+        (run.log.filtered || !run.header.settings.axes.is_empty())
+            .then(|| "Its cases are not the usual ones. Run with no --set and no filter.".into()),
+    ];
+    gaps.into_iter().flatten().collect()
+}
+
+fn disagreement(run: &Run) -> Option<String> {
+    let twins = Evidence::of(run).flat_map(|evidence| evidence.twins().collect_vec()).collect_vec();
+    let differing = twins.iter().filter(|&&(_, speedup)| twin_gap(speedup).is_some()).count();
+    (differing as f64 > MOST_DIFFERING_TWINS * twins.len() as f64).then(|| {
+        format!(
+            "Its controls disagree: {differing} of {} cases differ from an identical twin. Run again with nothing else on the device.",
+            twins.len()
+        )
+    })
+}
+
+fn private_text(run: &Run, lines: &str, host_name: &str) -> Vec<String> {
+    let path = Regex::new(r#"(?:^|[\s"'`(\[=:])(?:~?/[\w.-]+/|[A-Za-z]:[\\/]|\\\\\w)[^\s"']*"#)
+        .expect("it is valid");
+    let host = Regex::new(&format!(
+        r"(?i)\b{}\b",
+        regex_lite::escape(host_name.split('.').next().unwrap_or_default())
+    ))
+    .expect("it is escaped");
+    let mut found = Vec::new();
+    for (line, number) in lines.lines().zip(1..) {
+        let Ok(json) = serde_json::from_str::<Value>(line) else { continue };
+        let as_written = match number {
+            1 => serde_json::to_value(&run.header),
+            _ => serde_json::from_str::<Record>(line).and_then(serde_json::to_value),
+        };
+        visit("", &json, &as_written.unwrap_or_default(), &mut |field, text, is_known| {
+            let names_host = MESSAGES.contains(&field) && host_name.len() > 2 && host.is_match(text);
+            let what = match path.find(text) {
+                Some(path) => format!("the path {}", shorten(&one_line(path.as_str()), 60)),
+                None if names_host => "this machine's name".into(),
+                None if !is_known => {
+                    format!("a field `{}` that clmembench does not write", shorten(&one_line(field), 30))
+                }
+                None => return,
+            };
+            found.push(format!("Line {number} has {what}. Do not send this file; run again."));
+        });
+    }
+    found.into_iter().unique().take(5).collect()
+}
+
+/// Calls `on_text` for each string that is not empty, with its field and whether `known` has that place too.
+fn visit(field: &str, json: &Value, known: &Value, on_text: &mut impl FnMut(&str, &str, bool)) {
+    match json {
+        Value::String(text) if !text.is_empty() => on_text(field, text, !known.is_null()),
+        Value::Array(items) => {
+            items.iter().enumerate().for_each(|(at, item)| visit(field, item, &known[at], on_text))
+        }
+        Value::Object(fields) => {
+            fields.iter().for_each(|(name, value)| visit(name, value, &known[name], on_text))
+        }
+        _ => {}
+    }
+}
