@@ -1,4 +1,4 @@
-//! Holds `src/` to the layout in docs/architecture.md.
+//! Holds `src/` to the layout in CONTRIBUTING.md.
 
 use std::fs;
 use std::path::{Path, PathBuf};

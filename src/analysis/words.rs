@@ -117,7 +117,7 @@ impl Wording {
     }
 }
 
-/// Two phrases that differ in the middle, as one: `a stride of 2 to 64 words`.
+/// Two phrases that differ in the middle, as one: `a stride of 2 to 64 words`. Only numbers make a range.
 pub fn span(first: &str, last: &str) -> String {
     let [first, last] = [first, last].map(|phrase| phrase.split(' ').collect::<Vec<_>>());
     let head = first.iter().zip(&last).take_while(|(a, b)| a == b).count();
@@ -125,7 +125,11 @@ pub fn span(first: &str, last: &str) -> String {
     if first == last {
         first.join(" ")
     } else {
-        [&first[..first.len() - tail], &["to"], &last[head..]].concat().join(" ")
+        let is_number = |word: &&str| word.starts_with(|c: char| c.is_ascii_digit());
+        let is_range = [&first, &last].iter().all(|words| words.get(head).is_some_and(is_number));
+        [&first[..first.len() - tail], &[if is_range { "to" } else { "or" }], &last[head..]]
+            .concat()
+            .join(" ")
     }
 }
 
@@ -219,5 +223,9 @@ mod tests {
             "a stride of 2 to 64 words apart"
         );
         assert_eq!(span("width 2", "width 2"), "width 2");
+        assert_eq!(
+            span("adding to one address", "adding to one counter"),
+            "adding to one address or counter"
+        );
     }
 }

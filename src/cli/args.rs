@@ -3,6 +3,7 @@
 use crate::base::stats::FEWEST_ROUNDS;
 use crate::base::units::Bytes;
 use crate::driver::{self, Found};
+use crate::tune::definition;
 use clap::{Args, Parser, Subcommand};
 use std::path::PathBuf;
 use std::time::Duration;
@@ -63,6 +64,20 @@ pub struct TimeoutArg {
     /// The deadline for one request to the driver
     #[arg(long, value_name = "SECONDS", env = "CLMEMBENCH_TIMEOUT", default_value = DEFAULT_TIMEOUT_SECONDS, value_parser = seconds, allow_negative_numbers = true)]
     pub timeout: Duration,
+}
+
+/// How the user's program builds its kernel.
+#[derive(Debug, Args)]
+pub struct CompilerArgs {
+    /// Define a macro for the compiler
+    #[arg(short = 'D', long = "define", value_name = "NAME[=VALUE]", value_parser = |typed: &str| definition(typed).map(|_| typed.trim().to_owned()))]
+    pub definitions: Vec<String>,
+    /// Let the compiler look for headers in this folder, as well as beside the file
+    #[arg(short = 'I', long = "include", value_name = "DIR")]
+    pub include_folders: Vec<PathBuf>,
+    /// Other options that your program builds with, such as -cl-fast-relaxed-math
+    #[arg(long, value_name = "OPTIONS", allow_hyphen_values = true)]
+    pub build_options: Option<String>,
 }
 
 /// The flags of every command that uses a device.

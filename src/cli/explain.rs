@@ -1,7 +1,7 @@
 //! The command line of `explain`.
 
 use crate::base::{Usage, stderr, text};
-use crate::cli::args::DeviceArgs;
+use crate::cli::args::{CompilerArgs, DeviceArgs};
 use crate::cli::console::{self, Outcome};
 use crate::diagnose::explain::file::{self, Source};
 use crate::diagnose::explain::targets::{self, Gpu};
@@ -11,7 +11,7 @@ use crate::engine::Connection;
 use crate::model::device::Device;
 use crate::model::results::explanation::{Explanation, FileExplanation, gather};
 use crate::present::explanation::Page;
-use crate::tune::{Compiler, KernelFile, definition};
+use crate::tune::{Compiler, KernelFile};
 use anyhow::{Result, anyhow, bail};
 use itertools::Itertools;
 use serde::Serialize;
@@ -38,15 +38,8 @@ pub struct Args {
     /// The kernel to explain [default: all in the file]
     #[arg(long, value_name = "NAME")]
     pub kernel: Option<String>,
-    /// Define a macro for the compiler
-    #[arg(short = 'D', long = "define", value_name = "NAME[=VALUE]", value_parser = definition)]
-    pub definitions: Vec<String>,
-    /// Let the compiler look for headers in this folder, as well as beside the file
-    #[arg(short = 'I', long = "include", value_name = "DIR")]
-    pub include_folders: Vec<PathBuf>,
-    /// Other options that your program builds with, such as -cl-fast-relaxed-math
-    #[arg(long, value_name = "OPTIONS", allow_hyphen_values = true)]
-    pub build_options: Option<String>,
+    #[command(flatten)]
+    pub compiler: CompilerArgs,
     #[command(flatten)]
     pub device: DeviceArgs,
     /// Compile for these GPUs, such as AMD's gfx906 or gfx1100, or Intel's tgllp, dg2 or pvc. Needs no GPU
@@ -149,9 +142,9 @@ fn gpus(args: &Args, typed: &[String]) -> Result<Vec<Gpu>> {
 fn explain_paths(args: &Args, typed_targets: &[String]) -> Result<Vec<Explained>> {
     let for_a_file = [
         ("--kernel", args.kernel.is_some()),
-        ("-D", !args.definitions.is_empty()),
-        ("-I", !args.include_folders.is_empty()),
-        ("--build-options", args.build_options.is_some()),
+        ("-D", !args.compiler.definitions.is_empty()),
+        ("-I", !args.compiler.include_folders.is_empty()),
+        ("--build-options", args.compiler.build_options.is_some()),
         ("--rocm-device-lib-path", args.rocm_device_lib_path.is_some()),
     ];
     if let Some((flag, _)) = for_a_file.iter().find(|(_, is_given)| *is_given) {
@@ -181,8 +174,9 @@ fn explain_paths(args: &Args, typed_targets: &[String]) -> Result<Vec<Explained>
 
 fn explain_file(args: &Args, path: &Path, typed_targets: &[String]) -> Result<Vec<Explained>> {
     let file = KernelFile::read(path)?;
-    let options = args.build_options.as_deref().unwrap_or("");
-    let compiler = Compiler::new(path, &file, &args.definitions, &args.include_folders, options)?;
+    let options = args.compiler.build_options.as_deref().unwrap_or("");
+    let compiler =
+        Compiler::new(path, &file, &args.compiler.definitions, &args.compiler.include_folders, options)?;
     let source = Source {
         program: compiler.source(&file.code()),
         options: compiler.options.clone(),

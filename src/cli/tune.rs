@@ -1,11 +1,12 @@
 //! `clmembench tune`.
 
+use super::args::CompilerArgs;
 use super::console::{self, Outcome};
 use super::tuning::{self, INTERRUPTED, SearchArgs};
 use crate::base::{Usage, stderr};
 use crate::present::tuning::check_folder;
 use crate::tune::launch_file::{Argument, Size};
-use crate::tune::{Budget, Change, LaunchFile, Patch, TuneRequest, definition};
+use crate::tune::{Budget, Change, LaunchFile, Patch, TuneRequest};
 use anyhow::{Context, Result, bail};
 use std::fs;
 use std::io::{self, IsTerminal};
@@ -74,15 +75,8 @@ pub struct Args {
     /// Only try other places for this table: an argument, or an array at program scope
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     pub vary: Vec<String>,
-    /// Define a macro for the compiler
-    #[arg(short = 'D', long = "define", value_name = "NAME[=VALUE]", value_parser = |typed: &str| definition(typed).map(|_| typed.trim().to_owned()))]
-    pub definitions: Vec<String>,
-    /// Let the compiler look for headers in this folder, as well as beside the file
-    #[arg(short = 'I', long = "include", value_name = "DIR")]
-    pub include_folders: Vec<PathBuf>,
-    /// Other options that your program builds with, such as -cl-fast-relaxed-math
-    #[arg(long, value_name = "OPTIONS", allow_hyphen_values = true)]
-    pub build_options: Option<String>,
+    #[command(flatten)]
+    pub compiler: CompilerArgs,
     #[command(flatten)]
     pub search: SearchArgs,
     /// Print JSON
@@ -110,9 +104,9 @@ fn describe(args: &Args, launch_file: Option<&Path>) -> Result<LaunchFile> {
     let flags = LaunchFile {
         source: args.file.clone(),
         kernel: args.kernel.clone(),
-        defines: args.definitions.clone(),
-        include: args.include_folders.clone(),
-        build_options: args.build_options.clone().unwrap_or_default(),
+        defines: args.compiler.definitions.clone(),
+        include: args.compiler.include_folders.clone(),
+        build_options: args.compiler.build_options.clone().unwrap_or_default(),
         global: global.unwrap_or_default(),
         local,
         offset,
@@ -122,7 +116,7 @@ fn describe(args: &Args, launch_file: Option<&Path>) -> Result<LaunchFile> {
         ..LaunchFile::default()
     };
     match launch_file {
-        Some(path) => Ok(LaunchFile::read(path)?.overridden_by(flags, args.build_options.as_deref())),
+        Some(path) => Ok(LaunchFile::read(path)?.overridden_by(flags, args.compiler.build_options.as_deref())),
         None if args.global.is_none() => bail!(Usage(
             "give the number of work-items, as in --global 1024,768. Or let `clmembench capture` take the launch from your program".into()
         )),

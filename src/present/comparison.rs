@@ -41,8 +41,8 @@ pub fn text(comparison: &RunComparison) -> String {
     lines.push(wrap("", &match cases.overall() {
         None => "The runs have no measured case in common.".into(),
         Some((speedup, _)) => format!(
-            "Of {} in common, {} moved by more than is allowed for noise between runs (mostly {:.0}%), and {unclear} are too \
-             noisy to tell. The typical case runs at {speedup} of its old speed.",
+            "Of {} in common, {} moved by more than is allowed for noise between runs (mostly {:.0}%), and {unclear} \
+             stayed unclear. The typical case runs at {speedup} of its old speed.",
             count(cases.changes.len(), "case"),
             cases.moved().count(),
             cases.allowance() * 100.0

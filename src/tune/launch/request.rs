@@ -9,7 +9,7 @@ use crate::driver::{DriverError, Kernel, Parameter, ProgramId, Worker};
 use crate::engine::Connection;
 use crate::model::data_type::DataType;
 use crate::model::device::Device;
-use crate::tune::source::{Compiler, KernelFile, Source, definition};
+use crate::tune::source::{Compiler, KernelFile, Source};
 use crate::tune::syntax::{Flow, Preprocessed, Syntax, arithmetic};
 use anyhow::{Context, Result, bail};
 use itertools::Itertools;
@@ -31,16 +31,7 @@ impl TuneRequest {
     pub fn new(described: LaunchFile) -> Result<Self, Usage> {
         let LaunchFile { source: path, defines, include, build_options, .. } = &described;
         let file = KernelFile::read(path)?;
-        let defined = |typed: &String| {
-            definition(typed).map_err(|why| Usage(format!("`defines` has {typed:?}: {why}")))
-        };
-        let compiler = Compiler::new(
-            path,
-            &file,
-            &defines.iter().map(defined).try_collect::<_, Vec<_>, _>()?,
-            include,
-            build_options,
-        )?;
+        let compiler = Compiler::new(path, &file, defines, include, build_options)?;
         let params = Params::of(&described)?;
         for (flag, size) in [("--global", Some(&described.global)), ("--local", described.local.as_ref())] {
             if let Some(Size::Typed(typed)) = size {

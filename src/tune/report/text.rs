@@ -12,7 +12,9 @@ impl TuneReport<'_> {
         let mut explained = Vec::new();
         let mut parts = vec![wrap("", &self.answer)];
         parts.extend(self.changes().map(|change| change_text(change, &mut explained)));
-        parts.push(bullets("You promise that:", self.changes().flat_map(|change| &change.promises).unique()));
+        let [drop_in, with_host_changes] = [&self.drop_in, &self.with_host_changes]
+            .map(|change| change.as_ref().map_or(&[][..], |change| &change.promises));
+        parts.extend(promises(drop_in, with_host_changes));
         parts.into_iter().filter(|part| !part.is_empty()).join("\n\n")
     }
 
@@ -101,6 +103,15 @@ fn bullets<'a>(heading: &str, items: impl Iterator<Item = &'a String>) -> String
     if lines.is_empty() { lines } else { format!("{heading}\n{lines}") }
 }
 
+/// Whoever takes only the drop-in change is not asked for the other's promises.
+fn promises(drop_in: &[String], with_host_changes: &[String]) -> [String; 2] {
+    let others = with_host_changes.iter().filter(|promise| !drop_in.contains(promise));
+    [
+        bullets("You promise that:", drop_in.iter()),
+        bullets("With the host changes, you promise that:", others),
+    ]
+}
+
 /// A step's reason is given only the first time.
 fn change_text(change: &Change, explained: &mut Vec<&str>) -> String {
     let mut lines = vec![change.heading.clone()];
@@ -111,4 +122,18 @@ fn change_text(change: &Change, explained: &mut Vec<&str>) -> String {
     }
     lines.extend((!change.host_changes.is_empty()).then(|| wrap("  ", &change.host_changes.join(" "))));
     lines.join("\n")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::promises;
+
+    #[test]
+    fn what_only_the_host_changes_need_is_promised_apart() {
+        let [both, host] = ["both", "host"].map(String::from);
+        assert_eq!(
+            promises(std::slice::from_ref(&both), &[both.clone(), host]),
+            ["You promise that:\n- both", "With the host changes, you promise that:\n- host"]
+        );
+    }
 }

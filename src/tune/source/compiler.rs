@@ -43,7 +43,11 @@ impl Compiler {
                 None => inlines_headers = true,
             }
         }
-        let macros: String = definitions.iter().map(|rest| format!("#define {rest}\n")).collect();
+        let mut macros = String::new();
+        for typed in definitions {
+            let rest = definition(typed).map_err(|why| Usage(format!("`defines` has {typed:?}: {why}")))?;
+            macros += &format!("#define {rest}\n");
+        }
         // Build logs then give the user's own file name and line numbers.
         let prelude = format!("{macros}#line 1 \"{}\"\n", file.name.replace(['"', '\\'], "_"));
         Ok(Self { prelude, options, header_folders, inlines_headers, _links: links })
