@@ -51,11 +51,8 @@ fn disagreement(run: &Run) -> Option<String> {
 fn private_text(run: &Run, lines: &str, host_name: &str) -> Vec<String> {
     let path = Regex::new(r#"(?:^|[\s"'`(\[=:])(?:~?/[\w.-]+/|[A-Za-z]:[\\/]|\\\\\w)[^\s"']*"#)
         .expect("it is valid");
-    let host = Regex::new(&format!(
-        r"(?i)\b{}\b",
-        regex_lite::escape(host_name.split('.').next().unwrap_or_default())
-    ))
-    .expect("it is escaped");
+    let host_name = host_name.split('.').next().unwrap_or_default();
+    let host = Regex::new(&format!(r"(?i)\b{}\b", regex_lite::escape(host_name))).expect("it is escaped");
     let mut found = Vec::new();
     for (line, number) in lines.lines().zip(1..) {
         let Ok(json) = serde_json::from_str::<Value>(line) else { continue };
@@ -64,7 +61,10 @@ fn private_text(run: &Run, lines: &str, host_name: &str) -> Vec<String> {
             _ => serde_json::from_str::<Record>(line).and_then(serde_json::to_value),
         };
         visit("", &json, &as_written.unwrap_or_default(), &mut |field, text, is_known| {
-            let names_host = MESSAGES.contains(&field) && host_name.len() > 2 && host.is_match(text);
+            // A device's limits are told in our own words, and a host may be called `local`.
+            let is_message =
+                MESSAGES.contains(&field) && (field != "reason" || json["status"] != "unsupported");
+            let names_host = is_message && !host_name.is_empty() && host.is_match(text);
             let what = match path.find(text) {
                 Some(path) => format!("the path {}", shorten(&one_line(path.as_str()), 60)),
                 None if names_host => "this machine's name".into(),
@@ -90,5 +90,23 @@ fn visit(field: &str, json: &Value, known: &Value, on_text: &mut impl FnMut(&str
             fields.iter().for_each(|(name, value)| visit(name, value, &known[name], on_text))
         }
         _ => {}
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::results;
+    use std::fs;
+
+    #[test]
+    fn a_host_of_any_name_is_found_in_a_drivers_words_and_not_in_ours() {
+        let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/results/nvidia-h200");
+        let file = results::find_files(&[folder.into()]).unwrap().remove(0);
+        let (run, lines) = (results::read(&file).unwrap().unwrap(), fs::read_to_string(&file).unwrap());
+        assert!(lines.contains("usable local memory"));
+        assert_eq!(private_text(&run, &lines, "local"), [""; 0]);
+        let noted = format!("{lines}{}", r#"{"type":"note","text":"no reply from PC","failure":false}"#);
+        assert_eq!(private_text(&run, &noted, "pc.example.org").len(), 1);
     }
 }

@@ -50,11 +50,14 @@ fn a_limit_on_the_disk_stops_the_recording_and_not_the_program() {
     let ran = folder.python("--max-disk 1MiB", "steps 1 1048576").exits(0);
     assert_eq!(&ran.stdout, sum);
     assert_has(&ran.stderr, "axpy: its data did not fit in --max-disk");
-    // The first limit is below a buffer's size, and the second below that of our own counters.
-    for (blocks, program, says) in
-        [(6000, "steps 1 1048576", "could not be written"), (1000, "steps 1 1048576", "nothing was captured")]
+    // The first limit is below a buffer's size. The second is below that of our own counters, and of the files that PoCL
+    // compiles, so the program lifts it.
+    let lifted = r#"sh -c 'ulimit -S -f unlimited; exec "$@"' sh"#;
+    for (blocks, starter, says) in
+        [(6000, "", "could not be written"), (1000, lifted, "nothing was captured")]
     {
-        let script = format!("ulimit -f {blocks}; exec \"$0\" capture -- \"$1\" \"$2\" {program}");
+        let script =
+            format!(r#"ulimit -S -f {blocks}; exec "$0" capture -- {starter} "$1" "$2" steps 1 1048576"#);
         let ran = folder.command("sh").args(["-c", &script, BINARY, PYTHON, PROGRAM]).exits(0);
         assert_eq!(&ran.stdout, sum);
         assert_has(&ran.stderr, says);
