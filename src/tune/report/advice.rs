@@ -115,7 +115,7 @@ fn no_gain(search: &Search) -> String {
     if let Some(limits) = &search.limits {
         let share = limits.moved_bytes.0 as f64 / ns / limits.gb_per_s;
         let of_bandwidth = format!(
-            "{:.0}% of this device's measured bandwidth, {} GB/s",
+            "{:.0}% of the {} GB/s that this device's memory gives",
             share * 100.0,
             figure(limits.gb_per_s)
         );
@@ -159,10 +159,11 @@ fn no_gain(search: &Search) -> String {
             MARGIN * 100.0
         ),
     };
-    let noise = match unclear {
-        0 => String::new(),
-        _ => format!(
-            " {unclear} looked faster, but not beyond the noise; a larger --global or an idle device may settle that."
+    let noise = match (unclear, &search.original.described.capture) {
+        (0, _) => String::new(),
+        (_, capture) => format!(
+            " {unclear} looked faster, but not beyond the noise; a larger {} or an idle device may settle that.",
+            if capture.is_some() { "input to the program" } else { "--global" }
         ),
     };
     let (is_complete, groups) =
@@ -173,7 +174,9 @@ fn no_gain(search: &Search) -> String {
     let bound = if bound.is_empty() { bound } else { format!(" {}.", text::sentence_case(&bound)) };
     let rest =
         if is_at_limit || is_complete || timed == 0 { "" } else { ", but not everything could be tried" };
-    format!("{tried}{rest}.{bound}{noise}{groups}")
+    let is_out_of_time = search.is_cut_short && !is_at_limit && !search.settings.budget.is_interrupted();
+    let budget = if is_out_of_time { " The time ran out, so raise --budget." } else { "" };
+    format!("{tried}{rest}.{budget}{bound}{noise}{groups}")
 }
 
 /// What could not be tried, and the steps that failed in every combination. Those with one reason share a line.

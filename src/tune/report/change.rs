@@ -110,7 +110,9 @@ pub fn host_changes(original: &Launch, launch: &Launch) -> Vec<String> {
         let rule = match launch.inputs.iter().any(|input| input.is_added && input.data().is_none()) {
             _ if launch.source.defines != original.source.defines => "",
             true => " For another problem size, round up alike.",
-            false => " Another problem size has to divide as evenly.",
+            false => {
+                " For another problem size, scale the global size in proportion; it has to divide into whole work-groups."
+            }
         };
         changes.push(format!(
             "Launch with {offset}global size {} and local size {local}.{rule}",

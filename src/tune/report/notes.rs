@@ -10,6 +10,8 @@ use itertools::Itertools;
 
 /// Below this, the host's clock measures the submission of a launch as much as the launch.
 const SHORT_FOR_HOST_NS: f64 = 1e6;
+/// Two winners' rounds that give the original times this far apart would confuse a reader who compares times.
+const NOTABLE_DRIFT: f64 = 1.25;
 
 pub fn notes(search: &Search, loop_limit: Option<String>) -> Vec<String> {
     let messages = search.oclgrind.iter().chain(
@@ -93,6 +95,17 @@ fn timing_notes(search: &Search) -> Vec<String> {
     }
     notes.extend(original.twins.and_then(twin_gap).map(|gap| {
         format!("Two copies of the original differ by {}x, so anything smaller is unclear.", ratio(gap))
+    }));
+    let drift = search.drop_in.as_ref().and_then(|winner| {
+        let timed = search.candidates.all[winner.candidate].result.as_ref().ok()?;
+        let factor = timed.ns?.median * timed.speedup?.median / original.ns?.median;
+        Some(factor.max(1.0 / factor))
+    });
+    notes.extend(drift.filter(|&drift| drift > NOTABLE_DRIFT).map(|drift| {
+        format!(
+            "The device's speed changed by {}x while the winners were timed, so go by the speedups and not by the times.",
+            ratio(drift)
+        )
     }));
     if let Some(because) = &search.connection.clock.complaint {
         let is_short = original.ns.is_some_and(|ns| ns.median < SHORT_FOR_HOST_NS);

@@ -89,6 +89,11 @@ impl<'a> Candidates<'a> {
         candidate.choice.iter().map(|&step| &self.steps[step]).collect()
     }
 
+    /// The steps that need no change to the host code.
+    pub fn drop_in_part(&self, choice: &Choice) -> Choice {
+        choice.iter().copied().filter(|&step| self.steps[step].rewrite.is_drop_in).collect()
+    }
+
     fn rewrite(&mut self, steps: &[usize]) -> Result<Launch, String> {
         let Some((&last, earlier)) = steps.split_last() else { return Ok(self.original.launch.clone()) };
         if !self.rewritten.contains_key(steps) {

@@ -36,6 +36,7 @@ pub struct Winner {
 
 impl Trials<'_> {
     /// The first finalist that is still faster than the original, and than the `rival`, and passes every check.
+    /// Without a rival, a finalist's drop-in steps are timed beside it, and win in its place if they gain alone.
     pub fn confirm(
         &mut self,
         finalists: &[Choice],
@@ -45,6 +46,7 @@ impl Trials<'_> {
         let to_beat = rival
             .and_then(|rival| self.candidates.all[rival].speedup())
             .map_or(1.0, |speedup| speedup.median);
+        let original_beside_rival = self.candidates.all[ORIGINAL].result.clone();
         let has_chance = |choice: &&Choice| {
             self.candidates
                 .find(choice)
@@ -57,17 +59,22 @@ impl Trials<'_> {
             if self.fault.is_some() || (turn > 0 && self.budget.spent() > 0.9) {
                 break;
             }
-            let is_drop_in = choice.iter().all(|&step| self.candidates.steps[step].rewrite.is_drop_in);
+            let part = self.candidates.drop_in_part(choice);
             self.progress.say(&format!(
                 "confirming the best {}",
-                if is_drop_in { "drop-in" } else { "with host changes" }
+                if part == *choice { "drop-in" } else { "with host changes" }
             ));
+            let part = (rival.is_none() && !part.is_empty() && part != *choice)
+                .then(|| self.candidates.position(&part))
+                .filter(|&at| self.prepare(&[at], 1.0) == 1 && self.candidates.all[at].runnable().is_some());
             let (candidate, kept) = (
                 self.candidates.position(choice),
                 rival.map(|rival| self.candidates.all[rival].result.clone()),
             );
-            let (timed, over_rival) =
-                (Vec::from_iter([candidate].into_iter().chain(rival)), Pair { subject: 1, control: 2 });
+            let (timed, over_rival) = (
+                Vec::from_iter([candidate].into_iter().chain(rival.or(part))),
+                Pair { subject: 1, control: 2 },
+            );
             let most_ns = Rounds::THOROUGH.most_ns.min(self.budget.length.as_nanos() as u64 / 200);
             let times = self.time(
                 &timed,
@@ -81,10 +88,9 @@ impl Trials<'_> {
             }
             let further =
                 rival.and_then(|_| times.speedup(over_rival)).filter(|further| further.low > LEAST_GAIN);
-            if self.fault.is_some()
-                || self.candidates.all[candidate].verdict() != Verdict::Faster
-                || further.is_some() != rival.is_some()
-            {
+            let is_faster = |&at: &usize| self.candidates.all[at].verdict() == Verdict::Faster;
+            let Some(candidate) = part.into_iter().chain([candidate]).find(is_faster) else { continue };
+            if self.fault.is_some() || further.is_some() != rival.is_some() {
                 continue;
             }
             let ladder = self.ladder(candidate)?;
@@ -95,6 +101,7 @@ impl Trials<'_> {
                 Err(failure) => self.candidates.all[candidate].result = Err(failure),
             }
         }
+        self.candidates.all[ORIGINAL].result = original_beside_rival;
         Ok(None)
     }
 

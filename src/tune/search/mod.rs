@@ -179,6 +179,14 @@ impl<'a> Search<'a> {
             let rival = self.drop_in.as_ref().map(|winner| winner.candidate);
             self.with_host_changes =
                 trials.confirm(&finalists.with_host_changes, rival, simulator.as_deref())?;
+            if let Some(part) = self.with_host_changes.take_if(|winner| {
+                let choice = &trials.candidates.all[winner.candidate].choice;
+                trials.candidates.drop_in_part(choice) == *choice
+            }) {
+                let rival = Some(self.drop_in.insert(part).candidate);
+                self.with_host_changes =
+                    trials.confirm(&finalists.with_host_changes, rival, simulator.as_deref())?;
+            }
             if self.drop_in.is_none() && self.with_host_changes.is_none() && trials.fault.is_none() {
                 trials.time(&[], true, Rounds { most: None, ..Rounds::QUICK }, &[])?;
                 self.limits = limits(&mut trials.runner, &trials.reference);

@@ -43,6 +43,36 @@ fn a_gain_that_fresh_rounds_do_not_confirm_is_not_recommended() {
     );
 }
 
+/// The report on a kernel that `restrict` and `STEP` 2 each make twice as fast, with more rules.
+fn two_gains(rules: &[&str]) -> Value {
+    let project =
+        Project::new("kernel void k(global const float *a, global float *out) { *out = a[STEP / 4]; }");
+    let gains = [LONG_LAUNCHES, "cost=0.5 if *restrict out", "cost=0.5 if STEP 2"];
+    let driver = Simulated::new(&[&gains, rules].concat());
+    let flags = format!("{A_AND_OUT} --param STEP=1,2 --json");
+    project.tune_with(&["restrict", "param"], driver.binary(), &flags).exits(0).json()
+}
+
+#[test]
+fn a_drop_in_that_the_search_lost_is_found_beside_the_host_change() {
+    // The search takes 66 launches of the drop-in, and it looks no faster in the later half of them.
+    let report = two_gains(&[
+        "cost=2 after 35 if *restrict out && STEP 1",
+        "cost=0.5 after 66 if *restrict out && STEP 1",
+    ]);
+    assert_says(&report, "answer", "2.00x faster with a drop-in change, and 4.00x");
+}
+
+#[test]
+fn the_originals_time_is_from_a_winners_rounds_and_a_drift_between_them_is_told() {
+    // The device slows down after the drop-in has been confirmed.
+    const SLOWDOWN: &str = "cost=3 after 305 if void k(";
+    assert_says(&two_gains(&[SLOWDOWN]), "notes", "The device's speed changed by 3.00x");
+    let report = two_gains(&[SLOWDOWN, "cost=2 after 30 if *restrict out && STEP 2"]);
+    assert_eq!(report["recommended_with_host_changes"], Value::Null);
+    assert_says(&report, "notes", "The original takes 6.40 ms");
+}
+
 #[test]
 fn a_driver_with_a_broken_timer_is_timed_by_the_host() {
     let ran = Project::new(SCALE).tune_on(rusticl(), &format!("{A_AND_OUT} --arg factor=2")).exits(0);
@@ -180,7 +210,9 @@ fn leave_it_has_a_reason_and_is_said_only_when_all_was_tried() {
 #[test]
 fn a_spent_budget_names_what_it_left() {
     let flags = format!("{A_AND_OUT} --arg factor=2 --budget 0.001 --json");
-    assert_says(&Project::new(SCALE).tune(&flags).exits(0).json(), "not_tried", "the budget ran out");
+    let report = Project::new(SCALE).tune(&flags).exits(0).json();
+    assert_says(&report, "not_tried", "the budget ran out");
+    assert_says(&report, "answer", "raise --budget");
 }
 
 #[test]
