@@ -88,9 +88,14 @@ pub fn run(args: &Args) -> Result<Outcome> {
         }
     };
     let reported = recording
-        .and_then(Recording::finish)
+        .and_then(|recording| recording.finish(ended.status))
         .and_then(|captured| report(args, captured, args.tune && !ended.was_terminated));
     reported.unwrap_or_else(|error| console::say_error(&error));
+    if !args.tune && args.command.iter().any(|word| word == "--tune") {
+        stderr::warn(
+            "--tune came after the program's name, so it went to the program. Put it right after `capture`",
+        );
+    }
     platform::exit_like(ended.status)
 }
 

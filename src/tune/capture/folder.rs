@@ -1,7 +1,8 @@
-//! The folder of a capture. A new one replaces the launches of the last, but for those that anyone has touched since.
+//! The folder of a capture. A new one replaces the launches of the last, but for those that anyone has touched
+//! since, or that hold a patch.
 
 use crate::base::files::files_under;
-use crate::base::text::fingerprint;
+use crate::base::text::{self, fingerprint};
 use crate::tune::launch::file_word;
 use itertools::Itertools;
 use std::collections::BTreeMap;
@@ -14,6 +15,8 @@ const MANIFEST: &str = ".clmembench-capture.json";
 pub struct Folder {
     path: PathBuf,
     made: Vec<String>,
+    /// What became of the last capture's launches.
+    pub note: Option<String>,
 }
 
 impl Folder {
@@ -21,10 +24,25 @@ impl Folder {
         let manifest = fs::read(path.join(MANIFEST)).unwrap_or_default();
         let mut last: BTreeMap<String, u64> = serde_json::from_slice(&manifest).unwrap_or_default();
         let is_ours = |name: &str| name.split('-').all(|part| !part.is_empty() && file_word(part) == part);
-        last.retain(|name, &mut print| is_ours(name) && state(&path.join(name)) == print);
+        last.retain(|name, _| is_ours(name) && path.join(name).exists());
+        let (spare, precious): (Vec<_>, Vec<_>) = last.into_iter().partition(|(name, print)| {
+            let is_patch = |file: &PathBuf| file.extension().is_some_and(|end| end == "patch");
+            state(&path.join(name)) == *print && !files_under(&path.join(name)).iter().any(is_patch)
+        });
         // One that cannot be removed keeps its name, as an edited one does.
-        let kept = last.into_keys().filter(|name| !replaces || fs::remove_dir_all(path.join(name)).is_err());
-        Self { path: path.into(), made: kept.collect() }
+        let (replaced, made): (Vec<_>, _) = spare
+            .into_iter()
+            .map(|(name, _)| name)
+            .partition(|name| replaces && fs::remove_dir_all(path.join(name)).is_ok());
+        let kept = precious.iter().map(|(name, _)| path.join(name).display().to_string()).collect_vec();
+        let sentences = [
+            (!replaced.is_empty()).then(|| {
+                format!("This replaces {} of the last capture.", text::count(replaced.len(), "folder"))
+            }),
+            (!kept.is_empty()).then(|| format!("Kept for your edits or patches: {}.", text::list(&kept))),
+        ];
+        let note = Some(sentences.into_iter().flatten().join(" ")).filter(|note| !note.is_empty());
+        Self { path: path.into(), made, note }
     }
 
     /// A new folder, named after the kernel.

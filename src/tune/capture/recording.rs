@@ -12,7 +12,7 @@ use itertools::Itertools;
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 use std::path::{self, PathBuf};
-use std::process::Command;
+use std::process::{Command, ExitStatus};
 use std::{env, fs};
 use tempfile::TempDir;
 
@@ -70,7 +70,7 @@ impl Recording {
     }
 
     /// Writes the launch files.
-    pub fn finish(self) -> Result<Captured> {
+    pub fn finish(self, status: ExitStatus) -> Result<Captured> {
         let [counters, journal] = [&self.counters, &self.journal]
             .map(|file| fs::read(&file.path).context("cannot read what was recorded"));
         let words = counters?.as_chunks().0.iter().copied().map(u64::from_ne_bytes).collect_vec();
@@ -112,7 +112,8 @@ impl Recording {
             processes: header[PROCESSES],
             programs: header[PROGRAMS],
             used: Bytes(header[USED_BYTES]),
-            notes: notes.into_iter().unique().collect(),
+            status,
+            notes: notes.into_iter().unique().chain(folder.note.take()).collect(),
             request: self.request,
             folder,
         })

@@ -7,6 +7,7 @@ use crate::base::units::{Bytes, duration, ratio, whole};
 use itertools::Itertools;
 use serde_json::{Value, json};
 use std::path::PathBuf;
+use std::process::ExitStatus;
 
 /// `--tune` takes so many kernels at most. After the first, each needs this share of the device time.
 const MOST_TUNED: usize = 5;
@@ -19,6 +20,7 @@ pub struct Captured {
     /// How many processes loaded the recorder, and how many programs they built.
     pub(super) processes: u64,
     pub(super) programs: u64,
+    pub(super) status: ExitStatus,
     pub(super) used: Bytes,
     pub(super) notes: Vec<String>,
     pub(super) request: Request,
@@ -186,8 +188,14 @@ impl Captured {
         notes
     }
 
-    fn why_nothing(&self) -> &'static str {
-        match (self.processes, self.programs) {
+    fn why_nothing(&self) -> String {
+        if !self.status.success() {
+            return format!(
+                "The program failed ({}), so first see that it runs without `capture`.",
+                self.status
+            );
+        }
+        let why = match (self.processes, self.programs) {
             (0, _) => {
                 "The program did not load the recorder: it may be static, setuid, or for another architecture or C library."
             }
@@ -199,7 +207,8 @@ impl Captured {
             _ => {
                 "The program built OpenCL kernels, but launched none. It may have failed or fallen back to the CPU first, or it launches through command buffers."
             }
-        }
+        };
+        why.into()
     }
 
     /// What to type next, after a capture without tuning.
@@ -266,7 +275,8 @@ impl Captured {
             })
         });
         let caveat = "That is if each kernel's other launches gain as much as the one that was tuned. Each patch is for the \
-                      kernel.cl beside it, and index.html there says what was checked.";
+                      kernel.cl beside it. Apply it to your own file with `patch YOUR.cl < PATCH`, or by hand if the source \
+                      is a string in the program. The index.html there has any host changes, and what was checked.";
         format!("{}\n{}", wrap("", &format!("Overall: {lead}. {caveat}")), table(&rows.collect_vec()))
     }
 

@@ -18,6 +18,14 @@ fn a_pyopencl_program_is_tuned_and_the_winner_checked_on_its_other_launch() {
         &fs::read_to_string(folder.path("capture/digits/tune.json")).unwrap(),
         "1 of the 1 other captured launches",
     );
+    let again = folder.python("", "slow").exits(0);
+    assert_has(
+        &again.stderr,
+        "This replaces 1 folder of the last capture. Kept for your edits or patches: capture/digits.",
+    );
+    fs::copy(folder.path("capture/digits/kernel.cl"), folder.path("mine.cl")).unwrap();
+    folder.command("patch").args(["mine.cl", "-i", "capture/digits/drop-in.patch"]).exits(0);
+    assert_has(&fs::read_to_string(folder.path("mine.cl")).unwrap(), "unit == 1");
     folder.command("patch").args(["-p1", "-i", "capture/digits/drop-in.patch"]).exits(0);
     assert_has(&fs::read_to_string(folder.path("capture/digits/kernel.cl")).unwrap(), "unit == 1");
 }
