@@ -11,7 +11,7 @@ use crate::engine::Connection;
 use crate::model::device::Device;
 use crate::model::results::explanation::{Explanation, FileExplanation, gather};
 use crate::present::explanation::Page;
-use crate::tune::{Compiler, KernelFile};
+use crate::tune::{Compiler, KernelFile, LaunchFile};
 use anyhow::{Result, anyhow, bail};
 use itertools::Itertools;
 use serde::Serialize;
@@ -32,7 +32,7 @@ Examples:
   clmembench explain --target gfx1100 dg2
   clmembench explain blur.cl --kernel blur_rows -D RADIUS=3 --target gfx1030")]
 pub struct Args {
-    /// Your OpenCL C file [default: the kernel that is timed]
+    /// Your OpenCL C file, or a launch file from `capture` [default: the kernel that is timed]
     #[arg(value_name = "FILE.cl")]
     pub file: Option<PathBuf>,
     /// The kernel to explain [default: all in the file]
@@ -173,16 +173,28 @@ fn explain_paths(args: &Args, typed_targets: &[String]) -> Result<Vec<Explained>
 }
 
 fn explain_file(args: &Args, path: &Path, typed_targets: &[String]) -> Result<Vec<Explained>> {
+    let options = args.compiler.build_options.as_deref();
+    let flags = LaunchFile {
+        source: path.into(),
+        kernel: args.kernel.clone(),
+        defines: args.compiler.definitions.clone(),
+        include: args.compiler.include_folders.clone(),
+        build_options: options.unwrap_or_default().into(),
+        ..LaunchFile::default()
+    };
+    let described = match LaunchFile::is_named_by(path) {
+        true => LaunchFile::read(&LaunchFile::locate(path))?.overridden_by(flags, options),
+        false => flags,
+    };
+    let (path, defines) = (&described.source, described.original_defines()?);
     let file = KernelFile::read(path)?;
-    let options = args.compiler.build_options.as_deref().unwrap_or("");
-    let compiler =
-        Compiler::new(path, &file, &args.compiler.definitions, &args.compiler.include_folders, options)?;
+    let compiler = Compiler::new(path, &file, &defines, &described.include, &described.build_options)?;
     let source = Source {
         program: compiler.source(&file.code()),
         options: compiler.options.clone(),
         text: file.code().into(),
         name: file.name,
-        kernel: args.kernel.clone(),
+        kernel: described.kernel,
     };
     if !typed_targets.is_empty() {
         let explanation = file::for_targets(&source, &gpus(args, typed_targets)?)?;

@@ -252,6 +252,15 @@ fn a_file_is_explained_in_sentences_and_its_text_stays_text() {
 }
 
 #[test]
+fn a_launch_file_brings_its_source_headers_and_options() {
+    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/launch-1");
+    let ran = explain(&[&format!("{folder}/launch.json"), "--target", "gfx906", "--json"]).exits(0);
+    let kernel = &ran.json()[0]["kernels"][0];
+    assert_eq!(kernel["name"], "reverse", "{kernel:#}");
+    assert!(!rows(kernel).is_empty());
+}
+
+#[test]
 fn spills_and_calls_are_reported() {
     let text = "
         __attribute__((noinline)) float far(__global float *p) { return p[get_global_id(0) * 3]; }

@@ -1,12 +1,15 @@
 //! The launch file: the one description of a launch, which flags also build.
 
+use super::Params;
 use super::binding::position;
 use crate::base::Usage;
 use crate::base::units::Bytes;
 use crate::tune::source::includes::option_words;
 use crate::tune::source::read_at_most;
 use itertools::Itertools;
-use serde::{Deserialize, Serialize};
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::Value;
 use std::path::{Path, PathBuf};
 
 pub const FORMAT: u32 = 1;
@@ -60,6 +63,7 @@ impl Default for Size {
 pub struct Argument {
     pub name: String,
     /// The SPEC of `--arg NAME=SPEC`.
+    #[serde(deserialize_with = "text_or_number")]
     pub holds: String,
     /// The length of its data file, by which a cut one shows.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -67,6 +71,14 @@ pub struct Argument {
     /// What it held after the program's own launch, if that changed it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub after: Option<PathBuf>,
+}
+
+fn text_or_number<'de, D: Deserializer<'de>>(from: D) -> Result<String, D::Error> {
+    match Value::deserialize(from)? {
+        Value::String(text) => Ok(text),
+        Value::Number(number) => Ok(number.to_string()),
+        _ => Err(D::Error::custom("expected a number, or what --arg takes, in quotes")),
+    }
 }
 
 /// What `capture` saw of the kernel in the program.
@@ -114,7 +126,7 @@ impl LaunchFile {
     }
 
     fn parse(text: &str) -> Result<Self, String> {
-        let json: serde_json::Value = serde_json::from_str(text).map_err(|error| match error.is_eof() {
+        let json: Value = serde_json::from_str(text).map_err(|error| match error.is_eof() {
             true => format!("it is cut short ({error}). Copy or capture it again"),
             false => format!("it is not JSON: {error}. Mend that place"),
         })?;
@@ -127,7 +139,8 @@ impl LaunchFile {
             }
             _ => {
                 return Err(format!(
-                    "it has no `format` of {FORMAT}. Give a launch file from `capture` or `tune --out`"
+                    "it has no `format` of {FORMAT}. If it is a launch file, add \"format\": {FORMAT}; else give one from \
+                     `capture` or `tune --out`"
                 ));
             }
         }
@@ -163,6 +176,12 @@ impl LaunchFile {
             }
         }
         Ok(self)
+    }
+
+    /// `defines`, and the first value of each of `params`.
+    pub fn original_defines(&self) -> Result<Vec<String>, Usage> {
+        let firsts = Params::of(self)?.first().into_iter().map(|(name, value)| format!("{name}={value}"));
+        Ok(self.defines.iter().cloned().chain(firsts).collect())
     }
 
     pub fn json(&self) -> Vec<u8> {
@@ -233,7 +252,7 @@ mod tests {
     fn a_bad_file_is_refused_with_the_field() {
         for (from, to, cause) in [
             ("[64, 2]", "[64, -2]", "`global`: expected counts"),
-            ("\"4\"", "4", "`arguments[0].holds`: invalid type"),
+            ("\"4\"", "[4]", "`arguments[0].holds`: expected a number, or"),
             ("\"source\"", "\"sauce\"", "unknown field `sauce`"),
             ("\"global\": [64, 2],", "", "missing field `global`"),
             ("\"format\": 1", "\"format\": 2, \"new\": 0", "Update clmembench"),
@@ -243,6 +262,14 @@ mod tests {
             let why = LaunchFile::parse(&SMALL.replace(from, to)).unwrap_err();
             assert!(why.contains(cause), "{why}");
         }
+    }
+
+    #[test]
+    fn a_number_needs_no_quotes() {
+        assert_eq!(
+            LaunchFile::parse(&SMALL.replace("\"4\"", "4")).unwrap(),
+            LaunchFile::parse(SMALL).unwrap()
+        );
     }
 
     #[test]
