@@ -7,6 +7,7 @@ use crate::base::stderr::warn;
 use crate::model::device::Device;
 use anyhow::{Result, bail};
 use itertools::Itertools;
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 use std::{env, fs};
@@ -60,10 +61,20 @@ pub fn discover(timeout: Duration) -> Result<Vec<Found>> {
     }
     if discovery.found.is_empty() {
         let cause = match discovery.platforms {
-            0 => "the OpenCL loader found no platform: no driver is installed",
+            0 => "the OpenCL loader found no platform",
             _ => "OpenCL drivers are installed, but they offer no device",
         };
-        bail!("{cause}. {}", Machine::this().driver_advice());
+        let suspect = match ["OCL_ICD_VENDORS", "OPENCL_VENDOR_PATH"]
+            .into_iter()
+            .find_map(|name| Some((name, variable(name)?)))
+        {
+            Some((name, value)) => {
+                format!(". {name} is {value:?}, which hides every other driver, so try without it")
+            }
+            None if discovery.platforms == 0 => ": no driver is installed".into(),
+            None => String::new(),
+        };
+        bail!("{cause}{suspect}. {}", Machine::this().driver_advice());
     }
     Ok(discovery.found)
 }
@@ -97,12 +108,15 @@ impl Discovery {
     }
 }
 
+fn variable(name: &str) -> Option<OsString> {
+    env::var_os(name).filter(|value| !value.is_empty())
+}
+
 /// The driver libraries that the loader would start. Where no files list them, none can be tried alone.
 fn installed_drivers() -> Vec<String> {
     if !HAS_ICD_FILES {
         return Vec::new();
     }
-    let variable = |name| env::var_os(name).filter(|value| !value.is_empty());
     let default_folder =
         variable("OPENCL_VENDOR_PATH").map_or(PathBuf::from("/etc/OpenCL/vendors"), PathBuf::from);
     let vendors = variable("OCL_ICD_VENDORS").map_or(default_folder.clone(), PathBuf::from);

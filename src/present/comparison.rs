@@ -1,8 +1,8 @@
 //! A comparison as text and as JSON. Released JSON fields must keep their names and meanings.
 
 use crate::analysis::card::Answer;
-use crate::analysis::compare::RunComparison;
-use crate::analysis::compare::cases::{CasePair, OneSided};
+use crate::analysis::compare::cases::{CasePair, LEAST_ALLOWANCE, OneSided};
+use crate::analysis::compare::{CHANGE_OF_SIZE, RunComparison};
 use crate::analysis::fleet::Member;
 use crate::analysis::names::known_name;
 use crate::base::stats::Verdict;
@@ -23,8 +23,8 @@ fn started<'a>(side: &Member<'a>) -> Vec<&'a str> {
 fn card_changes(comparison: &RunComparison) -> Vec<String> {
     let verdict = |answer: &Answer| format!("{} ({})", answer.verdict, answer.figure());
     let mut lines = vec![match comparison.card.len() {
-        0 => "No answer on the card changed.".into(),
-        changed => format!("{} on the card changed.", count(changed, "answer")),
+        0 => format!("No answer changed its verdict, or its figure by over {CHANGE_OF_SIZE}x."),
+        changed => format!("{} changed.", count(changed, "answer")),
     }];
     for (question, [old, new]) in &comparison.card {
         lines.push(format!("{} Was {}, now {}.", question.text, verdict(old), verdict(new)));
@@ -41,11 +41,12 @@ pub fn text(comparison: &RunComparison) -> String {
     lines.push(wrap("", &match cases.overall() {
         None => "The runs have no measured case in common.".into(),
         Some((speedup, _)) => format!(
-            "Of {} in common, {} moved by more than is allowed for noise between runs (mostly {:.0}%), and {unclear} \
-             stayed unclear. The typical case runs at {speedup} of its old speed.",
+            "Of {} in common, {} moved by more than the noise between runs, which is {:.0}% for a typical case here. \
+             {unclear} could not be judged. The median case runs at {speedup} of its old speed; it counts as moved past {:.0}%.",
             count(cases.changes.len(), "case"),
             cases.moved().count(),
-            cases.allowance() * 100.0
+            cases.allowance() * 100.0,
+            LEAST_ALLOWANCE * 100.0
         ),
     }));
 

@@ -17,6 +17,16 @@ fn candidate<'a>(advice: &'a Value, path: &str) -> &'a Value {
 }
 
 #[test]
+fn a_smaller_table_is_told_with_what_limits_it() {
+    let ran = Simulated::new(&[])
+        .binary()
+        .args("advise --size 64MiB --pattern same --max-memory 16MiB".split(' '))
+        .exits(0);
+    assert_has(&ran.stdout, "measured at");
+    assert_has(&ran.stdout, "--max-memory allows no more");
+}
+
+#[test]
 fn a_faster_path_is_recommended() {
     let advice = advise(&[FAST_CONSTANT], "--pattern consecutive --json", 0).json();
     assert_eq!(advice["recommendation"]["declaration"], "__constant float *table");

@@ -9,7 +9,7 @@ use crate::model::results::{CaseFacts, CaseLog, Status, Timer};
 use std::collections::BTreeMap;
 
 /// Between two runs on a quiet machine, a change smaller than this share does not count.
-const LEAST_ALLOWANCE: f64 = 0.10;
+pub const LEAST_ALLOWANCE: f64 = 0.10;
 /// On a noisy machine the allowance grows up to this.
 const MOST_ALLOWANCE: f64 = 0.30;
 /// For times that are partly the host's, whose load and memory layout change from run to run.

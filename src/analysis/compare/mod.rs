@@ -16,7 +16,7 @@ use serde::Serialize;
 use std::collections::BTreeSet;
 
 /// An effect on the card has changed if it grew or shrank by this factor.
-const CHANGE_OF_SIZE: f64 = 1.5;
+pub const CHANGE_OF_SIZE: f64 = 1.5;
 
 pub struct RunComparison<'a> {
     pub sides: [&'a Member<'a>; 2],

@@ -41,7 +41,7 @@ fn moved_cases_come_largest_first_with_the_answer_that_changed() {
     assert_eq!((&json["moved"][1]["speedup"], &json["moved"][1]["verdict"]), (&0.8.into(), &"slower".into()));
     assert_eq!(json["regression"], "1 case got slower");
     assert_eq!(json["changed_answers"].as_array().unwrap().len(), 1);
-    let conclusion = "1 answer on the card changed.\nDo wider loads help? Was No (under 1%), now Yes (2x).";
+    let conclusion = "1 answer changed.\nDo wider loads help? Was No (under 1%), now Yes (2x).";
     assert!(text.starts_with(conclusion), "{text}");
     assert_eq!(json["changed_card"][0]["question"], "wider-loads-help");
 }

@@ -69,14 +69,20 @@ pub fn rank(
     let target = Target { device: device.clone(), traits: connection.traits()? };
     let max_memory_bytes = memory::max_for(&device, false, max_memory);
     // One table for each route, and a twin.
-    let fits = Bytes(share_of(max_memory_bytes).0 / 4).min(device.max_allocation_bytes).min(LARGEST_MEASURED);
+    let room = Bytes(share_of(max_memory_bytes).0 / 4);
     // A square also needs its output and its image, and takes many more loads.
     let square = table.pattern.filter(|pattern| pattern.is_2d());
-    let fits =
-        square.map_or(fits, |pattern| Bytes((fits.0 / 2).min(tile::usual_size(&target, pattern).0 * 16)));
+    let (parts, timely) =
+        square.map_or((1, LARGEST_MEASURED), |pattern| (2, Bytes(tile::usual_size(&target, pattern).0 * 16)));
+    let limits = [
+        (timely, "a larger one would take too long on this device"),
+        (Bytes(device.max_allocation_bytes.0 / parts), "the device's largest allocation allows no more"),
+        (Bytes(room.0 / parts), "--max-memory allows no more"),
+    ];
+    let (fits, limit) = limits.into_iter().min_by_key(|&(fits, _)| fits).expect("there are three");
     let paths = if table.is_2d() { tile::PATHS_2D } else { PATHS };
     let (asked, size) = (table.whole(table.size), table.whole(table.size.min(Bytes(fits.0 / 1024 * 1024))));
-    notes.extend(size_notes(table, &target, size));
+    notes.extend(size_notes(table, &target, size, limit));
 
     let mut plain_cases = Vec::new();
     for pattern in table.patterns() {
@@ -218,7 +224,7 @@ fn with_setup(speedup: Estimate, share: f64) -> Estimate {
     Estimate { median: net(speedup.median), low: net(speedup.low), high: net(speedup.high), ..speedup }
 }
 
-fn size_notes(table: &Description, target: &Target, size: Bytes) -> Vec<String> {
+fn size_notes(table: &Description, target: &Target, size: Bytes, limit: &str) -> Vec<String> {
     let mut notes = Vec::new();
     if size < table.whole(table.size) {
         let caches = if target.is_beyond_cache(size) {
@@ -227,7 +233,7 @@ fn size_notes(table: &Description, target: &Target, size: Bytes) -> Vec<String> 
             "A cache may hold that, so the advice may not carry over"
         };
         notes.push(format!(
-            "A smaller table was measured, {} and not {}: memory and time allow no more. {caches}.",
+            "A smaller table was measured, {} and not {}: {limit}. {caches}.",
             size.rounded(),
             table.size.rounded()
         ));

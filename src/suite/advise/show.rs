@@ -64,8 +64,12 @@ fn evidence(table: &Description, ranking: &Ranking) -> String {
     let elements = table.size.0 / table.element.bytes();
     let launches =
         if table.launches == 1 { "1 launch".into() } else { format!("{} launches", table.launches) };
+    let measured = match ranking.measured_size {
+        size if size < table.whole(table.size) => format!(", measured at {},", size.rounded()),
+        _ => String::new(),
+    };
     let heading = format!(
-        "A table of {} ({elements} x {}) on {}. Speedups are over __global const, for {launches} with their set-up, with 95% intervals.",
+        "A table of {} ({elements} x {}){measured} on {}. Speedups are over __global const, for {launches} with their set-up, with 95% intervals.",
         table.size,
         table.type_name,
         ranking.device.label()

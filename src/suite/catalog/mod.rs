@@ -43,7 +43,10 @@ experiments!(
 
 /// The experiments with these names, in the catalogue's order. No name means all of them.
 pub fn choose(typed: &[String]) -> Result<Vec<&'static Experiment>, String> {
-    let find = |name| names::find("experiment", name, EXPERIMENTS.iter().map(|each| (each.name, each.name)));
+    let find = |name: &str| match name {
+        "quick" => Err("`quick` is no experiment. Did you mean --quick?".into()),
+        _ => names::find("experiment", name, EXPERIMENTS.iter().map(|each| (each.name, each.name))),
+    };
     let parts = typed.iter().flat_map(|names| names.split(',')).filter(|name| !name.trim().is_empty());
     let chosen = parts.map(find).collect::<Result<Vec<_>, _>>()?;
     Ok(EXPERIMENTS.iter().copied().filter(|each| chosen.is_empty() || chosen.contains(&each.name)).collect())

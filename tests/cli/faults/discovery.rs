@@ -83,6 +83,7 @@ fn without_opencl_each_lack_has_its_message_and_the_other_commands_work() {
             let ran = binary(needs_device).exits(1);
             assert_has(&ran.stderr, lack);
             assert_has(&ran.stderr, cure);
+            assert_eq!(ran.stderr.contains("OCL_ICD_VENDORS is"), variable == "OCL_ICD_VENDORS");
             assert_eq!(ran.stdout, "");
         }
         for (needs_none, output) in [
