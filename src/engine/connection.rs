@@ -47,6 +47,33 @@ pub(super) fn hashed(key: impl Hash) -> u64 {
     BuildHasherDefault::<DefaultHasher>::default().hash_one(key)
 }
 
+/// A connection, or what works through one.
+pub trait Connected: Sized {
+    fn connection(&mut self) -> &mut Connection;
+
+    /// Does something that may be cut short after `deadline`, without holding that against the device.
+    fn within<T>(&mut self, deadline: Duration, work: impl FnOnce(&mut Self) -> T) -> T {
+        let connection = self.connection();
+        let (timeout, hangs) = (connection.timeout, connection.hangs_in_a_row);
+        // Starting the worker is no part of the work.
+        let _ = connection.worker();
+        connection.timeout = deadline.min(timeout);
+        let result = work(self);
+        let connection = self.connection();
+        connection.timeout = timeout;
+        if deadline < timeout && connection.hangs_in_a_row > hangs {
+            (connection.hangs_in_a_row, connection.given_up) = (hangs, None);
+        }
+        result
+    }
+}
+
+impl Connected for Connection {
+    fn connection(&mut self) -> &mut Self {
+        self
+    }
+}
+
 impl Connection {
     /// Nothing is started yet. To time anything, use [`Self::open`].
     pub fn new(found: &Found, timeout: Duration) -> Self {
@@ -99,20 +126,6 @@ impl Connection {
             self.restart();
         }
         result.inspect_err(|error| self.given_up = (self.hangs_in_a_row >= MOST_HANGS).then(|| error.clone()))
-    }
-
-    /// Does something that may be cut short after `deadline`, without holding that against the device.
-    pub fn within<T>(&mut self, deadline: Duration, work: impl FnOnce(&mut Self) -> T) -> T {
-        let (timeout, hangs) = (self.timeout, self.hangs_in_a_row);
-        // Starting the worker is no part of the work.
-        let _ = self.worker();
-        self.timeout = deadline.min(timeout);
-        let result = work(self);
-        self.timeout = timeout;
-        if deadline < timeout && self.hangs_in_a_row > hangs {
-            (self.hangs_in_a_row, self.given_up) = (hangs, None);
-        }
-        result
     }
 
     /// Ends the worker, and forgets all that it held.

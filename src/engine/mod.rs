@@ -11,5 +11,5 @@ mod start_up;
 mod tests;
 mod traits;
 
-pub use connection::{Compiled, Connection, ProgramText};
+pub use connection::{Compiled, Connected, Connection, ProgramText};
 pub use failure::Failure;

@@ -3,7 +3,7 @@
 
 use crate::driver::DriverError;
 use crate::engine::host::build_helpers;
-use crate::engine::{Connection, ProgramText};
+use crate::engine::{Connected, Connection, ProgramText};
 use std::collections::HashMap;
 use std::sync::Mutex;
 use std::thread;

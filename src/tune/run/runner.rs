@@ -4,7 +4,7 @@ use super::buffers::{GUARD, Held};
 use super::reference::Output;
 use crate::base::units::Bytes;
 use crate::driver::{Argument, DriverError, Step, Timing, Trial};
-use crate::engine::{Compiled, Connection};
+use crate::engine::{Compiled, Connected, Connection};
 use crate::tune::launch::{Content, Launch};
 use std::collections::{BTreeMap, HashMap};
 
@@ -41,6 +41,12 @@ pub struct Launches {
 
 impl Launches {
     pub const ONE: Self = Self { warms: false, timed: 1 };
+}
+
+impl Connected for Runner {
+    fn connection(&mut self) -> &mut Connection {
+        &mut self.connection
+    }
 }
 
 impl Runner {

@@ -3,8 +3,8 @@
 use super::judge::{ORIGINAL, Trials};
 use super::strategy::{Choice, LEAST_GAIN};
 use crate::base::stats::{Estimate, Verdict};
-use crate::engine::Failure;
 use crate::engine::rounds::Rounds;
+use crate::engine::{Connected, Failure};
 use crate::model::results::Pair;
 use crate::tune::launch::{Input, Launch};
 use crate::tune::run::oclgrind::{self, Findings};
@@ -248,11 +248,10 @@ impl Trials<'_> {
 
     /// Compares a candidate with its original. `false` if the original itself is not sound.
     fn check_pair(&mut self, original: &Launch, candidate: &Launch, words: &str) -> Result<bool, Failure> {
-        let (tolerance, timeout) = (self.reference.tolerance, self.runner.connection.timeout);
-        self.runner.connection.timeout = self.deadline().min(timeout);
-        let reference = Reference::take(&mut self.runner, original, tolerance)
-            .and_then(|mut reference| reference.require_repeatable(&mut self.runner, 2).map(|()| reference));
-        self.runner.connection.timeout = timeout;
+        let reference = self.runner.within(self.deadline(), |runner| {
+            let mut reference = Reference::take(runner, original, self.reference.tolerance)?;
+            reference.require_repeatable(runner, 2).map(|()| reference)
+        });
         let Ok(mut reference) = reference else {
             self.runner.release_buffers();
             return Ok(false);

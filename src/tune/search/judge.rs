@@ -6,9 +6,9 @@ use super::progress::Progress;
 use super::strategy::{Choice, Judge, Score};
 use crate::base::stats::Verdict;
 use crate::driver::DriverError;
-use crate::engine::Failure;
 use crate::engine::rounds::{Rounds, Times};
-use crate::model::results::{Pair, Status};
+use crate::engine::{Connected, Failure};
+use crate::model::results::Pair;
 use crate::tune::launch::{Launch, Original, group_size};
 use crate::tune::run::{Builders, Fault, Reference, Runner, timing};
 use anyhow::Result;
@@ -111,15 +111,7 @@ impl<'a> Trials<'a> {
                 "the driver reports other parameters than the rewrite was meant to give",
             ));
         }
-        let timeout = self.runner.connection.timeout;
-        self.runner.connection.timeout = deadline.min(timeout);
-        let calibrated = timing::calibrate(&mut self.runner, &self.reference, launch);
-        self.runner.connection.timeout = timeout;
-        // The original shows that the device still works, so that slow candidates in a row do not count as a hung driver.
-        if calibrated.as_ref().is_err_and(|failure| failure.status == Status::TimedOut) {
-            let _ = self.runner.compile(&self.original.launch);
-        }
-        calibrated.map(drop)
+        self.runner.within(deadline, |runner| timing::calibrate(runner, &self.reference, launch)).map(drop)
     }
 
     /// A limit of the device or of the budget is no fault of the driver's.
