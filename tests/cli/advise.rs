@@ -43,6 +43,19 @@ fn where_all_paths_tie_the_table_is_left_as_it_is() {
 }
 
 #[test]
+fn each_paths_name_is_explained() {
+    assert_has(&advise(&[], "", 0).stdout, "global-inferred: plain __global");
+    assert_has(&advise(&[], "--pattern transpose", 0).stdout, "image: an image2d_t");
+}
+
+#[test]
+fn a_gain_from_volatile_comes_with_its_risk() {
+    let ran = advise(&["cost=0.5 if -DQUALIFIER=volatile"], "--pattern random", 0);
+    assert_has(&ran.stdout, "Use volatile __global.");
+    assert_has(&ran.stdout, "time it both ways");
+}
+
+#[test]
 fn a_faster_path_with_wrong_data_is_not_recommended() {
     let advice =
         advise(&["cost=0.5 if -DIMAGE", "wrong-data if -DIMAGE"], "--pattern consecutive --json", 1).json();

@@ -8,7 +8,7 @@ use crate::base::text::{self, wrap};
 use crate::base::text::{count, list};
 use crate::base::units::{duration, figure, ratio, whole};
 use crate::model::case::Pattern;
-use crate::model::path::{GLOBAL_CONST, GLOBAL_RESTRICT, Path, Storage};
+use crate::model::path::{GLOBAL_CONST, GLOBAL_RESTRICT, GLOBAL_VOLATILE, Path, Storage};
 use crate::model::results::Status;
 use itertools::Itertools;
 use serde_json::{Value, json};
@@ -77,6 +77,7 @@ fn evidence(table: &Description, ranking: &Ranking) -> String {
     let mut parts = vec![
         wrap("", &heading),
         if table.pattern.is_some() { one_pattern(ranking) } else { side_by_side(table, ranking) },
+        legend(table, ranking),
     ];
     let mut missing: Vec<String> = Vec::new();
     for PathResult { path, status, reason, .. } in
@@ -90,6 +91,13 @@ fn evidence(table: &Description, ranking: &Ranking) -> String {
     parts.push(wrap("", &format!("Not modelled: {}.", not_modelled(table, ranking).join("; "))));
 
     parts.join("\n\n")
+}
+
+/// What the name of each path stands for.
+fn legend(table: &Description, ranking: &Ranking) -> String {
+    let paths = ranking.results.iter().map(|result| result.path).unique();
+    let mut meanings = paths.map(|path| format!("{path}: {}", path.words_for(table.is_2d())));
+    wrap("", &format!("Paths. {}.", meanings.join("; ")))
 }
 
 fn setup(result: &PathResult) -> String {
@@ -231,6 +239,10 @@ fn recommendation(lead: &str, table: &Description, ranking: &Ranking) -> String 
     if path == GLOBAL_RESTRICT {
         words +=
             " restrict is a promise that you have to keep: nothing else in the kernel may write the table.";
+    }
+    if path == GLOBAL_VOLATILE {
+        words += " volatile keeps the compiler from merging or vectorizing loads, which may cost your kernel more \
+                  than it gains: time it both ways.";
     }
     format!(
         "{}\n    declaration: {}\n{}",
