@@ -19,8 +19,8 @@ pub struct Args {
     /// What it holds: an OpenCL scalar or vector type. Give one for all tables, or one for each
     #[arg(long, value_name = "TYPE", default_value = "float", value_parser = element)]
     element: Vec<(String, Element)>,
-    /// Which elements a wave's lanes read: same, distinct:N, consecutive, stride:N or random; or, in a square,
-    /// neighbours:RADIUS or transpose. Give one for all tables, or one for each
+    /// Which elements neighbouring work-items read: same, distinct:N, consecutive, stride:N or random; or,
+    /// in a square, neighbours:RADIUS or transpose. Give one for all tables, or one for each
     /// [default: same, consecutive and random, side by side]
     #[arg(long, value_name = "P")]
     pattern: Vec<Pattern>,

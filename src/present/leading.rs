@@ -105,7 +105,7 @@ fn same_address(_: &Facts, answer: &Answer, marked: Contrast) -> Figure {
         Series { name: name.into(), dots: paths.iter().zip(0..).filter_map(dot).collect() }
     };
     let series = [
-        (Pattern::Distinct(1), "shared by a wave's lanes"),
+        (Pattern::Distinct(1), "shared by neighbouring work-items"),
         (Pattern::Hot(sharing), "shared by all work-groups"),
     ]
     .map(bars);

@@ -58,7 +58,7 @@ fn a_gpu_like_amds_evergreen() {
     let words = [
         (0, "when all work-items read one entry"),
         (0, "Add restrict"),
-        (2, "one address is 64x slower when a wave's lanes share it."),
+        (2, "one address is 64x slower when neighbouring work-items share it."),
         (2, "These escape it: restrict, __constant"),
         (2, "images"),
         (2, "Declare the pointer const and restrict."),

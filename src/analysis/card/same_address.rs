@@ -85,7 +85,7 @@ fn answer(facts: &Facts) -> Option<Answer> {
             let no = Answer {
                 headline: "Reads of one address are as fast as reads of many".into(),
                 text: format!(
-                    "Whether a wave's lanes or all work-groups share it, any cost is under {}.",
+                    "Whether neighbouring work-items or all work-groups share it, any cost is under {}.",
                     bound(ordinary.bound)
                 ),
                 advice: "Read shared values straight from the table.".into(),
@@ -110,9 +110,9 @@ fn found(facts: &Facts, conflict: &Weighed, by_path: &[(&'static Path, Weighed)]
     });
     let cost = match (lanes, groups) {
         (Some(lanes), Some(groups)) => format!(
-            "one address is {lanes} slower when a wave's lanes share it, and {groups} when work-groups do"
+            "one address is {lanes} slower when neighbouring work-items share it, and {groups} when work-groups do"
         ),
-        (Some(lanes), None) => format!("one address is {lanes} slower when a wave's lanes share it"),
+        (Some(lanes), None) => format!("one address is {lanes} slower when neighbouring work-items share it"),
         (_, groups) => {
             format!("one address is {} slower when all work-groups share it", groups.unwrap_or_default())
         }

@@ -107,7 +107,7 @@ fn a_conflict_among_a_waves_lanes_is_a_yes_with_the_paths_that_escape() {
         &run,
         2,
         &[
-            "one address is 32x slower when a wave's lanes share it",
+            "one address is 32x slower when neighbouring work-items share it",
             "escape it: __constant",
             "Pass the table as __constant",
         ],
