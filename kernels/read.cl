@@ -2,6 +2,8 @@
 //
 //   RANDOM     each load goes to a random element of the first `gap`; the walk only seeds it
 //   ALIAS      the loop holds a store that may alias the table, and never runs
+//   SCALAR     keeps a CPU's compiler from vectorising, by a hint and by reading a volatile zero. It would fetch
+//              the words with gathers, and only a volatile table would escape what those cost
 //   SHARE      one work-item loads, and hands the values to its group through __local
 //   BROADCAST  one work-item of each sub-group loads, and broadcasts the values
 
@@ -15,6 +17,10 @@
 #define TERMS UNROLL
 #endif
 
+#ifdef SCALAR
+// Intel's compiler leaves a kernel alone that claims to use vectors already.
+__attribute__((vec_type_hint(uint4)))
+#endif
 __kernel void read_table(TABLE_PARAMETERS __global uint *sums, WALK_PARAMETERS, uint zero)
 {
     __local uint total;
@@ -35,6 +41,9 @@ __kernel void read_table(TABLE_PARAMETERS __global uint *sums, WALK_PARAMETERS, 
 #else
     place_t start = TABLE_START + FIXED_OFFSET / PLACE_UNITS;
 #define PLACE(k) (start + base / PLACE_UNITS + ACCESS_OFFSET(k) / PLACE_UNITS)
+#endif
+#ifdef SCALAR
+    volatile uint nothing = 0;
 #endif
 
     for (uint round = 0; round < rounds; round++) {
@@ -59,7 +68,17 @@ __kernel void read_table(TABLE_PARAMETERS __global uint *sums, WALK_PARAMETERS, 
 #define TERM(k) + LOAD(PLACE(k))
 #endif
         // The product makes the order count: a plain sum over whole laps would ignore the start.
-        sum = sum * 0x9E3779B1u + (0u TIMES(TERMS, TERM));
+        sum *= 0x9E3779B1u;
+#if defined(SCALAR) && defined(RANDOM)
+        // One long sum of random loads would be vectorised within the work-item.
+        uint unknown = nothing;
+#define ADD_APART(k) sum = (sum | unknown) TERM(k);
+        TIMES(TERMS, ADD_APART)
+#elif defined(SCALAR)
+        sum += nothing TIMES(TERMS, TERM);
+#else
+        sum += 0u TIMES(TERMS, TERM);
+#endif
 #ifdef ALIAS
         if (NEVER(FIRST_WORD(sum)))
             sums[lane] = FIRST_WORD(sum);

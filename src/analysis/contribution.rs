@@ -1,8 +1,14 @@
 //! Decides whether a results file is fit to publish.
 
+use super::card::Speeds;
+use super::facts::Facts;
 use super::findings::Evidence;
+use super::words::{times, work_items};
 use crate::base::stats::twin_gap;
 use crate::base::text::{self, one_line, shorten};
+use crate::base::units::figure;
+use crate::model::case::{Case, Operation, Pattern};
+use crate::model::path::GLOBAL_CONST;
 use crate::model::results::{Record, Run};
 use itertools::Itertools;
 use regex_lite::Regex;
@@ -10,18 +16,23 @@ use serde_json::Value;
 
 /// Where a buffer lands in memory can part a pair of twins on any device. More than this share means a busy one.
 const MOST_DIFFERING_TWINS: f64 = 0.1;
+/// A device that can go this much faster was not full.
+const MOST_SPARE: f64 = 1.25;
 /// The fields whose text comes from a driver's or a tool's messages.
 const MESSAGES: [&str; 3] = ["reason", "log", "text"];
 
 /// Each thing that stands in the way, with what to do. `lines` is the text of the file, and `experiments` all that there are.
 pub fn obstacles(run: &Run, lines: &str, experiments: &[&str], host_name: &str) -> Vec<String> {
-    [gaps(run, experiments), Vec::from_iter(disagreement(run)), private_text(run, lines, host_name)].concat()
+    let doubts = [idleness(run), disagreement(run)].into_iter().flatten().collect();
+    [gaps(run, experiments), doubts, private_text(run, lines, host_name)].concat()
 }
 
 /// Why the run is not a whole one with the usual settings, which is what devices are compared by.
 pub fn gaps(run: &Run, experiments: &[&str]) -> Vec<String> {
     let has = |name: &&&str| run.header.experiments.iter().any(|outline| outline.name == **name);
-    let missing = experiments.iter().filter(|name| !has(name)).collect_vec();
+    // The releases that stored nothing measured had no such experiment.
+    let is_due = |name: &&&str| **name != "occupancy" || run.header.measured.is_some();
+    let missing = experiments.iter().filter(is_due).filter(|name| !has(name)).collect_vec();
     let is_whole = run
         .experiments()
         .all(|(outline, first)| (first..first + outline.cases.len()).all(|case| run.is_finished(case)));
@@ -35,6 +46,44 @@ pub fn gaps(run: &Run, experiments: &[&str]) -> Vec<String> {
             .then(|| "Its cases are not the usual ones. Run with no --set and no filter.".into()),
     ];
     gaps.into_iter().flatten().collect()
+}
+
+fn idleness(run: &Run) -> Option<String> {
+    let facts = Facts::new(&run.header.device, &Vec::from_iter(Evidence::of(run)));
+    let sign = still_rising(&facts.by_work_items()).or_else(|| faster_than_cached(&facts))?;
+    Some(format!(
+        "It did not fill the device: {sign}. Run again with the newest clmembench, and nothing else on the device."
+    ))
+}
+
+/// The largest launch of `occupancy` is at least twice as large as those of the other experiments.
+fn still_rising(facts: &Facts) -> Option<String> {
+    let most = facts.cases().filter_map(|case| case.work_items).max()?;
+    let doublings = facts.gains(|case| {
+        (case.path == GLOBAL_CONST && case.work_items == Some(most))
+            .then_some(Case { work_items: Some(most / 2), ..case })
+    });
+    let gain = doublings.into_iter().find(|gain| gain.figure.low > MOST_SPARE)?;
+    Some(format!("{} still read {} faster than half as many", work_items(most), times(gain.times())))
+}
+
+/// On a full device, no consecutive read beats that of a table in the first cache. Those of a larger table have as
+/// many work-groups as its size asks for, whatever the count of compute units.
+fn faster_than_cached(facts: &Facts) -> Option<String> {
+    let cached = Speeds::of(facts).cached_gb_per_s?;
+    let is_plain = |case: &Case| {
+        (case.operation, case.path) == (Operation::Read, GLOBAL_CONST)
+            && matches!(case.pattern, Pattern::Consecutive | Pattern::Sweep)
+    };
+    let rates = facts.cases().filter(is_plain).filter_map(|case| Some((case.size, facts.gb_per_s(case)?)));
+    let (size, rate) = rates.max_by(|a, b| a.1.low.total_cmp(&b.1.low))?;
+    (rate.low > cached * MOST_SPARE).then(|| {
+        format!(
+            "a cached table was read at {} GB/s, and one of {size} at {}",
+            figure(cached),
+            figure(rate.median)
+        )
+    })
 }
 
 fn disagreement(run: &Run) -> Option<String> {

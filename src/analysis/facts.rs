@@ -27,27 +27,42 @@ pub struct Contrast {
     pub control: Case,
     pub is_in_dram: bool,
     /// How many times faster the subject is; in a [cost](Facts::costs), how many times slower.
+    pub figure: Estimate,
+    /// The same in a form that can be pooled and corrected. It decides, and is never shown.
     pub ratio: LogRatio,
+    /// The quotient of the two cases' own medians, which is the gap between their curves in a chart.
+    pub gap: f64,
     /// The factor by which two identical cases of about this size differed, or 1.
     pub twin_gap: f64,
 }
 
 impl Contrast {
     pub fn times(&self) -> f64 {
-        self.ratio.value()
+        self.figure.median
     }
 
     pub fn inverse(self) -> Self {
-        Self { ratio: self.ratio.inverse(), ..self }
+        Self { figure: self.figure.inverse(1.0), ratio: self.ratio.inverse(), gap: 1.0 / self.gap, ..self }
     }
 }
 
 impl<'a> Facts<'a> {
+    /// The cases that fill the device.
     pub fn new(device: &'a Device, evidence: &[Evidence<'a>]) -> Self {
+        Self::of(device, evidence, |case| case.work_items.is_none())
+    }
+
+    /// The cases of the same experiments that have a given number of work-items.
+    pub fn by_work_items(&self) -> Self {
+        let evidence: Vec<_> = self.experiments.iter().map(|experiment| experiment.evidence).collect();
+        Self::of(self.device, &evidence, |case| case.work_items.is_some())
+    }
+
+    fn of(device: &'a Device, evidence: &[Evidence<'a>], is_chosen: fn(&Case) -> bool) -> Self {
         let index = |&evidence: &Evidence<'a>| {
             let measured = evidence.outline.cases.iter().enumerate().filter_map(|(position, facts)| {
                 evidence.log(position)?.launch()?;
-                Some((facts.case().filter(|case| !case.twin)?, position))
+                Some((facts.case().filter(|case| !case.twin && is_chosen(case))?, position))
             });
             let (cases, positions) = measured.map(|(case, position)| (case, (case, position))).unzip();
             Experiment { evidence, cases, positions }
@@ -87,10 +102,13 @@ impl<'a> Facts<'a> {
             gains.extend(cases.iter().filter_map(|&subject| {
                 let control = control_of(subject).filter(|&control| control != subject)?;
                 let pair = Pair { subject: positions[&subject], control: *positions.get(&control)? };
+                let rate = |case: usize| Some(evidence.log(case)?.gb_per_s()?.median);
                 Some(Contrast {
                     subject,
                     control,
                     is_in_dram: evidence.outline.cases[pair.subject].beyond_cache,
+                    figure: evidence.speedup(pair)?,
+                    gap: rate(pair.subject)? / rate(pair.control)?,
                     ratio: LogRatio::of(evidence.speedups_by_round(pair)?)?,
                     twin_gap: evidence.twin_gap_near(pair),
                 })

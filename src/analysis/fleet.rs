@@ -3,6 +3,7 @@
 use crate::analysis::card::Card;
 use crate::analysis::facts::Facts;
 use crate::analysis::findings::Evidence;
+use crate::analysis::names::known_name;
 use crate::base::text;
 use crate::model::device::Device;
 use crate::model::results::{CaseLog, Run, Status, Timer};
@@ -40,6 +41,7 @@ impl<'a> Fleet<'a> {
             groups
                 .entry((
                     device.is_cpu(),
+                    known_name(device),
                     &device.name,
                     &device.board,
                     &device.platform,

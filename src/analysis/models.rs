@@ -47,6 +47,14 @@ impl<'a> Model<'a> {
         &self.typical.card.answers[question].contrasts
     }
 
+    /// The model's name, and which of its cards this is if it has several.
+    pub fn name_of(&self, card: &Member) -> String {
+        match self.cards.len() {
+            1 => self.name.clone(),
+            _ => format!("{}, card {}", self.name, card_name(card)),
+        }
+    }
+
     fn new(cards: Vec<&'a Member<'a>>) -> Self {
         let usual = Usual::of(&cards);
         let differences = cards.iter().map(|card| usual.differences(card)).collect_vec();
@@ -61,7 +69,7 @@ impl<'a> Model<'a> {
             _ => differences,
         };
         let odd_one = |(card, differences): (&&Member, &Vec<String>)| {
-            let name = card.device.unit.clone().unwrap_or_else(|| format!("#{}", card.device.ordinal));
+            let name = card_name(card);
             let file = card.runs.last()?.file.file_name()?.to_string_lossy();
             (!differences.is_empty())
                 .then(|| format!("Card {name} ({file}) differs from its peers: {}.", list(differences)))
@@ -73,6 +81,10 @@ impl<'a> Model<'a> {
             cards,
         }
     }
+}
+
+fn card_name(card: &Member) -> String {
+    card.device.unit.clone().unwrap_or_else(|| format!("#{}", card.device.ordinal))
 }
 
 /// What most cards of a model do.
@@ -97,7 +109,7 @@ impl<'a> Usual<'a> {
             .into_group_map();
         Self {
             verdicts: (0..QUESTIONS.len()).map(verdict).collect(),
-            dram_gb_per_s: Estimate::of(cards.iter().filter_map(|card| card.card.dram_gb_per_s)),
+            dram_gb_per_s: Estimate::of(cards.iter().filter_map(|card| card.card.speeds.dram_gb_per_s)),
             gb_per_s: rates
                 .into_iter()
                 .filter_map(|(id, rates)| Some((id, Estimate::of(rates)?.median)))
@@ -114,7 +126,8 @@ impl<'a> Usual<'a> {
                 answer.verdict.is_settled() && usual.is_some_and(|usual| usual != answer.verdict)
             })
             .map(|((question, answer), _)| format!("it says {} to \"{}\"", answer.verdict, question.text));
-        let memory = card.card.dram_gb_per_s.zip(self.dram_gb_per_s).map(|(own, usual)| own / usual.median);
+        let memory =
+            card.card.speeds.dram_gb_per_s.zip(self.dram_gb_per_s).map(|(own, usual)| own / usual.median);
         let memory = memory
             .filter(|&speedup| is_odd(speedup))
             .map(|speedup| format!("it reads memory {}", faster_or_slower(speedup)));

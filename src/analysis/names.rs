@@ -35,9 +35,17 @@ static CLUTTER: LazyLock<Regex> = LazyLock::new(|| {
         .expect("the pattern is valid")
 });
 
+/// Mesa's OpenCL on another vendor's Vulkan driver: `zink Vulkan 1.4(NAME (DRIVER_ID))`.
+static THROUGH_VULKAN: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"^zink (?:Vulkan [\d.]+ ?)?\((.+?)(?: \([^()]*\))?\)$").expect("the pattern is valid")
+});
+
 /// Such as `AMD EPYC (CPU, Intel runtime)`. Every card of one model has the same.
 pub fn known_name(device: &Device) -> String {
     let name = one_line(&CLUTTER.replace_all(&one_line(&device.name), ""));
+    if let Some(wrapped) = THROUGH_VULKAN.captures(&name) {
+        return format!("{} ({} on Vulkan)", &wrapped[1], runtime(&device.platform));
+    }
     let name = if name.is_empty() { "Unnamed device".into() } else { name };
     let target = name.split(':').next().unwrap_or_default();
     match &device.board {
@@ -84,5 +92,8 @@ mod tests {
         assert_eq!(gpu("gfx9999:sramecc+:xnack-", None), "AMD GPU (gfx9999)");
         assert_eq!(gpu("gfx1100", Some("Radeon RX 7900 XTX")), "Radeon RX 7900 XTX (gfx1100)");
         assert_eq!(gpu("NVIDIA H200", None), "NVIDIA H200");
+        let name = "zink Vulkan 1.4(NVIDIA H100 80GB HBM3 (NVIDIA_PROPRIETARY))".into();
+        let rusticl = Device { name, platform: "rusticl".into(), ..simulated_gpu() };
+        assert_eq!(known_name(&rusticl), "NVIDIA H100 80GB HBM3 (rusticl on Vulkan)");
     }
 }

@@ -32,6 +32,11 @@ pub fn bound(ratio: f64) -> String {
     }
 }
 
+/// `16,384 work-items`.
+pub fn work_items(items: u32) -> String {
+    format!("{} work-items", whole(items.into()))
+}
+
 /// What sets two cases apart, as two singular noun phrases, and what they share.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Wording {
@@ -89,8 +94,18 @@ impl Wording {
         if subject.load == Load::Atomic {
             condition = " through atomic loads".into();
         }
-        if subject.alias && control.alias {
-            condition += ", when the loop also stores";
+        if let Some((own, other)) = subject.loads_in_flight.zip(control.loads_in_flight)
+            && own != other
+        {
+            differ([own, other].map(|loads| format!("having {} in flight", count(loads as usize, "load"))));
+        }
+        match subject.work_items.zip(control.work_items) {
+            Some((own, other)) if own != other => {
+                differ([own, other].map(|items| format!("a launch of {}", work_items(items))))
+            }
+            Some((items, _)) => condition += &format!(", with {}", work_items(items)),
+            None if subject.alias && control.alias => condition += ", when the loop also stores",
+            None => {}
         }
         let [subject, control] = sides.map(|phrases| phrases.join(" with "));
         Self { subject, control, condition }

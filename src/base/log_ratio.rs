@@ -1,7 +1,7 @@
 //! A ratio with its standard error. Unlike the sign test's interval, this one can be widened for any
 //! number of comparisons, and can be combined with others.
 
-use super::stats::{Estimate, FEWEST_ROUNDS};
+use super::stats::FEWEST_ROUNDS;
 use distrs::StudentsT;
 use itertools::Itertools;
 
@@ -75,16 +75,6 @@ impl LogRatio {
     /// A claim that all of several ratios are small fails if any one is large, so it needs no correction.
     pub fn at_most(self) -> f64 {
         self.value() * self.spread(MISS)
-    }
-
-    /// With a 95% interval, for showing.
-    pub fn estimate(self) -> Estimate {
-        Estimate {
-            median: self.value(),
-            low: 1.0 / self.inverse().at_most(),
-            high: self.at_most(),
-            rounds: self.rounds,
-        }
     }
 
     fn spread(self, tail: f64) -> f64 {

@@ -9,6 +9,7 @@ use crate::engine::Connection;
 use crate::model::case::{Element, GroupShape, Pattern};
 use crate::model::data_type::DataType;
 use crate::suite::advise::{self, Description, Taken, show};
+use crate::suite::catalog::axis::work_items;
 use anyhow::{Result, bail};
 
 #[derive(Debug, clap::Args)]
@@ -34,6 +35,10 @@ pub struct Args {
     /// staging it in __local
     #[arg(long, value_name = "N", default_value = "256", value_parser = clap::value_parser!(u32).range(1..=16384), allow_hyphen_values = true)]
     loads: u32,
+    /// How many work-items one launch has, such as 4096 or 4k. With few, other paths may win
+    /// [default: enough to fill the device]
+    #[arg(long, value_name = "N", value_parser = work_items, allow_hyphen_values = true)]
+    work_items: Option<u32>,
     #[command(flatten)]
     device: DeviceArgs,
     #[command(flatten)]
@@ -87,6 +92,11 @@ fn describe(args: &Args, table: usize) -> Result<Description> {
             "a square holds elements of up to 16 B, and a {type_name} is larger. Choose another --element"
         )));
     }
+    if pattern.is_some_and(Pattern::is_2d) && args.work_items.is_some() {
+        bail!(Usage(
+            "a square has a work-item for each element, so its --size sets their number. Leave out --work-items".into()
+        ));
+    }
     Ok(Description {
         size,
         type_name,
@@ -94,6 +104,7 @@ fn describe(args: &Args, table: usize) -> Result<Description> {
         pattern,
         launches: args.launches,
         loads_per_item: args.loads,
+        work_items: args.work_items,
         group: args.group,
     })
 }

@@ -9,6 +9,7 @@ use crate::base::units::{duration, ratio};
 use crate::driver::{DriverError, Timing};
 use crate::model::device::Device;
 use crate::model::results::Timer;
+use itertools::Itertools;
 
 /// A timer that ticks more slowly than this cannot time a launch of a millisecond.
 pub const COARSEST_TICK_NS: u64 = 20_000;
@@ -17,6 +18,8 @@ const QUIET_DELAY_NS: u64 = 300_000;
 /// A doubtful time is followed by up to this many series of this many launches.
 const SERIES: u32 = 3;
 const LAUNCHES: u32 = 6;
+/// A wrong timer is scaled if launches of three lengths all find it wrong by one factor, to within this share.
+const STEADY: f64 = 0.02;
 
 /// What timing needs of a device. Tests script one.
 pub trait TimedDevice {
@@ -32,6 +35,8 @@ pub trait TimedDevice {
 pub struct Clock {
     /// What is wrong with the event timer. If anything is, the host's clock is used.
     pub complaint: Option<String>,
+    /// The nanoseconds in one of the event timer's units, if that is steadily not 1. Apple Silicon's are 125/3 ns.
+    pub ns_per_event_unit: Option<f64>,
     /// How long a busy host has lately held launches up.
     busy_delay_ns: u64,
     /// Makes a spin that is long enough to test the timer.
@@ -41,6 +46,12 @@ pub struct Clock {
 impl Clock {
     pub fn timer(&self) -> Timer {
         if self.complaint.is_some() { Timer::Host } else { Timer::Event }
+    }
+
+    /// Why and how event times are scaled, if they are.
+    pub fn scaling(&self) -> Option<String> {
+        let factor = self.ns_per_event_unit.filter(|_| self.timer() == Timer::Event)?;
+        Some(format!("event times are steadily {} times those of the host's clock", ratio(1.0 / factor)))
     }
 
     /// How long a timed launch should last. The host clock also counts the cost of submitting it,
@@ -54,8 +65,9 @@ impl Clock {
                     2_000_000
                 }
             }
-            Timer::Event if quick => (device.timer_resolution_ns * 100).clamp(200_000, 1_000_000),
-            Timer::Event => 1_000_000,
+            Timer::Event => {
+                (device.timer_resolution_ns * 100).clamp(if quick { 200_000 } else { 500_000 }, 1_000_000)
+            }
             Timer::Host => 15_000_000,
         }
     }
@@ -63,7 +75,7 @@ impl Clock {
     /// A rough time for a launch of any length, to calibrate by. The host's clock sets a floor, or a
     /// timer that has just broken would make launches grow until a watchdog ends them.
     pub fn rough_ns(&self, timing: Timing) -> u64 {
-        let event_ns = possible_ns(timing).filter(|_| self.timer() == Timer::Event);
+        let event_ns = self.possible_ns(timing).filter(|_| self.timer() == Timer::Event);
         event_ns.unwrap_or(timing.host_ns).max(self.undelayed_ns(timing) / 10).max(1)
     }
 
@@ -72,9 +84,17 @@ impl Clock {
         timing.host_ns.saturating_sub(QUIET_DELAY_NS + self.busy_delay_ns)
     }
 
-    fn agreed_ns(&self, timing: Timing) -> Option<u64> {
-        possible_ns(timing).filter(|&ns| ns >= self.undelayed_ns(timing) / 2)
+    fn possible_ns(&self, timing: Timing) -> Option<u64> {
+        possible_ns(scaled(timing, self.ns_per_event_unit.unwrap_or(1.0)))
     }
+
+    fn agreed_ns(&self, timing: Timing) -> Option<u64> {
+        self.possible_ns(timing).filter(|&ns| ns >= self.undelayed_ns(timing) / 2)
+    }
+}
+
+fn scaled(timing: Timing, factor: f64) -> Timing {
+    Timing { event_ns: timing.event_ns.map(|units| (units as f64 * factor).round() as i64), ..timing }
 }
 
 /// The event time, if it is positive and fits inside the host's.
@@ -107,10 +127,10 @@ pub(super) fn time_ns<S: Subjects>(
             timings.push(launch(subjects)?);
         }
         // A busy host makes good times look short, but never impossible. One glitch is forgiven.
-        if timings.iter().filter(|&&timing| possible_ns(timing).is_none()).count() > 1 {
+        let device = subjects.device();
+        if timings.iter().filter(|&&timing| device.clock().possible_ns(timing).is_none()).count() > 1 {
             break;
         }
-        let device = subjects.device();
         device.clock().busy_delay_ns = 2 * longest_delay_ns(device)?;
         if let Some(ns) = timings.iter().find_map(|&timing| device.clock().agreed_ns(timing)) {
             return Ok(Some(ns));
@@ -124,22 +144,55 @@ pub(super) fn time_ns<S: Subjects>(
 pub fn check(device: &mut dyn TimedDevice) -> Result<Clock, DriverError> {
     // The first launch may include compiling.
     device.spin(1)?;
-    let (mut clock, mut all, mut long) = (Clock::default(), Vec::new(), Vec::new());
-    for work in (0..16).map(|power| 1 << (2 * power)) {
+    let mut clock = Clock::default();
+    let mut all = Vec::new();
+    let mut long = Vec::new();
+    let mut quickest = Vec::new();
+    for work in (0..19).map(|power| 1 << (2 * power)) {
         let level = (0..4).map(|_| device.spin(work)).collect::<Result<Vec<_>, _>>()?;
         let delay_ns = longest_delay_ns(device)?;
         let busy_ns = level.iter().map(|timing| timing.host_ns.saturating_sub(delay_ns)).min().unwrap_or(0);
         long.extend(level.iter().filter(|_| busy_ns > QUIET_DELAY_NS));
+        quickest.extend(level.iter().min_by_key(|timing| timing.host_ns));
         all.extend(level);
         // The longer the launch, the less a busy host counts. So a doubtful timer gets longer ones.
         let is_last = busy_ns > 60_000_000;
-        (clock.complaint, clock.spin_work) =
-            (complaint(&all, &long, if is_last { delay_ns } else { 0 }), work);
+        clock.complaint = complaint(&all, &long, if is_last { delay_ns } else { 0 });
+        clock.spin_work = work;
         if is_last || (busy_ns > 5_000_000 && clock.complaint.is_none()) {
             break;
         }
     }
+    if clock.complaint.is_some()
+        && let Some(factor) = steady_factor(&quickest).filter(|factor| (factor - 1.0).abs() > STEADY)
+    {
+        let corrected = |timings: &[Timing]| timings.iter().map(|&each| scaled(each, factor)).collect_vec();
+        clock.complaint =
+            coarseness(&all, factor).or_else(|| complaint(&corrected(&all), &corrected(&long), 0));
+        clock.ns_per_event_unit = Some(factor);
+    }
     Ok(clock)
+}
+
+/// How many nanoseconds the host counts for each further unit of event time, if that is the same from each of the
+/// longest launches to the next. What a launch costs the host besides cancels in the differences.
+fn steady_factor(by_length: &[Timing]) -> Option<f64> {
+    let slope = |shorter: Timing, longer: Timing| {
+        let units = longer.event_ns? as f64 - shorter.event_ns? as f64;
+        Some((longer.host_ns as f64 - shorter.host_ns as f64) / units)
+    };
+    let &[.., short, middle, long] = by_length else { return None };
+    let factor = slope(middle, long)?;
+    (factor > 0.0 && (slope(short, middle)? / factor - 1.0).abs() <= STEADY).then_some(factor)
+}
+
+/// Says so if the event timer, whose unit is this long, ticks too slowly.
+fn coarseness(timings: &[Timing], ns_per_unit: f64) -> Option<String> {
+    let events = timings.iter().filter_map(|timing| timing.event_ns);
+    let tick_ns =
+        events.fold(0, |tick, units| num_integer::gcd(tick, units.unsigned_abs())) as f64 * ns_per_unit;
+    (tick_ns > COARSEST_TICK_NS as f64)
+        .then(|| format!("the event timer ticks only every {}", duration(tick_ns)))
 }
 
 /// What is wrong with the event times of launches of growing length, if anything. Only the `long` ones
@@ -149,7 +202,6 @@ fn complaint(all: &[Timing], long: &[Timing], delay_ns: u64) -> Option<String> {
     let Some(events) = events else {
         return Some("the driver gives no event times".into());
     };
-    let tick_ns = events.iter().fold(0, |tick, ns| num_integer::gcd(tick, ns.unsigned_abs()));
     let best_share = |delay_ns: u64| {
         let share = |timing: &Timing| {
             timing.event_ns.unwrap_or(0) as f64 / (timing.host_ns - delay_ns.min(timing.host_ns / 2)) as f64
@@ -160,8 +212,8 @@ fn complaint(all: &[Timing], long: &[Timing], delay_ns: u64) -> Option<String> {
         "events end before they start".into()
     } else if events.iter().all(|&ns| ns == events[0]) {
         format!("every event lasts {} ns, however long the launch", events[0])
-    } else if tick_ns > COARSEST_TICK_NS {
-        format!("the event timer ticks only every {}", duration(tick_ns as f64))
+    } else if let Some(too_coarse) = coarseness(all, 1.0) {
+        too_coarse
     } else if best_share(delay_ns) < 0.9 || best_share(0) > 1.05 {
         format!("event times are {} times those of the host's clock", ratio(best_share(0)))
     } else if long.iter().any(|&timing| possible_ns(timing).is_none()) {

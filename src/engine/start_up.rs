@@ -1,15 +1,18 @@
 //! Gets a connection ready for timing.
 
+use super::capacity::{self, Spin};
 use super::clock::{self, Clock, TimedDevice};
 use super::{Connection, ProgramText};
 use crate::base::units::Bytes;
 use crate::driver::{Access, Argument, DriverError, Found, Kernel, Step, Timing};
-use crate::model::device::MOST_LOOP_ROUNDS;
+use crate::model::device::{MOST_LOOP_ROUNDS, Measured};
 use anyhow::{Context, Result};
 use std::time::Duration;
 
 /// Larger buffers take too long to fill for each round, and are spread over many pages anyway.
 const LARGEST_MOVED: Bytes = Bytes::mib(2);
+/// Of the launches that test the timer.
+const TIMER_GROUP_SIZE: u64 = 64;
 
 impl Connection {
     /// Starts the device, and checks its timer.
@@ -25,10 +28,50 @@ impl Connection {
         Ok(connection)
     }
 
+    /// What timing shows of the compute units and the wave. A driver's error here costs only that knowledge.
+    pub fn capacity(&mut self) -> Measured {
+        let target_ns = self.clock.launch_target_ns(&self.found.device, true);
+        let measured = self.spin_group_size(1024).and_then(|group_size| {
+            capacity::measure(group_size, target_ns, |spin| {
+                let timing = self.launch_spin(spin, group_size)?;
+                Ok(self.clock.rough_ns(timing))
+            })
+        });
+        measured.unwrap_or_else(|error| {
+            self.note("The stated compute units and wave are used unchecked", error.into());
+            Measured::default()
+        })
+    }
+
     pub(super) fn spin_kernel(&mut self) -> Result<Kernel, DriverError> {
         let source = include_str!("../../kernels/spin.cl");
         let text = || ProgramText { source: source.into(), options: String::new(), kernel: "spin".into() };
         Ok(self.kernel(source, text)?.kernel)
+    }
+
+    fn spin_group_size(&mut self, wanted: u64) -> Result<u32, DriverError> {
+        let most = self.spin_kernel()?.max_group_size.min(wanted);
+        // A CPU's driver compiles the kernel again for each size.
+        let most = if self.found.device.is_cpu() { most.min(TIMER_GROUP_SIZE) } else { most };
+        Ok(self.found.device.group_size(most as u32))
+    }
+
+    fn launch_spin(&mut self, spin: Spin, group_size: u32) -> Result<Timing, DriverError> {
+        let kernel = self.spin_kernel()?;
+        let out = self
+            .buffers
+            .spin_out
+            .map_or_else(|| self.ask(|worker| worker.buffer(Bytes(4), Access::ReadWrite)), Ok)?;
+        self.buffers.spin_out = Some(out);
+        let values = [spin.rounds, spin.fork, 0].map(Argument::uint);
+        let launch = Step::Launch {
+            kernel: kernel.id,
+            arguments: [Argument::Memory(out)].into_iter().chain(values).collect(),
+            global: vec![u64::from(spin.groups) * u64::from(group_size)],
+            offset: None,
+            local: Some(vec![group_size.into()]),
+        };
+        self.ask(|worker| worker.run_steps(vec![launch]))
     }
 }
 
@@ -38,22 +81,10 @@ impl TimedDevice for Connection {
     }
 
     fn spin(&mut self, work: u64) -> Result<Timing, DriverError> {
-        let kernel = self.spin_kernel()?;
-        let out = self
-            .buffers
-            .spin_out
-            .map_or_else(|| self.ask(|worker| worker.buffer(Bytes(4), Access::ReadWrite)), Ok)?;
-        self.buffers.spin_out = Some(out);
-        let (device, rounds) = (&self.found.device, work.min(MOST_LOOP_ROUNDS.into()));
-        let group_size = u64::from(device.group_size(kernel.max_group_size.min(64) as u32));
-        let launch = Step::Launch {
-            kernel: kernel.id,
-            arguments: vec![Argument::Memory(out), Argument::uint(rounds as u32), Argument::uint(0)],
-            global: vec![work.div_ceil(rounds) * u64::from(device.compute_units) * group_size],
-            offset: None,
-            local: Some(vec![group_size]),
-        };
-        self.ask(|worker| worker.run_steps(vec![launch]))
+        let rounds = work.min(MOST_LOOP_ROUNDS.into());
+        let spin = Spin { groups: work.div_ceil(rounds) as u32, rounds: rounds as u32, fork: 0 };
+        let group_size = self.spin_group_size(TIMER_GROUP_SIZE)?;
+        self.launch_spin(spin, group_size)
     }
 
     fn move_small_buffers(&mut self) {

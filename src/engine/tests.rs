@@ -79,6 +79,7 @@ fn a_busy_host_does_not_condemn_a_sound_timer() {
         let mut device =
             Scripted::new(|_, ns| Timing { host_ns: ns as u64 + random.u64(least_ns..most_ns), ..sound(ns) });
         let times = against_first(&mut device, 20, Rounds::FULL);
+        assert_eq!(device.clock.scaling(), None);
         assert_eq!((device.clock.complaint, times.samples[&0].ns().unwrap().high), (None, 1e6));
     }
 }
@@ -107,5 +108,21 @@ fn each_broken_timer_is_named() {
     assert!(complaint(|_| 8_000_000).unwrap().contains("lasts 8000000 ns"));
     assert!(complaint(|ns| -ns).unwrap().contains("before they start"));
     assert!(complaint(|ns| ns / 100_000 * 100_000).unwrap().contains("every 100 µs"));
-    assert!(complaint(|ns| ns / 4).unwrap().contains("0.25 times"));
+    assert!(complaint(|ns| ns.isqrt() * 100).unwrap().contains("times those of the host's clock"));
+}
+
+#[test]
+fn a_timer_that_is_wrong_by_one_factor_is_scaled_and_kept() {
+    for factor in [3.0 / 125.0, 0.25, 0.8, 125.0 / 3.0] {
+        let mut device = Scripted::new(|_, ns| Timing { event_ns: Some((ns * factor) as i64), ..sound(ns) });
+        let ns = against_first(&mut device, 2, Rounds::FULL).samples[&0].ns().unwrap().median;
+        assert_eq!(device.clock.timer(), Timer::Event, "{factor}");
+        assert!((ns / 1e6 - 1.0).abs() < 1e-3 && device.clock.scaling().is_some(), "{factor}: {ns}");
+    }
+}
+
+#[test]
+fn a_timer_that_is_coarse_once_it_is_scaled_is_not_kept() {
+    let device = Scripted::new(|_, ns| Timing { event_ns: Some((ns / 50_000.0) as i64), ..sound(ns) });
+    assert!(device.clock.complaint.unwrap().contains("ticks only every 50"));
 }

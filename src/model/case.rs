@@ -10,6 +10,12 @@ use std::str::FromStr;
 pub const LINE: Bytes = Bytes(128);
 /// What a group reads from one place when channels are probed: AMD's channel interleave.
 pub const TILE: Bytes = Bytes(256);
+/// Of the case that the others of a small launch are held against. It is enough for a full GPU to reach its bandwidth.
+pub const USUAL_LOADS_IN_FLIGHT: u32 = 4;
+/// Any device's first cache holds this much.
+pub const SURELY_CACHED: Bytes = Bytes::kib(16);
+/// A CPU's work-item that reads alone does the loads of a work-group of this size.
+pub const STOOD_IN_FOR: u32 = 64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::IntoStaticStr, strum::EnumString)]
 #[strum(serialize_all = "kebab-case")]
@@ -312,6 +318,10 @@ pub struct Case {
     /// Keeps work-items this short, and calibrates by adding groups. What a group does once, such
     /// as staging, then weighs as it would in a real kernel.
     pub loads_per_item: Option<u32>,
+    /// Each launch has just this many, where otherwise it fills the device.
+    pub work_items: Option<u32>,
+    /// The loads in one round of a work-item's loop, where otherwise it has the number that reads best.
+    pub loads_in_flight: Option<u32>,
     /// For a two-dimensional pattern.
     pub group: Option<GroupShape>,
     /// Has its own buffer and program, and is otherwise the case without this flag.
@@ -330,6 +340,8 @@ impl Case {
             size,
             alias: false,
             loads_per_item: None,
+            work_items: None,
+            loads_in_flight: None,
             group: None,
             twin: false,
         }
@@ -342,6 +354,16 @@ impl Case {
     /// How many addresses the work-groups of a [`Pattern::Hot`] share.
     pub fn hot_addresses(&self) -> u64 {
         self.size.0 / LINE.0
+    }
+
+    /// How far apart neighbouring work-items' elements start, in a strided pattern; otherwise 0.
+    pub fn lane_step_bytes(&self) -> u64 {
+        match self.pattern {
+            Pattern::Stride(elements) | Pattern::WrappingStride(elements) => {
+                u64::from(elements) * self.element.bytes()
+            }
+            _ => 0,
+        }
     }
 
     /// The length of the table, in units.
@@ -358,6 +380,8 @@ impl fmt::Display for Case {
         }
         write!(f, "{}/{}/w{}/{}", self.path.name, self.pattern, self.element.width, self.size.compact())?;
         self.group.iter().try_for_each(|group| write!(f, "/{group}"))?;
+        self.work_items.iter().try_for_each(|items| write!(f, "/items:{items}"))?;
+        self.loads_in_flight.iter().try_for_each(|loads| write!(f, "/loads:{loads}"))?;
         let extras =
             [(self.load != Load::Pointer, self.load.name()), (self.alias, "alias"), (self.twin, "twin")];
         extras.iter().filter(|(present, _)| *present).try_for_each(|(_, name)| write!(f, "/{name}"))

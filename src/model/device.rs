@@ -8,6 +8,9 @@ use serde::{Deserialize, Serialize};
 /// kernel of ours loops more than this, which leaves room for a second loop.
 pub const MOST_LOOP_ROUNDS: u32 = 30_000;
 
+/// Far more than any device has.
+pub const MOST_COMPUTE_UNITS: u32 = 4096;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum DeviceKind {
@@ -27,7 +30,7 @@ impl DeviceKind {
     }
 }
 
-/// The driver's claims. Some are wrong on real drivers, above all `cache_bytes`.
+/// The driver's claims. Some are wrong on real drivers, so those that timing can check are [`Measured`] too.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Device {
     pub name: String,
@@ -84,9 +87,14 @@ impl Device {
         if self.ordinal > 1 { format!("{slug}-{}", self.ordinal) } else { slug }
     }
 
-    /// The smallest table that is safely beyond every cache. Many drivers state only a first or second cache, so a
-    /// generous last one is assumed from the size of the memory, unless a CPU states more than a core's own can hold.
+    /// The smallest table that is safely beyond every cache, going by the driver's claims.
     pub fn beyond_cache_bytes(&self) -> Bytes {
+        Bytes(self.cache_bytes.0.saturating_mul(4)).max(self.dram_floor_bytes())
+    }
+
+    /// No smaller table is taken to be in DRAM. Many drivers state only a first or second cache, so a generous last
+    /// one is assumed from the size of the memory, unless a CPU states more than a core's own can hold.
+    pub fn dram_floor_bytes(&self) -> Bytes {
         let memory = self.memory_bytes.0;
         let floor = match self.is_cpu() {
             true if self.cache_bytes > Bytes::mib(2) => Bytes::mib(64).0,
@@ -94,7 +102,7 @@ impl Device {
             false => (memory / if self.shares_host_memory { 64 } else { 16 })
                 .max((memory / 8).min(Bytes::mib(256).0)),
         };
-        Bytes(self.cache_bytes.0.saturating_mul(4).max(floor.min(Bytes::gib(1).0)))
+        Bytes(floor).min(Bytes::gib(1))
     }
 
     /// The major and minor version of OpenCL. A driver that states none is taken for 1.2.
@@ -139,7 +147,7 @@ fn version_in(text: &str) -> (u32, u32) {
 /// What only a build can tell about a device.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Traits {
-    /// The work-items that run in step: a warp or wavefront.
+    /// The work-items that run in step, a warp or wavefront, as the compiler states them.
     pub wave_lanes: u32,
     /// Whether the compiler knows the `max_constant_size` attribute.
     pub sized_constants: bool,
@@ -149,4 +157,34 @@ pub struct Traits {
     /// Whether it has `sub_group_broadcast`.
     #[serde(default)]
     pub sub_groups: bool,
+}
+
+/// What timing showed of a device before its cases were planned. `None` where it showed nothing.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Measured {
+    /// The number of busy work-groups at which the rate stops rising.
+    pub compute_units: Option<u32>,
+    pub wave_lanes: Option<u32>,
+    /// The smallest table that is safely beyond every cache.
+    pub dram_from_bytes: Option<Bytes>,
+}
+
+impl Measured {
+    /// The count that launches are sized by. A stated one that is about right is kept, since cases are named by their
+    /// sizes, and two runs should have the same. A CPU's threads may share cores, and still all help to read memory.
+    pub fn units_in_use(&self, device: &Device) -> u32 {
+        let stated = device.compute_units;
+        let refutes = |&measured: &u32| match device.is_cpu() {
+            true => measured >= 2 * stated,
+            false => measured.abs_diff(stated) > stated / 20,
+        };
+        self.compute_units.filter(refutes).unwrap_or(stated).clamp(1, MOST_COMPUTE_UNITS)
+    }
+
+    /// On a CPU it is the compiler that puts work-items in step, and it does so kernel by kernel.
+    pub fn wave_in_use(&self, device: &Device, traits: &Traits) -> u32 {
+        let measured = self.wave_lanes.filter(|_| !device.is_cpu());
+        measured.map_or(traits.wave_lanes, |lanes| device.group_size(lanes.max(8)))
+    }
 }

@@ -1,6 +1,6 @@
 //! `answers.json`: every device's card. Released fields must keep their names and meanings.
 
-use crate::analysis::card::YesOrNo;
+use crate::analysis::card::{Exception, YesOrNo};
 use crate::analysis::fleet::Fleet;
 use crate::analysis::names::known_name;
 use anyhow::Result;
@@ -13,9 +13,14 @@ struct Entry<'a> {
     known_name: String,
     verdict: YesOrNo,
     ratio: Option<f64>,
+    exceptions: Vec<Exception>,
     text: &'a str,
     advice: &'a str,
     code: &'a str,
+}
+
+fn rounded(ratio: f64) -> f64 {
+    (ratio * 1e3).round() / 1e3
 }
 
 pub fn json(fleet: &Fleet) -> Result<Vec<u8>> {
@@ -25,7 +30,12 @@ pub fn json(fleet: &Fleet) -> Result<Vec<u8>> {
             device: &member.label,
             known_name: known_name(member.device),
             verdict: answer.verdict,
-            ratio: answer.ratio.map(|ratio| (ratio * 1e3).round() / 1e3),
+            ratio: answer.ratio.map(rounded),
+            exceptions: answer
+                .exceptions
+                .iter()
+                .map(|each| Exception { ratio: rounded(each.ratio), ..each.clone() })
+                .collect(),
             text: &answer.text,
             advice: &answer.advice,
             code: answer.code,

@@ -1,7 +1,9 @@
 //! The report's last part: devices, drivers, runs and failed cases.
 
 use super::document::Block;
+use crate::analysis::details::banks;
 use crate::analysis::fleet::{Fleet, Member, method, unlike_kernels};
+use crate::analysis::models::Model;
 use crate::base::text::{self, TextTable};
 use crate::model::results::{Run, Status};
 use itertools::Itertools;
@@ -13,64 +15,102 @@ const MOST_NAMED: usize = 5;
 const RULE: &str = "Runs belong to one device if its name, platform, driver and card are the same. They are never \
     pooled: each experiment comes from the device's newest run that finished it, or else from the newest that began it.";
 
-fn names(members: Vec<&Member>) -> String {
-    let labels = members.iter().map(|member| &member.label).unique().collect_vec();
-    if labels.len() > MOST_NAMED { text::count(labels.len(), "device") } else { text::list(&labels) }
-}
-
 /// What a reader should know before believing the answers.
-pub fn warnings(fleet: &Fleet) -> Vec<Block> {
-    let is_troubled =
-        |member: &&Member| member.used_runs().any(|run| !run.log.complete || run.log.has_failure());
-    let troubled = fleet.members.iter().filter(is_troubled).collect_vec();
-    let mut blocks = Vec::from_iter((!troubled.is_empty()).then(|| {
+pub fn warnings(fleet: &Fleet, models: &[Model]) -> Vec<Block> {
+    let is_troubled = |model: &&Model| {
+        model
+            .cards
+            .iter()
+            .flat_map(|card| card.used_runs())
+            .any(|run| !run.log.complete || run.log.has_failure())
+    };
+    let warning = |devices: &str| {
         Block::warning(&format!(
-            "A run is incomplete, or has failures, on {}. The last section says more.",
-            names(troubled)
+            "A run is incomplete, or has failures, on {devices}. The last section says more."
         ))
-    }));
-    let methods =
-        fleet.members.iter().flat_map(|member| member.used_runs().map(move |run| (method(run), member)));
-    let groups = methods
-        .into_group_map()
-        .into_iter()
-        .map(|(method, members)| format!("{}: {method}.", names(members)));
-    let groups = groups.sorted().collect_vec();
-    blocks.extend((groups.len() > 1).then(|| {
-        Block::warning(&format!("These runs differ in their settings or timers. {}", groups.join(" ")))
-    }));
+    };
+    let troubled = models.iter().filter(is_troubled).collect_vec();
+    let mut blocks = match troubled.len() > MOST_NAMED {
+        true => vec![warning(&text::count(troubled.len(), "device"))],
+        false => troubled
+            .iter()
+            .map(|model| Block::of_device(&model.typical.slug, vec![warning(&model.name)]))
+            .collect(),
+    };
+    if !fleet.members.iter().flat_map(Member::used_runs).map(method).all_equal() {
+        blocks.push(Block::warning(
+            "These runs differ in their settings or timers. The last section lists them.",
+        ));
+    }
     blocks.extend(unlike_kernels(&fleet.members).map(|text| Block::warning(&text)));
     blocks
 }
 
-pub fn blocks(fleet: &Fleet) -> Vec<Block> {
-    let device_row = |member: &Member| {
-        let device = member.device;
-        let first =
-            [&member.label, &device.platform, &device.driver_version, &device.compute_units.to_string()]
-                .map(String::clone);
-        let sizes =
-            [device.memory_bytes, device.constant_bytes, device.local_bytes].map(|bytes| bytes.rounded());
-        [&first[..], &sizes, &[member.runs[0].header.traits.wave_lanes.to_string()]].concat()
-    };
-    let devices = TextTable::new(
-        ["device", "platform", "driver", "compute units", "memory", "constant limit", "local memory", "wave"],
-        fleet.members.iter().map(device_row),
+pub fn blocks(models: &[Model]) -> Vec<Block> {
+    let cards = || models.iter().flat_map(|model| model.cards.iter().map(move |&card| (model, card)));
+    let slug = |model: &Model| model.typical.slug.clone();
+    let devices = Block::table_of_devices(
+        &[
+            "device",
+            "platform",
+            "driver",
+            "compute units",
+            "wave",
+            "last cache",
+            "__local",
+            "memory",
+            "constant limit",
+        ],
+        cards().map(|(model, card)| (slug(model), device_row(model.name_of(card), card))),
     );
-    let runs = TextTable::new(
-        ["device", "run", "version", "method", "memory allowed", "state", "experiments used"],
-        fleet.members.iter().flat_map(|member| member.runs.iter().map(move |run| run_row(member, run))),
+    let runs = Block::table_of_devices(
+        &["device", "run", "version", "method", "memory allowed", "state", "experiments used"],
+        cards().flat_map(|(model, card)| {
+            card.runs.iter().map(move |run| (slug(model), run_row(model.name_of(card), card, run)))
+        }),
     );
     let mut blocks = vec![
         Block::heading("devices-and-runs", "Devices and runs"),
-        Block::fold("What each driver states", true, vec![Block::table(&devices)]),
-        Block::fold("The runs", true, vec![Block::text(RULE), Block::table(&runs)]),
+        Block::fold("What each driver states, and what was measured", true, vec![devices]),
+        Block::fold("The runs", true, vec![Block::text(RULE), runs]),
     ];
-    blocks.extend(fleet.members.iter().flat_map(troubles));
+    blocks.extend(
+        cards().map(|(model, card)| Block::of_device(&slug(model), troubles(&model.name_of(card), card))),
+    );
     blocks
 }
 
-fn run_row(member: &Member, run: &Run) -> Vec<String> {
+fn device_row(name: String, member: &Member) -> Vec<String> {
+    let device = member.device;
+    let header = &member.runs[member.runs.len() - 1].header;
+    let measured = header.measured.unwrap_or_default();
+    let both = |stated: String, measured: Option<String>| match measured {
+        Some(measured) => format!("{stated} stated, {measured} measured"),
+        None => format!("{stated} stated"),
+    };
+    let counts = |stated: u32, measured: Option<u32>| {
+        both(stated.to_string(), measured.map(|count| count.to_string()))
+    };
+    let last_cache = member.card.speeds.levels.iter().filter_map(|level| level.holds).next_back();
+    let local = format!(
+        "{}{}",
+        device.local_bytes.rounded(),
+        if device.local_is_global { " of main memory" } else { "" }
+    );
+    vec![
+        name,
+        device.platform.clone(),
+        device.driver_version.clone(),
+        counts(device.compute_units, measured.compute_units),
+        counts(header.traits.wave_lanes, measured.wave_lanes),
+        both(device.cache_bytes.rounded(), last_cache.map(|size| size.to_string())),
+        both(local, banks::count(&member.facts()).map(|banks| format!("{banks} banks"))),
+        device.memory_bytes.rounded(),
+        device.constant_bytes.rounded(),
+    ]
+}
+
+fn run_row(name: String, member: &Member, run: &Run) -> Vec<String> {
     let used: Vec<_> = member.evidence.iter().filter(|evidence| std::ptr::eq(evidence.run, run)).collect();
     let answers = match used.len() {
         0 => "none: not used".into(),
@@ -84,7 +124,7 @@ fn run_row(member: &Member, run: &Run) -> Vec<String> {
     };
     let header = &run.header;
     vec![
-        member.label.clone(),
+        name,
         header.started.clone(),
         header.tool_version.clone(),
         method(run),
@@ -94,8 +134,7 @@ fn run_row(member: &Member, run: &Run) -> Vec<String> {
     ]
 }
 
-fn troubles(member: &Member) -> Vec<Block> {
-    let title = &member.label;
+fn troubles(title: &str, member: &Member) -> Vec<Block> {
     let runs = if member.evidence.is_empty() { member.runs.clone() } else { member.used_runs().collect() };
     let notes = runs.iter().flat_map(|run| &run.log.notes);
     let mut blocks = notes.map(|note| Block::warning(&format!("{title}: {}", note.text))).collect_vec();

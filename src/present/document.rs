@@ -1,7 +1,8 @@
 //! A report's content, from which both the page and the Markdown are made. All text in it is plain.
 
-use super::chart::Figure;
+use super::chart::{Figure, Layout};
 use crate::analysis::card::{Answer, YesOrNo};
+use crate::analysis::words::times;
 use crate::base::text::{TextTable, one_line, printable};
 use serde::Serialize;
 
@@ -27,9 +28,21 @@ pub enum Block {
     },
     Table {
         header: Vec<String>,
-        rows: Vec<Vec<String>>,
+        rows: Vec<TableRow>,
     },
     Chart(Chart),
+    /// A bar for each device. The page draws them itself, so that it can leave some out.
+    DeviceBars {
+        chart: Chart,
+        title: String,
+        subtitle: String,
+        bars: Vec<Bar>,
+    },
+    /// What is about one device alone, named by its slug. A reader can hide it.
+    OfDevice {
+        device: String,
+        blocks: Vec<Block>,
+    },
     /// Devices by questions. Each question has its text and the `id` of its section.
     Overview {
         questions: Vec<(String, String)>,
@@ -48,13 +61,27 @@ pub enum Block {
         code: String,
         chart: Option<Chart>,
     },
-    /// Starts closed. With a `device`, a reader can hide it; Markdown has only those that are `in_markdown`.
+    /// Starts closed. Markdown has only those that are `in_markdown`.
     Fold {
         summary: String,
-        device: Option<String>,
         in_markdown: bool,
         blocks: Vec<Block>,
     },
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct TableRow {
+    /// The slug of the device that it is about, if it is about one.
+    pub device: Option<String>,
+    pub cells: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Bar {
+    pub device: DeviceName,
+    pub ratio: f64,
+    pub label: String,
+    pub interval: String,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -85,6 +112,8 @@ pub struct Said {
     pub verdict: YesOrNo,
     pub word: String,
     pub figure: String,
+    /// Each as in `1.46x for stores`.
+    pub exceptions: Vec<String>,
     pub text: String,
     pub advice: String,
 }
@@ -96,6 +125,11 @@ impl From<&Answer> for Said {
             verdict: *verdict,
             word: verdict.to_string(),
             figure: answer.figure(),
+            exceptions: answer
+                .exceptions
+                .iter()
+                .map(|each| format!("{} {}", times(each.ratio), each.scope))
+                .collect(),
             text: text.clone(),
             advice: advice.clone(),
         }
@@ -135,11 +169,47 @@ impl Block {
     }
 
     pub fn table(table: &TextTable) -> Self {
-        let cells = |row: &Vec<String>| row.iter().map(|text| one_line(text)).collect();
-        Self::Table { header: cells(&table.header), rows: table.rows.iter().map(cells).collect() }
+        Self::rows(&table.header, table.rows.iter().map(|cells| (None, cells.clone())))
+    }
+
+    /// Each row comes with the slug of its device.
+    pub fn table_of_devices(header: &[&str], rows: impl IntoIterator<Item = (String, Vec<String>)>) -> Self {
+        Self::rows(header, rows.into_iter().map(|(slug, cells)| (Some(slug), cells)))
+    }
+
+    fn rows(header: &[impl AsRef<str>], rows: impl Iterator<Item = (Option<String>, Vec<String>)>) -> Self {
+        let row = |(device, cells): (Option<String>, Vec<String>)| TableRow {
+            device,
+            cells: cells.iter().map(|text| one_line(text)).collect(),
+        };
+        let header = header.iter().map(|text| one_line(text.as_ref())).collect();
+        Self::Table { header, rows: rows.map(row).collect() }
+    }
+
+    /// From a figure of one series, whose rows are devices.
+    pub fn device_bars(name: &str, figure: &Figure) -> Option<Self> {
+        let Layout::Bars(rows) = &figure.layout else { return None };
+        let bars = rows.iter().zip(&figure.series.first()?.dots).filter_map(|(row, dot)| {
+            Some(Bar {
+                device: DeviceName { name: row.name.clone(), slug: row.device.clone()? },
+                ratio: dot.value.median,
+                label: figure.drawn(dot.value),
+                interval: figure.interval(dot.value),
+            })
+        });
+        Some(Self::DeviceBars {
+            chart: Chart::new(name.into(), figure),
+            title: one_line(&figure.title),
+            subtitle: one_line(&figure.subtitle),
+            bars: bars.collect(),
+        })
     }
 
     pub fn fold(summary: &str, in_markdown: bool, blocks: Vec<Self>) -> Self {
-        Self::Fold { summary: one_line(summary), device: None, in_markdown, blocks }
+        Self::Fold { summary: one_line(summary), in_markdown, blocks }
+    }
+
+    pub fn of_device(slug: &str, blocks: Vec<Self>) -> Self {
+        Self::OfDevice { device: slug.into(), blocks }
     }
 }

@@ -32,11 +32,13 @@ pub fn blocks(models: &[Model]) -> Vec<Block> {
                 experiment(model, evidence, &name, position < MOST_IN_FULL),
             )
         });
-        let device = Some(model.typical.slug.clone());
         // One device's run may have left out every question on the card.
         let in_markdown =
             models.len() == 1 && model.typical.card.answers.iter().all(|answer| answer.marked.is_none());
-        Block::Fold { summary: model.name.clone(), device, in_markdown, blocks: experiments.collect() }
+        Block::of_device(
+            &model.typical.slug,
+            vec![Block::fold(&model.name, in_markdown, experiments.collect())],
+        )
     });
     [vec![Block::heading("every-finding", "Every finding"), Block::text(&about)], devices.collect()].concat()
 }
@@ -54,7 +56,8 @@ fn experiment(model: &Model, evidence: &Evidence, name: &str, in_full: bool) -> 
         }
     }
     blocks.extend(Block::list(sentences));
-    if in_full {
+    // The charts of `occupancy` have a section of their own.
+    if in_full && evidence.outline.name != "occupancy" {
         let figures = evidence
             .outline
             .charts

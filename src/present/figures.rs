@@ -59,5 +59,5 @@ fn cache_levels(evidence: &Evidence, chart: &Chart) -> Vec<Mark> {
     });
     let sizes =
         latency.into_iter().flat_map(|latency| levels::of(evidence, latency)).filter_map(|level| level.holds);
-    sizes.map(|size| Mark { x: size.0, label: format!("holds {size}"), between: None }).collect()
+    sizes.map(|size| Mark { x: size.0, label: format!("holds {size}"), gap: None }).collect()
 }

@@ -1,10 +1,10 @@
 //! The chart that leads each of the card's questions, and the one that holds devices side by side.
 
-use super::chart::{Dot, Figure, Layout, Mark, Row, Series};
+use super::chart::{Dot, Figure, Gap, Layout, Mark, Row, Series, speedup_words};
 use crate::analysis::card::{Answer, Measured, YesOrNo};
 use crate::analysis::facts::{Contrast, Facts};
 use crate::analysis::models::Model;
-use crate::analysis::words::{Wording, adjective, faster_or_slower, times};
+use crate::analysis::words::{Wording, adjective};
 use crate::base::text::sentence_case;
 use crate::base::units::Bytes;
 use crate::model::case::{Case, Load, Operation, Pattern, Sharing, TILE};
@@ -37,22 +37,25 @@ fn table(contrast: Contrast) -> String {
     table_words(contrast.subject.size, contrast.is_in_dram)
 }
 
-fn paths(facts: &Facts, _: &Answer, marked: Contrast) -> Figure {
+fn paths(facts: &Facts, answer: &Answer, marked: Contrast) -> Figure {
     let patterns = [
         (Pattern::Same, "one entry for all"),
         (Pattern::Consecutive, "consecutive entries"),
         (Pattern::Random, "random entries"),
     ];
     let is_measured = |&path: &&'static Path| facts.log(Case { path, ..marked.subject }).is_some();
-    let paths = [CONSTANT, CONSTANT_SIZED, CONSTANT_PROGRAM, GLOBAL_RESTRICT, IMAGE, LOCAL]
+    // A bound is about __constant alone, so a rival is drawn only beside a gain.
+    let rival = matches!(answer.verdict, YesOrNo::Yes | YesOrNo::Depends).then_some(GLOBAL_RESTRICT);
+    let paths = [CONSTANT, CONSTANT_SIZED, CONSTANT_PROGRAM]
         .into_iter()
+        .chain(rival)
         .filter(is_measured)
         .collect_vec();
     let column = |(pattern, name): (Pattern, &str)| {
         let dot = |(&path, row)| {
             let case = Case { path, pattern, ..marked.subject };
             let speedup = match case == marked.subject {
-                true => marked.ratio.estimate(),
+                true => marked.figure,
                 false => facts.speedup(case, Case { path: GLOBAL_CONST, ..case })?,
             };
             Some(Dot { is_marked: case == marked.subject, ..Dot::new(row, speedup) })
@@ -100,7 +103,7 @@ fn same_address(_: &Facts, answer: &Answer, marked: Contrast) -> Figure {
         let dot = |(&path, row): (&&Path, u64)| {
             let mut costs = [&marked].into_iter().chain(&answer.contrasts);
             let cost = costs.find(|each| (each.subject.path, each.subject.pattern) == (path, pattern))?;
-            Some(Dot { is_marked: cost.subject == marked.subject, ..Dot::new(row, cost.ratio.estimate()) })
+            Some(Dot { is_marked: cost.subject == marked.subject, ..Dot::new(row, cost.figure) })
         };
         Series { name: name.into(), dots: paths.iter().zip(0..).filter_map(dot).collect() }
     };
@@ -128,13 +131,12 @@ fn curve(facts: &Facts, name: String, x_of: impl Fn(Case) -> Option<u64>) -> Ser
 fn lines(facts: &Facts, marked: Contrast, x: u64, x_label: &str) -> Layout {
     let rates =
         [marked.subject, marked.control].map(|case| facts.gb_per_s(case).map_or(0.0, |rate| rate.median));
-    let speedup = marked.times();
-    let label = if times(speedup) == "1x" { "the same".into() } else { faster_or_slower(speedup) };
+    let gap = Gap { between: rates, speedup: marked.figure };
     let x_is_bytes = matches!(marked.subject.pattern, Pattern::GroupStride(_));
     Layout::Lines {
         x_label: x_label.into(),
         x_is_bytes,
-        marks: vec![Mark { x, label, between: Some(rates) }],
+        marks: vec![Mark { x, label: speedup_words(marked.figure), gap: Some(gap) }],
     }
 }
 
@@ -215,7 +217,7 @@ pub fn across_devices(models: &[Model], question: usize, measured: Measured) -> 
     let (mut rows, mut dots) = (Vec::new(), Vec::new());
     for model in models {
         if let Some(contrast) = contrasts(model).find(|contrast| key(contrast) == key(chosen)) {
-            dots.push(Dot::new(rows.len() as u64, contrast.ratio.estimate()));
+            dots.push(Dot::new(rows.len() as u64, contrast.figure));
             rows.push(Row { name: model.name.clone(), device: Some(model.typical.slug.clone()) });
         }
     }

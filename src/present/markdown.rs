@@ -1,7 +1,7 @@
 //! Renders a report as Markdown. It is shorter than the page: each question shows one device's chart.
 
 use super::document::{Block, Chart, OverviewRow, Said};
-use crate::present::markup::{escape, table};
+use crate::present::markup::{escape, sentence, table};
 use itertools::Itertools;
 
 /// The text, and the charts whose files it needs.
@@ -27,15 +27,18 @@ fn paragraph<'a>(block: &'a Block, charts: &mut Vec<&'a Chart>) -> Option<String
         charts.push(chart);
         format!("![{}](charts/{}.svg)", escape(&chart.title), chart.name)
     };
-    let cells = |row: &Vec<String>| row.iter().map(|cell| escape(cell)).collect_vec();
+    let cells = |row: &Vec<String>| row.iter().map(|cell| sentence(cell)).collect_vec();
     Some(match block {
         Block::Heading { id, text } => format!("<a id=\"{id}\"></a>\n\n## {}", escape(text)),
-        Block::Text { text } => escape(text),
-        Block::Warning { text } => format!("> **Note.** {}", escape(text)),
-        Block::List { items } => items.iter().map(|(item, _)| format!("- {}", escape(item))).join("\n"),
+        Block::Text { text } => sentence(text),
+        Block::Warning { text } => format!("> **Note.** {}", sentence(text)),
+        Block::List { items } => items.iter().map(|(item, _)| format!("- {}", sentence(item))).join("\n"),
         Block::Code { text } => code(text),
-        Block::Table { header, rows } => table(&cells(header), &rows.iter().map(cells).collect_vec()),
-        Block::Chart(chart) => image(chart),
+        Block::Table { header, rows } => {
+            table(&cells(header), &rows.iter().map(|row| cells(&row.cells)).collect_vec())
+        }
+        Block::Chart(chart) | Block::DeviceBars { chart, .. } => image(chart),
+        Block::OfDevice { blocks, .. } => Some(paragraphs(blocks, charts)).filter(|text| !text.is_empty())?,
         Block::Overview { questions, groups } => {
             let group = |(name, rows): &(String, Vec<OverviewRow>)| {
                 let links = questions.iter().map(|(text, id)| format!("[{}](#{id})", escape(text)));
@@ -69,14 +72,15 @@ fn paragraph<'a>(block: &'a Block, charts: &mut Vec<&'a Chart>) -> Option<String
 
 fn overview_row(OverviewRow { device, note, answers }: &OverviewRow) -> Vec<String> {
     let name = escape(&device.name) + &if note.is_empty() { String::new() } else { format!(", {note}") };
-    [name]
-        .into_iter()
-        .chain(answers.iter().map(|said| format!("**{}** {}", said.word, said.figure)))
-        .collect()
+    let cell = |said: &Said| {
+        let figures = [&said.figure].into_iter().chain(&said.exceptions).join("; ");
+        format!("**{}** {figures}", said.word)
+    };
+    [name].into_iter().chain(answers.iter().map(cell)).collect()
 }
 
 fn sentences(said: &Said) -> String {
-    format!("**{}.** {} {}", said.word, escape(&said.text), escape(&said.advice))
+    format!("**{}.** {} {}", said.word, sentence(&said.text), sentence(&said.advice))
 }
 
 fn code(text: &str) -> String {

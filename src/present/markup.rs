@@ -1,4 +1,22 @@
-//! Writes text as Markdown.
+//! Writes text as Markdown, and finds the commands in a sentence.
+
+use regex_lite::Regex;
+use std::sync::LazyLock;
+
+/// Only characters that mean nothing inside a code span, wherever that stands.
+static CODE_SPAN: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"`([\w][\w .=-]*)`").expect("the pattern is valid"));
+
+/// Writes the words of a sentence with `plain`, and what it has in backticks with `code`.
+pub fn with_code(text: &str, plain: impl Fn(&str) -> String, code: impl Fn(&str) -> String) -> String {
+    let spans = CODE_SPAN.captures_iter(text).map(|span| code(&span[1]));
+    itertools::interleave(CODE_SPAN.split(text).map(plain), spans).collect()
+}
+
+/// A sentence as Markdown.
+pub fn sentence(text: &str) -> String {
+    with_code(text, escape, |code| format!("`{code}`"))
+}
 
 /// A table of cells that are Markdown already.
 pub fn table(header: &[String], rows: &[Vec<String>]) -> String {
@@ -58,5 +76,9 @@ mod tests {
             r"\- \[a\](http\://x) \[1, 2\](y) &lt;b&gt;\|\_\_c"
         );
         assert_eq!(escape("1. one"), r"1\. one");
+        assert_eq!(
+            sentence("Run `clmembench run --quick`, not `a|b`"),
+            r"Run `clmembench run --quick`, not \`a\|b\`"
+        );
     }
 }

@@ -4,6 +4,7 @@ mod answers;
 mod chart;
 pub mod comparison;
 mod csv;
+mod descriptions;
 mod devices;
 mod document;
 mod evidence;
@@ -44,10 +45,10 @@ pub fn write(runs: &[Run], out: &Path, png: bool) -> Result<PathBuf> {
     let models = models(&fleet);
     let blocks = [
         questions::first_screen(&models),
-        devices::warnings(&fleet),
+        devices::warnings(&fleet, &models),
         questions::sections(&models),
         evidence::blocks(&models),
-        devices::blocks(&fleet),
+        devices::blocks(&models),
     ];
     let blocks: Vec<_> = blocks.into_iter().flatten().collect();
     let (markdown, charts) = markdown::render(TITLE, &blocks);

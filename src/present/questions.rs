@@ -1,8 +1,8 @@
 //! The report's first part: the table of devices by questions, and a section for each question.
 
+use super::descriptions;
 use super::document::{Block, Chart, DeviceName, OverviewRow};
 use super::leading;
-use super::terminal::heading;
 use crate::analysis::card::{QUESTIONS, YesOrNo};
 use crate::analysis::models::Model;
 use crate::base::text::count;
@@ -10,7 +10,8 @@ use crate::base::units::figure;
 use rayon::prelude::*;
 
 const HOW_TO_READ: &str = "Beside Yes or Depends stands the size of the effect, and beside No the most that it can be. \
-    Depends means on unusual paths or in some conditions only. An answer holds for its device and driver.";
+    Depends means on unusual paths or in some conditions only. An answer holds for its device and driver, and for a \
+    launch that fills the device.";
 
 pub fn device_name(model: &Model) -> DeviceName {
     DeviceName { name: model.name.clone(), slug: model.typical.slug.clone() }
@@ -19,10 +20,11 @@ pub fn device_name(model: &Model) -> DeviceName {
 /// What a reader sees first.
 pub fn first_screen(models: &[Model]) -> Vec<Block> {
     let mut blocks = vec![overview(models), Block::text(HOW_TO_READ)];
-    let odd_ones = models
-        .iter()
-        .flat_map(|model| model.odd_ones.iter().map(|odd| Block::warning(&format!("{}: {odd}", model.name))));
-    blocks.extend(odd_ones);
+    blocks.push(descriptions::table(models));
+    blocks.extend(models.iter().filter(|model| !model.odd_ones.is_empty()).map(|model| {
+        let warnings = model.odd_ones.iter().map(|odd| Block::warning(&format!("{}: {odd}", model.name)));
+        Block::of_device(&model.typical.slug, warnings.collect())
+    }));
     if let [only] = models {
         let card = &only.typical.card;
         let answers = card.questions().map(|(question, answer)| (question.text.into(), answer.into()));
@@ -35,7 +37,7 @@ fn overview(models: &[Model]) -> Block {
     let row = |model: &Model| {
         let card = &model.typical.card;
         let notes = [
-            card.dram_gb_per_s.map(|rate| format!("{} GB/s", figure(rate))),
+            card.speeds.dram_gb_per_s.map(|rate| format!("DRAM {} GB/s", figure(rate))),
             (model.cards.len() > 1).then(|| count(model.cards.len(), "card")),
         ];
         let note = itertools::join(notes.into_iter().flatten(), ", ");
@@ -82,22 +84,15 @@ pub fn sections(models: &[Model]) -> Vec<Block> {
                 chart: charts[position][number].take(),
             });
         }
-        blocks.extend(leading::across_devices(models, number, question.measured).map(|figure| {
-            Block::fold(
-                "All devices, on the same case",
-                true,
-                vec![Block::Chart(Chart::new(question.id.into(), &figure))],
-            )
-        }));
+        let across = leading::across_devices(models, number, question.measured);
+        let bars = across.and_then(|figure| Block::device_bars(question.id, &figure));
+        blocks.extend(bars.map(|bars| Block::fold("All devices, on the same case", true, vec![bars])));
     }
+    blocks.extend(descriptions::small_launches(models));
     blocks.push(Block::heading("also", "Also worth knowing"));
-    let also = |model: &Model| {
-        let card = &model.typical.card;
-        (
-            [vec![heading(&model.name, model.typical.device, card)], card.also.clone()].concat().join(" "),
-            vec![],
-        )
-    };
-    blocks.extend(Block::list(models.iter().map(also)));
+    blocks.extend(models.iter().filter(|model| !model.typical.card.also.is_empty()).map(|model| {
+        let advice = format!("{}: {}", model.name, model.typical.card.also.join(" "));
+        Block::of_device(&model.typical.slug, vec![Block::text(&advice)])
+    }));
     blocks
 }

@@ -1,12 +1,12 @@
 //! What a run prints: the card, the details if they are wanted, and what went wrong.
 
+use super::descriptions::heading;
 use crate::analysis::card::{Card, QUESTIONS, YesOrNo};
 use crate::analysis::details::statements;
 use crate::analysis::facts::Facts;
 use crate::analysis::findings::Evidence;
 use crate::analysis::names::known_name;
 use crate::base::text::{count, one_line, printable, wrap};
-use crate::model::device::Device;
 use crate::model::results::{Run, Status};
 
 /// The report lists the rest.
@@ -32,7 +32,7 @@ pub fn summary(run: &Run, detail: Detail) -> String {
         card.questions()
             .any(|(question, answer)| question.experiment == name && answer.verdict != YesOrNo::NotMeasured)
     };
-    let mut lines = vec![String::new(), wrap("", &heading(&known_name(device), device, &card))];
+    let mut lines = vec![String::new(), wrap("", &heading(&known_name(device), device, &card.speeds))];
     let widest = QUESTIONS.iter().map(|question| question.text.len()).max().unwrap_or(0);
     let mut answers = card
         .questions()
@@ -60,13 +60,6 @@ pub fn summary(run: &Run, detail: Detail) -> String {
     }
     lines.extend(outcome(run));
     lines.join("\n")
-}
-
-/// The card's first sentences.
-pub(super) fn heading(name: &str, device: &Device, card: &Card) -> String {
-    let speeds =
-        card.speeds.as_ref().map_or(format!("Answers for {name}."), |speeds| format!("{name} {speeds}."));
-    speeds + if device.is_cpu() { " A CPU says nothing about GPUs." } else { "" }
 }
 
 fn details(evidence: &Evidence, detail: Detail) -> Vec<String> {

@@ -1,7 +1,14 @@
 //! Reports on simulated runs.
 
 use super::chart::tests::assert_legible;
+use super::chart::{Figure, Layout};
 use super::*;
+use crate::analysis::card::tests::{card, published};
+use crate::analysis::card::{Measured, QUESTIONS, YesOrNo};
+use crate::analysis::facts::Contrast;
+use crate::analysis::findings::Evidence;
+use crate::analysis::words::times;
+use crate::base::stats::Estimate;
 use crate::base::units::Bytes;
 use crate::model::device::Device;
 use crate::testing::{Sample, Simulation, simulated_cpu, simulated_gpu};
@@ -241,7 +248,7 @@ fn cards_of_one_model_share_a_row_and_the_odd_one_is_named() {
     };
     let files = files(&[1, 2, 3, 4].map(card));
     assert_eq!(files["index.html"].matches("<tr data-row=").count(), 1);
-    assert!(files["report.md"].contains("| Simulated GPU, 1,000 GB/s, 4 cards |"));
+    assert!(files["report.md"].contains("| Simulated GPU, DRAM 1,000 GB/s, 4 cards |"));
     let odd: Vec<_> =
         files["report.md"].lines().filter(|line| line.contains("differs from its peers")).collect();
     assert!(
@@ -265,6 +272,105 @@ fn answers_json_has_the_six_questions_for_each_device() {
     assert_eq!(
         (&answers[1]["device"], &answers[1]["advice"]),
         (&"Simulated GPU".into(), &"Skip the copy.".into())
+    );
+}
+
+/// Every ratio that a chart draws, in the direction that the question asks about.
+fn drawn_ratios(figure: &Figure, measured: Measured) -> Vec<f64> {
+    let dots = figure.series.iter().flat_map(|series| &series.dots);
+    let asked = |speedup: f64| if measured == Measured::Speedup { speedup } else { 1.0 / speedup };
+    match &figure.layout {
+        Layout::Lines { marks, .. } => {
+            let gaps = marks.iter().filter_map(|mark| mark.gap);
+            gaps.map(|gap| asked(gap.speedup.median)).collect()
+        }
+        _ if figure.unit == "x" => dots.map(|dot| dot.value.median).collect(),
+        _ => {
+            let pairs = figure.series[0].dots.iter().zip(&figure.series[1].dots);
+            pairs.map(|(control, subject)| asked(subject.value.median / control.value.median)).collect()
+        }
+    }
+}
+
+#[test]
+fn each_published_no_covers_or_names_every_figure_in_its_section() {
+    let runs = published("");
+    let mut checked = 0;
+    for runs in runs.chunks(1).chain([&runs[..]]) {
+        let fleet = Fleet::new(runs);
+        let models = models(&fleet);
+        for (model, number) in itertools::iproduct!(&models, 0..QUESTIONS.len()) {
+            let question = QUESTIONS[number];
+            let answer = &model.typical.card.answers[number];
+            if answer.verdict != YesOrNo::No {
+                continue;
+            }
+            let own = leading::of_device(model, &model.typical.facts(), number).unwrap();
+            let mut ratios = drawn_ratios(&own, question.measured);
+            ratios.extend(answer.contrasts.iter().map(Contrast::times));
+            if let Some(Figure { layout: Layout::Bars(rows), series, .. }) =
+                leading::across_devices(&models, number, question.measured)
+            {
+                let bars = rows.iter().zip(&series[0].dots).filter(|(row, _)| row.name == model.name);
+                ratios.extend(bars.map(|(_, dot)| dot.value.median));
+            }
+            let in_section = answer.exceptions.iter().filter(|each| !each.scope.contains("work-items"));
+            let named = in_section
+                .map(|each| each.ratio)
+                .inspect(|&ratio| assert!(answer.text.contains(&times(ratio))));
+            let allowed = named.fold(answer.ratio.unwrap(), f64::max);
+            assert!(
+                ratios.iter().all(|&ratio| ratio <= allowed * 1.001),
+                "{}: {}: {ratios:?}",
+                model.name,
+                answer.text
+            );
+            checked += 1;
+        }
+    }
+    assert!(checked > 40);
+}
+
+#[test]
+fn a_comparison_has_one_figure_on_the_card_and_among_the_findings() {
+    let mut compared = 0;
+    for run in published("") {
+        let card = card(&run);
+        let contrasts = card.answers.iter().flat_map(|answer| answer.contrasts.iter().chain(&answer.marked));
+        let mut findings = BTreeMap::<_, Vec<f64>>::new();
+        for evidence in Evidence::of(&run) {
+            for finding in evidence.outline.topics.iter().flat_map(|topic| evidence.findings(topic)) {
+                let [subject, control] =
+                    [finding.pair.subject, finding.pair.control].map(|at| &evidence.outline.cases[at]);
+                let cases = subject
+                    .case()
+                    .zip(control.case())
+                    .map(|(subject, control)| format!("{subject} {control}"));
+                findings.entry(cases).or_default().extend(finding.speedup.map(Estimate::distance));
+            }
+        }
+        for contrast in contrasts {
+            let Some(figures) = findings.get(&Some(format!("{} {}", contrast.subject, contrast.control)))
+            else {
+                continue;
+            };
+            let is_same = |figure: &f64| (figure / contrast.figure.distance() - 1.0).abs() < 1e-9;
+            assert!(figures.iter().any(is_same), "{contrast:?}: {figures:?}");
+            compared += 1;
+        }
+    }
+    assert!(compared > 100);
+}
+
+#[test]
+fn a_device_has_one_name_on_the_page_and_no_backtick_shows() {
+    let device = Device { name: "pthread-haswell-Simulated".into(), ..simulated_cpu() };
+    let failing = Simulation { device, fails: |case| case.element.width == 2, ..Simulation::of("width") };
+    let page = &files(&[failing.run(|_| 1.0), on(simulated_gpu(), 1, "copy")])["index.html"];
+    let text = page.split_once("<main>").unwrap().1.split_once("</main>").unwrap().0;
+    assert!(!text.contains("pthread-haswell-Simulated") && !text.contains('`'));
+    assert!(
+        text.contains("<code>clmembench run stride</code>") && text.contains("Simulated (CPU, Simulation): ")
     );
 }
 

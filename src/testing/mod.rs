@@ -5,7 +5,7 @@ mod scripted;
 mod simulation;
 mod tests;
 
-pub use scripted::{Scripted, sound};
+pub use scripted::{Scripted, sound, spin_ns};
 pub use simulation::{Sample, Simulation};
 
 use crate::base::units::Bytes;
@@ -19,7 +19,7 @@ pub fn seeded() -> Config {
 }
 
 pub fn target(device: Device) -> Target {
-    Target { device, traits: Traits { wave_lanes: 32, ..Traits::default() } }
+    Target::as_stated(device, Traits { wave_lanes: 32, ..Traits::default() })
 }
 
 pub fn simulated_gpu() -> Device {

@@ -14,6 +14,8 @@ const MEMORY: f64 = 4.0;
 const RESIDENT_GROUPS: u64 = 384;
 const CHANNEL_WORDS: u64 = 64;
 const BANKS: u64 = 32;
+/// For each compute unit, the words in flight that hide the wait for a load.
+const WORDS_TO_FILL: f64 = 2048.0;
 
 /// Each field but the first plants an effect.
 #[derive(Clone, Copy, Default)]
@@ -29,6 +31,9 @@ pub struct ModelGpu {
     pub has_constant_cache: bool,
     /// Volatile loads and atomics go to a shared cache, in which those of one line take turns.
     pub has_hot_lines: bool,
+    /// With fewer words in flight than fill this many compute units, a launch waits for its loads. A compiler starts
+    /// twice as many early if no store may alias them. With 0, any launch fills the device.
+    pub compute_units: u32,
 }
 
 impl ModelGpu {
@@ -79,7 +84,9 @@ impl ModelGpu {
                 (0..RESIDENT_GROUPS).map(|group| walk.first_base(group) / line_words).unique().count();
             cost *= MEMORY * (18.0 / lines as f64).max(1.0);
         }
-        cost
+        let early = if is_read_only || !has("ALIAS") { 2 } else { 1 };
+        let in_flight = walk.groups * u64::from(walk.group_size * walk.unroll * early) * width;
+        cost * (f64::from(self.compute_units) * WORDS_TO_FILL / in_flight as f64).max(1.0)
     }
 
     /// Where the lanes of the first wave make their first load.

@@ -2,6 +2,7 @@
 
 use crate::driver::{DriverError, Timing};
 use crate::engine::Failure;
+use crate::engine::capacity::Spin;
 use crate::engine::clock::{self, Clock, TimedDevice};
 use crate::engine::rounds::{Event, Subjects};
 
@@ -61,4 +62,10 @@ impl<F: FnMut(Option<usize>, f64) -> Timing> Subjects for Scripted<F> {
         }
         Ok(())
     }
+}
+
+/// How long a spin takes on a device with this many compute units, and this many lanes in a wave.
+pub fn spin_ns(spin: Spin, units: u32, wave_lanes: u32) -> f64 {
+    let loops = if (1..wave_lanes).contains(&spin.fork) { 2 } else { 1 };
+    5_000.0 + 30.0 * f64::from(spin.groups.div_ceil(units) * loops) * f64::from(spin.rounds)
 }

@@ -1,7 +1,8 @@
 //! Simulated runs: the real catalogue, plan and engine, with scripted times.
 
-use super::{Scripted, simulated_gpu, sound, target};
+use super::{Scripted, simulated_gpu, sound, spin_ns, target};
 use crate::base::units::Bytes;
+use crate::engine::capacity;
 use crate::engine::rounds::{self, Rounds};
 use crate::model::case::{Case, Operation};
 use crate::model::device::{Device, Traits};
@@ -26,6 +27,8 @@ pub struct Sample<'a> {
 pub struct Simulation {
     pub device: Device,
     pub traits: Traits,
+    /// The compute units and the wave that the device really has, if not those that it states.
+    pub truth: Option<(u32, u32)>,
     /// Separated by commas; empty for all.
     pub experiments: &'static str,
     /// As for `--set`.
@@ -38,8 +41,8 @@ pub struct Simulation {
 
 impl Simulation {
     pub fn of(experiments: &'static str) -> Self {
-        let Target { device, traits } = target(simulated_gpu());
-        Self { device, traits, experiments, set: &[], quick: true, seed: 1, fails: |_| false }
+        let Target { device, traits, .. } = target(simulated_gpu());
+        Self { device, traits, truth: None, experiments, set: &[], quick: true, seed: 1, fails: |_| false }
     }
 
     /// `script` gives the cost of a launch, where 1 is 1,000 GB/s.
@@ -56,7 +59,11 @@ impl Simulation {
             max_memory_bytes: memory::suited(&self.device, self.quick, Bytes::gib(8)),
             axes,
         };
-        let target = Target { device: self.device.clone(), traits: self.traits };
+        let (units, lanes) = self.truth.unwrap_or((self.device.compute_units, self.traits.wave_lanes));
+        let measured = capacity::measure(self.device.group_size(1024), 200_000, |spin| {
+            Ok(spin_ns(spin, units, lanes) as u64)
+        });
+        let target = Target { device: self.device.clone(), traits: self.traits, measured: measured.unwrap() };
         let plan = Plan::new(&experiments, &target, &settings).unwrap();
         let (mut records, mut ticks) = (Vec::new(), 0..);
         for batch in &plan.batches {
@@ -104,6 +111,7 @@ impl Simulation {
             started: format!("{:04}-01-01T00:00:00.000Z", 2000 + self.seed),
             device: self.device.clone(),
             traits: target.traits,
+            measured: Some(target.measured),
             settings,
             seed: self.seed,
             experiments: plan.outlines,

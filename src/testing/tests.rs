@@ -4,7 +4,9 @@ use super::model_gpu::ModelGpu;
 use super::*;
 use crate::analysis::card::YesOrNo::{self, Depends, No, Unclear, Yes};
 use crate::analysis::card::tests::{assert_says, assert_verdicts, card};
+use crate::analysis::contribution::obstacles;
 use crate::model::results::{Run, Status};
+use crate::present::{Detail, summary};
 use std::collections::HashMap;
 
 /// Limits as AMD's runtime states them.
@@ -93,6 +95,45 @@ fn a_gpu_like_the_h100() {
     assert_card(model, simulated_gpu(), [No, No, Depends, No, No, No], &words, &also);
 }
 
+/// Like the H100, and bound by latency in a small launch.
+fn misreporting(stated_units: u32, stated_lanes: u32) -> Run {
+    let model = ModelGpu { wave_lanes: 32, has_hot_lines: true, compute_units: 128, ..ModelGpu::default() };
+    let device = Device { compute_units: stated_units, ..simulated_gpu() };
+    let traits = Traits { wave_lanes: stated_lanes, ..Traits::default() };
+    let mut costs = HashMap::new();
+    Simulation { device, traits, truth: Some((128, 32)), quick: false, ..Simulation::of("") }
+        .run(|sample| *costs.entry(*sample.case).or_insert_with(|| model.cost(&sample)))
+}
+
+#[test]
+fn a_gpu_gets_the_same_card_whatever_units_and_wave_it_states() {
+    let honest = misreporting(128, 32);
+    assert_verdicts(&honest, [No, No, Depends, No, No, No]);
+    assert_eq!(card(&honest).speeds.cached_gb_per_s, Some(1000.0));
+    for (units, lanes) in [(1, 32), (1, 8), (2048, 64)] {
+        let run = misreporting(units, lanes);
+        assert_eq!(summary(&run, Detail::None), summary(&honest, Detail::None), "{units} units of {lanes}");
+        assert_eq!(obstacles(&run, "", &[], ""), [""; 0]);
+    }
+}
+
+#[test]
+fn answers_that_change_in_a_small_launch_say_below_how_many_work_items() {
+    let run = misreporting(128, 32);
+    assert_says(&run, 0, &["Below 65,536 work-items, it is up to 2x faster, and so is restrict."]);
+    assert_says(&run, 4, &["Below 65,536 work-items, width 4 is up to 4x faster."]);
+    assert_eq!(card(&run).answers[1].exceptions, []);
+    assert!(summary(&run, Detail::None).contains("about 57,000"));
+}
+
+#[test]
+fn a_run_that_left_its_gpu_idle_is_not_fit_to_publish() {
+    let model = ModelGpu { wave_lanes: 32, compute_units: 128, ..ModelGpu::default() };
+    let device = Device { compute_units: 1, ..simulated_gpu() };
+    let run = Simulation { device, ..Simulation::of("width,occupancy") }.run(|sample| model.cost(&sample));
+    assert!(obstacles(&run, "", &[], "").concat().contains("It did not fill the device"));
+}
+
 #[test]
 fn a_flat_gpu_with_heavy_noise() {
     for seed in 0..8 {
@@ -169,7 +210,7 @@ fn every_vendors_limits_allow_all_six_answers_and_a_figure_for_dram() {
         let run = Simulation { device, traits, quick, ..Simulation::of("") }.run(|_| 1.0);
         let card = card(&run);
         assert_eq!(
-            (card.answers.map(|answer| answer.verdict), card.dram_gb_per_s),
+            (card.answers.map(|answer| answer.verdict), card.speeds.dram_gb_per_s),
             ([No; 6], Some(1000.0)),
             "{name}, quick: {quick}"
         );

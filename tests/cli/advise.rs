@@ -43,6 +43,20 @@ fn where_all_paths_tie_the_table_is_left_as_it_is() {
 }
 
 #[test]
+fn a_launch_has_the_work_items_that_are_given() {
+    // A round of 8 loads takes 100 ns for each work-item, in turn.
+    let launch = |items: &str| {
+        let advice =
+            advise(&["gpu"], &format!("--pattern random --loads 8 --work-items {items} --json"), 0).json();
+        assert_eq!(advice["verdict"], "leave");
+        (advice["work_items"].as_u64().unwrap(), advice["not_modelled"][1].as_str().unwrap().to_owned())
+    };
+    let lasting = |time: &str| format!("the length of your launches, taken to be {time} of reading");
+    assert_eq!([launch("1k"), launch("2,000")], [(1024, lasting("102 µs")), (2000, lasting("200 µs"))]);
+    assert_has(&advise(&[], "--pattern transpose --work-items 64", 2).stderr, "Leave out --work-items");
+}
+
+#[test]
 fn each_paths_name_is_explained() {
     assert_has(&advise(&[], "", 0).stdout, "global-inferred: plain __global");
     assert_has(&advise(&[], "--pattern transpose", 0).stdout, "image: an image2d_t");

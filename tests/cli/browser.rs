@@ -27,7 +27,7 @@ fn probe(page: &str, width: u32, dark: bool) -> Value {
     fs::write(folder.path().join("page.html"), format!("{page}<script>{PROBE}</script>")).unwrap();
     let frame = format!(
         "<iframe src=page.html width={width} height=800></iframe>\
-         <script>onload = () => setTimeout(() => document.title = frames[0].document.title, 500)</script>"
+         <script>onload = () => setTimeout(() => document.title = frames[0].document.title, 3000)</script>"
     );
     fs::write(folder.path().join("frame.html"), frame).unwrap();
     let ran = chromium()
@@ -63,9 +63,25 @@ fn the_page_works_with_one_device_and_thirty_on_a_phone_and_in_the_dark() {
         assert_eq!(found["light"], serde_json::json!([!dark, !dark, dark]));
         assert!(found["smallest_label_px"].as_f64().unwrap() >= 9.0, "{found}");
         assert!(width < 1280 || found["overview_bottom"].as_f64().unwrap() < 800.0, "{found}");
-        assert!(found["tip"].as_str().unwrap().contains("random entries: 1.00x"), "{found}");
+        assert_has(found["tip"].as_str().unwrap(), "one entry for all: same (95% interval");
+        assert_eq!(found["next_figure"], found["tip_by_keyboard"], "{found}");
+        assert_has(found["next_figure"].as_str().unwrap(), "consecutive entries: ");
+        let faults =
+            ["tips_off_screen", "charts_out_of_reach", "plain_links", "dead_links", "unticked_names"];
+        assert_eq!(faults.map(|count| &found[count]), [0; 5], "{found}");
         assert_eq!(found["answers_left"], 6 * (devices - 1).max(1), "{found}");
+        assert_eq!(found["answers_after_reload"], found["answers_left"], "{found}");
     }
+}
+
+#[test]
+fn unticking_the_device_with_the_longest_bar_rescales_the_others() {
+    let folder = tempfile::tempdir().unwrap();
+    let results =
+        ["nvidia-h200", "amd-epyc"].map(|name| format!("{}/results/{name}", env!("CARGO_MANIFEST_DIR")));
+    pocl().current_dir(&folder).arg("report").args(results).exits(0);
+    let found = probe(&fs::read_to_string(folder.path().join("report/index.html")).unwrap(), 1280, false);
+    assert!(found["bar_growth"].as_f64().unwrap() > 2.0, "{found}");
 }
 
 #[test]

@@ -5,7 +5,7 @@ use serde_json::Value;
 use std::fs;
 use std::process::Command;
 
-const CHECKS: usize = 13;
+const CHECKS: usize = 14;
 
 /// The checks of the one device.
 fn check(mut command: Command, arguments: &[&str], exit_code: i32) -> (Vec<Value>, Ran) {

@@ -50,6 +50,21 @@ fn controls_have_to_agree() {
 }
 
 #[test]
+fn a_run_whose_cached_reads_had_too_few_work_groups_is_refused() {
+    let said = verify(1, |lines| {
+        let experiments = lines[0]["experiments"].as_array().unwrap().iter();
+        let cases = experiments.flat_map(|experiment| experiment["cases"].as_array().unwrap());
+        let is_small: Vec<bool> = cases.map(|case| case["size_bytes"].as_u64().unwrap() <= 1 << 20).collect();
+        for line in lines.iter_mut().filter(|line| line["type"] == "case" && line["launch"].is_object()) {
+            if is_small[line["case"].as_u64().unwrap() as usize] {
+                line["launch"]["bytes"] = json!(line["launch"]["bytes"].as_u64().unwrap().div_ceil(10));
+            }
+        }
+    });
+    assert_has(&said, "It did not fill the device: a cached table was read at 3,");
+}
+
+#[test]
 fn a_path_or_a_host_name_is_found() {
     let with_note = |text: &str| {
         verify(1, |lines| lines.insert(1, json!({"type": "note", "text": text, "failure": false})))

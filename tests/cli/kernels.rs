@@ -43,7 +43,8 @@ fn so_do_large_tables_and_aliasing_stores() {
 
 #[test]
 fn so_does_every_other_experiment() {
-    let names = "same-address,copy,width,overlap,stride,hierarchy,remedies,banks,write,atomics,tiles";
+    let names =
+        "same-address,copy,width,overlap,stride,hierarchy,remedies,banks,write,atomics,tiles,occupancy";
     let cases = measure(&format!("{names} --quick --max-memory 32M"));
     assert_eq!(measured(&cases, ["experiment"]).len(), names.split(',').count());
     assert_eq!(measured(&cases, ["operation"]).len(), 7);

@@ -14,7 +14,7 @@ fn bad_usage_is_refused_at_once_with_the_cause() {
         ("run --set path=global_cnst", "Did you mean `global-const`?"),
         ("run --set width", "write AXIS=VALUE"),
         ("run --set width=3", "Choose from: 1, 2, 4, 8, 16"),
-        ("run banks --set width=4", "It belongs to paths, width, overlap and write"),
+        ("run banks --set width=4", "It belongs to paths, width, overlap, write and occupancy"),
         ("run --set size=0", "less than one byte"),
         ("run --set size=-4k", "negative"),
         ("run --set size=99999999999999999999G", "over the limit"),
@@ -110,7 +110,7 @@ fn completions_are_valid_and_know_the_flags() {
 fn list_names_every_experiment_with_axes_that_set_accepts() {
     let list = pocl().args(["list", "--json"]).exits(0).json();
     let text = pocl().arg("list").exits(0).stdout;
-    assert_eq!(list["experiments"].as_array().unwrap().len(), 12);
+    assert_eq!(list["experiments"].as_array().unwrap().len(), 13);
     for experiment in list["experiments"].as_array().unwrap() {
         assert_has(&text, experiment["question"].as_str().unwrap());
         let mut run = pocl();

@@ -22,7 +22,7 @@ pub fn reach(place: &str, subject: &str) {
     }
 }
 
-fn break_down(way: &str, place: &str) -> ! {
+pub fn break_down(way: &str, place: &str) -> ! {
     eprintln!(
         "simulated first words\n{}simulated {way} in /home/someone/{place}.cpp",
         "simulated chatter\n".repeat(500)

@@ -2,6 +2,7 @@
 //!
 //! - `name=TEXT`, `platform=TEXT`, `driver=TEXT`: `\0` and `\e` stand for NUL and escape
 //! - `gpu`, `no-images`, `group-size=N`, `constant-bytes=N`, `cache-bytes=N`, `memory-bytes=N` (also the largest allocation)
+//! - `stated-units=N`: the compute units that it states, in place of 2
 //! - `version=N.N`: before 1.2, a call that 1.2 added crashes
 //! - `embedded`: the compiler has no 64-bit integers
 //! - `own-disk`: the driver is free of the test's limit on the size of files
@@ -46,7 +47,7 @@ fn claim(name: u32) -> Option<Vec<u8>> {
         EXTENSIONS => rules::applies("sub-groups", "").then(|| b"cl_intel_subgroups\0".into()),
         DEVICE_TYPE => rules::applies("gpu", "").then(|| TYPE_GPU.to_ne_bytes().into()),
         // Launches, and so their scripted times, are then the same on every machine.
-        MAX_COMPUTE_UNITS => Some(2u32.to_ne_bytes().into()),
+        MAX_COMPUTE_UNITS => Some((rules::number("stated-units", "").unwrap_or(2) as u32).to_ne_bytes().into()),
         MAX_WORK_GROUP_SIZE => rules::number("group-size", "").map(|size| size.to_ne_bytes().into()),
         MAX_CONSTANT_BUFFER_SIZE => {
             rules::number("constant-bytes", "").map(|bytes| bytes.to_ne_bytes().into())

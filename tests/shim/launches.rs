@@ -2,6 +2,8 @@
 //!
 //! - `wrong-data`: one bit is wrong in the first read after the launch
 //! - `skip-launch`: the launch succeeds, and does nothing
+//! - `units=N`: this many work-groups of the kernel that counts them run side by side, in place of 2
+//! - `stale-local`: a launch does nothing if a `__local` argument is larger than in its kernel's first
 //! - `lose-device`: from this launch on no launch works and no context opens, in any process
 
 use crate::programs::subject_of;
@@ -23,10 +25,23 @@ const LARGEST_BUFFER_BYTES: usize = 1 << 30;
 static SPOILS_NEXT_READ: AtomicBool = AtomicBool::new(false);
 /// The argument `rounds` of each kernel that has one.
 static ROUNDS: Mutex<BTreeMap<Handle, u32>> = Mutex::new(BTreeMap::new());
+/// The first and the latest size of each kernel's `__local` argument.
+static LOCAL_BYTES: Mutex<BTreeMap<Handle, [usize; 2]>> = Mutex::new(BTreeMap::new());
+
+intercept!(
+    real,
+    fn clReleaseKernel(kernel: Handle) -> i32 {
+        LOCAL_BYTES.lock().unwrap().remove(&kernel);
+        real(kernel)
+    }
+);
 
 intercept!(
     real,
     fn clSetKernelArg(kernel: Handle, index: u32, size: usize, value: *const u32) -> i32 {
+        if value.is_null() {
+            LOCAL_BYTES.lock().unwrap().entry(kernel).or_insert([size; 2])[1] = size;
+        }
         if text(|room, to, size| clGetKernelArgInfo(kernel, index, KERNEL_ARG_NAME, room, to, size))
             == "rounds"
         {
@@ -65,13 +80,18 @@ intercept!(
             return INVALID_WORK_GROUP_SIZE;
         }
         SPOILS_NEXT_READ.store(rules::applies("wrong-data", &subject), Relaxed);
-        let code = match rules::applies("skip-launch", &subject) {
+        let has_grown = LOCAL_BYTES.lock().unwrap().get(&kernel).is_some_and(|[first, latest]| latest > first);
+        let code = match rules::applies("skip-launch", &subject) || (has_grown && rules::applies("stale-local", "")) {
             true => clEnqueueMarker(queue, event),
             false => real(queue, kernel, dimensions, offset, global, local, waits, wait_list, event),
         };
         if code == SUCCESS {
             let rounds = ROUNDS.lock().unwrap().get(&kernel).copied().unwrap_or(1);
-            clock::spend(*event, items(global) * u64::from(rounds), &subject);
+            let in_turn = match subject.contains("void spin(") {
+                true => (items(global) / items(local)).div_ceil(rules::number("units", "").unwrap_or(2)) * items(local),
+                false => items(global),
+            };
+            clock::spend(*event, in_turn * u64::from(rounds), &subject);
         }
         code
     }

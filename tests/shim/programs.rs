@@ -1,6 +1,7 @@
 //! Builds and kernels.
 //!
 //! - `build-error`: the build fails, with a log of two lines
+//! - `longest-source=N`: the compiler exits on a source of more bytes
 //! - `swap-lanes`: neighbouring lanes of the suite's kernels read each other's addresses
 //! - `sub-groups`: the compiler has sub-groups, of one lane each
 //! - `group-limit=N`: the program's kernels state this limit, and launches are held to it
@@ -46,6 +47,9 @@ intercept!(
         let subject: Arc<str> = format!("{options}\n{source}").into();
         SUBJECTS.lock().unwrap().insert(program, subject.clone());
         breakdown::reach("build", &subject);
+        if rules::number("longest-source", "").is_some_and(|most| source.len() as u64 > most) {
+            breakdown::break_down("exit", "build");
+        }
         if rules::applies("build-error", &subject) {
             return BUILD_PROGRAM_FAILURE;
         }

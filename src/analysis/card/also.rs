@@ -1,55 +1,15 @@
-//! What the card says beside its six answers: how fast the device is, and the other effects worth acting on.
+//! What the card says beside its six answers: the other effects worth acting on.
 
 use super::reads;
 use super::weigh::{CONFLICT, GAIN, Scales};
-use crate::analysis::details::{banks, levels};
+use crate::analysis::details::banks;
 use crate::analysis::facts::{Contrast, Facts};
 use crate::analysis::words::times;
 use crate::base::text::count;
-use crate::base::units::{Bytes, figure};
-use crate::model::case::{Case, Load, Operation, Pattern};
+use crate::base::units::Bytes;
+use crate::model::case::{Case, Operation, Pattern};
 use crate::model::path::{GLOBAL, GLOBAL_CONST, IMAGE, LOCAL};
 use itertools::Itertools;
-
-fn best_gb_per_s(facts: &Facts, is_chosen: impl Fn(Case) -> bool) -> Option<f64> {
-    let plain = facts.cases().filter(|&case| {
-        (case.operation, case.path, case.pattern, case.load)
-            == (Operation::Read, GLOBAL_CONST, Pattern::Consecutive, Load::Pointer)
-    });
-    let chosen = plain.filter(|&case| is_chosen(case)).collect_vec();
-    // A smaller table may get some hits in a cache.
-    let largest = chosen.iter().map(|case| case.size).max()?;
-    chosen
-        .iter()
-        .filter(|case| case.size == largest)
-        .filter_map(|&case| Some(facts.gb_per_s(case)?.median))
-        .reduce(f64::max)
-}
-
-pub fn dram_gb_per_s(facts: &Facts) -> Option<f64> {
-    best_gb_per_s(facts, |case| facts.is_in_dram(case))
-}
-
-pub fn speeds(facts: &Facts) -> Option<String> {
-    let memory = dram_gb_per_s(facts).map(|rate| format!("memory at {} GB/s", figure(rate)));
-    let cache = best_gb_per_s(facts, |case| case.size <= Bytes::kib(16)).map(|rate| {
-        let holds = first_cache(facts).map(|size| format!(" (up to {size})")).unwrap_or_default();
-        format!("a cached table{holds} at {} GB/s", figure(rate))
-    });
-    [memory, cache]
-        .into_iter()
-        .flatten()
-        .reduce(|a, b| format!("{a} and {b}"))
-        .map(|rates| format!("reads {rates}"))
-}
-
-fn first_cache(facts: &Facts) -> Option<Bytes> {
-    let chases = facts.cases().filter(|case| case.pattern == Pattern::Chase && case.path == GLOBAL_CONST);
-    let curve = chases
-        .filter_map(|case| Some((case.size, facts.log(case)?.access_ns()?)))
-        .sorted_by_key(|&(size, _)| size);
-    levels::detect(&curve.collect_vec()).first().filter(|level| !level.is_noisy)?.holds
-}
 
 /// A lookup table's place comes first, since every reader has one. The others go by the size of their effect.
 pub fn advice(facts: &Facts) -> Vec<String> {

@@ -1,10 +1,12 @@
+use super::exceptions::Aside;
 use super::reads::{self, PLAIN_CODE, RESTRICT_CODE, circumstances};
+use super::small_launch::SmallLaunchGain;
 use super::weigh::{GAIN, Scales};
 use super::{Answer, Measured, Question, YesOrNo};
 use crate::analysis::facts::{Contrast, Facts};
 use crate::analysis::words::{bound, times};
 use crate::base::units::Bytes;
-use crate::model::path::{CONSTANT, CONSTANT_PROGRAM, CONSTANT_SIZED};
+use crate::model::path::{CONSTANT, CONSTANT_PROGRAM, CONSTANT_SIZED, GLOBAL_RESTRICT};
 
 pub const QUESTION: Question = Question {
     id: "constant-faster",
@@ -31,6 +33,15 @@ fn answer(facts: &Facts) -> Option<Answer> {
     let [argument_loss, _, program_loss] =
         sets.each_ref().map(|set| reads::weigh(scales, set.iter().copied().map(Contrast::inverse)));
 
+    let asides = [
+        Aside {
+            contrasts: &sets[1],
+            scope: FORMS[1].0,
+            sentence: "With max_constant_size it is up to {} faster",
+        },
+        Aside { contrasts: &sets[2], scope: FORMS[2].0, sentence: "At program scope it is up to {} faster" },
+    ];
+
     let mut answer = match gains.iter().enumerate().find_map(|(form, gain)| Some((form, gain, gain.lead()?)))
     {
         Some((form, gain, lead)) => {
@@ -55,21 +66,29 @@ fn answer(facts: &Facts) -> Option<Answer> {
             }
         }
         None => {
-            let either_way = gains[0].bound.max(argument_loss.bound);
+            let argument = gains[0].over_small(&asides);
+            let either_way = argument.bound.max(argument_loss.bound);
             let no = Answer {
                 headline: "A __constant argument is no faster than __global const".into(),
                 text: match either_way <= 1.05 {
                     true => format!("As an argument it is the same, within {}.", bound(either_way)),
-                    false => format!("As an argument, any gain is under {}.", bound(gains[0].bound)),
+                    false => format!("As an argument, any gain is under {}.", bound(argument.bound)),
                 },
                 advice: "Pass a table as __global const.".into(),
                 code: PLAIN_CODE,
                 marked: argument_loss.lead().or(program_loss.lead()).map(Contrast::inverse),
                 ..Answer::default()
             };
-            Answer::not_found(&QUESTION, &gains[0], "a gain", no)?
+            Answer::not_found(&QUESTION, &argument, "a gain", no)?
         }
     };
+    answer.except(&asides);
+    if let Some(gain) = SmallLaunchGain::of_path(facts, CONSTANT) {
+        let restrict = SmallLaunchGain::of_path(facts, GLOBAL_RESTRICT);
+        let is_matched =
+            restrict.is_some_and(|restrict| reads::is_about_as_much(restrict.times(), gain.times()));
+        answer.add_small_launch(&gain, "it", if is_matched { ", and so is restrict" } else { "" });
+    }
     let losses =
         [(&argument_loss, "A __constant argument"), (&program_loss, "A __constant array at program scope")];
     answer.say(losses.into_iter().find_map(|(loss, form)| {

@@ -1,4 +1,5 @@
 use super::reads::{self, RESTRICT_CODE, circumstances};
+use super::small_launch::SmallLaunchGain;
 use super::weigh::{GAIN, Scales};
 use super::{Answer, Measured, Question, YesOrNo};
 use crate::analysis::facts::{Contrast, Facts};
@@ -22,8 +23,8 @@ const NO_COPY_CODE: &str = "// One buffer serves the writer and the readers.\n\
 
 fn answer(facts: &Facts) -> Option<Answer> {
     let contrasts = reads::gains(facts, READ_ONLY_COPY);
-    let gain = reads::weigh(Scales::new(GAIN, &[&contrasts]), contrasts.clone());
-    let answer = match gain.lead() {
+    let gain = reads::weigh(Scales::new(GAIN, &[&contrasts]), contrasts.clone()).over_gaps();
+    let mut answer = match gain.lead() {
         Some(lead) => {
             let repaid = gain
                 .strongest()
@@ -74,6 +75,9 @@ fn answer(facts: &Facts) -> Option<Answer> {
             Answer::not_found(&QUESTION, &gain, "a gain", no)?
         }
     };
+    if let Some(gain) = SmallLaunchGain::of_path(facts, READ_ONLY_COPY) {
+        answer.add_small_launch(&gain, "the copy", "");
+    }
     Some(Answer { contrasts, ..answer })
 }
 

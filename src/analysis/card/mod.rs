@@ -5,14 +5,20 @@ mod also;
 mod constant;
 mod copy;
 mod cures;
+mod exceptions;
 mod overlap;
 mod reads;
 mod same_address;
+mod small_launch;
+mod speeds;
 mod strides;
 #[cfg(test)]
 pub mod tests;
 mod weigh;
 mod width;
+
+pub use exceptions::Exception;
+pub use speeds::Speeds;
 
 use super::facts::{Contrast, Facts};
 use super::words::{bound, times};
@@ -71,6 +77,8 @@ pub struct Answer {
     pub verdict: YesOrNo,
     /// The size of the effect; where none was found, the most that it can be.
     pub ratio: Option<f64>,
+    /// Where the verdict, or its bound, does not hold. The text has a sentence on each.
+    pub exceptions: Vec<Exception>,
     /// The finding in one short sentence with no full stop, for the title of a chart.
     pub headline: String,
     pub text: String,
@@ -130,9 +138,7 @@ impl Answer {
 }
 
 pub struct Card {
-    /// How fast the device reads. Each part follows its name, as in "reads memory at 3,239 GB/s".
-    pub speeds: Option<String>,
-    pub dram_gb_per_s: Option<f64>,
+    pub speeds: Speeds,
     /// In the order of [`QUESTIONS`].
     pub answers: [Answer; 6],
     /// Other advice, weightiest first.
@@ -153,12 +159,7 @@ impl Card {
                 Answer { text: text.into(), advice, ..Answer::default() }
             })
         };
-        Self {
-            speeds: also::speeds(facts),
-            dram_gb_per_s: also::dram_gb_per_s(facts),
-            answers: QUESTIONS.map(answer),
-            also: also::advice(facts),
-        }
+        Self { speeds: Speeds::of(facts), answers: QUESTIONS.map(answer), also: also::advice(facts) }
     }
 
     pub fn questions(&self) -> impl Iterator<Item = (&'static Question, &Answer)> {

@@ -1,6 +1,7 @@
 //! Lanes whose vectors overlap are held against lanes that load shorter vectors from the same starts, and do
 //! not overlap. The stride between the starts has a cost of its own, which then cancels.
 
+use super::exceptions::Aside;
 use super::weigh::{CONFLICT, Scales};
 use super::{Answer, Measured, Question, YesOrNo};
 use crate::analysis::facts::{Contrast, Facts};
@@ -36,16 +37,35 @@ fn answer(facts: &Facts) -> Option<Answer> {
         .iter()
         .find(|alone| alone.subject == Case { pattern: Pattern::Apart(0), ..cost.subject })
     {
-        Some(alone) if alone.times() > 1.05 => Contrast { ratio: cost.ratio.over(alone.ratio), ..cost },
+        Some(alone) if alone.times() > 1.05 => Contrast {
+            figure: cost.figure.over(alone.figure),
+            ratio: cost.ratio.over(alone.ratio),
+            gap: cost.gap / alone.gap,
+            ..cost
+        },
         _ => cost,
     };
-    let contrasts: Vec<_> =
-        from_same_starts(&|words, width| (narrowest..width).contains(&words)).into_iter().map(net).collect();
+    let contrasts = from_same_starts(&|words, width| (narrowest..width).contains(&words));
     let scales = Scales::new(CONFLICT, &[&contrasts]);
-    let (volatile, ordinary) =
+    let (volatile_as_timed, ordinary_as_timed): (Vec<Contrast>, Vec<Contrast>) =
         contrasts.iter().partition(|contrast| contrast.subject.path == GLOBAL_VOLATILE);
-    let [ordinary, volatile] =
-        [ordinary, volatile].map(|set| scales.weigh_pooled(set, |contrast| contrast.subject.element));
+    let [ordinary, volatile] = [&ordinary_as_timed, &volatile_as_timed].map(|set| {
+        scales.weigh_pooled(set.iter().copied().map(net).collect(), |contrast| contrast.subject.element)
+    });
+    // The verdict is about the overlap alone. A figure that is shown is the comparison as it was timed.
+    let as_timed = |net: Contrast| contrasts.iter().copied().find(|each| each.subject == net.subject);
+    let asides = [
+        Aside {
+            contrasts: &ordinary_as_timed,
+            scope: "for their length",
+            sentence: "Long vectors are up to {} slower than short ones, with or without overlap",
+        },
+        Aside {
+            contrasts: &volatile_as_timed,
+            scope: "through volatile",
+            sentence: "Through volatile, long vectors are up to {} slower",
+        },
+    ];
 
     let found = |verdict, lead: Contrast, scope: &str, advice: &str, code| Answer {
         headline: format!("Overlapping vectors are up to {} slower{scope}", times(lead.times())),
@@ -57,7 +77,7 @@ fn answer(facts: &Facts) -> Option<Answer> {
         code,
         ..Answer::found(verdict, lead)
     };
-    let answer = match (ordinary.lead(), volatile.lead()) {
+    let mut answer = match (ordinary.lead().and_then(as_timed), volatile.lead().and_then(as_timed)) {
         (Some(lead), _) => found(
             YesOrNo::Yes,
             lead,
@@ -69,18 +89,21 @@ fn answer(facts: &Facts) -> Option<Answer> {
             found(YesOrNo::Depends, lead, ", but only through volatile", "Drop volatile.", WINDOW_CODE)
         }
         (None, None) => {
+            let ordinary = ordinary.over_small(&asides).over_gaps();
             let no = Answer {
                 headline: "Overlapping vectors cost what the stride between them costs".into(),
                 text: format!(
-                    "They cost what the stride between them costs; the overlap adds under {}.",
+                    "They cost what the stride between them costs; the overlap itself adds under {}.",
                     bound(ordinary.bound)
                 ),
                 advice: "Let them overlap.".into(),
                 code: WINDOW_CODE,
+                marked: ordinary_as_timed.iter().copied().max_by(|a, b| a.times().total_cmp(&b.times())),
                 ..Answer::default()
             };
             Answer::not_found(&QUESTION, &ordinary, "a conflict", no)?
         }
     };
+    answer.except(&asides);
     Some(Answer { contrasts, ..answer })
 }

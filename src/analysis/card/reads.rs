@@ -56,5 +56,9 @@ pub fn circumstances(weighed: &Weighed) -> String {
 /// Whether `restrict` gains about as much as the subject does, which takes far less change.
 pub fn restrict_does_as_well(facts: &Facts, lead: Contrast) -> bool {
     let gain = facts.speedup(Case { path: GLOBAL_RESTRICT, ..lead.control }, lead.control);
-    gain.is_some_and(|gain| gain.median >= lead.times().powf(0.9))
+    gain.is_some_and(|gain| is_about_as_much(gain.median, lead.times()))
+}
+
+pub fn is_about_as_much(gain: f64, other: f64) -> bool {
+    gain >= other.powf(0.9)
 }

@@ -2,6 +2,7 @@
 //! the same loads with an address each.
 
 use super::cures::{self, Cure};
+use super::exceptions::Aside;
 use super::reads::{PLAIN_CODE, RESTRICT_CODE};
 use super::weigh::{CONFLICT, Scales, Weighed};
 use super::{Answer, Measured, Question, YesOrNo};
@@ -76,16 +77,24 @@ fn answer(facts: &Facts) -> Option<Answer> {
         .into_iter()
         .find(|weighed| weighed.lead().is_some())
         .or_else(|| unusual.max_by(|a, b| a.shown[0].times().total_cmp(&b.shown[0].times())));
-    let answer = match conflict {
+    let others =
+        contrasts.iter().copied().filter(|each| !ORDINARY.contains(&each.subject.path)).collect_vec();
+    let asides = [Aside {
+        contrasts: &others,
+        scope: "on other paths",
+        sentence: "On other paths it is up to {} slower",
+    }];
+    let mut answer = match conflict {
         Some(conflict) => found(facts, conflict, &by_path),
         None if ordinary.tested.iter().map(|contrast| is_among_lanes(contrast.subject)).all_equal() => {
             return None;
         }
         None => {
+            let ordinary = ordinary.over_small(&asides);
             let no = Answer {
                 headline: "Reads of one address are as fast as reads of many".into(),
                 text: format!(
-                    "Whether neighbouring work-items or all work-groups share it, any cost is under {}.",
+                    "Whether neighbouring work-items or all work-groups share it, any cost through __global is under {}.",
                     bound(ordinary.bound)
                 ),
                 advice: "Read shared values straight from the table.".into(),
@@ -95,6 +104,7 @@ fn answer(facts: &Facts) -> Option<Answer> {
             Answer::not_found(&QUESTION, &ordinary, "a conflict", no)?
         }
     };
+    answer.except(&asides);
     Some(Answer { contrasts, ..answer })
 }
 

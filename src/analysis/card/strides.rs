@@ -1,6 +1,7 @@
 //! A power-of-two stride between work-groups is held against one that is a tile longer.
 
 use super::cures::{self, Cure};
+use super::exceptions::Aside;
 use super::reads::RESTRICT_CODE;
 use super::weigh::{CONFLICT, Scales, Weighed};
 use super::{Answer, Measured, Question, YesOrNo};
@@ -53,19 +54,31 @@ fn answer(facts: &Facts) -> Option<Answer> {
     });
     let between_lanes = Scales::new(CONFLICT, &[&between_lanes]).weigh(between_lanes).lead();
 
+    let asides = [
+        Aside { contrasts: &stores.tested, scope: "for stores", sentence: "Stores are up to {} slower" },
+        Aside {
+            contrasts: &images.tested,
+            scope: "for images",
+            sentence: "Reads of an image are up to {} slower",
+        },
+    ];
+
     let mut answer = match scopes.into_iter().find(|(weighed, _)| weighed.lead().is_some()) {
         Some((conflict, accesses)) => found(facts, conflict, accesses),
         None => {
+            let reads = reads.over_small(&asides).over_gaps();
             let no = Answer {
-                headline: "A power-of-two stride between work-groups is as fast as any other".into(),
-                text: format!("Between work-groups, any cost is under {}.", bound(reads.bound)),
-                advice: "Rows need no padding.".into(),
+                headline: "Loads are as fast at a power-of-two stride between work-groups as at any other"
+                    .into(),
+                text: format!("Between work-groups, any cost to loads is under {}.", bound(reads.bound)),
+                advice: "Rows that you read need no padding.".into(),
                 code: "// Neighbouring work-items, neighbouring addresses.\nfloat x = table[row * 4096 + get_local_id(0)];",
                 ..Answer::default()
             };
             Answer::not_found(&QUESTION, &reads, "a conflict", no)?
         }
     };
+    answer.except(&asides);
     answer.advice.extend(between_lanes.map(|worst| {
         format!(
             " Keep neighbouring work-items on neighbouring addresses: a stride between them costs up to {}.",

@@ -34,7 +34,7 @@ pub fn assert_says(run: &Run, question: usize, parts: &[&str]) {
     parts.iter().for_each(|part| assert!(said.contains(part), "{part:?} is not in: {said}"));
 }
 
-fn published(folder: &str) -> Vec<Run> {
+pub fn published(folder: &str) -> Vec<Run> {
     let files = find_files(&[format!("results/{folder}").into()]).unwrap();
     files.iter().map(|file| read(file).unwrap().unwrap()).collect()
 }
@@ -155,6 +155,16 @@ fn a_small_gain_in_one_condition_is_a_detail() {
     let run = costs_if(1.0 / 1.1, |case| case.path == CONSTANT && case.alias && case.size == Bytes::kib(1));
     assert_verdicts(&run, [No; 6]);
     assert!(summary(&run, Detail::EveryFinding).contains("1.1x faster"));
+}
+
+#[test]
+fn a_no_names_what_its_bound_does_not_cover() {
+    let run = costs_if(1.46, |case| {
+        case.operation == Operation::Write && case.pattern == Pattern::GroupStride(Bytes::kib(4))
+    });
+    assert_verdicts(&run, [No; 6]);
+    assert_says(&run, 5, &["any cost to loads is under 1%. Stores are up to 1.46x slower."]);
+    assert_eq!(card(&run).answers[5].exceptions[0].scope, "for stores");
 }
 
 #[test]

@@ -1,14 +1,16 @@
 //! Decides whether a set of contrasts amounts to a headline, and otherwise how large an effect they rule out.
 
+use super::exceptions::Aside;
 use crate::analysis::facts::Contrast;
 use crate::base::log_ratio::LogRatio;
+use crate::base::stats::MARGIN;
 use itertools::Itertools;
 
 /// How large an effect has to be before a kernel author should hear of it.
 #[derive(Clone, Copy, Debug)]
 pub struct Stakes {
     /// If it holds in only some conditions.
-    in_some: f64,
+    pub in_some: f64,
     /// If it holds in most. No effect counts unless it is shown to be over this.
     in_most: f64,
     /// An answer is "no" only if it rules out an effect of this size.
@@ -28,12 +30,15 @@ pub struct Scales {
     pub comparisons: usize,
 }
 
+#[derive(Clone)]
 pub struct Weighed {
     pub tested: Vec<Contrast>,
     /// The contrasts that show the effect, largest first. Empty unless it is a headline.
     pub shown: Vec<Contrast>,
     /// No condition's ratio is over this.
     pub bound: f64,
+    /// Whether that is tight enough for a "no".
+    is_tight: bool,
     pub stakes: Stakes,
 }
 
@@ -68,13 +73,21 @@ impl Scales {
             } else {
                 let ratio = LogRatio::pooled(&repeats.iter().map(|contrast| contrast.ratio).collect_vec());
                 shown.extend(repeats.iter().map(|&contrast| Contrast { ratio, ..contrast }).filter(is_shown));
-                at_most = at_most.min(ratio.at_most()).max(largest(Contrast::times));
+                at_most = at_most.min(ratio.at_most()).max(largest(|contrast| contrast.ratio.value()));
             }
-            bound = bound.max(at_most).max(largest(|contrast| contrast.twin_gap));
+            bound =
+                bound.max(at_most).max(largest(Contrast::times)).max(largest(|contrast| contrast.twin_gap));
         }
         shown.sort_by(|a, b| b.times().total_cmp(&a.times()));
-        let mut weighed = Weighed { tested, shown, bound, stakes: self.stakes };
-        if !weighed.holds_in_most() && weighed.lead().is_some_and(|lead| lead.times() < self.stakes.in_some) {
+        let mut weighed = Weighed {
+            tested,
+            shown,
+            bound,
+            is_tight: bound <= self.stakes.loosest_bound,
+            stakes: self.stakes,
+        };
+        let is_large = |contrast: &Contrast| contrast.ratio.value() >= self.stakes.in_some;
+        if !weighed.holds_in_most() && !weighed.shown.iter().any(is_large) {
             weighed.shown.clear();
         }
         weighed
@@ -87,12 +100,26 @@ impl Weighed {
         self.shown.first().copied()
     }
 
+    /// With its bound raised over those of the `asides` that are too small to be worth a sentence.
+    pub fn over_small(&self, asides: &[Aside]) -> Self {
+        let figures = asides.iter().filter_map(|aside| Some(aside.largest()?.times()));
+        Self {
+            bound: figures.filter(|&figure| figure <= 1.0 + MARGIN).fold(self.bound, f64::max),
+            ..self.clone()
+        }
+    }
+
+    /// With its bound raised over the gaps that a chart of the cases' own rates shows.
+    pub fn over_gaps(self) -> Self {
+        Self { bound: self.tested.iter().map(|contrast| contrast.gap).fold(self.bound, f64::max), ..self }
+    }
+
     pub fn holds_in_most(&self) -> bool {
         self.shown.len() * 2 > self.tested.len()
     }
 
     pub fn is_ruled_out(&self) -> bool {
-        !self.tested.is_empty() && self.shown.is_empty() && self.bound <= self.stakes.loosest_bound
+        !self.tested.is_empty() && self.shown.is_empty() && self.is_tight
     }
 
     /// The contrasts whose effect is of the lead's order, and not just beyond doubt.

@@ -1,3 +1,5 @@
+use super::exceptions::Aside;
+use super::small_launch::SmallLaunchGain;
 use super::weigh::{GAIN, Scales, Weighed};
 use super::{Answer, Measured, Question, YesOrNo};
 use crate::analysis::facts::{Contrast, Facts};
@@ -44,6 +46,15 @@ fn answer(facts: &Facts) -> Option<Answer> {
     let losses = |gains: &[Contrast]| scales.weigh(gains.iter().copied().map(Contrast::inverse).collect());
     let (too_wide, vload_loss) = (losses(&contrasts), losses(&vloads));
 
+    let vloads_over_words = facts.gains(|case| {
+        (is_plain(case) && case.load == Load::Vload).then_some(Case { load: Load::Pointer, ..case.width(1) })
+    });
+    let asides = [Aside {
+        contrasts: &vloads_over_words,
+        scope: "with vloadN",
+        sentence: "vloadN is up to {} faster than it",
+    }];
+
     let in_cache = narrowest_of_best(&cached);
     let mut answer = match narrowest_of_best(&large).or(in_cache) {
         Some(best) => {
@@ -68,7 +79,8 @@ fn answer(facts: &Facts) -> Option<Answer> {
             }
         }
         None => {
-            let all = Weighed { shown: vec![], ..scales.weigh(contrasts.clone()) };
+            let mut all = scales.weigh(contrasts.clone()).over_small(&asides).over_gaps();
+            all.shown.clear();
             let fast_enough = too_wide.shown.iter().map(|loss| loss.subject.element.width).min();
             let loss = too_wide.lead().map(|worst| {
                 format!(
@@ -84,9 +96,11 @@ fn answer(facts: &Facts) -> Option<Answer> {
                     bound(all.bound),
                     loss.unwrap_or_default()
                 ),
-                advice: fast_enough.map_or("Use the width that suits your data.".into(), |width| {
-                    format!("Stay below width {width}.")
-                }),
+                advice: match fast_enough {
+                    None => "Use the width that suits your data.".into(),
+                    Some(..=2) => "Load one word at a time.".into(),
+                    Some(width) => format!("Load fewer than {width} words at a time."),
+                },
                 code: CODE[0],
                 marked: too_wide.lead().or(vload_loss.lead()).map(Contrast::inverse),
                 ..Answer::default()
@@ -94,6 +108,10 @@ fn answer(facts: &Facts) -> Option<Answer> {
             Answer::not_found(&QUESTION, &all, "a gain", no)?
         }
     };
+    answer.except(&asides);
+    if let Some(gain) = SmallLaunchGain::of_width(facts) {
+        answer.add_small_launch(&gain, &format!("width {}", gain.width()), "");
+    }
     match (vload_loss.lead(), scales.weigh(vloads).lead()) {
         (Some(loss), _) => {
             answer.advice +=

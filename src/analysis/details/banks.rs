@@ -27,9 +27,17 @@ pub fn count(facts: &Facts) -> Option<u32> {
         has_doubled && is_level && curve[at..].iter().all(|&(_, later)| later <= cost * LEVEL)
     });
     // Lanes that queue for one bank are that many times slower, where a cache's sets give milder steps.
-    // In main memory, the lines that a wave touches double and stop in just the same way.
     let (banks, cost) = curve[knee?];
-    (cost >= f64::from(banks.min(32)) / 2.0 && !facts.device.local_is_global).then_some(banks)
+    (cost >= f64::from(banks.min(32)) / 2.0 && padding_cures(facts, banks, cost)).then_some(banks)
+}
+
+/// In main memory, the lines that a wave touches double and stop just as banks do, but one more word changes nothing.
+/// Where that was not timed, the driver's word decides.
+fn padding_cures(facts: &Facts, words: u32, cost: f64) -> bool {
+    let strided = facts.cases().find(|case| case.path == LOCAL && case.pattern == Pattern::Stride(words));
+    let gain =
+        strided.and_then(|case| facts.speedup(Case { pattern: Pattern::Stride(words + 1), ..case }, case));
+    gain.map_or(!facts.device.local_is_global, |gain| gain.median >= cost / 2.0)
 }
 
 pub(super) fn sentence(facts: &Facts) -> String {
@@ -38,7 +46,7 @@ pub(super) fn sentence(facts: &Facts) -> String {
             format!("The cost doubles up to a stride of {banks} and then stops, which means {banks} banks.")
         }
         None if facts.device.local_is_global => {
-            "The driver says that __local is main memory, which has no banks.".into()
+            "The curve shows no banks, and the driver says that __local is main memory.".into()
         }
         None => "The curve does not show a number of banks.".into(),
     }

@@ -207,6 +207,19 @@ fn local_memory_that_is_main_memory_has_no_banks() {
 }
 
 #[test]
+fn banks_are_found_whatever_the_driver_says_of_local_memory() {
+    for local_is_global in [false, true] {
+        let mut simulation = Simulation::of("banks");
+        simulation.device.local_is_global = local_is_global;
+        let banked =
+            simulation.run(|Sample { walk, .. }| num_integer::gcd(walk.lane_stride.max(1), 16) as f64);
+        assert_says(&banked, "16 banks");
+        let cached = simulation.run(|Sample { walk, .. }| walk.lane_stride.clamp(1, 16) as f64);
+        assert!(!said(&cached).contains("16 banks"));
+    }
+}
+
+#[test]
 fn levels_in_noisy_latencies_are_unclear() {
     let mut random = fastrand::Rng::with_seed(1);
     let run = Simulation::of("hierarchy").run(|Sample { case, .. }| {

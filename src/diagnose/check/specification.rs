@@ -21,6 +21,7 @@ const fn language(title: &'static str) -> Section {
 pub const CONSISTENCY: Section = api("Memory Consistency Model for OpenCL 1.x");
 pub const DEVICE_QUERIES: Section = api("Querying Devices");
 pub const BUFFERS: Section = api("Creating Buffer Objects");
+pub const KERNEL_ARGUMENTS: Section = api("Setting Kernel Arguments");
 pub const COMMAND_ORDER: Section = api("Out-of-Order Execution of Kernels and Memory Object Commands");
 pub const PROFILING: Section = api("Profiling Operations on Memory Objects and Kernels");
 

@@ -99,8 +99,10 @@ pub(super) fn each_distinct<I: Eq + Hash + Sync, T: Clone + Send>(
     work: impl Fn(&I) -> T + Sync,
 ) -> Vec<(Case, T)> {
     let distinct = inputs.iter().map(|(_, input)| input).unique().collect_vec();
+    // The work waits for other programs. In the shared pool, a run's checksums would queue behind it.
+    let pool = rayon::ThreadPoolBuilder::new().build().expect("threads can be started");
     let outputs: HashMap<_, _> =
-        distinct.par_iter().with_max_len(1).map(|&input| (input, work(input))).collect();
+        pool.install(|| distinct.par_iter().with_max_len(1).map(|&input| (input, work(input))).collect());
     inputs.iter().map(|(case, input)| (*case, outputs[input].clone())).collect()
 }
 

@@ -9,7 +9,7 @@ use std::collections::HashMap;
 
 /// Gives the explanation, and whether the driver failed on some kernel.
 pub fn explain(mut connection: Connection) -> Result<(Explanation, bool), DriverError> {
-    let target = Target { device: connection.found.device.clone(), traits: connection.traits()? };
+    let target = Target::as_stated(connection.found.device.clone(), connection.traits()?);
     let mut built = HashMap::new();
     let (mut binaries, mut omitted) = (Vec::new(), Vec::new());
     for case in cases() {

@@ -18,7 +18,7 @@ pub fn explain(gpus: &[Gpu]) -> Result<(Explanation, bool), String> {
     let mut failed = false;
     for Gpu { architecture, compiler } in gpus {
         let Abilities { traits, has_images, origin } = compiler.abilities(architecture)?;
-        let mut target = Target { device: nominal_gpu(architecture), traits };
+        let mut target = Target::as_stated(nominal_gpu(architecture), traits);
         if !has_images {
             target.device.max_image_texels = 0;
         }

@@ -77,7 +77,7 @@ pub(super) fn describe(platform: &str, device: &Device) -> opencl3::Result<devic
         opencl_c_version: clean_text(device.opencl_c_version()),
         ordinal: 1,
         unit: uuid.map(|uuid| format!("{:06x}", text::fingerprint(uuid) >> 40)),
-        compute_units: device.max_compute_units()?.clamp(1, 4096),
+        compute_units: device.max_compute_units()?.clamp(1, device::MOST_COMPUTE_UNITS),
         clock_mhz: device.max_clock_frequency().unwrap_or(0),
         max_group_size: device.max_work_group_size()?.min(first_dimension).clamp(1, 1 << 20) as u32,
         memory_bytes: Bytes(device.global_mem_size()?),

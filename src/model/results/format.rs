@@ -7,7 +7,7 @@ use super::explanation::Explanation;
 use super::outline::{Outline, Pair};
 use crate::base::stats::Stopping;
 use crate::base::units::Bytes;
-use crate::model::device::{Device, Traits};
+use crate::model::device::{Device, Measured, Traits};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
@@ -23,6 +23,9 @@ pub struct Header {
     pub started: String,
     pub device: Device,
     pub traits: Traits,
+    /// Absent from the files of releases that took the driver's word.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub measured: Option<Measured>,
     pub settings: Settings,
     pub seed: u32,
     pub experiments: Vec<Outline>,

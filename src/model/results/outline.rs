@@ -67,6 +67,8 @@ impl CaseFacts {
     /// `None` for a case that this version does not know.
     pub fn case(&self) -> Option<Case> {
         let has = |suffix: &str| self.id.split('/').any(|part| part == suffix);
+        let number =
+            |prefix: &str| self.id.split('/').find_map(|part| part.strip_prefix(prefix)?.parse().ok());
         let path = PATHS.iter().find(|path| path.name == self.path)?;
         Some(Case {
             operation: self.operation.parse().ok()?,
@@ -78,6 +80,8 @@ impl CaseFacts {
                 .unwrap_or(Load::Pointer),
             alias: has("alias"),
             group: self.id.split('/').find_map(|part| part.parse().ok()),
+            work_items: number("items:"),
+            loads_in_flight: number("loads:"),
             twin: has("twin"),
             ..Case::read(path, Pattern::named(&self.pattern)?, self.size_bytes)
         })

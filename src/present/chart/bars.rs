@@ -4,8 +4,6 @@ use super::canvas::*;
 use super::heading::Heading;
 use super::scale::Scale;
 use super::{Dot, Figure, Row};
-use crate::analysis::words::times;
-use crate::base::units::figure as number;
 use plotters::style::text_anchor::HPos;
 
 const NAME_WIDTH: i32 = 160;
@@ -15,11 +13,7 @@ pub fn draw(figure: &Figure, rows: &[Row]) -> String {
     let heading = Heading::new(figure, figure.series.len() > 1);
     let names: Vec<_> = rows.iter().map(|row| wrapped(&row.name, BODY, NAME_WIDTH, 3)).collect();
     let left = MARGIN + 6 + names.iter().flatten().map(|line| text_width(line, BODY)).max().unwrap_or(0);
-    let label = |dot: &Dot| {
-        let label =
-            if figure.unit == "x" { times(dot.value.median) } else { number(dot.value.median) + figure.unit };
-        fitted(&label, BODY, FIGURE_WIDTH)
-    };
+    let label = |dot: &Dot| fitted(&figure.drawn(dot.value), BODY, FIGURE_WIDTH);
     let across = (
         left,
         WIDTH - MARGIN - 10 - figure.dots().map(|dot| text_width(&label(dot), BODY)).max().unwrap_or(0),
@@ -50,12 +44,12 @@ pub fn draw(figure: &Figure, rows: &[Row]) -> String {
                 if dot.is_marked {
                     canvas.outline([(left - 2, y - 8), (end + 9 + text_width(&label, BODY), y + 8)]);
                 }
+                let half = if figure.series.len() == 1 { height(name) / 2 } else { LINE_HEIGHT / 2 + 1 };
+                canvas.explain(
+                    [(left, y - half), (WIDTH, y + half)],
+                    &[row.name.clone(), figure.told(series, dot)],
+                );
             }
-            canvas.explain(
-                [(0, top), (WIDTH, top + height(name))],
-                &figure.figures_at(x, &row.name),
-                row.device.as_deref(),
-            );
             top += height(name);
         }
         canvas.line(&[(left, heading.bottom), (left, bottom)], FAINT_INK, 1);

@@ -148,17 +148,11 @@ impl Canvas<'_> {
         drawn(self.area.draw(&Circle::new(at, 3, colour.filled())));
     }
 
-    /// Makes these lines show when a reader points at the area. The page fades a `device` that is not chosen.
-    pub fn explain(
-        &mut self,
-        [(left, top), (right, bottom)]: [Point; 2],
-        lines: &[String],
-        device: Option<&str>,
-    ) {
+    /// Makes these lines show when a reader points at the area.
+    pub fn explain(&mut self, [(left, top), (right, bottom)]: [Point; 2], lines: &[String]) {
         let title = lines.iter().map(|line| one_line(line)).join("\n");
-        let device = device.map(|slug| format!(r#" data-fades="{}""#, HtmlEscape(slug))).unwrap_or_default();
         self.overlay += &format!(
-            r#"<rect x="{left}" y="{top}" width="{}" height="{}" fill-opacity="0"{device}><title>{}</title></rect>"#,
+            r#"<rect x="{left}" y="{top}" width="{}" height="{}" fill-opacity="0"><title>{}</title></rect>"#,
             (right - left).max(1),
             bottom - top,
             HtmlEscape(&title).to_string().replace("&#x2f;", "/")

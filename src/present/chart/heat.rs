@@ -2,8 +2,7 @@
 
 use super::canvas::*;
 use super::heading::Heading;
-use super::{Dot, Figure, Row};
-use crate::analysis::words::faster_or_slower;
+use super::{Dot, Figure, Row, speedup_words};
 use crate::base::stats::Verdict;
 use plotters::style::Color;
 use plotters::style::text_anchor::HPos;
@@ -43,16 +42,12 @@ pub fn draw(figure: &Figure, rows: &[Row]) -> String {
             for ((row, name), x) in rows.iter().zip(&names).zip(0..) {
                 let (middle, bottom) = (top + height(name.len()) / 2, top + height(name.len()));
                 canvas.paragraph(name, (left - 6, middle), HPos::Right, INK);
-                let mut figures = figure.figures_at(x, &row.name).into_iter();
-                let mut shown = Vec::from_iter(figures.next());
-                for ((series, dot), line) in
-                    figure.dots_at(x).zip(figures).filter(|((series, _), _)| series / MOST_COLUMNS == map)
-                {
+                for (series, dot) in figure.dots_at(x).filter(|(series, _)| series / MOST_COLUMNS == map) {
                     let start = left + (series % MOST_COLUMNS) as i32 * width;
-                    cell(canvas, dot, [(start + 1, top + 1), (start + width - 1, bottom - 1)]);
-                    shown.push(line);
+                    let corners = [(start + 1, top + 1), (start + width - 1, bottom - 1)];
+                    cell(canvas, dot, corners);
+                    canvas.explain(corners, &[row.name.clone(), figure.told(series, dot)]);
                 }
-                canvas.explain([(0, top), (WIDTH, bottom)], &shown, None);
                 top = bottom;
             }
             top += MARGIN;
@@ -63,15 +58,14 @@ pub fn draw(figure: &Figure, rows: &[Row]) -> String {
 fn cell(canvas: &Canvas, dot: &Dot, corners @ [(left, top), (right, bottom)]: [Point; 2]) {
     // The colours are translucent, so that the page's ink can be read on them in either theme.
     let depth = (15.0 + 50.0 * (dot.value.distance().ln() / DEEPEST.ln()).min(1.0)).round() / 100.0;
-    let (words, fill) = match dot.verdict() {
-        Verdict::Faster => (faster_or_slower(dot.value.median), colour(2).mix(depth)),
-        Verdict::Slower => (faster_or_slower(dot.value.median), colour(3).mix(depth)),
-        Verdict::Same => ("same".into(), colour(6).mix(0.12)),
-        _ => (format!("about {:.1}x", dot.value.median), colour(6).mix(0.12)),
+    let fill = match Verdict::of(Some(dot.value), None) {
+        Verdict::Faster => colour(2).mix(depth),
+        Verdict::Slower => colour(3).mix(depth),
+        _ => colour(6).mix(0.12),
     };
     canvas.block(corners, fill);
     canvas.text(
-        &fitted(&words, BODY, right - left),
+        &fitted(&speedup_words(dot.value), BODY, right - left),
         (left.midpoint(right), top.midpoint(bottom)),
         HPos::Center,
         BODY,

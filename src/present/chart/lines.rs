@@ -3,8 +3,8 @@
 use super::canvas::*;
 use super::heading::Heading;
 use super::scale::Scale;
-use super::{Figure, Mark};
-use crate::base::units::Bytes;
+use super::{Figure, Mark, speedup_interval};
+use crate::base::units::{Bytes, whole};
 use itertools::Itertools;
 use plotters::style::text_anchor::HPos;
 use std::collections::BTreeSet;
@@ -21,7 +21,7 @@ pub fn draw(figure: &Figure, x_label: &str, x_is_bytes: bool, marks: &[Mark]) ->
     let y_ticks = y_scale.ticks();
     let left = MARGIN + 8 + y_ticks.iter().map(|(_, label)| text_width(label, BODY)).max().unwrap_or(0);
     let across = (left, WIDTH - 2 * MARGIN);
-    let x_words = |x: u64| if x_is_bytes { Bytes(x).to_string() } else { x.to_string() };
+    let x_words = |x: u64| if x_is_bytes { Bytes(x).to_string() } else { whole(x as f64) };
     // 0 takes the place of a half.
     let on_axis = |x: u64| (x as f64).max(0.5);
     let places: BTreeSet<u64> = figure.dots().map(|dot| dot.x).collect();
@@ -66,17 +66,24 @@ pub fn draw(figure: &Figure, x_label: &str, x_is_bytes: bool, marks: &[Mark]) ->
         }
         for (mark, (line, centre, label)) in marks.iter().zip(&labels) {
             let (x, label_y) = (x_of(mark.x), top - 13 - line * LINE_HEIGHT);
-            let ends = mark.between.map(|values| values.map(y_of));
+            let ends = mark.gap.map(|gap| gap.between.map(y_of));
             canvas.line(&[(x, top - 2), (x, ends.map_or(down.0, |[a, b]| a.min(b)))], FAINT_INK, 1);
             if let Some([a, b]) = ends {
                 canvas.line(&[(x - 6, a), (x + 6, a), (x, a), (x, b), (x - 6, b), (x + 6, b)], INK, 2);
             }
             canvas.text(label, (*centre, label_y), HPos::Center, BODY, INK);
+            let half = text_width(label, BODY) / 2;
+            let interval =
+                mark.gap.map(|gap| format!(" ({})", speedup_interval(gap.speedup))).unwrap_or_default();
+            let corners = [(centre - half, label_y - 8), (centre + half, label_y + 8)];
+            canvas.explain(corners, &[x_words(mark.x), format!("{}{interval}", mark.label)]);
         }
         let borders = places.iter().tuple_windows().map(|(&a, &b)| x_of(a).midpoint(x_of(b)));
         let spans = itertools::chain!([across.0], borders, [across.1]).tuple_windows();
         for (&x, (from, to)) in places.iter().zip(spans) {
-            canvas.explain([(from, top), (to, down.0)], &figure.figures_at(x, &x_words(x)), None);
+            let mut lines = vec![x_words(x)];
+            lines.extend(figure.dots_at(x).map(|(series, dot)| figure.told(series, dot)));
+            canvas.explain([(from, top), (to, down.0)], &lines);
         }
     })
 }

@@ -15,6 +15,7 @@ pub mod tests;
 
 pub use png::to_png;
 
+use crate::analysis::words::{faster_or_slower, times};
 use crate::base::stats::{Estimate, Verdict};
 use crate::base::units::figure;
 
@@ -57,8 +58,15 @@ impl Row {
 pub struct Mark {
     pub x: u64,
     pub label: String,
-    /// Two values whose gap is the point. Without them, the whole place is marked.
-    pub between: Option<[f64; 2]>,
+    /// Without one, the whole place is marked.
+    pub gap: Option<Gap>,
+}
+
+/// Two values, and the speedup of the first over the second.
+#[derive(Clone, Copy, Debug)]
+pub struct Gap {
+    pub between: [f64; 2],
+    pub speedup: Estimate,
 }
 
 #[derive(Clone, Debug)]
@@ -79,10 +87,23 @@ impl Dot {
     pub fn new(x: u64, value: Estimate) -> Self {
         Self { x, value, is_marked: false }
     }
+}
 
-    fn verdict(&self) -> Verdict {
-        Verdict::of(Some(self.value), None)
+/// `102x slower`, `same`, or `~1.2x faster` where the interval leaves that open.
+pub fn speedup_words(speedup: Estimate) -> String {
+    match Verdict::of(Some(speedup), None) {
+        Verdict::Faster | Verdict::Slower => faster_or_slower(speedup.median),
+        Verdict::Same => "same".into(),
+        _ if times(speedup.distance()) == "1x" => "about 1x".into(),
+        _ => format!("~{}", faster_or_slower(speedup.median)),
     }
+}
+
+/// The interval of a speedup, the same way round as its words.
+fn speedup_interval(speedup: Estimate) -> String {
+    let [low, high] = [speedup.low, speedup.high].map(faster_or_slower);
+    let (from, to) = if speedup.median < 1.0 { (high, low) } else { (low, high) };
+    format!("95% interval {from} to {to}")
 }
 
 impl Figure {
@@ -112,13 +133,27 @@ impl Figure {
             .filter_map(move |(at, series)| Some((at, series.dots.iter().find(|dot| dot.x == x)?)))
     }
 
-    /// The exact figures at one place, a line for each series.
-    fn figures_at(&self, x: u64, place: &str) -> Vec<String> {
-        let line = |(series, dot): (usize, &Dot)| {
-            let [median, low, high] = [dot.value.median, dot.value.low, dot.value.high].map(figure);
-            let interval = if low == high { String::new() } else { format!(" ({low} to {high})") };
-            format!("{}: {median}{}{interval}", self.series[series].name, self.unit)
-        };
-        [place.to_owned()].into_iter().chain(self.dots_at(x).map(line)).collect()
+    /// A value as the chart writes it.
+    pub fn drawn(&self, value: Estimate) -> String {
+        match self.layout {
+            Layout::Heat(_) => speedup_words(value),
+            _ => self.with_unit(value.median),
+        }
+    }
+
+    pub fn interval(&self, value: Estimate) -> String {
+        match self.layout {
+            Layout::Heat(_) => speedup_interval(value),
+            _ => format!("95% interval {} to {}", self.with_unit(value.low), self.with_unit(value.high)),
+        }
+    }
+
+    fn with_unit(&self, value: f64) -> String {
+        if self.unit == "x" { times(value) } else { figure(value) + self.unit }
+    }
+
+    /// What a reader who points at a dot is told of it.
+    fn told(&self, series: usize, dot: &Dot) -> String {
+        format!("{}: {} ({})", self.series[series].name, self.drawn(dot.value), self.interval(dot.value))
     }
 }

@@ -61,11 +61,12 @@ fn series() -> impl Strategy<Value = Series> {
 }
 
 fn layouts() -> impl Strategy<Value = Layout> {
-    let mark = (any::<u64>(), names(), any::<Option<[f64; 2]>>()).prop_map(|(x, label, between)| Mark {
-        x,
-        label,
+    let gap = any::<[f64; 2]>().prop_map(|between| Gap {
         between,
+        speedup: Estimate { median: between[0], low: between[1], high: between[0], rounds: 9 },
     });
+    let mark =
+        (any::<u64>(), names(), prop::option::of(gap)).prop_map(|(x, label, gap)| Mark { x, label, gap });
     let rows = || prop::collection::vec(names().prop_map(Row::named), 0..6);
     prop_oneof![
         (names(), any::<bool>(), prop::collection::vec(mark, 0..4))
@@ -73,6 +74,21 @@ fn layouts() -> impl Strategy<Value = Layout> {
         rows().prop_map(Layout::Bars),
         rows().prop_map(Layout::Heat),
     ]
+}
+
+#[test]
+fn a_tooltip_gives_the_figure_as_it_is_drawn_with_its_interval() {
+    let value = Estimate { median: 1.0 / 102.0, low: 1.0 / 110.0, high: 1.0 / 95.0, rounds: 9 };
+    let svg = Figure {
+        title: String::new(),
+        subtitle: String::new(),
+        unit: "x",
+        layout: Layout::Heat(vec![Row::named("a path")]),
+        series: vec![Series { name: "random".into(), dots: vec![Dot::new(0, value)] }],
+    }
+    .svg();
+    assert!(labels(&svg).iter().any(|(text, _)| text == "102x slower"));
+    assert!(svg.contains("a path\nrandom: 102x slower (95% interval 95x slower to 110x slower)"), "{svg}");
 }
 
 #[test]

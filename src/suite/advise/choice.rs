@@ -29,6 +29,38 @@ pub fn best(results: &[PathResult]) -> Option<&'static Path> {
     first_of_best(&gains(results), MARGIN).map(|position| SIMPLEST_FIRST[position])
 }
 
+/// The table is left as it is only if no path can gain more than this, which is what a No on the card allows.
+const LOOSEST_BOUND: f64 = 1.4;
+
+/// Of the paths that are not shown to lose, the row whose gain may be largest.
+pub fn most_hopeful(results: &[PathResult]) -> Option<(&'static Path, f64)> {
+    let loses = |path: &Path| {
+        has_failed(path, results)
+            || results.iter().any(|result| result.path == path && result.verdict == Verdict::Slower)
+    };
+    let open = results.iter().filter(|result| result.path != GLOBAL_CONST && !loses(result.path));
+    open.filter_map(|result| Some((result.path, result.speedup?.high))).max_by(|a, b| a.1.total_cmp(&b.1))
+}
+
+/// What the rows amount to.
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Conclusion {
+    Change,
+    Leave,
+    Unclear,
+    NotMeasured,
+}
+
+pub fn conclusion(choice: Option<&Path>, results: &[PathResult]) -> Conclusion {
+    match choice {
+        None => Conclusion::NotMeasured,
+        Some(path) if path != GLOBAL_CONST => Conclusion::Change,
+        Some(_) if most_hopeful(results).is_some_and(|(_, gain)| gain > LOOSEST_BOUND) => Conclusion::Unclear,
+        Some(_) => Conclusion::Leave,
+    }
+}
+
 /// A driver that fails on a path with one pattern is not to be trusted on it with another.
 pub fn has_failed(path: &Path, results: &[PathResult]) -> bool {
     results.iter().any(|result| result.path == path && result.status.is_failure())
@@ -40,26 +72,41 @@ mod tests {
     use crate::model::case::Pattern;
     use crate::model::results::Status;
 
+    /// A row with these simulated speedups in its rounds.
+    fn row(path: &'static Path, rounds: &[f64]) -> PathResult {
+        let speedup = Estimate::of(rounds.iter().copied());
+        PathResult {
+            path,
+            pattern: Pattern::Same,
+            status: Status::Measured,
+            reason: String::new(),
+            gb_per_s: None,
+            launch_speedup: speedup,
+            setup_ns: 0.0,
+            launches_to_repay: None,
+            speedup,
+            verdict: Verdict::of(speedup, None),
+        }
+    }
+
     /// The choice among simulated speedups, one for each pattern.
     fn chosen(speedups: &[(&'static Path, &[f64])]) -> &'static str {
-        let result = |path, speedup: f64| {
-            let speedup = Estimate::of([speedup; 9]);
-            PathResult {
-                path,
-                pattern: Pattern::Same,
-                status: Status::Measured,
-                reason: String::new(),
-                gb_per_s: None,
-                launch_speedup: speedup,
-                setup_ns: 0.0,
-                launches_to_repay: None,
-                speedup,
-                verdict: Verdict::of(speedup, None),
-            }
+        let rows =
+            speedups.iter().flat_map(|&(path, all)| all.iter().map(move |&speedup| row(path, &[speedup; 9])));
+        best(&rows.collect::<Vec<_>>()).unwrap_or(GLOBAL_CONST).name
+    }
+
+    #[test]
+    fn rows_too_wide_to_rule_out_a_gain_are_unclear() {
+        let wide = row(IMAGE, &[0.07, 0.5, 1.0, 1.0, 2.0, 13.0]);
+        let narrow = row(CONSTANT, &[0.9, 1.0, 1.0, 1.0, 1.0, 1.2]);
+        let loses = row(IMAGE, &[0.5; 6]);
+        let concluded = |rows: &[&PathResult]| {
+            conclusion(Some(GLOBAL_CONST), &rows.iter().copied().cloned().collect::<Vec<_>>())
         };
-        let others =
-            speedups.iter().flat_map(|&(path, all)| all.iter().map(move |&speedup| result(path, speedup)));
-        best(&others.collect::<Vec<_>>()).unwrap_or(GLOBAL_CONST).name
+        assert_eq!(concluded(&[&wide, &narrow]), Conclusion::Unclear);
+        assert_eq!(concluded(&[&narrow]), Conclusion::Leave);
+        assert_eq!(concluded(&[&wide, &narrow, &loses]), Conclusion::Leave);
     }
 
     #[test]

@@ -10,6 +10,7 @@ use crate::base::units::Bytes;
 use crate::model::case::{Case, Element, GroupShape, Operation, Pattern};
 use crate::model::device::Device;
 use crate::model::path::{GLOBAL_CONST, Path, Storage};
+use crate::suite::workload::shape::LARGEST_CIRCLED;
 use crate::suite::workload::tile;
 
 const MAIN_PATTERNS: [Pattern; 3] = [Pattern::Same, Pattern::Consecutive, Pattern::Random];
@@ -23,6 +24,8 @@ pub struct Description {
     pub pattern: Option<Pattern>,
     pub launches: u64,
     pub loads_per_item: u32,
+    /// Of one launch, unless that fills the device.
+    pub work_items: Option<u32>,
     /// For a two-dimensional pattern.
     pub group: Option<GroupShape>,
 }
@@ -42,8 +45,17 @@ impl Description {
         let group = self.group.unwrap_or(GroupShape { columns: 16, rows: 16 }.within(device.max_group_size));
         match pattern.is_2d() {
             true => Case { operation: Operation::KernelCopy, group: Some(group), ..case },
-            false => Case { loads_per_item: Some(self.loads_per_item), ..case },
+            false => Case { loads_per_item: Some(self.loads_per_item), work_items: self.work_items, ..case },
         }
+    }
+
+    /// If its work-items are given. They read a large table once between them.
+    fn accesses_in_a_launch(&self, size: Bytes) -> Option<u64> {
+        let items = u64::from(self.work_items?);
+        Some(match size <= LARGEST_CIRCLED {
+            true => items * u64::from(self.loads_per_item),
+            false => items.max(size.0 / self.element.bytes()),
+        })
     }
 
     /// A size in whole elements.

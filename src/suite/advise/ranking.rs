@@ -66,7 +66,8 @@ pub fn rank(
     max_memory: Option<Bytes>,
 ) -> Result<Ranking> {
     let (device, mut notes) = taken.leaves(&connection.found.device);
-    let target = Target { device: device.clone(), traits: connection.traits()? };
+    let target =
+        Target { device: device.clone(), traits: connection.traits()?, measured: connection.capacity() };
     let max_memory_bytes = memory::max_for(&device, false, max_memory);
     // One table for each route, and a twin.
     let room = Bytes(share_of(max_memory_bytes).0 / 4);
@@ -82,7 +83,6 @@ pub fn rank(
     let (fits, limit) = limits.into_iter().min_by_key(|&(fits, _)| fits).expect("there are three");
     let paths = if table.is_2d() { tile::PATHS_2D } else { PATHS };
     let (asked, size) = (table.whole(table.size), table.whole(table.size.min(Bytes(fits.0 / 1024 * 1024))));
-    notes.extend(size_notes(table, &target, size, limit));
 
     let mut plain_cases = Vec::new();
     for pattern in table.patterns() {
@@ -133,6 +133,8 @@ pub fn rank(
     };
     let log = RunLog::new(cases.len(), settings.stopping());
     let mut session = Session::new(connection, target, &settings, fastrand::u32(..), log).lifelike();
+    session.check_last_cache(size);
+    notes.extend(size_notes(table, session.target(), size, limit));
     session.build_ahead(cases.clone());
     session.start_batch(cases.iter().copied().enumerate());
     let scaled_ns = |ns: Estimate| ns.median * asked.0 as f64 / size.0 as f64;
@@ -143,6 +145,7 @@ pub fn rank(
         let log = log.case(number(plain)?)?;
         // A timed launch goes over a square many times, and a real one once.
         let once = square.map(|_| tile::side(&plain).pow(2) * u64::from(tile::accesses_per_item(&plain)));
+        let once = once.or(table.accesses_in_a_launch(size));
         Some(scaled_ns(log.access_ns()?) * once.unwrap_or(log.launch()?.accesses) as f64)
     };
     let twins = |log: &RunLog| log.case(twin)?.speedup_over(log.case(number(plain_cases[0])?)?);
@@ -246,10 +249,10 @@ fn size_notes(table: &Description, target: &Target, size: Bytes, limit: &str) ->
             target.device.max_allocation_bytes.rounded()
         ));
     }
-    if matches!(table.pattern, Some(Pattern::Distinct(count)) if count > target.traits.wave_lanes) {
+    if matches!(table.pattern, Some(Pattern::Distinct(count)) if count > target.wave_lanes()) {
         notes.push(format!(
             "A wave has only {0} lanes here, so {0} distinct addresses were measured.",
-            target.traits.wave_lanes
+            target.wave_lanes()
         ));
     }
     notes

@@ -1,7 +1,7 @@
 //! Prints the advice, as text or as JSON.
 
 use super::Description;
-use super::choice::{best, has_failed};
+use super::choice::{Conclusion, best, conclusion, has_failed, most_hopeful};
 use super::ranking::{PathResult, Ranking};
 use crate::base::stats::Verdict;
 use crate::base::text::{self, wrap};
@@ -36,6 +36,8 @@ pub fn json(table: &Description, ranking: &Ranking) -> Value {
         "measured_size_bytes": ranking.measured_size,
         "element": table.type_name,
         "launches": table.launches,
+        "work_items": table.work_items,
+        "verdict": conclusion(ranking.choice, &ranking.results),
         "candidates": ranking.results.iter().map(result).collect::<Vec<_>>(),
         "recommendation": ranking.choice.map(|path| json!({"path": path.name, "declaration": declaration(table, path), "buffer": buffer(table, path)})),
         "notes": ranking.notes,
@@ -68,8 +70,10 @@ fn evidence(table: &Description, ranking: &Ranking) -> String {
         size if size < table.whole(table.size) => format!(", measured at {},", size.rounded()),
         _ => String::new(),
     };
+    let items =
+        table.work_items.map(|items| format!(" of {} work-items", whole(items.into()))).unwrap_or_default();
     let heading = format!(
-        "A table of {} ({elements} x {}){measured} on {}. Speedups are over __global const, for {launches} with their set-up, with 95% intervals.",
+        "A table of {} ({elements} x {}){measured} on {}. Speedups are over __global const, for {launches}{items} with their set-up, with 95% intervals.",
         table.size,
         table.type_name,
         ranking.device.label()
@@ -203,6 +207,18 @@ fn recommendation(lead: &str, table: &Description, ranking: &Ranking) -> String 
     let Some(path) = ranking.choice else {
         return format!("{lead}No recommendation: the table could not be measured as it is.");
     };
+    let hope = most_hopeful(&ranking.results);
+    if let (Conclusion::Unclear, Some((hopeful, gain))) = (conclusion(ranking.choice, &ranking.results), hope)
+    {
+        let words = format!(
+            "{lead}Unclear: the times are too noisy to rule out a gain of up to {}x from {}. Run this again on an idle \
+             machine, and leave the table __global const until then.",
+            ratio(gain),
+            hopeful.words_for(table.is_2d())
+        );
+        return wrap("", &words);
+    }
+    let at_most = ratio(hope.map_or(1.0, |(_, gain)| gain).max(1.0));
     let gains =
         ranking.results.iter().filter(|result| result.path == path && result.verdict == Verdict::Faster);
     let gains: Vec<_> = gains
@@ -211,10 +227,17 @@ fn recommendation(lead: &str, table: &Description, ranking: &Ranking) -> String 
         })
         .collect();
     let mut words = match &gains[..] {
-        [] if table.pattern.is_some() => "Leave the table __global const: no other path is clearly faster.".to_owned(),
-        [] => "Leave the table __global const: no other path is clearly faster for one pattern and safe for the others."
-            .to_owned(),
-        gains => format!("Use {}. Its speedup over __global const is {}.", path.words_for(table.is_2d()), list(gains)),
+        [] if table.pattern.is_some() => {
+            format!("Leave the table __global const: no other path gains over {at_most}x.")
+        }
+        [] => format!(
+            "Leave the table __global const: no other path gains over {at_most}x for one pattern and is safe for the others."
+        ),
+        gains => format!(
+            "Use {}. Its speedup over __global const is {}.",
+            path.words_for(table.is_2d()),
+            list(gains)
+        ),
     };
     let repaid = ranking
         .results

@@ -1,7 +1,7 @@
 //! The axes that experiments sweep and `--set` replaces. A name means the same in every experiment.
 
 use crate::base::names;
-use crate::base::units::Bytes;
+use crate::base::units::{Bytes, has_thousands_commas};
 use crate::model::case::{GroupShape, LARGEST_RADIUS, Load, Pattern, TILE};
 use crate::model::path::Path;
 use std::fmt::{self, Display};
@@ -169,6 +169,31 @@ pub const GROUP: Axis<GroupShape> = Axis {
     about: "columns by rows of a work-group; the first is the control",
     parse: str::parse,
 };
+
+pub const WORK_ITEMS: Axis<u32> =
+    Axis { name: "work-items", about: "in one launch; the most is the control", parse: work_items };
+
+pub const LOADS: Axis<u32> = Axis {
+    name: "loads",
+    about: "that each work-item has in flight: 1, 2, 4, 8, 16 or 32; 4 is the control",
+    parse: |typed| {
+        names::find(
+            "number of loads",
+            typed,
+            [("1", 1), ("2", 2), ("4", 4), ("8", 8), ("16", 16), ("32", 32)],
+        )
+    },
+};
+
+/// A number of work-items as people type it: `4096`, `4,096` or `4k`.
+pub fn work_items(typed: &str) -> Result<u32, String> {
+    const MOST: u64 = 1 << 26;
+    let plain = if has_thousands_commas(typed) { typed.replace(',', "") } else { typed.into() };
+    let items = plain.parse::<Bytes>().ok().filter(|items| items.0 <= MOST && !typed.contains(['b', 'B']));
+    items
+        .map(|items| items.0 as u32)
+        .ok_or_else(|| format!("{typed:?} is not a count from 1 to 64M, such as 4096 or 4k"))
+}
 
 fn whole_number(typed: &str, least: u32) -> Result<u32, String> {
     const MOST: u32 = 1 << 20;

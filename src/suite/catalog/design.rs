@@ -108,7 +108,7 @@ impl<'a> Design<'a> {
     /// GPU goes on up to `generous`: a longer launch loses less to its start and its end.
     pub fn large(&self, buffers: u64, generous: Bytes) -> Bytes {
         let device = &self.target.device;
-        let beyond = Bytes(device.beyond_cache_bytes().min(Bytes::gib(8)).0.next_power_of_two());
+        let beyond = Bytes(self.target.beyond_cache_bytes().min(Bytes::gib(8)).0.next_power_of_two());
         let wanted = if self.settings.quick || device.is_cpu() { beyond } else { beyond.max(generous) };
         let room = tables::share_of(self.settings.max_memory_bytes).0 / buffers;
         Bytes(floor_power_of_two(wanted.min(device.max_allocation_bytes).0.min(room)).max(1024))

@@ -38,7 +38,8 @@ experiments!(
     banks,
     write,
     atomics,
-    tiles
+    tiles,
+    occupancy
 );
 
 /// The experiments with these names, in the catalogue's order. No name means all of them.

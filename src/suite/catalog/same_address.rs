@@ -94,7 +94,7 @@ fn among_lanes(d: &mut Design, path: &'static Path) {
     let chart = d.chart("Lanes that share addresses, in a table of 1 KiB", Measure::Bandwidth, ChartAxis::Count, "distinct addresses among a wave's lanes");
     let (size, series) = uncrowded(path, Bytes::kib(1));
     let distinct = |count| Case::read(path, Pattern::Distinct(count), size);
-    let wave = d.target.traits.wave_lanes;
+    let wave = d.target.wave_lanes();
     for count in d.values_below(&DISTINCT, wave.into()) {
         if count == 1 {
             d.compare(one, distinct(wave), distinct(1), path.name);

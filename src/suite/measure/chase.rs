@@ -34,7 +34,7 @@ pub fn trial(
         ];
         step(kernel, [first, &values.map(Argument::uint)].concat(), groups.into(), walk.group_size)
     };
-    let units = target.device.compute_units;
+    let units = target.compute_units();
     // A line may stay in the part of a cache that is near its reader. So on a GPU as few groups warm
     // as can, and on a CPU, where any core may get the chase, every core reads all of the table.
     let parts = slots.div_ceil(walk.group_size * MOST_LOOP_ROUNDS);

@@ -4,7 +4,8 @@ use super::trial::{CheckedTrial, Conditions, Expected};
 use crate::base::units::{Bytes, duration};
 use crate::driver::Timing;
 use crate::engine::{Connection, Failure};
-use crate::model::case::{Case, Operation, Pattern};
+use crate::model::case::{Case, LINE, Operation, Pattern, SURELY_CACHED};
+use crate::model::device::MOST_LOOP_ROUNDS;
 use crate::model::results::{LaunchFacts, Timer};
 use crate::suite::workload::data::Data;
 use crate::suite::workload::shape::Shape;
@@ -16,6 +17,7 @@ use std::collections::HashMap;
 const MOST_STEPS: u64 = 1024;
 /// A quarter of what Windows allows a launch.
 const LONGEST_PASS_NS: u64 = 500_000_000;
+const QUOTED_LAUNCH_NS: u64 = 1_500_000;
 /// A long pass is first tried as one of this many parts.
 const PARTS: u64 = 64;
 /// What each core of a CPU gets of a window, in a full run and in a quick one.
@@ -32,12 +34,24 @@ pub struct Calibrated {
     timer: Timer,
 }
 
+/// What launches are timed for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    /// Only their rates matter.
+    Rates,
+    /// Each has to stand for one of a user's: of the usual length, and over the whole table.
+    Lifelike,
+    /// Each follows a pass over all of its table, so that any cache which can hold the table does.
+    FindCaches,
+}
+
 pub struct Launcher {
     pub connection: Connection,
     pub conditions: Conditions,
     pub quick: bool,
-    /// Whether a launch has to stand for one of a user's: of the usual length, and over the whole table.
-    pub is_lifelike: bool,
+    pub purpose: Purpose,
+    /// The smallest program-scope table that the compiler died on.
+    pub fatal_embedded: Option<Bytes>,
     pub random: fastrand::Rng,
     /// Paths that are compared share their walk, and so their checksums and their repetitions.
     checksums: HashMap<(Walk, Data, Option<Pattern>), Vec<u32>>,
@@ -54,7 +68,8 @@ impl Launcher {
             connection,
             conditions,
             quick,
-            is_lifelike: false,
+            purpose: Purpose::Rates,
+            fatal_embedded: None,
             random,
             checksums: HashMap::new(),
             round_sums: Default::default(),
@@ -69,19 +84,21 @@ impl Launcher {
         self.times.clear();
     }
 
-    /// A CPU takes a hundred times longer over a cold table than timing needs. So each launch reads only a window
-    /// of it, and the next launch the next window.
-    fn first_window(&self, case: &Case) -> Bytes {
-        let device = &self.conditions.target.device;
+    /// A CPU, or a few work-items, take a hundred times longer over a cold table than timing needs. So each launch
+    /// reads only a window of it, and the next launch the next window.
+    fn first_window(&self, case: &Case, shape: Shape) -> Bytes {
+        let target = &self.conditions.target;
         let is_whole =
             case.pattern == Pattern::Chase || case.pattern.is_2d() || case.operation.is_buffer_copy();
-        let window = (WINDOW_FOR_A_CORE[usize::from(self.quick)].0 * u64::from(device.compute_units))
-            .next_power_of_two();
-        if device.is_cpu() && self.conditions.is_cold(case.size) && !is_whole && !self.is_lifelike {
-            case.size.min(Bytes(window))
-        } else {
-            case.size
-        }
+        let window = match case.work_items {
+            _ if is_whole || !self.conditions.is_cold(case.size) => return case.size,
+            Some(items) => u64::from(items) * u64::from(shape.unroll) * case.lane_step_bytes().max(LINE.0),
+            None if target.device.is_cpu() && self.purpose == Purpose::Rates => {
+                WINDOW_FOR_A_CORE[usize::from(self.quick)].0 * u64::from(target.compute_units())
+            }
+            None => return case.size,
+        };
+        case.size.min(Bytes(window.next_power_of_two()))
     }
 
     /// In the first window from this size up that holds its pattern.
@@ -93,16 +110,20 @@ impl Launcher {
         }
     }
 
+    fn target_ns(&self, case: &Case) -> u64 {
+        let quick = self.quick && self.purpose != Purpose::Lifelike;
+        let target_ns = self.connection.clock.launch_target_ns(&self.conditions.target.device, quick);
+        // The card quotes the rate of these, and a shorter launch loses 1% of it to its start and end.
+        let is_quoted =
+            case.pattern == Pattern::Consecutive && case.size <= SURELY_CACHED && case.work_items.is_none();
+        if is_quoted && !quick { target_ns.max(QUOTED_LAUNCH_NS) } else { target_ns }
+    }
+
     /// Grows the launch from one pass over its table or window, until it is long enough to time.
     pub fn calibrate(&mut self, case: Case, shape: Shape) -> Result<Calibrated, Failure> {
-        let mut workload = self.workload(case, self.first_window(&case), shape)?;
+        let mut workload = self.workload(case, self.first_window(&case, shape), shape)?;
         self.try_a_part(&workload)?;
-        let enough_ns = self
-            .connection
-            .clock
-            .launch_target_ns(&self.conditions.target.device, self.quick && !self.is_lifelike)
-            * 3
-            / 4;
+        let enough_ns = self.target_ns(&case) * 3 / 4;
         let (mut times, mut confirmed) = (1, false);
         loop {
             let timing = self.launch(&workload, times)?;
@@ -118,6 +139,9 @@ impl Launcher {
             confirmed =
                 !self.conditions.target.device.is_cpu() && self.connection.clock.timer() == Timer::Event;
             if workload.window < case.size {
+                if workload.timed().walk.rounds * 2 > MOST_LOOP_ROUNDS.into() {
+                    break;
+                }
                 workload = self.workload(case, Bytes(workload.window.0 * 2), shape)?;
                 continue;
             }
@@ -140,10 +164,11 @@ impl Launcher {
 
     /// Refuses a pass that could run into a display's watchdog, from the time of a small part of it.
     fn try_a_part(&mut self, workload: &Workload) -> Result<(), Failure> {
-        let (device, mut part) = (&self.conditions.target.device, workload.clone());
+        let target = &self.conditions.target;
+        let mut part = workload.clone();
         part.reader.walk.groups /= PARTS;
-        let fills_device = part.reader.walk.groups >= u64::from(device.compute_units);
-        if device.is_cpu() || workload.case.operation != Operation::Read || !fills_device {
+        let fills_device = part.reader.walk.groups >= u64::from(target.compute_units());
+        if target.device.is_cpu() || workload.case.operation != Operation::Read || !fills_device {
             return Ok(());
         }
         let mut least_ns = u64::MAX;
@@ -167,6 +192,9 @@ impl Launcher {
         match workload.case.operation {
             Operation::DeviceCopy | Operation::HostCopy => times <= MOST_STEPS,
             _ if workload.case.pattern == Pattern::Chase => walk.groups <= MOST_STEPS,
+            _ if workload.case.work_items.is_some() => {
+                walk.groups / workload.timed().walk.groups <= MOST_STEPS
+            }
             // The repeats are a third dimension, which some devices limit to 16 bits.
             _ if workload.case.pattern.is_2d() => times <= u16::MAX.into(),
             _ => {
@@ -188,8 +216,9 @@ impl Launcher {
             _ => walk.accesses(),
         };
         let is_copy = case.operation.is_buffer_copy();
+        let groups = if case.work_items.is_some() { workload.timed().walk.groups } else { walk.groups };
         let [groups, group_size, unroll] =
-            if is_copy { [0; 3] } else { [walk.groups, walk.group_size.into(), walk.unroll.into()] };
+            if is_copy { [0; 3] } else { [groups, walk.group_size.into(), walk.unroll.into()] };
         LaunchFacts {
             timer: if case.operation == Operation::HostCopy { Timer::Host } else { *timer },
             accesses,
@@ -207,13 +236,16 @@ impl Launcher {
     }
 
     pub fn sample(&mut self, Calibrated { workload, times, .. }: &Calibrated) -> Result<Timing, Failure> {
+        if self.purpose == Purpose::FindCaches {
+            self.launch(workload, 1)?;
+        }
         let timing = self.launch(workload, *times)?;
+        if workload.case.operation != Operation::HostCopy {
+            return Ok(timing);
+        }
         // A copy by way of the host has no event, so the host's time stands in for one.
-        let via_host = workload.case.operation == Operation::HostCopy;
-        Ok(Timing {
-            event_ns: if via_host { Some(timing.host_ns as i64) } else { timing.event_ns },
-            ..timing
-        })
+        let event_units = timing.host_ns as f64 / self.connection.clock.ns_per_event_unit.unwrap_or(1.0);
+        Ok(Timing { event_ns: Some(event_units as i64), ..timing })
     }
 
     /// One checked launch, with `times` the work of the shortest.
@@ -251,6 +283,17 @@ impl Launcher {
                 (&*sums, if *salt == 0 { 0 } else { expected::growth_per_salt(walk).wrapping_mul(*salt) })
             }
         };
+        // Without an early exit the comparison is vectorised, which matters for a launch of 100,000 groups.
+        let is_right = |period: &[u32]| {
+            period
+                .iter()
+                .zip(expected)
+                .fold(0, |bits, (sum, right)| bits | (sum ^ right.wrapping_add(growth)))
+                == 0
+        };
+        if sums.chunks(expected.len().max(1)).all(is_right) {
+            return Ok(timing);
+        }
         let expected = expected.iter().cycle().map(|sum| sum.wrapping_add(growth));
         let mut wrong = sums.into_iter().zip(expected).enumerate().filter(|(_, (sum, right))| sum != right);
         let Some((group, (sum, right))) = wrong.next() else { return Ok(timing) };

@@ -2,8 +2,10 @@
 
 mod chase;
 mod fill;
+mod last_cache;
 mod launcher;
 mod prebuild;
+mod probes;
 mod progress;
 pub mod recording;
 mod session;

@@ -5,9 +5,11 @@
 
 use super::launcher::Launcher;
 use super::trial::{CheckedTrial, Conditions};
+use crate::base::units::Bytes;
 use crate::driver::DriverError;
-use crate::engine::Connection;
 use crate::engine::host::build_helpers;
+use crate::engine::{Connection, Failure};
+use crate::model::path::Storage;
 use crate::suite::workload::Workload;
 use itertools::Itertools;
 use std::sync::Mutex;
@@ -16,45 +18,78 @@ use std::thread;
 /// A helper's start costs about as much as this many builds.
 const PROGRAMS_FOR_A_HELPER: usize = 6;
 
+/// OpenCL promises this much constant memory. Some compilers die on a larger table in the source.
+const SURE_TO_EMBED: Bytes = Bytes::kib(64);
+
 /// Returns once every helper has ended, so that none can disturb a timing.
-pub fn warm_cache(Launcher { connection, conditions, .. }: &mut Launcher, workloads: Vec<Workload>) {
+pub fn warm_cache(launcher: &mut Launcher, workloads: Vec<Workload>) {
+    let Launcher { connection, conditions, fatal_embedded, .. } = launcher;
     let is_cpu = conditions.target.device.is_cpu();
     let compiled_as = |workload: &Workload| {
         let passes = workload
             .clone()
             .passes()
-            .map(|pass| (pass.program.clone(), is_cpu.then_some(pass.walk.group_size)))
+            .map(|pass| (pass.program.clone().with_local(Bytes(0)), is_cpu.then_some(pass.walk.group_size)))
             .collect_vec();
         (passes, workload.case.group.filter(|_| is_cpu))
     };
-    let workloads = workloads.into_iter().unique_by(compiled_as).collect_vec();
+    let is_risky =
+        |Workload { case, .. }: &Workload| case.path.storage == Storage::Program && case.size > SURE_TO_EMBED;
+    let (risky, workloads): (Vec<_>, Vec<_>) =
+        workloads.into_iter().unique_by(compiled_as).partition(is_risky);
     let helpers = build_helpers().min(workloads.len() / PROGRAMS_FOR_A_HELPER);
-    if helpers == 0 {
-        return;
-    }
-    let queue = Mutex::new(workloads.into_iter());
+    let queue = Mutex::new(if helpers == 0 { Vec::new() } else { workloads }.into_iter());
     // The cases report their own errors later. But a crash or a hang may not come again.
     let build_all = |connection: &mut Connection| {
         let mut errors = std::iter::from_fn(|| queue.lock().ok()?.next())
             .filter_map(|workload| build(connection, conditions, workload).err());
-        errors.find(|error| {
-            !matches!(
-                error,
-                DriverError::BuildFailed { .. } | DriverError::Unsupported(_) | DriverError::Refused { .. }
-            )
-        })
+        errors.find(is_breakdown)
     };
     let (found, timeout) = (connection.found.clone(), connection.timeout);
     let breakdown = thread::scope(|scope| {
         let helpers = (0..helpers)
             .map(|_| scope.spawn(|| build_all(&mut Connection::new(&found, timeout))))
             .collect_vec();
+        *fatal_embedded = smallest_fatal(connection, conditions, risky);
         let own = build_all(connection);
         own.into_iter().chain(helpers.into_iter().filter_map(|helper| helper.join().ok()?)).next()
     });
-    breakdown.into_iter().for_each(|error| {
-        connection.note("The driver broke down while kernels were built ahead", error.into())
-    });
+    breakdown.into_iter().for_each(|error| connection.note(BROKE_DOWN, error.into()));
+}
+
+const BROKE_DOWN: &str = "The driver broke down while kernels were built ahead";
+
+fn is_breakdown(error: &DriverError) -> bool {
+    !matches!(
+        error,
+        DriverError::BuildFailed { .. } | DriverError::Unsupported(_) | DriverError::Refused { .. }
+    )
+}
+
+/// Builds program-scope tables from the smallest up, and gives the size of the first that kills the driver twice.
+fn smallest_fatal(
+    connection: &mut Connection,
+    conditions: &Conditions,
+    workloads: Vec<Workload>,
+) -> Option<Bytes> {
+    for workload in workloads.into_iter().sorted_by_key(|workload| workload.case.size) {
+        let size = workload.case.size;
+        let mut breakdown = || build(connection, conditions, workload.clone()).err().filter(is_breakdown);
+        let Some(first) = breakdown() else { continue };
+        // A dying compiler's last words are a dump of its own code, which would tell a reader nothing.
+        let how = match breakdown() {
+            None => {
+                connection.note(BROKE_DOWN, first.into());
+                continue;
+            }
+            Some(DriverError::TimedOut { .. }) => "hangs",
+            Some(_) => "dies",
+        };
+        let cause = Failure::unsupported(format!("the compiler {how} on one"));
+        connection.note(&format!("No program-scope __constant table of {size} or more was timed"), cause);
+        return Some(size);
+    }
+    None
 }
 
 fn build(

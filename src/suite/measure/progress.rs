@@ -1,4 +1,4 @@
-//! Shows how far a run is: a bar on a terminal, and a line for each experiment elsewhere.
+//! Shows how far a run is: a bar on a terminal, and elsewhere a line for each experiment and now and then.
 
 use crate::base::stderr;
 use crate::base::text::count;
@@ -6,9 +6,15 @@ use crate::model::device::Device;
 use crate::model::results::Settings;
 use indicatif::{HumanDuration, ProgressBar, ProgressState, ProgressStyle};
 use std::fmt::Write;
+use std::sync::mpsc::{self, RecvTimeoutError, Sender};
+use std::thread;
+use std::time::Duration;
 
 /// Steps of the bar for each case.
 const STEPS: f64 = 1000.0;
+
+/// Between the lines that stand in for the bar.
+const LINE_PERIOD: Duration = Duration::from_secs(30);
 
 /// What a case takes with its builds and checks, in the published runs: on a GPU with memory of its own, and on a CPU.
 const USUAL_SECONDS: [f64; 2] = [0.05, 0.25];
@@ -31,6 +37,8 @@ pub struct Progress {
     bar: ProgressBar,
     done_cases: f64,
     experiment: String,
+    /// The lines stop when this is dropped.
+    _ticker: Option<Sender<()>>,
 }
 
 impl Progress {
@@ -38,7 +46,8 @@ impl Progress {
         let style = ProgressStyle::with_template("{msg:13} {wide_bar} {percent:>3}% {left:24}");
         let style = style.expect("the template is valid").with_key("left", time_left);
         let bar = ProgressBar::new((cases as f64 * STEPS) as u64).with_style(style);
-        Self { bar, done_cases: 0.0, experiment: String::new() }
+        let ticker = bar.is_hidden().then(|| tick(bar.clone(), LINE_PERIOD, |line| stderr::say(&line)));
+        Self { bar, done_cases: 0.0, experiment: String::new(), _ticker: ticker }
     }
 
     pub fn enter(&mut self, experiment: &str) {
@@ -61,12 +70,31 @@ impl Drop for Progress {
     }
 }
 
+/// A thread of its own, since one build or one launch can take minutes.
+fn tick(bar: ProgressBar, period: Duration, say: impl Fn(String) + Send + 'static) -> Sender<()> {
+    let (sender, stop) = mpsc::channel();
+    thread::spawn(move || {
+        while stop.recv_timeout(period) == Err(RecvTimeoutError::Timeout) {
+            say(line(bar.position() as f32 / bar.length().unwrap_or(0).max(1) as f32, bar.elapsed()));
+        }
+    });
+    sender
+}
+
+fn line(done: f32, elapsed: Duration) -> String {
+    let left = estimate(done, elapsed).unwrap_or("too little to tell how long the rest will take".into());
+    format!("    {:.0}% done after {}, {left}", done * 100.0, HumanDuration(elapsed))
+}
+
 /// From the whole run so far: the pace of the last seconds swings between building and timing.
+fn estimate(done: f32, elapsed: Duration) -> Option<String> {
+    (0.02..=1.0)
+        .contains(&done)
+        .then(|| format!("about {} left", HumanDuration(elapsed.mul_f32((1.0 - done) / done))))
+}
+
 fn time_left(state: &ProgressState, out: &mut dyn Write) {
-    let done = state.fraction();
-    if done > 0.02 {
-        let _ = write!(out, "about {} left", HumanDuration(state.elapsed().mul_f32((1.0 - done) / done)));
-    }
+    let _ = out.write_str(&estimate(state.fraction(), state.elapsed()).unwrap_or_default());
 }
 
 #[cfg(test)]
@@ -74,6 +102,21 @@ mod tests {
     use super::*;
     use crate::base::units::Bytes;
     use crate::testing::{simulated_cpu, simulated_gpu};
+
+    #[test]
+    fn lines_come_while_nothing_else_happens_and_stop_with_the_run() {
+        let bar = ProgressBar::hidden().with_position(25);
+        bar.set_length(100);
+        let (sender, lines) = mpsc::channel();
+        let ticker = tick(bar, Duration::from_millis(1), move |line| sender.send(line).unwrap());
+        assert!(lines.iter().take(2).all(|line| line.contains("25% done")));
+        drop(ticker);
+        lines.iter().for_each(drop);
+        assert_eq!(
+            line(0.25, Duration::from_secs(120)),
+            "    25% done after 2 minutes, about 6 minutes left"
+        );
+    }
 
     #[test]
     fn the_expected_time_follows_the_device_and_the_kind_of_run() {

@@ -81,7 +81,8 @@ impl Recording {
     /// Starts the device and plans the run. Nothing is stored until [`Self::store_in`].
     pub fn new(found: &Found, request: &RunRequest, reader: Box<dyn BinaryReader>) -> Result<Self> {
         let mut connection = Connection::open(found, request.timeout)?;
-        let target = Target { device: found.device.clone(), traits: connection.traits()? };
+        let traits = connection.traits()?;
+        let target = Target { device: found.device.clone(), traits, measured: connection.capacity() };
         let usual = Rounds::usual(request.quick);
         let settings = Settings {
             quick: request.quick,
@@ -91,7 +92,12 @@ impl Recording {
             max_memory_bytes: memory::max_for(&found.device, request.quick, request.max_memory),
             axes: request.axes.clone(),
         };
-        let plan = Plan::new(&request.experiments, &target, &settings)?;
+        let seed = fastrand::u32(..);
+        let mut session = Session::new(connection, target, &settings, seed, Output::default());
+        let draft = Plan::new(&request.experiments, session.target(), &settings)?;
+        let to_time = draft.batches.iter().flat_map(|batch| &batch.cases);
+        session.check_last_cache(to_time.map(|&case| draft.cases[case].size).max().unwrap_or_default());
+        let plan = Plan::new(&request.experiments, session.target(), &settings)?;
         plan.warnings.iter().for_each(|warning| stderr::warn(warning));
         let header = Header {
             format_version: FORMAT_VERSION,
@@ -99,12 +105,12 @@ impl Recording {
             kernel_hash: kernel_hash(&plan.cases),
             started: format!("{:.3}", jiff::Timestamp::now()),
             device: found.device.clone(),
-            traits: target.traits,
+            traits,
+            measured: Some(session.target().measured),
             settings,
-            seed: fastrand::u32(..),
+            seed,
             experiments: plan.outlines.clone(),
         };
-        let session = Session::new(connection, target, &header.settings, header.seed, Output::default());
         Ok(Self { header, plan, session, reader })
     }
 
@@ -134,7 +140,8 @@ impl Recording {
         }
 
         // Some drivers' memory limits follow what is free, and the plan must not.
-        let target = Target { device: header.device.clone(), traits: header.traits };
+        let measured = header.measured.unwrap_or_default();
+        let target = Target { device: header.device.clone(), traits: header.traits, measured };
         let names: Vec<String> = header.experiments.iter().map(|outline| outline.name.clone()).collect();
         let plan = catalog::choose(&names)
             .ok()

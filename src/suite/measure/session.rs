@@ -1,6 +1,7 @@
 //! Times cases, records what becomes of them, and carries on past the ones that fail.
 
-use super::launcher::{Calibrated, Launcher};
+use super::last_cache;
+use super::launcher::{Calibrated, Launcher, Purpose};
 use super::prebuild::warm_cache;
 use super::shapes::{Shapes, probes};
 use super::trial::Conditions;
@@ -10,7 +11,7 @@ use crate::engine::clock::TimedDevice;
 use crate::engine::rounds::{self, Event, Rounds, Subjects, Times};
 use crate::engine::{Compiled, Connection, Failure};
 use crate::model::case::{Case, Pattern};
-use crate::model::path::{GLOBAL_CONST, READ_ONLY};
+use crate::model::path::{GLOBAL_CONST, READ_ONLY, Storage};
 use crate::model::results::{LaunchFacts, Note, Pair, Record, STOPPED_EARLY, Settings, State, Status};
 use crate::suite::workload::shape::Shape;
 use crate::suite::workload::tables::check_limits;
@@ -67,12 +68,20 @@ impl<S: Sink> Session<S> {
 
     /// Makes each launch stand for one of a user's, so that its length can be held against a set-up's.
     pub fn lifelike(mut self) -> Self {
-        self.launcher.is_lifelike = true;
+        self.launcher.purpose = Purpose::Lifelike;
         self
     }
 
     pub fn target(&self) -> &Target {
         &self.launcher.conditions.target
+    }
+
+    /// Times where DRAM starts, if that could matter to a table of this size. It may change the target.
+    pub fn check_last_cache(&mut self, largest_table: Bytes) {
+        if largest_table >= last_cache::SMALLEST_IN_DOUBT {
+            self.launcher.conditions.target.measured.dram_from_bytes =
+                last_cache::dram_from(&mut self.launcher);
+        }
     }
 
     /// Saves time where many of these cases' programs are not in the driver's cache yet.
@@ -147,11 +156,12 @@ impl<S: Sink> Session<S> {
     pub fn record_notes(&mut self) -> Result<()> {
         let Connection { clock, recovered, .. } = &self.launcher.connection;
         let errors = recovered.iter().map(|(outcome, cause)| (format!("{outcome}: {cause}."), true));
+        let scaling = clock.scaling().map(|why| (format!("Times are scaled, since {why}."), false));
         let clock = clock
             .complaint
             .iter()
             .map(|why| (format!("Launches are longer, and timed by the host's clock: {why}."), false));
-        for (text, failure) in errors.chain(clock) {
+        for (text, failure) in errors.chain(scaling).chain(clock) {
             if self.recorded_notes.insert(text.clone()) {
                 self.sink.record(Record::Note(Note { text, failure }))?;
             }
@@ -201,6 +211,14 @@ impl<S: Sink> Subjects for Session<S> {
         if !self.calibrated.get(&number).is_some_and(|calibrated| self.launcher.is_current(calibrated)) {
             let case = self.batch[&number];
             check_limits(&case, self.target()).map_err(Failure::unsupported)?;
+            if let Some(fatal) = self.launcher.fatal_embedded
+                && case.path.storage == Storage::Program
+                && case.size >= fatal
+            {
+                return Err(Failure::unsupported(format!(
+                    "the compiler breaks down on such a table of {fatal}"
+                )));
+            }
             let shape =
                 self.shapes.of(&mut self.launcher, &case, &Vec::from_iter(self.batch.values().copied()));
             self.calibrated.insert(number, self.launcher.calibrate(case, shape)?);

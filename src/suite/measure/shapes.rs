@@ -1,24 +1,20 @@
 //! Finds the best launch shape for each width, by timing the choices on plain reads or stores.
 
-use super::launcher::{Calibrated, Launcher};
+use super::launcher::Launcher;
+use super::probes::Probes;
 use super::trial::Conditions;
 use crate::base::stats::first_of_best;
-use crate::base::units::Bytes;
-use crate::driver::{Timing, tracing};
-use crate::engine::Failure;
-use crate::engine::clock::TimedDevice;
-use crate::engine::rounds::{self, Event, Rounds, Subjects};
-use crate::model::case::{Case, Load, Operation, Pattern};
+use crate::driver::tracing;
+use crate::engine::rounds::Rounds;
+use crate::model::case::{Case, Load, Operation, Pattern, SURELY_CACHED};
 use crate::model::path::GLOBAL_CONST;
-use crate::model::results::{Pair, Status};
+use crate::model::results::Pair;
 use crate::suite::workload::shape::{Regime, Shape};
 use crate::suite::workload::tables::check_limits;
 use crate::suite::workload::{Target, Workload};
-use anyhow::{Result, bail};
+use anyhow::Result;
 use std::collections::HashMap;
 
-/// Shapes for cached tables are timed on one that fits any device's first cache.
-const CACHED_TABLE: Bytes = Bytes::kib(16);
 /// A later shape has to be shown to gain this share, so that runs agree on a near tie.
 const TIE: f64 = 0.02;
 
@@ -38,10 +34,8 @@ impl Shapes {
         let Some(regime) = Regime::of(case, target) else { return Shape::fixed(case, target) };
         let (probe, shapes) =
             (probe(case, regime, batch, target), regime.choices(case.element, target, launcher.quick));
-        *self.winners.entry(probe).or_insert_with(|| {
-            let mut choices = Choices { launcher, probe, shapes: &shapes, calibrated: HashMap::new() };
-            shapes[choices.best().ok().flatten().unwrap_or(0)]
-        })
+        let search = || shapes[best(launcher, probe, &shapes).ok().flatten().unwrap_or(0)];
+        *self.winners.entry(probe).or_insert_with(search)
     }
 }
 
@@ -55,63 +49,28 @@ pub fn probes(launcher: &Launcher, case: &Case) -> Vec<Workload> {
     searched.filter_map(|&shape| Workload::new(probe, shape, target, *seed).ok()).collect()
 }
 
-struct Choices<'a> {
-    launcher: &'a mut Launcher,
-    probe: Case,
-    shapes: &'a [Shape],
-    calibrated: HashMap<usize, Calibrated>,
-}
-
-impl Choices<'_> {
-    fn best(&mut self) -> Result<Option<usize>> {
-        let (all, mut random) = (Vec::from_iter(0..self.shapes.len()), self.launcher.random.fork());
-        if all.len() == 1 {
-            return Ok(None);
-        }
-        let mut times = rounds::time(self, &all, &[], SCREENING, &mut random)?;
-        let Some(&control) = times.samples.keys().next() else { return Ok(None) };
-        let pairs: Vec<_> = all.iter().map(|&subject| Pair { subject, control }).collect();
-        let may_win = |&shape: &usize| {
-            shape == control || times.speedup(pairs[shape]).is_some_and(|speedup| speedup.high > 1.0 + TIE)
-        };
-        let contenders: Vec<_> = all.into_iter().filter(may_win).collect();
-        if contenders.len() > 1 {
-            times = rounds::time(self, &contenders, &pairs, Rounds::QUICK, &mut random)?;
-        }
-        let speedups: Vec<_> = pairs.iter().map(|&pair| times.speedup(pair)).collect();
-        for (shape, speedup) in self.shapes.iter().zip(&speedups).filter(|_| tracing()) {
-            crate::base::stderr::say(&format!("{}: {shape:?}: {speedup:.4?}", self.probe));
-        }
-        Ok(first_of_best(&speedups, TIE))
+fn best(launcher: &mut Launcher, probe: Case, shapes: &[Shape]) -> Result<Option<usize>> {
+    if shapes.len() == 1 {
+        return Ok(None);
     }
-}
-
-impl Subjects for Choices<'_> {
-    fn device(&mut self) -> &mut dyn TimedDevice {
-        &mut self.launcher.connection
+    let purpose = format!("The search for the best shape of {probe}");
+    let mut choices = Probes::new(launcher, purpose, shapes.iter().map(|&shape| (probe, shape)).collect());
+    let all = Vec::from_iter(0..shapes.len());
+    let mut times = choices.time(&all, &[], SCREENING)?;
+    let Some(&control) = times.samples.keys().next() else { return Ok(None) };
+    let pairs: Vec<_> = all.iter().map(|&subject| Pair { subject, control }).collect();
+    let may_win = |&shape: &usize| {
+        shape == control || times.speedup(pairs[shape]).is_some_and(|speedup| speedup.high > 1.0 + TIE)
+    };
+    let contenders: Vec<_> = all.into_iter().filter(may_win).collect();
+    if contenders.len() > 1 {
+        times = choices.time(&contenders, &pairs, Rounds::QUICK)?;
     }
-
-    fn prepare(&mut self, shape: usize) -> Result<u64, Failure> {
-        if !self.calibrated.get(&shape).is_some_and(|calibrated| self.launcher.is_current(calibrated)) {
-            self.calibrated.insert(shape, self.launcher.calibrate(self.probe, self.shapes[shape])?);
-        }
-        Ok(self.launcher.describe(&self.calibrated[&shape]).bytes.0)
+    let speedups: Vec<_> = pairs.iter().map(|&pair| times.speedup(pair)).collect();
+    for (shape, speedup) in shapes.iter().zip(&speedups).filter(|_| tracing()) {
+        crate::base::stderr::say(&format!("{probe}: {shape:?}: {speedup:.4?}"));
     }
-
-    fn launch(&mut self, shape: usize) -> Result<Timing, Failure> {
-        self.launcher.sample(&self.calibrated[&shape])
-    }
-
-    fn observe(&mut self, event: Event) -> Result<()> {
-        if let Event::Failed(_, failure) = event
-            && !matches!(failure.status, Status::Unsupported | Status::BuildFailed)
-        {
-            let outcome = format!("The search for the best shape of {} ended early", self.probe);
-            self.launcher.connection.note(&outcome, failure.clone());
-            bail!(outcome);
-        }
-        Ok(())
-    }
+    Ok(first_of_best(&speedups, TIE))
 }
 
 /// The plain case on which the shapes for `case` are timed. The best shape depends on the table's size, so
@@ -119,8 +78,8 @@ impl Subjects for Choices<'_> {
 fn probe(case: &Case, regime: Regime, batch: &[Case], target: &Target) -> Case {
     let (pattern, size) = match (regime, case.pattern) {
         // A CPU's consecutive reads have a layout of their own.
-        (Regime::Cached, _) if target.device.is_cpu() => (Pattern::Stride(1), CACHED_TABLE),
-        (Regime::Cached, _) => (Pattern::Consecutive, CACHED_TABLE),
+        (Regime::Cached, _) if target.device.is_cpu() => (Pattern::Stride(1), SURELY_CACHED),
+        (Regime::Cached, _) => (Pattern::Consecutive, SURELY_CACHED),
         (_, Pattern::Sweep) => {
             let curve = batch
                 .iter()
@@ -141,6 +100,7 @@ fn probe(case: &Case, regime: Regime, batch: &[Case], target: &Target) -> Case {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::base::units::Bytes;
     use crate::model::path::IMAGE;
     use crate::testing::{simulated_cpu, simulated_gpu, target};
 

@@ -68,7 +68,10 @@ impl CheckedTrial {
         let destination =
             tables.destination.map(|table| fill::buffer(connection, table, room)).transpose()?;
 
-        let checked = if destination.is_none() { reader.walk.repeated(times) } else { reader.walk };
+        let mut checked = if destination.is_none() { reader.walk.repeated(times) } else { reader.walk };
+        // More groups would no longer be the launch that was asked for, so the launch is repeated.
+        let launches = if case.work_items.is_some() { checked.groups / reader.walk.groups } else { 1 };
+        checked.groups /= launches;
         let sums_bytes = if case.operation.is_atomic() { case.size } else { Bytes(checked.groups * 4) };
         let sums = connection.scratch(sums_bytes)?;
         let mut arguments = Vec::from_iter(destination.or(image).or(source).map(Argument::Memory));
@@ -142,8 +145,11 @@ impl CheckedTrial {
             chase::trial(kernel, &arguments, checked, start, slots, conditions)
         } else {
             // Other cases have emptied the caches since this one last ran.
-            let lap = if conditions.is_cold(case.size) { one_group(reader.walk) } else { reader.walk };
-            Trial { before: vec![read(lap)], timed: vec![read(checked)], after: vec![] }
+            let lap = match conditions.is_cold(case.size) {
+                true => Walk { rounds: 0, ..one_group(reader.walk) },
+                false => reader.walk,
+            };
+            Trial { before: vec![read(lap)], timed: vec![read(checked); launches as usize], after: vec![] }
         };
         let words = if let Expected::Words(words) = &expected { words.len() as u64 } else { checked.groups };
         trial.before.push(Step::Fill { buffer: sums, byte: POISON, bytes: sums_bytes });

@@ -2,6 +2,7 @@
 
 use super::data::{Data, POISON, scramble};
 use super::program::{Body, Program};
+use crate::base::units::Bytes;
 use crate::model::case::{Case, Operation, Pattern};
 use crate::model::path::{GLOBAL, LOCAL};
 
@@ -13,6 +14,7 @@ pub const BOX_WORDS: u32 = 6;
 
 pub fn program(case: &Case) -> Program {
     Program::new(Body::Atomics, GLOBAL, Data::Random { seed: 0 }, case.size)
+        .with_local(if case.path == LOCAL { case.size } else { Bytes(0) })
         .set("PERIOD", PERIOD)
         .switch("BOX", case.operation == Operation::BoundingBox)
         .switch("PROVABLE", case.pattern == Pattern::Same)

@@ -4,7 +4,7 @@ use super::shape::{LARGEST_CIRCLED, Shape};
 use super::walk::{Repeat, Walk};
 use super::{Target, atomics, tile};
 use crate::base::units::Bytes;
-use crate::model::case::{Case, LINE, Load, Operation, Pattern, RowCure, Sharing, TILE};
+use crate::model::case::{Case, LINE, Load, Operation, Pattern, RowCure, STOOD_IN_FOR, Sharing, TILE};
 use crate::model::device::MOST_LOOP_ROUNDS;
 
 /// Part of the kernel hash. Raise it when a case that keeps its name gets other addresses.
@@ -12,9 +12,6 @@ pub const REVISION: u8 = 2;
 
 /// Tiles this far apart are in one channel, whether there are 8, 10, 12, 20 or 24 channels.
 const CHANNEL_CYCLE: u64 = 256 * 3 * 5;
-
-/// A CPU's work-item that reads alone does the loads of a work-group of this size.
-const STOOD_IN_FOR: u32 = 64;
 
 /// Groups take turns at this many random sequences in a small table, which spares the host from
 /// following billions of loads. A prime, so that groups on one compute unit differ.
@@ -36,7 +33,7 @@ pub fn lay_out(case: &Case, shape: Shape, target: &Target) -> Result<Walk, Strin
         width,
         units: case.units() / width * width,
         line: LINE.0 / u64::from(case.element.unit_bytes),
-        wave: target.traits.wave_lanes.min(shape.group_size),
+        wave: target.wave_lanes().min(shape.group_size),
     };
     if layout.units == 0 {
         return Err(format!(
@@ -143,19 +140,28 @@ impl Layout<'_> {
         halvings.into_iter().find(|&unroll| self.is_tiled_by(row * u64::from(unroll)))
     }
 
+    /// How many of a case's work-items one of the walk's stands for.
+    fn stood_in_for(&self, walk: &Walk) -> u32 {
+        if self.target.device.is_cpu() && walk.group_size == 1 { STOOD_IN_FOR } else { 1 }
+    }
+
+    /// The groups of a case that sets its number of work-items.
+    fn given_groups(&self, walk: &Walk) -> Option<u64> {
+        Some(self.case.work_items?.div_ceil(walk.group_size * self.stood_in_for(walk)).into())
+    }
+
     /// The rounds, groups and repetition of resident groups that must make `needed` rounds in all.
     fn resident(&self, walk: Walk, needed: u64) -> Walk {
-        let groups = self.shape.resident_groups(self.target);
+        let given = self.given_groups(&walk);
+        let groups = given.unwrap_or(self.shape.resident_groups(self.target));
         let (rounds, repeat) = match self.case.loads_per_item {
             Some(loads) => {
-                let items =
-                    if self.target.device.is_cpu() && walk.group_size == 1 { STOOD_IN_FOR } else { 1 };
-                (u64::from((loads * items).div_ceil(walk.unroll)), Repeat::Groups)
+                (u64::from((loads * self.stood_in_for(&walk)).div_ceil(walk.unroll)), Repeat::Groups)
             }
             None => (needed.div_ceil(groups), Repeat::Rounds),
         };
         let rounds = rounds.clamp(1, MOST_LOOP_ROUNDS.into());
-        let groups = groups.max(needed.div_ceil(rounds));
+        let groups = given.unwrap_or(groups.max(needed.div_ceil(rounds)));
         Walk { groups, group_period: groups, rounds, repeat, ..walk }
     }
 
@@ -215,8 +221,16 @@ impl Layout<'_> {
         self.units - u64::from(self.case.load == Load::VloadUnaligned && self.case.size > LARGEST_CIRCLED)
     }
 
-    /// Groups in launch order, each with `depth` of `steps` consecutive bases.
+    /// Groups in launch order, each with `depth` of `steps` consecutive bases. A given number of groups share the
+    /// bases out: on a GPU in turns, as in a grid-stride loop, and on a CPU in one run each.
     fn in_order(&self, walk: Walk, step: u64, steps: u64) -> Walk {
+        if let Some(groups) = self.given_groups(&walk) {
+            let rounds = (steps / groups).clamp(1, MOST_LOOP_ROUNDS.into());
+            let limit = steps * step;
+            let (step, group_stride) =
+                if self.target.device.is_cpu() { (step, step * rounds) } else { (step * groups, step) };
+            return Walk { step, limit, group_stride, rounds, groups, group_period: groups, ..walk };
+        }
         let rounds = u64::from(self.shape.depth).min(steps);
         let groups = steps.div_ceil(rounds);
         Walk {

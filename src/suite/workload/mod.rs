@@ -14,10 +14,10 @@ pub mod walk;
 
 use crate::base::units::Bytes;
 use crate::model::case::{Case, Load, Operation, Pattern, Sharing};
-use crate::model::device::{Device, Traits};
+use crate::model::device::{Device, Measured, Traits};
 use crate::model::path::{self, Storage};
 use program::{Body, Program};
-use shape::{Regime, Shape};
+use shape::Shape;
 use walk::{Repeat, Walk};
 
 /// The device that cases are made for.
@@ -25,24 +25,36 @@ use walk::{Repeat, Walk};
 pub struct Target {
     pub device: Device,
     pub traits: Traits,
+    pub measured: Measured,
 }
 
 impl Target {
-    /// Whether a table is safely larger than every cache.
+    /// For cases that are compiled and never timed.
+    pub fn as_stated(device: Device, traits: Traits) -> Self {
+        Self { device, traits, measured: Measured::default() }
+    }
+
+    pub fn compute_units(&self) -> u32 {
+        self.measured.units_in_use(&self.device)
+    }
+
+    pub fn wave_lanes(&self) -> u32 {
+        self.measured.wave_in_use(&self.device, &self.traits)
+    }
+
+    /// The smallest table that is safely larger than every cache.
+    pub fn beyond_cache_bytes(&self) -> Bytes {
+        self.measured.dram_from_bytes.unwrap_or(self.device.beyond_cache_bytes())
+    }
+
     pub fn is_beyond_cache(&self, size: Bytes) -> bool {
-        size >= self.device.beyond_cache_bytes()
+        size >= self.beyond_cache_bytes()
     }
 
     /// Whether a case's loads go to DRAM. A long stride touches too few of a table's lines for that.
     pub fn is_in_dram(&self, case: &Case) -> bool {
-        let step_bytes = match case.pattern {
-            Pattern::Stride(elements) | Pattern::WrappingStride(elements) => {
-                u64::from(elements) * case.element.bytes()
-            }
-            _ => 0,
-        };
-        let touched = case.size.0 / step_bytes.max(64) * case.element.bytes().max(64);
-        self.is_beyond_cache(case.size) && touched > self.device.beyond_cache_bytes().0 / 4
+        let touched = case.size.0 / case.lane_step_bytes().max(64) * case.element.bytes().max(64);
+        self.is_beyond_cache(case.size) && touched > self.beyond_cache_bytes().0 / 4
     }
 }
 
@@ -137,8 +149,7 @@ impl Workload {
 
     /// With the likeliest shape, where none has been measured.
     pub fn with_first_shape(case: Case, target: &Target, seed: u32) -> Result<Self, String> {
-        let tunable = Regime::of(&case, target).map(|regime| regime.choices(case.element, target, true)[0]);
-        Self::new(case, tunable.unwrap_or_else(|| Shape::fixed(&case, target)), target, seed)
+        Self::new(case, Shape::first(&case, target), target, seed)
     }
 
     /// The kernel that is timed; for a buffer copy, the one that checks it.
@@ -157,12 +168,9 @@ impl Pass {
             && case.element.width <= 16
             && case.path.storage != Storage::Image
             && !by_word;
-        let adds_lines = body == Body::Read
-            && target.device.is_cpu()
-            && walk.group_size == 1
-            && is_plain
-            && lines > 0
-            && matches!(case.pattern, Pattern::Consecutive | Pattern::Sweep);
+        let reads_on_cpu = body == Body::Read && target.device.is_cpu();
+        let is_consecutive = matches!(case.pattern, Pattern::Consecutive | Pattern::Sweep);
+        let adds_lines = reads_on_cpu && is_consecutive && walk.group_size == 1 && is_plain && lines > 0;
         let (atomic, broadcast) =
             (case.load == Load::Atomic, case.pattern == Pattern::Hot(Sharing::Broadcast));
         let mut program = Program::new(body, case.path, tables::data(case, seed), case.size)
@@ -178,6 +186,7 @@ impl Pass {
             .switch("UNIFORM", walk.uniform)
             .switch("RANDOM", walk.random)
             .switch("ALIAS", case.alias)
+            .switch("SCALAR", reads_on_cpu && !is_consecutive)
             .switch("SHARE", case.pattern == Pattern::Hot(Sharing::ThroughLocal))
             .switch("COPY", body == Body::Write && case.operation == Operation::KernelCopy)
             .switch("TWIN", case.twin);

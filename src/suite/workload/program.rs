@@ -77,11 +77,14 @@ pub struct Program {
     language: &'static str,
     /// The data and word count of a program-scope table.
     embedded: Option<(Data, u64)>,
+    /// The size of its `__local` argument. The source is the same for all, but each size gets a program of its own:
+    /// rusticl on Vulkan keeps the size of a program's first launch, and gives wrong results past it.
+    local_bytes: Bytes,
 }
 
 impl Program {
     pub fn fill() -> Self {
-        Self { body: Body::Fill, switches: Vec::new(), language: "", embedded: None }
+        Self { body: Body::Fill, switches: Vec::new(), language: "", embedded: None, local_bytes: Bytes(0) }
     }
 
     /// A kernel that reaches a table of `size` by `path`.
@@ -103,6 +106,7 @@ impl Program {
             language: "",
             embedded: (path.storage == Storage::Program)
                 .then_some((data, size.max(SMALLEST_EMBEDDED).0.div_ceil(4))),
+            local_bytes: if path.storage == Storage::Local { size } else { Bytes(0) },
         }
     }
 
@@ -113,6 +117,10 @@ impl Program {
             _ => "uint",
         };
         self.set("UNIT", unit).set("WIDTH", element.width)
+    }
+
+    pub fn with_local(self, local_bytes: Bytes) -> Self {
+        Self { local_bytes, ..self }
     }
 
     pub fn in_language(self, language: &'static str) -> Self {

@@ -2,7 +2,7 @@
 
 use super::Target;
 use crate::base::units::Bytes;
-use crate::model::case::{Case, Element, Operation, Pattern};
+use crate::model::case::{Case, Element, Operation, Pattern, STOOD_IN_FOR};
 use itertools::Itertools;
 
 /// Up to this size, resident work-groups go round and round a table. Above it they would catch up
@@ -11,6 +11,17 @@ pub const LARGEST_CIRCLED: Bytes = Bytes::mib(1);
 
 /// Enough work-items to fill a compute unit of any GPU.
 const LANES_PER_GPU_UNIT: u32 = 2048;
+/// The resident work-groups for each of a CPU's threads.
+const GROUPS_PER_CPU_UNIT: u32 = 8;
+/// Small enough that few work-items spread over many compute units, and large enough to fill any of them.
+const SMALL_LAUNCH_GROUP: u32 = 128;
+
+/// The work-items that a case has in flight, unless it sets their number.
+pub fn full_work_items(target: &Target) -> u64 {
+    let for_each_unit =
+        if target.device.is_cpu() { GROUPS_PER_CPU_UNIT * STOOD_IN_FOR } else { LANES_PER_GPU_UNIT };
+    u64::from(target.compute_units()) * u64::from(for_each_unit)
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Shape {
@@ -35,6 +46,7 @@ impl Regime {
     /// `None` for the cases whose pattern decides the shape.
     pub fn of(case: &Case, target: &Target) -> Option<Self> {
         match (case.operation, case.pattern) {
+            _ if case.work_items.is_some() => None,
             (
                 _,
                 Pattern::Random
@@ -60,7 +72,7 @@ impl Regime {
 
     /// The shapes to try, likeliest first. Each unroll costs a build, so a quick run tries fewer.
     pub fn choices(self, element: Element, target: &Target, quick: bool) -> Vec<Shape> {
-        let (width, wave) = (element.width, target.traits.wave_lanes);
+        let (width, wave) = (element.width, target.wave_lanes());
         let shape = |group_size, unroll, streams, depth| Shape {
             group_size: target.device.group_size(group_size),
             unroll,
@@ -142,14 +154,42 @@ impl Shape {
     /// As many groups as stay on the device together.
     fn resident(group_size: u32, unroll: u32, target: &Target) -> Self {
         let group_size = target.device.group_size(group_size);
-        let depth = if target.device.is_cpu() { 8 } else { (LANES_PER_GPU_UNIT / group_size).max(1) };
+        let depth = if target.device.is_cpu() {
+            GROUPS_PER_CPU_UNIT
+        } else {
+            (LANES_PER_GPU_UNIT / group_size).max(1)
+        };
         Self { group_size, unroll, streams: 1, depth }
+    }
+
+    /// The likeliest shape, where none has been measured.
+    pub fn first(case: &Case, target: &Target) -> Self {
+        match Regime::of(case, target) {
+            Some(regime) => regime.choices(case.element, target, true)[0],
+            None => Self::fixed(case, target),
+        }
+    }
+
+    /// That of a full launch, in groups that a small one can have.
+    fn with_work_items(case: &Case, items: u32, target: &Target) -> Self {
+        let full = Self::first(&Case { work_items: None, ..*case }, target);
+        let largest = if target.device.is_cpu() {
+            full.group_size
+        } else {
+            SMALL_LAUNCH_GROUP.max(target.wave_lanes())
+        };
+        let group_size = target.device.group_size(largest.min(items));
+        // A CPU's compiler joins narrow loads into vectors only within one stream.
+        Self { group_size, unroll: case.loads_in_flight.unwrap_or(full.unroll), streams: 1, ..full }
     }
 
     /// The shape of a case that has no [`Regime`].
     pub fn fixed(case: &Case, target: &Target) -> Self {
+        if let Some(items) = case.work_items {
+            return Self::with_work_items(case, items, target);
+        }
         let cpu = target.device.is_cpu();
-        let group_size = target.device.group_size(if cpu { target.traits.wave_lanes } else { 256 });
+        let group_size = target.device.group_size(if cpu { target.wave_lanes() } else { 256 });
         let sweep = sweep_unroll(case.element);
         match case.pattern {
             _ if case.operation.is_atomic() => Self::resident(256, 1, target),
@@ -180,7 +220,7 @@ impl Shape {
     }
 
     pub fn resident_groups(self, target: &Target) -> u64 {
-        u64::from(target.device.compute_units) * u64::from(self.depth)
+        u64::from(target.compute_units()) * u64::from(self.depth)
     }
 }
 

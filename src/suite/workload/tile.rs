@@ -35,7 +35,7 @@ pub fn usual_size(target: &Target, pattern: Pattern) -> Bytes {
         (true, Pattern::Transpose) => Bytes::mib(2),
         (true, _) => Bytes::kib(128),
     };
-    let words = (for_each_unit.0 * u64::from(target.device.compute_units)).min(Bytes::mib(64).0) / 4;
+    let words = (for_each_unit.0 * u64::from(target.compute_units())).min(Bytes::mib(64).0) / 4;
     Bytes(4 << (words.ilog2() / 2 * 2))
 }
 
@@ -109,5 +109,5 @@ pub fn output(case: &Case, data: Data) -> Vec<u32> {
             }
         }
     });
-    bytes.as_chunks().0.iter().map(|word| u32::from_ne_bytes(*word)).collect()
+    bytes.as_chunks().0.par_iter().map(|word| u32::from_ne_bytes(*word)).collect()
 }

@@ -76,6 +76,8 @@ impl Launch {
         let edited = self.source.files.iter().filter(|file| file.text != file.saved);
         edited.for_each(|file| (&file.name, &file.text).hash(&mut hasher));
         (&self.source.defines, self.is_twin).hash(&mut hasher);
+        // rusticl on Vulkan holds a program to the `__local` arguments of its first launch.
+        self.local_arguments().for_each(|(_, size)| size.hash(&mut hasher));
         hasher.finish()
     }
 

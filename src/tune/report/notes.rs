@@ -107,6 +107,7 @@ fn timing_notes(search: &Search) -> Vec<String> {
             ratio(drift)
         )
     }));
+    notes.extend(search.connection.clock.scaling().map(|why| format!("Times were scaled, since {why}.")));
     if let Some(because) = &search.connection.clock.complaint {
         let is_short = original.ns.is_some_and(|ns| ns.median < SHORT_FOR_HOST_NS);
         let advice = if is_short {

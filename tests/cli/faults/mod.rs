@@ -4,6 +4,7 @@ mod breakdowns;
 mod discovery;
 mod interruptions;
 mod limits;
+mod misreports;
 mod names;
 mod timers;
 mod wrong_data;

@@ -27,14 +27,21 @@ fn a_sound_timer_is_used() {
 }
 
 #[test]
+fn a_timer_that_is_wrong_by_one_factor_is_scaled_and_kept() {
+    for (timer, factor) in [("42x-short", "0.0240"), ("42x-long", "41.7"), ("4x-short", "0.25")] {
+        let (stored, ran) = run(&Simulated::new(&[&format!("timer={timer}")]), TWO_WIDTHS, 0);
+        assert_right_figures(&stored.cases(), "event");
+        assert_has(&ran.stdout, &format!("Times are scaled, since event times are steadily {factor} times"));
+    }
+}
+
+#[test]
 fn a_broken_timer_gives_way_to_the_hosts_clock() {
     for (timer, complaint) in [
         ("zero", "every event lasts 0 ns"),
         ("constant", "every event lasts 1 ns"),
         ("backwards", "events end before they start"),
         ("coarse", "ticks only every 1"),
-        ("42x-short", "are 0.0240 times"),
-        ("42x-long", "are 41.7 times"),
         ("missing", "no event times"),
     ] {
         let (stored, ran) = run(&Simulated::new(&[&format!("timer={timer}")]), TWO_WIDTHS, 0);

@@ -2,6 +2,7 @@
 
 mod constant_arguments;
 mod constant_limit;
+mod local_argument;
 pub mod long_loop;
 mod parameters;
 mod pointers;
@@ -24,6 +25,7 @@ pub const ALL: &[&Check] = &[
     &vectors::CAST,
     &vectors::UNALIGNED_VLOAD,
     &constant_limit::CHECK,
+    &local_argument::CHECK,
     &long_loop::CHECK,
     &timer::CHECK,
 ];

@@ -12,7 +12,8 @@ pub const CHECK: Check = Check {
     requirement: "An event's start and end count nanoseconds at the stated resolution, so their difference \
         is the time that its command took.",
     sections: &[PROFILING],
-    workaround: "Time long launches by the host's clock, up to clFinish. `clmembench run` does so by itself.",
+    workaround: "Scale event times if they are wrong by one factor, and otherwise time long launches by the host's \
+        clock, up to clFinish. `clmembench run` does either by itself.",
     pitfall: None,
     run,
 };
@@ -21,7 +22,10 @@ pub const CHECK: Check = Check {
 const ATTEMPTS: u32 = 3;
 
 fn run(checker: &mut Checker) -> Result<String, Failure> {
-    judge(checker.device.timer_resolution_ns, || Ok(clock::check(checker.connection)?.complaint))
+    judge(checker.device.timer_resolution_ns, || {
+        let clock = clock::check(checker.connection)?;
+        Ok(clock.scaling().or(clock.complaint))
+    })
 }
 
 fn judge(

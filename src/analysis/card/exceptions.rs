@@ -1,0 +1,44 @@
+//! Keeps a No's bound true of all that is shown beside it: a larger figure is either covered or named.
+
+use super::{Answer, YesOrNo};
+use crate::analysis::facts::Contrast;
+use crate::analysis::words::times;
+use crate::base::stats::Verdict;
+use serde::Serialize;
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Exception {
+    /// Follows the ratio, as in "1.46x for stores".
+    pub scope: String,
+    pub ratio: f64,
+}
+
+/// Contrasts that a question's section shows, and that its verdict does not rest on.
+pub struct Aside<'a> {
+    pub contrasts: &'a [Contrast],
+    /// As in [`Exception`].
+    pub scope: &'a str,
+    /// A sentence with no full stop, in which `{}` stands for the ratio.
+    pub sentence: &'a str,
+}
+
+impl Aside<'_> {
+    pub fn largest(&self) -> Option<Contrast> {
+        self.contrasts.iter().copied().max_by(|a, b| a.times().total_cmp(&b.times()))
+    }
+}
+
+impl Answer {
+    /// Names each of the `asides` that is over the bound of a No or an Unclear.
+    pub(super) fn except(&mut self, asides: &[Aside]) {
+        let is_bounded = matches!(self.verdict, YesOrNo::No | YesOrNo::Unclear);
+        let Some(bound) = self.ratio.filter(|_| is_bounded) else { return };
+        for aside in asides {
+            let Some(largest) = aside.largest().filter(|largest| largest.times() > bound) else { continue };
+            let is_sure = Verdict::of(Some(largest.figure), None) == Verdict::Faster;
+            let doubt = if is_sure { "" } else { ", which may be noise" };
+            self.say(format!("{}{doubt}.", aside.sentence.replace("{}", &times(largest.times()))));
+            self.exceptions.push(Exception { scope: aside.scope.into(), ratio: largest.times() });
+        }
+    }
+}

@@ -1,0 +1,102 @@
+//! Describes each device: its rates, its caches, and how many work-items it needs.
+
+use super::document::{Block, Chart};
+use super::figures;
+use crate::analysis::card::Speeds;
+use crate::analysis::details::levels::Level;
+use crate::analysis::models::Model;
+use crate::base::text::count;
+use crate::base::units::{duration, figure, whole};
+use crate::model::case::STOOD_IN_FOR;
+use crate::model::device::Device;
+use itertools::Itertools;
+
+const NOT_MEASURED: &str = "not measured";
+
+/// The card's first sentences.
+pub fn heading(name: &str, device: &Device, speeds: &Speeds) -> String {
+    let dram = speeds.dram_gb_per_s.map(|rate| format!("DRAM at {} GB/s", figure(rate)));
+    let cache = speeds.cached_gb_per_s.map(|rate| {
+        let holds = speeds.first_cache().map(|size| format!(" (up to {size})")).unwrap_or_default();
+        format!("a cached table{holds} at {} GB/s", figure(rate))
+    });
+    let mut sentences = vec![match dram.into_iter().chain(cache).join(" and ") {
+        none if none.is_empty() => format!("Answers for {name}."),
+        rates => format!("{name} reads {rates}."),
+    }];
+    sentences.extend(
+        needed(device, speeds)
+            .map(|needed| format!("It takes {needed} to reach 90% of a full launch's rate from DRAM.")),
+    );
+    sentences.extend(device.is_cpu().then(|| "A CPU says nothing about GPUs.".into()));
+    sentences.join(" ")
+}
+
+/// A CPU runs a work-group on one thread, however large it is.
+fn needed(device: &Device, speeds: &Speeds) -> Option<String> {
+    let items = speeds.work_items_needed?;
+    let second_digit = 10f64.powf(items.log10().floor() - 1.0).max(1.0);
+    Some(match device.is_cpu() {
+        true => count((items / f64::from(STOOD_IN_FOR)).ceil() as usize, "work-group"),
+        false => format!("about {} work-items", whole((items / second_digit).round() * second_digit)),
+    })
+}
+
+pub fn table(models: &[Model]) -> Block {
+    let row = |model: &Model| {
+        let speeds = &model.typical.card.speeds;
+        let rate = |rate: Option<f64>| rate.map(|rate| format!("{} GB/s", figure(rate)));
+        let latency = |level: &Level| {
+            format!("{}{}", if level.is_noisy { "roughly " } else { "" }, duration(level.latency_ns.median))
+        };
+        let caches =
+            speeds.levels.iter().filter_map(|level| Some(format!("{}: {}", level.holds?, latency(level))));
+        let cells = [
+            Some(model.name.clone()),
+            rate(speeds.dram_gb_per_s),
+            speeds.dram_level().map(latency),
+            rate(speeds.cached_gb_per_s),
+            Some(caches.collect_vec().join("; ")).filter(|caches| !caches.is_empty()),
+            needed(model.typical.device, speeds),
+        ];
+        (model.typical.slug.clone(), cells.map(|cell| cell.unwrap_or(NOT_MEASURED.into())).into())
+    };
+    let header = [
+        "device",
+        "DRAM bandwidth",
+        "DRAM latency",
+        "first cache's bandwidth",
+        "caches: size and latency",
+        "needed for 90% from DRAM",
+    ];
+    Block::table_of_devices(&header, models.iter().map(row))
+}
+
+/// The section with each device's charts of the `occupancy` experiment. Empty if none has it.
+pub fn small_launches(models: &[Model]) -> Vec<Block> {
+    let mut blocks = Vec::new();
+    for model in models {
+        let member = model.typical;
+        let Some(evidence) = member.evidence.iter().find(|evidence| evidence.outline.name == "occupancy")
+        else {
+            continue;
+        };
+        let figures = evidence
+            .outline
+            .charts
+            .iter()
+            .filter_map(|chart| figures::declared(&model.name, evidence, chart));
+        let charts = figures.zip(1..).map(|(figure, number)| {
+            Block::Chart(Chart::new(format!("work-items--{}-{number}", member.slug), &figure))
+        });
+        let needed = needed(member.device, &member.card.speeds);
+        let summary = needed.map_or(model.name.clone(), |needed| format!("{}: {needed}", model.name));
+        let is_first = blocks.is_empty();
+        if is_first {
+            blocks.push(Block::heading("work-items", "How many work-items does it take?"));
+            blocks.push(Block::text(&evidence.outline.background));
+        }
+        blocks.push(Block::of_device(&member.slug, vec![Block::fold(&summary, is_first, charts.collect())]));
+    }
+    blocks
+}
