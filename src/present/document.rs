@@ -112,8 +112,8 @@ pub struct Said {
     pub verdict: YesOrNo,
     pub word: String,
     pub figure: String,
-    /// Each as in `1.46x for stores`.
-    pub exceptions: Vec<String>,
+    /// The largest, as in `but 1.46x for stores`; or empty.
+    pub exception: String,
     pub text: String,
     pub advice: String,
 }
@@ -121,15 +121,14 @@ pub struct Said {
 impl From<&Answer> for Said {
     fn from(answer: &Answer) -> Self {
         let Answer { verdict, text, advice, .. } = answer;
+        let largest = answer.exceptions.iter().max_by(|a, b| a.ratio.total_cmp(&b.ratio));
         Self {
             verdict: *verdict,
             word: verdict.to_string(),
             figure: answer.figure(),
-            exceptions: answer
-                .exceptions
-                .iter()
-                .map(|each| format!("{} {}", times(each.ratio), each.scope))
-                .collect(),
+            exception: largest
+                .map(|each| format!("but {} {}", times(each.ratio), each.scope))
+                .unwrap_or_default(),
             text: text.clone(),
             advice: advice.clone(),
         }

@@ -72,10 +72,8 @@ fn paragraph<'a>(block: &'a Block, charts: &mut Vec<&'a Chart>) -> Option<String
 
 fn overview_row(OverviewRow { device, note, answers }: &OverviewRow) -> Vec<String> {
     let name = escape(&device.name) + &if note.is_empty() { String::new() } else { format!(", {note}") };
-    let cell = |said: &Said| {
-        let figures = [&said.figure].into_iter().chain(&said.exceptions).join("; ");
-        format!("**{}** {figures}", said.word)
-    };
+    let cell =
+        |said: &Said| format!("**{}** {} {}", said.word, said.figure, said.exception).trim_end().to_owned();
     [name].into_iter().chain(answers.iter().map(cell)).collect()
 }
 

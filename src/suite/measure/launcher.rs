@@ -17,7 +17,7 @@ use std::collections::HashMap;
 const MOST_STEPS: u64 = 1024;
 /// A quarter of what Windows allows a launch.
 const LONGEST_PASS_NS: u64 = 500_000_000;
-const QUOTED_LAUNCH_NS: u64 = 1_500_000;
+const QUOTED_LAUNCH_NS: u64 = 1_000_000;
 /// A long pass is first tried as one of this many parts.
 const PARTS: u64 = 64;
 /// What each core of a CPU gets of a window, in a full run and in a quick one.
@@ -113,9 +113,9 @@ impl Launcher {
     fn target_ns(&self, case: &Case) -> u64 {
         let quick = self.quick && self.purpose != Purpose::Lifelike;
         let target_ns = self.connection.clock.launch_target_ns(&self.conditions.target.device, quick);
-        // The card quotes the rate of these, and a shorter launch loses 1% of it to its start and end.
-        let is_quoted =
-            case.pattern == Pattern::Consecutive && case.size <= SURELY_CACHED && case.work_items.is_none();
+        // The card quotes these. A shorter read loses 1% to its start and end, and a shorter chase blurs the steps.
+        let is_cached = case.pattern == Pattern::Consecutive && case.size <= SURELY_CACHED;
+        let is_quoted = case.work_items.is_none() && (is_cached || case.pattern == Pattern::Chase);
         if is_quoted && !quick { target_ns.max(QUOTED_LAUNCH_NS) } else { target_ns }
     }
 
