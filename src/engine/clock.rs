@@ -29,6 +29,8 @@ pub trait TimedDevice {
     /// Makes small buffers be allocated anew. Near a cache's size, where a buffer lands can change its
     /// speed by a third, which would pass for an effect of its path if it held for every round.
     fn move_small_buffers(&mut self);
+    /// Brings back a clock that the device has lowered.
+    fn keep_pace(&mut self) {}
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -70,6 +72,11 @@ impl Clock {
             }
             Timer::Host => 15_000_000,
         }
+    }
+
+    /// The event time if it can be true, and else the host's.
+    pub fn device_ns(&self, timing: Timing) -> u64 {
+        self.possible_ns(timing).unwrap_or(timing.host_ns)
     }
 
     /// A rough time for a launch of any length, to calibrate by. The host's clock sets a floor, or a

@@ -6,6 +6,7 @@
 use super::Failure;
 use super::buffers::Buffers;
 use super::clock::Clock;
+use super::pace::Pace;
 use crate::driver::{DriverError, Found, Kernel, ProgramId, Worker};
 use std::collections::HashMap;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
@@ -33,6 +34,7 @@ pub struct Connection {
     pub found: Found,
     pub timeout: Duration,
     pub clock: Clock,
+    pub pace: Pace,
     /// Errors that cost no result: what came of each, and its cause. Each outcome is here once.
     pub recovered: Vec<(String, String)>,
     worker: Option<Worker>,
@@ -81,6 +83,7 @@ impl Connection {
             found: found.clone(),
             timeout,
             clock: Clock::default(),
+            pace: Pace::default(),
             recovered: Vec::new(),
             worker: None,
             kernels: HashMap::new(),

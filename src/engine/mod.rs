@@ -6,6 +6,7 @@ pub mod clock;
 mod connection;
 mod failure;
 pub mod host;
+mod pace;
 pub mod rounds;
 mod start_up;
 #[cfg(test)]

@@ -135,6 +135,7 @@ pub fn time(
             subjects.device().move_small_buffers();
             let mut timed = Vec::new();
             for subject in order {
+                subjects.device().keep_pace();
                 match clock::time_ns(subjects, |subjects| subjects.launch(subject)) {
                     Ok(ns) => timed.extend(ns.map(|ns| (subject, ns))),
                     Err(failure) => times.fail(subjects, subject, failure)?,

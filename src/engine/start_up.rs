@@ -2,10 +2,12 @@
 
 use super::capacity::{self, Spin};
 use super::clock::{self, Clock, TimedDevice};
+use super::pace::Paced;
 use super::{Connection, ProgramText};
 use crate::base::units::Bytes;
 use crate::driver::{Access, Argument, DriverError, Found, Kernel, Step, Timing};
 use crate::model::device::{MOST_LOOP_ROUNDS, Measured};
+use crate::model::results::Timer;
 use anyhow::{Context, Result};
 use std::time::Duration;
 
@@ -25,6 +27,8 @@ impl Connection {
                 found.device.label()
             )
         })?;
+        // That check has just kept the device busy, so now it shows its best.
+        connection.keep_pace();
         Ok(connection)
     }
 
@@ -87,9 +91,32 @@ impl TimedDevice for Connection {
         self.launch_spin(spin, group_size)
     }
 
+    fn keep_pace(&mut self) {
+        // The host's clock, and a CPU's times, vary too much for it.
+        let mut pace = self.pace;
+        if self.found.device.is_cpu() || self.clock.timer() == Timer::Host || !pace.is_due() {
+            return;
+        }
+        match pace.restore(self) {
+            Ok(()) => self.pace = pace,
+            Err(error) => self.note("The device's speed could not be checked", error.into()),
+        }
+    }
+
     fn move_small_buffers(&mut self) {
         if let Err(error) = self.release_up_to(LARGEST_MOVED) {
             self.note("A table could not be released", error.into());
         }
+    }
+}
+
+impl Paced for Connection {
+    fn gauge(&mut self) -> Result<u64, DriverError> {
+        let timing = self.spin(MOST_LOOP_ROUNDS.into())?;
+        Ok(self.clock.device_ns(timing))
+    }
+
+    fn keep_busy(&mut self) -> Result<u64, DriverError> {
+        Ok(self.spin(self.clock.spin_work)?.host_ns)
     }
 }

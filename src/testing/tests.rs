@@ -120,7 +120,11 @@ fn a_gpu_gets_the_same_card_whatever_units_and_wave_it_states() {
 #[test]
 fn answers_that_change_in_a_small_launch_say_below_how_many_work_items() {
     let run = misreporting(128, 32);
-    assert_says(&run, 0, &["Below 65,536 work-items, it is up to 2x faster, and so is restrict."]);
+    assert_says(
+        &run,
+        0,
+        &["Below 65,536 work-items, it is up to 2x faster if the loop also stores, and so is restrict."],
+    );
     assert_says(&run, 4, &["Below 65,536 work-items, width 4 is up to 4x faster."]);
     assert_eq!(card(&run).answers[1].exceptions, []);
     assert!(summary(&run, Detail::None).contains("about 57,000"));

@@ -87,7 +87,8 @@ fn answer(facts: &Facts) -> Option<Answer> {
         let restrict = SmallLaunchGain::of_path(facts, GLOBAL_RESTRICT);
         let is_matched =
             restrict.is_some_and(|restrict| reads::is_about_as_much(restrict.times(), gain.times()));
-        answer.add_small_launch(&gain, "it", if is_matched { ", and so is restrict" } else { "" });
+        let rival = if is_matched { ", and so is restrict" } else { "" };
+        answer.add_small_launch(&gain, "it", &format!(" if the loop also stores{rival}"));
     }
     let losses =
         [(&argument_loss, "A __constant argument"), (&program_loss, "A __constant array at program scope")];

@@ -30,6 +30,9 @@ pub trait Sink {
 /// The share of a case's time that goes on building and calibrating it, roughly.
 const PREPARING_SHARE: f64 = 0.6;
 
+const SLOWED_DOWN: &str =
+    "The device slowed down during the run, perhaps from heat, so later rates are lower.";
+
 pub struct Session<S> {
     pub sink: S,
     launcher: Launcher,
@@ -154,14 +157,15 @@ impl<S: Sink> Session<S> {
 
     /// Records a change of clock, and the errors that cost no case.
     pub fn record_notes(&mut self) -> Result<()> {
-        let Connection { clock, recovered, .. } = &self.launcher.connection;
+        let Connection { clock, pace, recovered, .. } = &self.launcher.connection;
         let errors = recovered.iter().map(|(outcome, cause)| (format!("{outcome}: {cause}."), true));
         let scaling = clock.scaling().map(|why| (format!("Times are scaled, since {why}."), false));
+        let slowing = pace.has_given_up().then(|| (SLOWED_DOWN.to_owned(), false));
         let clock = clock
             .complaint
             .iter()
             .map(|why| (format!("Launches are longer, and timed by the host's clock: {why}."), false));
-        for (text, failure) in errors.chain(scaling).chain(clock) {
+        for (text, failure) in errors.chain(scaling).chain(slowing).chain(clock) {
             if self.recorded_notes.insert(text.clone()) {
                 self.sink.record(Record::Note(Note { text, failure }))?;
             }
