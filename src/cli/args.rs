@@ -34,7 +34,7 @@ pub enum Command {
     Report(ReportArgs),
     /// Show the cases and the answers that changed between two runs
     Compare(CompareArgs),
-    /// Check that a results file is fit to publish: complete, consistent, and with nothing private in it
+    /// Check that a results file is fit to publish: complete, consistent, on a full device, and with nothing private in it
     Verify(super::verify::Args),
     /// Measure where a table of some size and type should live
     #[command(

@@ -130,13 +130,9 @@ fn conclude(file: &Path, report_folder: &Path, details: bool) -> Result<Outcome>
     let page = present::write(&runs, report_folder, false)?;
     console::print(&format!("Report:  {}", page.display()))?;
     let word = |path: &Path| shell_word(&path.components().collect::<PathBuf>().to_string_lossy());
-    console::print(&format!("\nTo open the report:      {} {}", platform::OPEN_COMMAND, word(&page)))?;
+    console::print(&format!("To open the report:      {} {}", platform::OPEN_COMMAND, word(&page)))?;
     if runs.iter().any(|run| contribution::gaps(run, &experiment_names()).is_empty()) {
-        console::print(&format!(
-            "To contribute this run:  clmembench verify {}\n{:25}and then send that file, as CONTRIBUTING.md says",
-            word(file),
-            ""
-        ))?;
+        console::print(&format!("To contribute this run:  clmembench verify {}", word(file)))?;
     }
     Ok(Outcome::failed_if(runs.iter().any(|run| run.log.has_failure())))
 }

@@ -24,7 +24,9 @@ pub fn run(args: &Args) -> Result<Outcome> {
         let obstacles = obstacles(&file).unwrap_or_else(|error| vec![format!("{error:#}")]);
         failed |= !obstacles.is_empty();
         console::print(&match obstacles.iter().map(|obstacle| wrap("- ", obstacle)).join("\n") {
-            none if none.is_empty() => format!("{} is fit to publish.", file.display()),
+            none if none.is_empty() => {
+                format!("{} is fit to publish. CONTRIBUTING.md says where to send it.", file.display())
+            }
             list => format!("{} is not fit to publish:\n{list}", file.display()),
         })?;
     }

@@ -50,11 +50,11 @@ pub fn table(models: &[Model]) -> Block {
             format!("{}{}", if level.is_noisy { "roughly " } else { "" }, duration(level.latency_ns.median))
         };
         let caches =
-            speeds.levels.iter().filter_map(|level| Some(format!("{}: {}", level.holds?, latency(level))));
+            speeds.caches.iter().filter_map(|level| Some(format!("{}: {}", level.holds?, latency(level))));
         let cells = [
             Some(model.name.clone()),
             rate(speeds.dram_gb_per_s),
-            speeds.dram_level().map(latency),
+            speeds.dram.as_ref().map(latency),
             rate(speeds.cached_gb_per_s),
             Some(caches.collect_vec().join("; ")).filter(|caches| !caches.is_empty()),
             needed(model.typical.device, speeds),

@@ -91,7 +91,7 @@ fn device_row(name: String, member: &Member) -> Vec<String> {
     let counts = |stated: u32, measured: Option<u32>| {
         both(stated.to_string(), measured.map(|count| count.to_string()))
     };
-    let last_cache = member.card.speeds.levels.iter().filter_map(|level| level.holds).next_back();
+    let last_cache = member.card.speeds.caches.last().and_then(|level| level.holds);
     let local = format!(
         "{}{}",
         device.local_bytes.rounded(),

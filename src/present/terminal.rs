@@ -12,8 +12,8 @@ use crate::model::results::{Run, Status};
 /// The report lists the rest.
 const MOST_FAILURES_SHOWN: usize = 3;
 
-/// Four more say how many cases were measured, and where the files are.
-const MOST_CARD_LINES: usize = 26;
+/// Four more say where the files are, and what to do with them.
+const MOST_LINES: usize = 28;
 
 /// How much follows the card.
 #[derive(Clone, Copy, PartialEq)]
@@ -47,7 +47,8 @@ pub fn summary(run: &Run, detail: Detail) -> String {
         lines.push(wrap("    ", &format!("{} {}", answer.text, answer.advice)));
     }
     // The report has all of the advice, and the card as much as fits.
-    let room = MOST_CARD_LINES.saturating_sub(lines.join("\n").lines().count()).max(2);
+    let outcome = outcome(run);
+    let room = MOST_LINES.saturating_sub([&lines[..], &outcome].concat().join("\n").lines().count()).max(2);
     let mut also =
         (1..=card.also.len()).rev().map(|most| format!("\n{}", wrap("Also: ", &card.also[..most].join(" "))));
     lines.extend(also.find(|also| also.lines().count() <= room));
@@ -58,7 +59,7 @@ pub fn summary(run: &Run, detail: Detail) -> String {
             lines.extend(details(evidence, detail));
         }
     }
-    lines.extend(outcome(run));
+    lines.extend(outcome);
     lines.join("\n")
 }
 

@@ -9,13 +9,14 @@ use itertools::Itertools;
 
 /// A launch is large enough once it has this share of the bandwidth.
 const ENOUGH: f64 = 0.9;
+const CACHED: f64 = 1.25;
 
 pub struct Speeds {
     pub dram_gb_per_s: Option<f64>,
     pub cached_gb_per_s: Option<f64>,
-    /// The caches, and then memory, as dependent loads through `__global const` find them.
-    pub levels: Vec<Level>,
-    levels_reach_dram: bool,
+    /// As dependent loads through `__global const` find them. Each has the size that it holds.
+    pub caches: Vec<Level>,
+    pub dram: Option<Level>,
     /// How many read DRAM at 90% of the rate of a full launch, with loads of one word.
     pub work_items_needed: Option<f64>,
 }
@@ -24,22 +25,30 @@ impl Speeds {
     pub fn of(facts: &Facts) -> Self {
         let chases = facts.cases().filter(|case| case.pattern == Pattern::Chase && case.path == GLOBAL_CONST);
         let latencies = chases.clone().filter_map(|case| Some((case.size, facts.log(case)?.access_ns()?)));
+        let mut levels = levels::detect(&latencies.sorted_by_key(|&(size, _)| size).collect_vec());
+        let dram = levels.pop().filter(|_| chases.into_iter().any(|case| facts.is_in_dram(case)));
+        levels.retain(|level| level.holds.is_some_and(|size| !is_read_like_dram(facts, size)));
         Self {
             dram_gb_per_s: best_gb_per_s(facts, |case| facts.is_in_dram(case)),
             cached_gb_per_s: best_gb_per_s(facts, |case| case.size <= SURELY_CACHED),
-            levels: levels::detect(&latencies.sorted_by_key(|&(size, _)| size).collect_vec()),
-            levels_reach_dram: chases.into_iter().any(|case| facts.is_in_dram(case)),
+            caches: levels,
+            dram,
             work_items_needed: work_items_needed(&facts.by_work_items()),
         }
     }
 
-    pub fn dram_level(&self) -> Option<&Level> {
-        self.levels.last().filter(|_| self.levels_reach_dram)
-    }
-
     pub fn first_cache(&self) -> Option<Bytes> {
-        self.levels.first().filter(|level| !level.is_noisy)?.holds
+        self.caches.first().filter(|level| !level.is_noisy)?.holds
     }
+}
+
+/// Latency also steps up where the page tables outgrow their caches. Half of a real cache is read faster than DRAM.
+fn is_read_like_dram(facts: &Facts, holds: Bytes) -> bool {
+    let sweeps = facts.cases().filter(|case| case.pattern == Pattern::Sweep && case.path == GLOBAL_CONST);
+    let half = sweeps.clone().filter(|case| case.size.0 <= holds.0 / 2).max_by_key(|case| case.size);
+    let in_dram = sweeps.filter(|&case| facts.is_in_dram(case)).max_by_key(|case| case.size);
+    let speedup = half.zip(in_dram).and_then(|(half, in_dram)| facts.speedup(half, in_dram));
+    speedup.is_some_and(|speedup| speedup.median < CACHED)
 }
 
 fn best_gb_per_s(facts: &Facts, is_chosen: impl Fn(Case) -> bool) -> Option<f64> {

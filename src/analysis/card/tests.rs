@@ -14,7 +14,7 @@ use crate::testing::{Sample, Simulation};
 #[track_caller]
 pub fn card(run: &Run) -> Card {
     let printed = summary(run, Detail::None);
-    // A run adds two lines that say where its files are.
+    // A run adds four lines, which makes 32.
     assert!(
         printed.lines().count() <= 28 && printed.lines().all(|line| line.chars().count() <= 100),
         "{printed}"
@@ -68,12 +68,24 @@ fn costs_if(factor: f64, applies: impl Fn(Case) -> bool) -> Run {
 }
 
 #[test]
-fn on_the_published_gpus_only_volatile_conflicts() {
+fn on_nvidias_driver_only_volatile_conflicts() {
     for run in ["nvidia-h100-80gb-hbm3", "nvidia-h200"].into_iter().flat_map(published) {
         assert_verdicts(&run, [No, No, Depends, No, No, No]);
         assert_says(&run, 0, &["at program scope is up to", "Pass a table as __global const."]);
         assert_says(&run, 2, &["Only through volatile", "Drop volatile"]);
     }
+}
+
+#[test]
+fn a_driver_that_states_one_compute_unit_reads_the_h100_as_fast_as_nvidias() {
+    let [nvidia, rusticl] =
+        ["", "-rusticl"].map(|driver| published(&format!("nvidia-h100-80gb-hbm3{driver}")).remove(0));
+    assert_eq!(rusticl.header.device.compute_units, 1);
+    let rates = |run: &Run| {
+        let speeds = card(run).speeds;
+        [speeds.dram_gb_per_s.unwrap(), speeds.cached_gb_per_s.unwrap()]
+    };
+    assert!(rates(&nvidia).iter().zip(rates(&rusticl)).all(|(own, other)| (own / other - 1.0).abs() < 0.05));
 }
 
 #[test]
@@ -155,6 +167,18 @@ fn a_small_gain_in_one_condition_is_a_detail() {
     let run = costs_if(1.0 / 1.1, |case| case.path == CONSTANT && case.alias && case.size == Bytes::kib(1));
     assert_verdicts(&run, [No; 6]);
     assert!(summary(&run, Detail::EveryFinding).contains("1.1x faster"));
+}
+
+#[test]
+fn a_step_in_latency_is_a_cache_only_if_bandwidth_has_it_too() {
+    let run = Simulation::of("hierarchy").run(|Sample { case, .. }| {
+        let by_cache = if case.size > Bytes::mib(4) { 4.0 } else { 1.0 };
+        by_cache * if case.pattern == Pattern::Chase && case.size > Bytes::mib(64) { 3.0 } else { 1.0 }
+    });
+    assert_eq!(
+        card(&run).speeds.caches.iter().map(|level| level.holds).collect::<Vec<_>>(),
+        [Some(Bytes::mib(4))]
+    );
 }
 
 #[test]

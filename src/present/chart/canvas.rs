@@ -103,9 +103,11 @@ impl Canvas<'_> {
             canvas.overlay
         };
         // Plotters repeats these on every element, which is half of a chart's bytes.
-        let shared = format!(r#" font-family="{FONT}" font-size="{BODY}""#);
+        let family = format!(r#" font-family="{FONT}""#);
+        let shared = format!(r#"{family} font-size="{BODY}""#);
         let repeated = [
             &shared,
+            &family,
             r#" opacity="1""#,
             r#" stroke-width="1""#,
             r#" stroke="none""#,

@@ -144,7 +144,9 @@ impl Figure {
     pub fn interval(&self, value: Estimate) -> String {
         match self.layout {
             Layout::Heat(_) => speedup_interval(value),
-            _ => format!("95% interval {} to {}", self.with_unit(value.low), self.with_unit(value.high)),
+            _ if self.unit == "x" => format!("95% interval {} to {}", times(value.low), times(value.high)),
+            // Most of a page's figures are rates, so these are kept short.
+            _ => format!("{} to {}", figure(value.low), figure(value.high)),
         }
     }
 
