@@ -30,7 +30,9 @@ pub struct Contrast {
     pub figure: Estimate,
     /// The same in a form that can be pooled and corrected. It decides, and is never shown.
     pub ratio: LogRatio,
-    /// The quotient of the two cases' own medians, which is the gap between their curves in a chart.
+    /// The subject's and the control's, from the experiment that timed them together.
+    pub gb_per_s: [Estimate; 2],
+    /// The quotient of those two, the same way round as the figure. It is the gap between their curves in a chart.
     pub gap: f64,
     /// The factor by which two identical cases of about this size differed, or 1.
     pub twin_gap: f64,
@@ -56,6 +58,16 @@ impl<'a> Facts<'a> {
     pub fn by_work_items(&self) -> Self {
         let evidence: Vec<_> = self.experiments.iter().map(|experiment| experiment.evidence).collect();
         Self::of(self.device, &evidence, |case| case.work_items.is_some())
+    }
+
+    /// Only the experiment that a contrast comes from. Another may have timed the same case at a slower moment.
+    pub fn beside(&self, contrast: &Contrast) -> Self {
+        let has_timed = |experiment: &&Experiment| {
+            let log = experiment.positions.get(&contrast.subject).and_then(|&at| experiment.evidence.log(at));
+            log.and_then(CaseLog::gb_per_s) == Some(contrast.gb_per_s[0])
+        };
+        let evidence = self.experiments.iter().find(has_timed).map(|experiment| experiment.evidence);
+        Self::new(self.device, evidence.as_slice())
     }
 
     fn of(device: &'a Device, evidence: &[Evidence<'a>], is_chosen: fn(&Case) -> bool) -> Self {
@@ -102,13 +114,15 @@ impl<'a> Facts<'a> {
             gains.extend(cases.iter().filter_map(|&subject| {
                 let control = control_of(subject).filter(|&control| control != subject)?;
                 let pair = Pair { subject: positions[&subject], control: *positions.get(&control)? };
-                let rate = |case: usize| Some(evidence.log(case)?.gb_per_s()?.median);
+                let gb_per_s =
+                    [evidence.log(pair.subject)?.gb_per_s()?, evidence.log(pair.control)?.gb_per_s()?];
                 Some(Contrast {
                     subject,
                     control,
                     is_in_dram: evidence.outline.cases[pair.subject].beyond_cache,
                     figure: evidence.speedup(pair)?,
-                    gap: rate(pair.subject)? / rate(pair.control)?,
+                    gb_per_s,
+                    gap: gb_per_s[0].median / gb_per_s[1].median,
                     ratio: LogRatio::of(evidence.speedups_by_round(pair)?)?,
                     twin_gap: evidence.twin_gap_near(pair),
                 })

@@ -1,14 +1,17 @@
 //! Describes each device: its rates, its caches, and how many work-items it needs.
 
+use super::chart::{Layout, Mark};
 use super::document::{Block, Chart};
 use super::figures;
 use crate::analysis::card::Speeds;
 use crate::analysis::details::levels::Level;
+use crate::analysis::findings::Evidence;
 use crate::analysis::models::Model;
 use crate::base::text::count;
 use crate::base::units::{duration, figure, whole};
 use crate::model::case::STOOD_IN_FOR;
 use crate::model::device::Device;
+use crate::model::results;
 use itertools::Itertools;
 
 const NOT_MEASURED: &str = "not measured";
@@ -67,36 +70,48 @@ pub fn table(models: &[Model]) -> Block {
         "DRAM latency",
         "first cache's bandwidth",
         "caches: size and latency",
-        "needed for 90% from DRAM",
+        "for 90% of DRAM's bandwidth, a launch needs",
     ];
     Block::table_of_devices(&header, models.iter().map(row))
 }
 
 /// The section with each device's charts of the `occupancy` experiment. Empty if none has it.
 pub fn small_launches(models: &[Model]) -> Vec<Block> {
-    let mut blocks = Vec::new();
-    for model in models {
-        let member = model.typical;
-        let Some(evidence) = member.evidence.iter().find(|evidence| evidence.outline.name == "occupancy")
-        else {
-            continue;
+    let Some(first) = models.iter().position(|model| occupancy(model).is_some()) else { return vec![] };
+    let mut blocks = vec![Block::heading("work-items", "How many work-items does it take?")];
+    blocks.extend(occupancy(&models[first]).map(|evidence| Block::text(&evidence.outline.background)));
+    for (position, model) in models.iter().enumerate() {
+        let block = match occupancy(model) {
+            Some(evidence) => {
+                let needed = needed(model.typical.device, &model.typical.card.speeds);
+                let summary = needed.map_or(model.name.clone(), |needed| format!("{}: {needed}", model.name));
+                Block::fold(&summary, position == first, charts(model, evidence))
+            }
+            None => Block::text(&format!(
+                "{}: not measured, so its answers say nothing of small launches.",
+                model.name
+            )),
         };
-        let figures = evidence
-            .outline
-            .charts
-            .iter()
-            .filter_map(|chart| figures::declared(&model.name, evidence, chart));
-        let charts = figures.zip(1..).map(|(figure, number)| {
-            Block::Chart(Chart::new(format!("work-items--{}-{number}", member.slug), &figure))
-        });
-        let needed = needed(member.device, &member.card.speeds);
-        let summary = needed.map_or(model.name.clone(), |needed| format!("{}: {needed}", model.name));
-        let is_first = blocks.is_empty();
-        if is_first {
-            blocks.push(Block::heading("work-items", "How many work-items does it take?"));
-            blocks.push(Block::text(&evidence.outline.background));
-        }
-        blocks.push(Block::of_device(&member.slug, vec![Block::fold(&summary, is_first, charts.collect())]));
+        blocks.push(Block::of_device(&model.typical.slug, vec![block]));
     }
     blocks
+}
+
+fn occupancy<'a>(model: &Model<'a>) -> Option<&'a Evidence<'a>> {
+    model.typical.evidence.iter().find(|evidence| evidence.outline.name == "occupancy")
+}
+
+fn charts(model: &Model, evidence: &Evidence) -> Vec<Block> {
+    let member = model.typical;
+    let chart = |(chart, number): (&results::Chart, u32)| {
+        let mut figure = figures::declared(&model.name, evidence, chart)?;
+        let is_in_dram = evidence.outline.cases[chart.series.first()?.points.first()?.case].beyond_cache;
+        if let Layout::Lines { marks, .. } = &mut figure.layout
+            && let Some(items) = member.card.speeds.work_items_needed.filter(|_| is_in_dram)
+        {
+            marks.push(Mark { x: items as u64, label: "width 1 has 90%".into(), gap: None });
+        }
+        Some(Block::Chart(Chart::new(format!("work-items--{}-{number}", member.slug), &figure)))
+    };
+    evidence.outline.charts.iter().zip(1..).filter_map(chart).collect()
 }

@@ -17,24 +17,26 @@ const RULE: &str = "Runs belong to one device if its name, platform, driver and 
 
 /// What a reader should know before believing the answers.
 pub fn warnings(fleet: &Fleet, models: &[Model]) -> Vec<Block> {
-    let is_troubled = |model: &&Model| {
-        model
-            .cards
-            .iter()
-            .flat_map(|card| card.used_runs())
-            .any(|run| !run.log.complete || run.log.has_failure())
+    let trouble = |model: &Model| {
+        let runs = || model.cards.iter().flat_map(|card| card.used_runs());
+        match runs().all(|run| run.log.complete) {
+            true => runs().any(|run| run.log.has_failure()).then_some("The driver failed during a run"),
+            false => Some("A run is incomplete"),
+        }
     };
-    let warning = |devices: &str| {
-        Block::warning(&format!(
-            "A run is incomplete, or has failures, on {devices}. The last section says more."
-        ))
+    let warning = |trouble: &str, devices: &str| {
+        Block::warning(&format!("{trouble} on {devices}. The last section, Devices and runs, says more."))
     };
-    let troubled = models.iter().filter(is_troubled).collect_vec();
+    let troubled = models.iter().filter_map(|model| Some((model, trouble(model)?))).collect_vec();
     let mut blocks = match troubled.len() > MOST_NAMED {
-        true => vec![warning(&text::count(troubled.len(), "device"))],
+        true => {
+            vec![warning("A run is incomplete, or has failures,", &text::count(troubled.len(), "device"))]
+        }
         false => troubled
             .iter()
-            .map(|model| Block::of_device(&model.typical.slug, vec![warning(&model.name)]))
+            .map(|(model, trouble)| {
+                Block::of_device(&model.typical.slug, vec![warning(trouble, &model.name)])
+            })
             .collect(),
     };
     if !fleet.members.iter().flat_map(Member::used_runs).map(method).all_equal() {
@@ -42,7 +44,9 @@ pub fn warnings(fleet: &Fleet, models: &[Model]) -> Vec<Block> {
             "These runs differ in their settings or timers. The last section lists them.",
         ));
     }
-    blocks.extend(unlike_kernels(&fleet.members).map(|text| Block::warning(&text)));
+    blocks.extend(unlike_kernels(&fleet.members).map(|text| {
+        Block::warning(&format!("{text} Each answer holds, but small differences between devices may come from that. The last section has each run's kernel hash."))
+    }));
     blocks
 }
 
@@ -64,7 +68,7 @@ pub fn blocks(models: &[Model]) -> Vec<Block> {
         cards().map(|(model, card)| (slug(model), device_row(model.name_of(card), card))),
     );
     let runs = Block::table_of_devices(
-        &["device", "run", "version", "method", "memory allowed", "state", "experiments used"],
+        &["device", "run", "version", "kernel hash", "method", "memory allowed", "state", "experiments used"],
         cards().flat_map(|(model, card)| {
             card.runs.iter().map(move |run| (slug(model), run_row(model.name_of(card), card, run)))
         }),
@@ -127,6 +131,7 @@ fn run_row(name: String, member: &Member, run: &Run) -> Vec<String> {
         name,
         header.started.clone(),
         header.tool_version.clone(),
+        header.kernel_hash.clone(),
         method(run),
         header.settings.max_memory_bytes.rounded(),
         state.into(),

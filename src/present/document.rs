@@ -1,7 +1,7 @@
 //! A report's content, from which both the page and the Markdown are made. All text in it is plain.
 
 use super::chart::{Figure, Layout};
-use crate::analysis::card::{Answer, YesOrNo};
+use crate::analysis::card::{Answer, Measured, Question, YesOrNo};
 use crate::analysis::words::times;
 use crate::base::text::{TextTable, one_line, printable};
 use serde::Serialize;
@@ -112,14 +112,15 @@ pub struct Said {
     pub verdict: YesOrNo,
     pub word: String,
     pub figure: String,
-    /// The largest, as in `but 1.46x for stores`; or empty.
+    /// The largest, as in `but 1.46x slower for stores`; or empty.
     pub exception: String,
     pub text: String,
     pub advice: String,
 }
 
-impl From<&Answer> for Said {
-    fn from(answer: &Answer) -> Self {
+impl Said {
+    pub fn new(question: &Question, answer: &Answer) -> Self {
+        let direction = if question.measured == Measured::Speedup { "faster" } else { "slower" };
         let Answer { verdict, text, advice, .. } = answer;
         let largest = answer.exceptions.iter().max_by(|a, b| a.ratio.total_cmp(&b.ratio));
         Self {
@@ -127,7 +128,7 @@ impl From<&Answer> for Said {
             word: verdict.to_string(),
             figure: answer.figure(),
             exception: largest
-                .map(|each| format!("but {} {}", times(each.ratio), each.scope))
+                .map(|each| format!("but {} {direction} {}", times(each.ratio), each.scope))
                 .unwrap_or_default(),
             text: text.clone(),
             advice: advice.clone(),

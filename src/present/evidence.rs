@@ -15,7 +15,7 @@ pub fn blocks(models: &[Model]) -> Vec<Block> {
     let mut about = format!(
         "Each finding compares two cases that were timed in the same shuffled rounds. \"As fast as\" means within {}%. \
          A rate counts the bytes delivered to work-items, so a cached table can far exceed the memory bus. \
-         index.html has every finding in words, and findings.csv has each with its 95% interval.",
+         The HTML page has every finding in words, and findings.csv has each with its 95% interval.",
         MARGIN * 100.0
     );
     if models.len() > MOST_IN_FULL {

@@ -4,6 +4,7 @@ use super::chart::{Dot, Figure, Layout, Mark, Row, Series};
 use crate::analysis::details::levels;
 use crate::analysis::findings::Evidence;
 use crate::model::results::{Chart, ChartAxis, Measure, Pair, Point, Reading};
+use itertools::Itertools;
 
 /// `None` if nothing in the chart was measured.
 pub fn declared(device: &str, evidence: &Evidence, chart: &Chart) -> Option<Figure> {
@@ -17,7 +18,19 @@ pub fn declared(device: &str, evidence: &Evidence, chart: &Chart) -> Option<Figu
         };
         Some(Dot::new(x, value?))
     };
-    let series = chart.series.iter().map(|series| Series {
+    // Curves that other charts have too come first, so that they keep their colours.
+    let charts_with = |name: &str| {
+        evidence
+            .outline
+            .charts
+            .iter()
+            .flat_map(|chart| &chart.series)
+            .filter(|each| each.name == name)
+            .count()
+    };
+    let is_lines = !matches!(chart.axis, ChartAxis::Rows(_));
+    let ordered = chart.series.iter().sorted_by_key(|series| is_lines && charts_with(&series.name) == 1);
+    let series = ordered.map(|series| Series {
         name: series.name.clone(),
         dots: series.points.iter().filter_map(dot).collect(),
     });

@@ -20,7 +20,8 @@ const CHARTS: [fn(&Facts, &Answer, Contrast) -> Figure; 6] =
 /// `None` if the question was not measured.
 pub fn of_device(model: &Model, facts: &Facts, question: usize) -> Option<Figure> {
     let answer = &model.typical.card.answers[question];
-    let figure = CHARTS[question](facts, answer, answer.marked?);
+    let marked = answer.marked?;
+    let figure = CHARTS[question](&facts.beside(&marked), answer, marked);
     Figure {
         title: answer.headline.clone(),
         subtitle: format!("{}. {}.", model.name, figure.subtitle),
@@ -72,23 +73,21 @@ fn paths(facts: &Facts, answer: &Answer, marked: Contrast) -> Figure {
     )
 }
 
-fn copy(facts: &Facts, answer: &Answer, marked: Contrast) -> Figure {
-    let alike = answer
-        .contrasts
-        .iter()
-        .map(|each| each.subject)
-        .filter(|&case| Case { size: marked.subject.size, ..case } == marked.subject);
-    let cases = alike.unique().sorted_by_key(|case| case.size).collect_vec();
-    let bars = |(path, name): (&'static Path, &str)| {
-        let dot = |(&case, row): (&Case, u64)| {
-            let case = Case { path, ..case };
-            Some(Dot { is_marked: case == marked.subject, ..Dot::new(row, facts.gb_per_s(case)?) })
+fn copy(_: &Facts, answer: &Answer, marked: Contrast) -> Figure {
+    let is_alike = |each: &&Contrast| Case { size: marked.subject.size, ..each.subject } == marked.subject;
+    let alike = [&marked].into_iter().chain(&answer.contrasts).filter(is_alike);
+    let sizes =
+        alike.unique_by(|each| each.subject.size).sorted_by_key(|each| each.subject.size).collect_vec();
+    let bars = |(side, name): (usize, &str)| {
+        let dot = |(each, row): (&&Contrast, u64)| Dot {
+            is_marked: side == 0 && each.subject == marked.subject,
+            ..Dot::new(row, each.gb_per_s[side])
         };
-        Series { name: name.into(), dots: cases.iter().zip(0..).filter_map(dot).collect() }
+        Series { name: name.into(), dots: sizes.iter().zip(0..).map(dot).collect() }
     };
-    let rows = cases.iter().map(|case| Row::named(case.size.to_string())).collect();
+    let rows = sizes.iter().map(|each| Row::named(each.subject.size.to_string())).collect();
     let reads = sentence_case(adjective(marked.subject.pattern).unwrap_or_default());
-    let series = [(GLOBAL_CONST, "the original"), (READ_ONLY_COPY, "its read-only copy")].map(bars);
+    let series = [(1, "the original"), (0, "its read-only copy")].map(bars);
     figure(format!("{reads} reads, by the size of the table"), " GB/s", Layout::Bars(rows), series.into())
 }
 
@@ -128,10 +127,8 @@ fn curve(facts: &Facts, name: String, x_of: impl Fn(Case) -> Option<u64>) -> Ser
 }
 
 /// A line chart that marks the gap between a contrast's two cases at `x`. The contrast must be a speedup.
-fn lines(facts: &Facts, marked: Contrast, x: u64, x_label: &str) -> Layout {
-    let rates =
-        [marked.subject, marked.control].map(|case| facts.gb_per_s(case).map_or(0.0, |rate| rate.median));
-    let gap = Gap { between: rates, speedup: marked.figure };
+fn lines(marked: Contrast, x: u64, x_label: &str) -> Layout {
+    let gap = Gap { between: marked.gb_per_s.map(|rate| rate.median), speedup: marked.figure };
     let x_is_bytes = matches!(marked.subject.pattern, Pattern::GroupStride(_));
     Layout::Lines {
         x_label: x_label.into(),
@@ -148,7 +145,6 @@ fn overlap(facts: &Facts, _: &Answer, marked: Contrast) -> Figure {
         curve(facts, name, |case| apart(case).filter(|_| Case { pattern: like.pattern, ..case } == like))
     });
     let layout = lines(
-        facts,
         marked.inverse(),
         apart(marked.subject).unwrap_or(0),
         "words between the starts of neighbouring work-items",
@@ -172,7 +168,7 @@ fn width(facts: &Facts, answer: &Answer, marked: Contrast) -> Figure {
             })
         },
     );
-    let layout = lines(facts, marked, marked.subject.element.width.into(), "32-bit words in one load");
+    let layout = lines(marked, marked.subject.element.width.into(), "32-bit words in one load");
     figure("Consecutive reads through __global const".into(), " GB/s", layout, series.collect())
 }
 
@@ -187,8 +183,7 @@ fn strides(facts: &Facts, _: &Answer, marked: Contrast) -> Figure {
                 .filter(|&bytes| is_alike && bytes.is_power_of_two() && bytes > TILE.0)
         })
     });
-    let layout =
-        lines(facts, marked.inverse(), stride(marked.subject).unwrap_or(0), "stride between work-groups");
+    let layout = lines(marked.inverse(), stride(marked.subject).unwrap_or(0), "stride between work-groups");
     let accesses = if marked.subject.operation == Operation::Write { "Stores to" } else { "Reads of" };
     figure(format!("{accesses} a table of {}", table(marked)), " GB/s", layout, series.into())
 }

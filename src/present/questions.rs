@@ -1,7 +1,7 @@
 //! The report's first part: the table of devices by questions, and a section for each question.
 
 use super::descriptions;
-use super::document::{Block, Chart, DeviceName, OverviewRow};
+use super::document::{Block, Chart, DeviceName, OverviewRow, Said};
 use super::leading;
 use crate::analysis::card::{QUESTIONS, YesOrNo};
 use crate::analysis::models::Model;
@@ -9,7 +9,8 @@ use crate::base::text::count;
 use crate::base::units::figure;
 use rayon::prelude::*;
 
-const HOW_TO_READ: &str = "Beside Yes or Depends stands the size of the effect, and beside No the most that it can be. \
+const HOW_TO_READ: &str = "Beside Yes or Depends stands the size of the effect, and beside No the most that it can be, from all \
+    like cases together: one case's own interval may be wider. \
     Depends means on unusual paths or in some conditions only. An answer holds for its device and driver, and for a \
     launch that fills the device.";
 
@@ -27,7 +28,8 @@ pub fn first_screen(models: &[Model]) -> Vec<Block> {
     }));
     if let [only] = models {
         let card = &only.typical.card;
-        let answers = card.questions().map(|(question, answer)| (question.text.into(), answer.into()));
+        let answers =
+            card.questions().map(|(question, answer)| (question.text.into(), Said::new(question, answer)));
         blocks.push(Block::Card { answers: answers.collect() });
     }
     blocks
@@ -44,7 +46,7 @@ fn overview(models: &[Model]) -> Block {
         OverviewRow {
             device: device_name(model),
             note,
-            answers: card.answers.iter().map(Into::into).collect(),
+            answers: card.questions().map(|(question, answer)| Said::new(question, answer)).collect(),
         }
     };
     let groups =
@@ -79,7 +81,7 @@ pub fn sections(models: &[Model]) -> Vec<Block> {
                 id: format!("{}--{}", question.id, model.typical.slug),
                 device: device_name(model),
                 is_first: position == first,
-                said: answer.into(),
+                said: Said::new(question, answer),
                 code: answer.code.into(),
                 chart: charts[position][number].take(),
             });

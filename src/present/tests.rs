@@ -281,8 +281,8 @@ fn drawn_ratios(figure: &Figure, measured: Measured) -> Vec<f64> {
     let asked = |speedup: f64| if measured == Measured::Speedup { speedup } else { 1.0 / speedup };
     match &figure.layout {
         Layout::Lines { marks, .. } => {
-            let gaps = marks.iter().filter_map(|mark| mark.gap);
-            gaps.map(|gap| asked(gap.speedup.median)).collect()
+            let marked = marks.iter().filter_map(|mark| Some(asked(mark.gap?.speedup.median)));
+            marked.chain(gaps_between_curves(figure)).collect()
         }
         _ if figure.unit == "x" => dots.map(|dot| dot.value.median).collect(),
         _ => {
@@ -290,6 +290,33 @@ fn drawn_ratios(figure: &Figure, measured: Measured) -> Vec<f64> {
             pairs.map(|(control, subject)| asked(subject.value.median / control.value.median)).collect()
         }
     }
+}
+
+/// What a reader sees between wide loads and width 1, or between a power-of-two stride and a padded one.
+fn gaps_between_curves(figure: &Figure) -> Vec<f64> {
+    let mut gaps = Vec::new();
+    for series in &figure.series {
+        let controls = |x: u64| match &series.name {
+            name if name.ends_with("pointer") => series.dots.iter().find(|dot| dot.x == 1),
+            name if name.ends_with("more") => figure.series[0].dots.iter().find(|dot| dot.x == x),
+            _ => None,
+        };
+        gaps.extend(
+            series.dots.iter().filter_map(|dot| Some(dot.value.median / controls(dot.x)?.value.median)),
+        );
+    }
+    gaps
+}
+
+#[test]
+fn a_chart_takes_no_rate_from_another_experiment() {
+    // The device is at half its speed during `paths`, which also reads 16 KiB at width 1.
+    let slow_paths = Simulation::of("paths").run(|_| 2.0);
+    let runs = [slow_paths, Simulation { seed: 2, ..Simulation::of("width") }.run(|_| 1.0)];
+    let fleet = Fleet::new(&runs);
+    let model = &models(&fleet)[0];
+    let gaps = gaps_between_curves(&leading::of_device(model, &model.typical.facts(), 4).unwrap());
+    assert!(gaps.len() > 5 && gaps.iter().all(|&gap| gap == 1.0), "{gaps:?}");
 }
 
 #[test]

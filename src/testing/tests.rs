@@ -127,7 +127,7 @@ fn answers_that_change_in_a_small_launch_say_below_how_many_work_items() {
     );
     assert_says(&run, 4, &["Below 65,536 work-items, width 4 is up to 4x faster."]);
     assert_eq!(card(&run).answers[1].exceptions, []);
-    assert!(summary(&run, Detail::None).contains("about 57,000"));
+    assert_eq!(card(&run).speeds.work_items_needed.map(f64::round), Some(57_052.0));
 }
 
 #[test]

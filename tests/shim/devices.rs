@@ -47,7 +47,9 @@ fn claim(name: u32) -> Option<Vec<u8>> {
         EXTENSIONS => rules::applies("sub-groups", "").then(|| b"cl_intel_subgroups\0".into()),
         DEVICE_TYPE => rules::applies("gpu", "").then(|| TYPE_GPU.to_ne_bytes().into()),
         // Launches, and so their scripted times, are then the same on every machine.
-        MAX_COMPUTE_UNITS => Some((rules::number("stated-units", "").unwrap_or(2) as u32).to_ne_bytes().into()),
+        MAX_COMPUTE_UNITS => {
+            Some((rules::number("stated-units", "").unwrap_or(2) as u32).to_ne_bytes().into())
+        }
         MAX_WORK_GROUP_SIZE => rules::number("group-size", "").map(|size| size.to_ne_bytes().into()),
         MAX_CONSTANT_BUFFER_SIZE => {
             rules::number("constant-bytes", "").map(|bytes| bytes.to_ne_bytes().into())

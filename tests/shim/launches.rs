@@ -80,15 +80,21 @@ intercept!(
             return INVALID_WORK_GROUP_SIZE;
         }
         SPOILS_NEXT_READ.store(rules::applies("wrong-data", &subject), Relaxed);
-        let has_grown = LOCAL_BYTES.lock().unwrap().get(&kernel).is_some_and(|[first, latest]| latest > first);
-        let code = match rules::applies("skip-launch", &subject) || (has_grown && rules::applies("stale-local", "")) {
+        let has_grown =
+            LOCAL_BYTES.lock().unwrap().get(&kernel).is_some_and(|[first, latest]| latest > first);
+        let code = match rules::applies("skip-launch", &subject)
+            || (has_grown && rules::applies("stale-local", ""))
+        {
             true => clEnqueueMarker(queue, event),
             false => real(queue, kernel, dimensions, offset, global, local, waits, wait_list, event),
         };
         if code == SUCCESS {
             let rounds = ROUNDS.lock().unwrap().get(&kernel).copied().unwrap_or(1);
             let in_turn = match subject.contains("void spin(") {
-                true => (items(global) / items(local)).div_ceil(rules::number("units", "").unwrap_or(2)) * items(local),
+                true => {
+                    (items(global) / items(local)).div_ceil(rules::number("units", "").unwrap_or(2))
+                        * items(local)
+                }
                 false => items(global),
             };
             clock::spend(*event, in_turn * u64::from(rounds), &subject);

@@ -5,6 +5,7 @@ use super::weigh::{GAIN, Scales};
 use super::{Answer, Measured, Question, YesOrNo};
 use crate::analysis::facts::{Contrast, Facts};
 use crate::analysis::words::{bound, times};
+use crate::base::stats::MARGIN;
 use crate::base::units::Bytes;
 use crate::model::path::{CONSTANT, CONSTANT_PROGRAM, CONSTANT_SIZED, GLOBAL_RESTRICT};
 
@@ -66,11 +67,15 @@ fn answer(facts: &Facts) -> Option<Answer> {
             }
         }
         None => {
-            let argument = gains[0].over_small(&asides);
+            let mut argument = gains[0].over_small(&asides);
             let either_way = argument.bound.max(argument_loss.bound);
+            let is_same = either_way <= 1.0 + MARGIN;
+            if is_same {
+                argument.bound = either_way;
+            }
             let no = Answer {
                 headline: "A __constant argument is no faster than __global const".into(),
-                text: match either_way <= 1.05 {
+                text: match is_same {
                     true => format!("As an argument it is the same, within {}.", bound(either_way)),
                     false => format!("As an argument, any gain is under {}.", bound(argument.bound)),
                 },

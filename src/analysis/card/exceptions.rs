@@ -8,7 +8,7 @@ use serde::Serialize;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Exception {
-    /// Follows the ratio, as in "1.46x for stores".
+    /// Follows the ratio, as in "1.46x slower for stores".
     pub scope: String,
     pub ratio: f64,
 }

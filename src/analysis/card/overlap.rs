@@ -57,7 +57,7 @@ fn answer(facts: &Facts) -> Option<Answer> {
     let asides = [
         Aside {
             contrasts: &ordinary_as_timed,
-            scope: "for their length",
+            scope: "for long vectors",
             sentence: "Long vectors are up to {} slower than short ones, with or without overlap",
         },
         Aside {

@@ -42,7 +42,7 @@ fn answer(facts: &Facts) -> Option<Answer> {
     });
     let scales = Scales::new(GAIN, &[&contrasts, &vloads]);
     let (large, cached) = contrasts.iter().partition(|contrast| contrast.subject.size > LARGEST_CACHED);
-    let [large, cached] = [large, cached].map(|set| scales.weigh(set));
+    let [large, cached] = [large, cached].map(|set| scales.weigh(set).over_gaps());
     let losses = |gains: &[Contrast]| scales.weigh(gains.iter().copied().map(Contrast::inverse).collect());
     let (too_wide, vload_loss) = (losses(&contrasts), losses(&vloads));
 

@@ -76,12 +76,12 @@ pub fn draw(figure: &Figure, x_label: &str, x_is_bytes: bool, marks: &[Mark]) ->
             let interval =
                 mark.gap.map(|gap| format!(" ({})", speedup_interval(gap.speedup))).unwrap_or_default();
             let corners = [(centre - half, label_y - 8), (centre + half, label_y + 8)];
-            canvas.explain(corners, &[x_words(mark.x), format!("{}{interval}", mark.label)]);
+            canvas.explain(corners, &[format!("{}{interval}", mark.label)]);
         }
         let borders = places.iter().tuple_windows().map(|(&a, &b)| x_of(a).midpoint(x_of(b)));
         let spans = itertools::chain!([across.0], borders, [across.1]).tuple_windows();
         for (&x, (from, to)) in places.iter().zip(spans) {
-            let mut lines = vec![x_words(x)];
+            let mut lines = vec![format!("{x_label}: {}, with 95% intervals", x_words(x))];
             lines.extend(figure.dots_at(x).map(|(series, dot)| figure.told(series, dot)));
             canvas.explain([(from, top), (to, down.0)], &lines);
         }

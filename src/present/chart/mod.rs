@@ -94,14 +94,20 @@ pub fn speedup_words(speedup: Estimate) -> String {
     match Verdict::of(Some(speedup), None) {
         Verdict::Faster | Verdict::Slower => faster_or_slower(speedup.median),
         Verdict::Same => "same".into(),
-        _ if times(speedup.distance()) == "1x" => "about 1x".into(),
-        _ => format!("~{}", faster_or_slower(speedup.median)),
+        _ if speedup.distance() < 1.05 => "about 1x".into(),
+        _ => {
+            let rough = (speedup.distance() * 10.0).round() / 10.0;
+            format!("~{}", faster_or_slower(if speedup.median < 1.0 { 1.0 / rough } else { rough }))
+        }
     }
 }
 
 /// The interval of a speedup, the same way round as its words.
 fn speedup_interval(speedup: Estimate) -> String {
-    let [low, high] = [speedup.low, speedup.high].map(faster_or_slower);
+    let [low, high] = [speedup.low, speedup.high].map(|end| match times(end.max(1.0 / end)) == "1x" {
+        true => "1x".into(),
+        false => faster_or_slower(end),
+    });
     let (from, to) = if speedup.median < 1.0 { (high, low) } else { (low, high) };
     format!("95% interval {from} to {to}")
 }
@@ -144,9 +150,11 @@ impl Figure {
     pub fn interval(&self, value: Estimate) -> String {
         match self.layout {
             Layout::Heat(_) => speedup_interval(value),
-            _ if self.unit == "x" => format!("95% interval {} to {}", times(value.low), times(value.high)),
-            // Most of a page's figures are rates, so these are kept short.
-            _ => format!("{} to {}", figure(value.low), figure(value.high)),
+            // A place on a line chart has many values, and says once what their ranges are.
+            Layout::Lines { .. } => format!("{} to {}", figure(value.low), figure(value.high)),
+            Layout::Bars(_) => {
+                format!("95% interval {} to {}", self.with_unit(value.low), self.with_unit(value.high))
+            }
         }
     }
 

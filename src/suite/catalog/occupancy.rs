@@ -13,8 +13,8 @@ pub const EXPERIMENT: Experiment = Experiment {
     question: "How many work-items does it take, and what helps a launch that has too few?",
     background: "A device hides the wait for one load behind others, so a small launch is as fast as the bytes that \
         it has in flight allow. On a GPU, each work-item here makes 4 loads and may then store, which keeps a compiler from \
-        starting the next loads early unless the table is known to be read-only. So short a loop never quite \
-        reads a cached table as fast as the other experiments do.",
+        starting the next loads early unless the table is known to be read-only. The loop's own instructions \
+        keep its rate from a cached table below that of the other experiments.",
     sweeps: &[
         Sweep::new(&WORK_ITEMS, "64,128,256,512,1k,2k,4k,8k,16k,32k,64k,128k,256k,512k,1M,2M,4M,8M,16M"),
         Sweep::new(&PATH, "global-const,global-restrict,constant,read-only-copy"),
