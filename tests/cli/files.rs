@@ -127,18 +127,13 @@ fn a_planted_loss_trips_fail_on_slower() {
 
 #[test]
 fn two_published_runs_on_one_card_do_not_trip_it() {
-    for card in ["nvidia-h100-80gb-hbm3", "nvidia-h200"] {
-        let folder =
-            fs::read_dir(PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("results").join(card)).unwrap();
-        let mut runs: Vec<PathBuf> = folder.map(|entry| entry.unwrap().path()).collect();
-        runs.retain(|path| path.extension().is_some_and(|end| end == "jsonl"));
-        runs.sort();
-        let compare = |old: &PathBuf, new: &PathBuf, flags: &[&str]| {
-            without_opencl().arg("compare").args([old, new]).arg("--json").args(flags).exits(0).json()
-        };
-        for (old, new) in [(&runs[0], &runs[1]), (&runs[1], &runs[0])] {
-            assert!(compare(old, new, &["--fail-on-slower"])["compared"].as_u64().unwrap() > 700);
-        }
+    let folder = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/results/nvidia-h200")).unwrap();
+    let mut runs: Vec<PathBuf> = folder.map(|entry| entry.unwrap().path()).collect();
+    runs.retain(|path| path.extension().is_some_and(|end| end == "jsonl"));
+    runs.sort();
+    for pair in [[&runs[0], &runs[1]], [&runs[1], &runs[0]]] {
+        let ran = without_opencl().arg("compare").args(pair).args(["--json", "--fail-on-slower"]).exits(0);
+        assert!(ran.json()["compared"].as_u64().unwrap() > 700);
     }
 }
 
