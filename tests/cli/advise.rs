@@ -53,6 +53,7 @@ fn a_launch_has_the_work_items_that_are_given() {
     };
     let lasting = |time: &str| format!("the length of your launches, taken to be {time} of reading");
     assert_eq!([launch("1k"), launch("2,000")], [(1024, lasting("102 µs")), (2000, lasting("200 µs"))]);
+    assert_eq!(launch("64M"), (1 << 26, lasting("6.71 s")));
     assert_has(&advise(&[], "--pattern transpose --work-items 64", 2).stderr, "Leave out --work-items");
 }
 

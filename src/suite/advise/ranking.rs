@@ -14,6 +14,7 @@ use crate::model::path::{
 use crate::model::results::{Pair, Record, RunLog, Settings, Status};
 use crate::suite::measure::{Session, Sink};
 use crate::suite::plan::memory;
+use crate::suite::workload::shape::full_work_items;
 use crate::suite::workload::tables::{check_limits, share_of};
 use crate::suite::workload::{Target, Workload, tile};
 use anyhow::{Result, anyhow};
@@ -86,7 +87,9 @@ pub fn rank(
 
     let mut plain_cases = Vec::new();
     for pattern in table.patterns() {
-        let case = table.plain_case(pattern, size, &device);
+        let mut case = table.plain_case(pattern, size, &device);
+        // More work-items than fill the device read no differently, and one launch of them could take minutes.
+        case.work_items.take_if(|items| u64::from(*items) >= full_work_items(&target));
         plain_cases.push(match pattern {
             Pattern::Stride(elements) if Workload::with_first_shape(case, &target, 0).is_err() => {
                 notes.push(format!(
