@@ -97,10 +97,10 @@ impl TimedDevice for Connection {
         if self.found.device.is_cpu() || self.clock.timer() == Timer::Host || !pace.is_due() {
             return;
         }
-        match pace.restore(self) {
-            Ok(()) => self.pace = pace,
-            Err(error) => self.note("The device's speed could not be checked", error.into()),
+        if let Err(error) = pace.restore(self) {
+            self.note("The device's speed could not be checked", error.into());
         }
+        self.pace = pace;
     }
 
     fn move_small_buffers(&mut self) {
