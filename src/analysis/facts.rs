@@ -43,6 +43,10 @@ impl Contrast {
         self.figure.median
     }
 
+    pub fn largest(contrasts: &[Self]) -> Option<Self> {
+        contrasts.iter().copied().max_by(|a, b| a.times().total_cmp(&b.times()))
+    }
+
     pub fn inverse(self) -> Self {
         Self { figure: self.figure.inverse(1.0), ratio: self.ratio.inverse(), gap: 1.0 / self.gap, ..self }
     }

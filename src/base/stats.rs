@@ -7,6 +7,9 @@ use std::fmt;
 /// A difference smaller than this share does not count.
 pub const MARGIN: f64 = 0.05;
 
+/// Nothing is said to gain nothing unless a gain of this size is ruled out.
+pub const LOOSEST_GAIN_BOUND: f64 = 1.4;
+
 /// The fewest rounds that give a 95% interval for a median.
 pub const FEWEST_ROUNDS: usize = 6;
 

@@ -74,16 +74,15 @@ impl Clock {
         }
     }
 
-    /// The event time if it can be true, and else the host's.
+    /// The event time if events are trusted and it can be true, and else the host's.
     pub fn device_ns(&self, timing: Timing) -> u64 {
-        self.possible_ns(timing).unwrap_or(timing.host_ns)
+        self.possible_ns(timing).filter(|_| self.timer() == Timer::Event).unwrap_or(timing.host_ns)
     }
 
     /// A rough time for a launch of any length, to calibrate by. The host's clock sets a floor, or a
     /// timer that has just broken would make launches grow until a watchdog ends them.
     pub fn rough_ns(&self, timing: Timing) -> u64 {
-        let event_ns = self.possible_ns(timing).filter(|_| self.timer() == Timer::Event);
-        event_ns.unwrap_or(timing.host_ns).max(self.undelayed_ns(timing) / 10).max(1)
+        self.device_ns(timing).max(self.undelayed_ns(timing) / 10).max(1)
     }
 
     /// The least that a launch can have taken, by the host's clock.

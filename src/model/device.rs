@@ -8,6 +8,9 @@ use serde::{Deserialize, Serialize};
 /// kernel of ours loops more than this, which leaves room for a second loop.
 pub const MOST_LOOP_ROUNDS: u32 = 30_000;
 
+/// A table that is read this much faster than a far larger one is in a cache.
+pub const CACHED_SPEEDUP: f64 = 1.25;
+
 /// Far more than any device has.
 pub const MOST_COMPUTE_UNITS: u32 = 4096;
 

@@ -55,10 +55,7 @@ fn paths(facts: &Facts, answer: &Answer, marked: Contrast) -> Figure {
     let column = |(pattern, name): (Pattern, &str)| {
         let dot = |(&path, row)| {
             let case = Case { path, pattern, ..marked.subject };
-            let speedup = match case == marked.subject {
-                true => marked.figure,
-                false => facts.speedup(case, Case { path: GLOBAL_CONST, ..case })?,
-            };
+            let speedup = facts.speedup(case, Case { path: GLOBAL_CONST, ..case })?;
             Some(Dot { is_marked: case == marked.subject, ..Dot::new(row, speedup) })
         };
         Series { name: name.into(), dots: paths.iter().zip(0..).filter_map(dot).collect() }

@@ -22,19 +22,16 @@ pub struct Aside<'a> {
     pub sentence: &'a str,
 }
 
-impl Aside<'_> {
-    pub fn largest(&self) -> Option<Contrast> {
-        self.contrasts.iter().copied().max_by(|a, b| a.times().total_cmp(&b.times()))
-    }
-}
-
 impl Answer {
     /// Names each of the `asides` that is over the bound of a No or an Unclear.
     pub(super) fn except(&mut self, asides: &[Aside]) {
         let is_bounded = matches!(self.verdict, YesOrNo::No | YesOrNo::Unclear);
         let Some(bound) = self.ratio.filter(|_| is_bounded) else { return };
         for aside in asides {
-            let Some(largest) = aside.largest().filter(|largest| largest.times() > bound) else { continue };
+            let Some(largest) = Contrast::largest(aside.contrasts).filter(|largest| largest.times() > bound)
+            else {
+                continue;
+            };
             let is_sure = Verdict::of(Some(largest.figure), None) == Verdict::Faster;
             let doubt = if is_sure { "" } else { ", which may be noise" };
             self.say(format!("{}{doubt}.", aside.sentence.replace("{}", &times(largest.times()))));

@@ -98,7 +98,7 @@ fn answer(facts: &Facts) -> Option<Answer> {
                 ),
                 advice: "Let them overlap.".into(),
                 code: WINDOW_CODE,
-                marked: ordinary_as_timed.iter().copied().max_by(|a, b| a.times().total_cmp(&b.times())),
+                marked: Contrast::largest(&ordinary_as_timed),
                 ..Answer::default()
             };
             Answer::not_found(&QUESTION, &ordinary, "a conflict", no)?

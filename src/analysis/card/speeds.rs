@@ -4,12 +4,12 @@ use crate::analysis::details::levels::{self, Level};
 use crate::analysis::facts::Facts;
 use crate::base::units::Bytes;
 use crate::model::case::{Case, Load, Operation, Pattern, SURELY_CACHED, USUAL_LOADS_IN_FLIGHT};
+use crate::model::device::CACHED_SPEEDUP;
 use crate::model::path::GLOBAL_CONST;
 use itertools::Itertools;
 
 /// A launch is large enough once it has this share of the bandwidth.
 const ENOUGH: f64 = 0.9;
-const CACHED: f64 = 1.25;
 
 pub struct Speeds {
     pub dram_gb_per_s: Option<f64>,
@@ -48,7 +48,7 @@ fn is_read_like_dram(facts: &Facts, holds: Bytes) -> bool {
     let half = sweeps.clone().filter(|case| case.size.0 <= holds.0 / 2).max_by_key(|case| case.size);
     let in_dram = sweeps.filter(|&case| facts.is_in_dram(case)).max_by_key(|case| case.size);
     let speedup = half.zip(in_dram).and_then(|(half, in_dram)| facts.speedup(half, in_dram));
-    speedup.is_some_and(|speedup| speedup.median < CACHED)
+    speedup.is_some_and(|speedup| speedup.median < CACHED_SPEEDUP)
 }
 
 fn best_gb_per_s(facts: &Facts, is_chosen: impl Fn(Case) -> bool) -> Option<f64> {

@@ -3,7 +3,7 @@
 use super::exceptions::Aside;
 use crate::analysis::facts::Contrast;
 use crate::base::log_ratio::LogRatio;
-use crate::base::stats::MARGIN;
+use crate::base::stats::{LOOSEST_GAIN_BOUND, MARGIN};
 use itertools::Itertools;
 
 /// How large an effect has to be before a kernel author should hear of it.
@@ -18,7 +18,7 @@ pub struct Stakes {
 }
 
 /// A small gain is worth having if it comes everywhere.
-pub const GAIN: Stakes = Stakes { in_some: 1.25, in_most: 1.05, loosest_bound: 1.4 };
+pub const GAIN: Stakes = Stakes { in_some: 1.25, in_most: 1.05, loosest_bound: LOOSEST_GAIN_BOUND };
 /// A conflict makes accesses take turns, so a real one is large.
 pub const CONFLICT: Stakes = Stakes { in_some: 1.5, in_most: 1.2, loosest_bound: 1.6 };
 
@@ -102,7 +102,7 @@ impl Weighed {
 
     /// With its bound raised over those of the `asides` that are too small to be worth a sentence.
     pub fn over_small(&self, asides: &[Aside]) -> Self {
-        let figures = asides.iter().filter_map(|aside| Some(aside.largest()?.times()));
+        let figures = asides.iter().filter_map(|aside| Some(Contrast::largest(aside.contrasts)?.times()));
         Self {
             bound: figures.filter(|&figure| figure <= 1.0 + MARGIN).fold(self.bound, f64::max),
             ..self.clone()
@@ -129,6 +129,6 @@ impl Weighed {
 
     /// The contrast with the largest ratio, shown or not.
     pub fn largest(&self) -> Option<Contrast> {
-        self.tested.iter().copied().max_by(|a, b| a.times().total_cmp(&b.times()))
+        Contrast::largest(&self.tested)
     }
 }

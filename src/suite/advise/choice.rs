@@ -1,7 +1,7 @@
 //! Chooses the one path to recommend.
 
 use super::ranking::PathResult;
-use crate::base::stats::{Estimate, MARGIN, Verdict, first_of_best};
+use crate::base::stats::{Estimate, LOOSEST_GAIN_BOUND, MARGIN, Verdict, first_of_best};
 use crate::model::path::*;
 
 /// The mean speedup of each path in [`SIMPLEST_FIRST`] that may be recommended. It has to be faster with
@@ -29,9 +29,6 @@ pub fn best(results: &[PathResult]) -> Option<&'static Path> {
     first_of_best(&gains(results), MARGIN).map(|position| SIMPLEST_FIRST[position])
 }
 
-/// The table is left as it is only if no path can gain more than this, which is what a No on the card allows.
-const LOOSEST_BOUND: f64 = 1.4;
-
 /// Of the paths that are not shown to lose, the row whose gain may be largest.
 pub fn most_hopeful(results: &[PathResult]) -> Option<(&'static Path, f64)> {
     let loses = |path: &Path| {
@@ -56,7 +53,9 @@ pub fn conclusion(choice: Option<&Path>, results: &[PathResult]) -> Conclusion {
     match choice {
         None => Conclusion::NotMeasured,
         Some(path) if path != GLOBAL_CONST => Conclusion::Change,
-        Some(_) if most_hopeful(results).is_some_and(|(_, gain)| gain > LOOSEST_BOUND) => Conclusion::Unclear,
+        Some(_) if most_hopeful(results).is_some_and(|(_, gain)| gain > LOOSEST_GAIN_BOUND) => {
+            Conclusion::Unclear
+        }
         Some(_) => Conclusion::Leave,
     }
 }

@@ -9,7 +9,7 @@ use crate::base::stats::{Estimate, FEWEST_ROUNDS};
 use crate::base::units::{Bytes, floor_power_of_two};
 use crate::engine::rounds::Rounds;
 use crate::model::case::{Case, Pattern};
-use crate::model::device::Device;
+use crate::model::device::{CACHED_SPEEDUP, Device};
 use crate::model::path::GLOBAL_CONST;
 use crate::model::results::Pair;
 use crate::suite::workload::shape::{LARGEST_CIRCLED, Shape};
@@ -17,9 +17,7 @@ use crate::suite::workload::tables::share_of;
 
 /// No smaller table could be taken for DRAM, whatever the times show.
 pub const SMALLEST_IN_DOUBT: Bytes = Bytes::mib(16);
-/// A table is cached if it is shown to be read this much faster than a far larger one,
-const CACHED: f64 = 1.25;
-/// and is not if this much is ruled out.
+/// A table is in no cache if it is shown to be read less than this much faster than a far larger one.
 const UNCACHED: f64 = 1.1;
 const ROUNDS: Rounds = Rounds { least: FEWEST_ROUNDS as u32, most: None, most_ns: 0 };
 
@@ -57,7 +55,7 @@ fn search(
     }
     let mut against_larger = |size: u64| speedup([Bytes(size), Bytes(largest.min(size * 4))]);
     let first = size;
-    while size < largest && against_larger(size)?.low > CACHED {
+    while size < largest && against_larger(size)?.low > CACHED_SPEEDUP {
         size *= 2;
     }
     if size > first {
