@@ -126,14 +126,17 @@ fn a_planted_loss_trips_fail_on_slower() {
 }
 
 #[test]
-fn two_published_runs_on_one_card_do_not_trip_it() {
-    let folder = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/results/nvidia-h200")).unwrap();
-    let mut runs: Vec<PathBuf> = folder.map(|entry| entry.unwrap().path()).collect();
-    runs.retain(|path| path.extension().is_some_and(|end| end == "jsonl"));
-    runs.sort();
-    for pair in [[&runs[0], &runs[1]], [&runs[1], &runs[0]]] {
-        let ran = without_opencl().arg("compare").args(pair).args(["--json", "--fail-on-slower"]).exits(0);
-        assert!(ran.json()["compared"].as_u64().unwrap() > 700);
+fn two_measured_runs_on_one_card_do_not_trip_it() {
+    for card in ["tests/fixtures/h100-twice", "results/nvidia-h200"] {
+        let folder = fs::read_dir(PathBuf::from(env!("CARGO_MANIFEST_DIR")).join(card)).unwrap();
+        let mut runs: Vec<PathBuf> = folder.map(|entry| entry.unwrap().path()).collect();
+        runs.retain(|path| path.extension().is_some_and(|end| end == "jsonl"));
+        runs.sort();
+        for pair in [[&runs[0], &runs[1]], [&runs[1], &runs[0]]] {
+            let ran =
+                without_opencl().arg("compare").args(pair).args(["--json", "--fail-on-slower"]).exits(0);
+            assert!(ran.json()["compared"].as_u64().unwrap() > 700);
+        }
     }
 }
 
