@@ -6,9 +6,11 @@ use super::spec::Spec;
 use crate::base::units::Bytes;
 use crate::driver::{Access, Argument, ImageKind, ImageLayout, Parameter};
 use crate::model::data_type::DataType;
+use crate::model::layout::Layout;
 use crate::model::path::FillMethod;
 use crate::model::qualifiers::AddressSpace;
 use crate::model::scalar::{Kind, Number};
+use crate::model::tuning::Rearrangement;
 use crate::source::syntax::{Flow, Syntax};
 use itertools::Itertools;
 use std::rc::Rc;
@@ -45,6 +47,10 @@ pub struct Input {
     pub may_be_written: bool,
     /// Whether a rewrite has added it.
     pub is_added: bool,
+    /// How its data is stored on the device, if a rewrite has changed that. `content` stays in the user's order.
+    pub rearranged: Option<Rearrangement>,
+    /// Whether a rewrite has made a `__local` argument larger.
+    pub is_padded: bool,
     /// Whether the kernel has been made a test of its value, with a special case for that.
     pub is_fixed: bool,
     /// Whether another launch in the user's program gives it another value or size, or memory that another argument has.
@@ -82,6 +88,8 @@ impl Input {
             may_be_read,
             may_be_written,
             is_added: false,
+            rearranged: None,
+            is_padded: false,
             is_fixed: false,
             varies: false,
             is_aliased: false,
@@ -108,6 +116,10 @@ impl Input {
             Content::Argument(Argument::Value(bytes)) => Some(bytes),
             _ => Some(&self.data()?.bytes),
         }
+    }
+
+    pub fn layout(&self) -> Option<&Layout> {
+        Some(&self.rearranged.as_ref()?.layout)
     }
 
     pub fn image(&self) -> Option<ImageLayout> {

@@ -3,6 +3,7 @@
 use crate::base::units::Bytes;
 use crate::driver::{Access, Argument, DriverError, MemoryId, QueueCommand, Worker};
 use crate::model::data_type::{DataType, Field};
+use crate::model::layout::Pieces;
 use crate::model::scalar::{Kind, SCALARS};
 use crate::source::Source;
 use crate::source::preprocess::Preprocessed;
@@ -131,7 +132,7 @@ impl<'a> Inspector<'a> {
             Some(element) => element,
             None => {
                 let bytes = self.evaluate("", &[format!("sizeof({name})")])?.map_or(1, |sizes| sizes[0]);
-                DataType { bytes: bytes.max(1), fields: Vec::new() }
+                DataType::opaque(bytes.max(1))
             }
         };
         self.known.insert(name.into(), element.clone());
@@ -176,17 +177,19 @@ impl<'a> Inspector<'a> {
         let answers = self.evaluate(&format!("{name} probed_;"), &questions)?;
         let Some(&[bytes @ 1..=usize::MAX, ref places @ ..]) = answers.as_deref() else { return Ok(None) };
         let mut fields = Vec::new();
+        let mut pieces = Vec::new();
         for (member, &[start, length]) in members.iter().zip(places.as_chunks().0) {
             let inner = self.nested(&member.type_name, depth + 1)?;
             if inner.fields.is_empty() || length % inner.bytes != 0 || start + length > bytes {
                 return Ok(None);
             }
+            pieces.push(Pieces { offset: start, bytes: inner.bytes, count: length / inner.bytes });
             for item in (start..start + length).step_by(inner.bytes) {
                 fields
                     .extend(inner.fields.iter().map(|&field| Field { offset: item + field.offset, ..field }));
             }
         }
-        Ok(Some(DataType { bytes, fields }))
+        Ok(Some(DataType { bytes, fields, members: pieces }))
     }
 
     /// The values of C expressions after the statement `setup`; `None` if they do not compile.

@@ -92,7 +92,8 @@ impl Launch {
         let mut launch = self.clone();
         for (dimension, axis) in self.axes.iter().enumerate() {
             let count = global.0[axis.from];
-            launch.global.0[dimension] = count.next_multiple_of(axis.multiple) / axis.elements;
+            launch.global.0[dimension] =
+                count.next_multiple_of(axis.multiple) / axis.elements * axis.work_items;
             if let Some(guard) = axis.guard {
                 launch.inputs[guard].content = Content::Argument(Argument::ulong(count));
             }
@@ -127,6 +128,7 @@ impl Launch {
             defines: self.source.defines.clone(),
             axes: self.axes.clone(),
             new_arguments: self.arguments().filter(|each| self.inputs[each.position].is_added).collect(),
+            layouts: self.inputs.iter().filter_map(|input| input.rearranged.clone()).collect(),
         }
     }
 
@@ -168,7 +170,7 @@ impl Launch {
     pub fn key(&self) -> u64 {
         let mut hasher = DefaultHasher::new();
         (self.program_key(), &self.global, &self.local, &self.offset).hash(&mut hasher);
-        self.inputs.iter().for_each(|input| (input.fill, &input.summary).hash(&mut hasher));
+        self.inputs.iter().for_each(|input| (input.fill, &input.summary, input.layout()).hash(&mut hasher));
         hasher.finish()
     }
 

@@ -229,7 +229,7 @@ fn with_element(parameter: Parameter, inspector: &mut Inspector) -> Result<(Para
     let is_other_image =
         name.starts_with("image") && name.ends_with("_t") && !parameter.type_name.contains('*');
     let element = match name {
-        _ if inputs::is_handle(&parameter) => DataType { bytes: 1, fields: Vec::new() },
+        _ if inputs::is_handle(&parameter) => DataType::opaque(1),
         _ if is_other_image || name == "queue_t" => bail!(Usage(format!(
             "`{}` has the type {name}, which tune cannot make. It takes buffers, images, samplers, __local memory and values",
             parameter.name

@@ -2,6 +2,7 @@
 
 use crate::base::names;
 use crate::base::text;
+use crate::model::layout::Pieces;
 use crate::model::scalar::{Kind, Number, SCALARS, Scalar};
 use itertools::Itertools;
 use rayon::prelude::*;
@@ -22,6 +23,8 @@ pub struct DataType {
     pub bytes: usize,
     /// Empty if only the size is known.
     pub fields: Vec<Field>,
+    /// Those of a struct, in their order.
+    pub members: Vec<Pieces>,
 }
 
 /// A range of random values as it was typed.
@@ -57,6 +60,11 @@ impl DataType {
         }
     }
 
+    /// A type of which only the size is known.
+    pub fn opaque(bytes: usize) -> Self {
+        Self { bytes, fields: Vec::new(), members: Vec::new() }
+    }
+
     pub fn is_built_in(name: &str) -> bool {
         let is_lanes = |lanes| matches!(lanes, "" | "2" | "3" | "4" | "8" | "16");
         SCALARS.iter().any(|scalar| name.strip_prefix(scalar.name).is_some_and(is_lanes))
@@ -74,7 +82,7 @@ impl DataType {
     /// A vector of three takes the room of four.
     pub fn vector(scalar: Scalar, width: usize) -> Self {
         let fields = (0..width).map(|index| Field { offset: index * scalar.bytes, scalar }).collect();
-        Self { bytes: scalar.bytes * width.next_power_of_two(), fields }
+        Self { bytes: scalar.bytes * width.next_power_of_two(), fields, members: Vec::new() }
     }
 
     /// The bytes of a value: one number for all fields or one for each, bare or as C writes them.

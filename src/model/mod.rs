@@ -6,6 +6,7 @@ pub mod case;
 pub mod data_type;
 pub mod device;
 pub mod gpu;
+pub mod layout;
 pub mod path;
 pub mod profile;
 pub mod qualifiers;

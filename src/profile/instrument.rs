@@ -165,6 +165,6 @@ pub fn added_input(name: &str, content: Content) -> Input {
     let qualifiers =
         Qualifiers { space: AddressSpace::Global, is_const: false, is_restrict: false, is_volatile: false };
     let parameter = Parameter { name: name.into(), type_name: "uchar*".into(), qualifiers, access: None };
-    let input = Input::new(parameter, DataType { bytes: 1, fields: Vec::new() }, content, String::new());
+    let input = Input::new(parameter, DataType::opaque(1), content, String::new());
     Input { may_be_read: false, may_be_written: false, ..input }
 }

@@ -4,7 +4,9 @@ use crate::base::units::Bytes;
 use crate::driver::{Access, Argument, DriverError, ImageKind, MemoryId, QueueCommand};
 use crate::engine::{Connection, ProgramText};
 use crate::launch::{Data, Launch};
+use crate::model::layout::Layout;
 use crate::model::path::FillMethod;
+use std::borrow::Cow;
 
 /// On each side of a read-write buffer, as in `kernels/tune.cl`. It keeps any device's alignment.
 pub const GUARD: Bytes = Bytes(4096);
@@ -57,9 +59,9 @@ impl Buffers<'_> {
     }
 
     /// A copy that no kernel of the user's touches.
-    pub fn untouched(&mut self, data: &Data) -> Result<MemoryId, DriverError> {
-        self.connection.buffer(data.id, data.size(), |connection| {
-            connection.ask(|worker| worker.buffer_with(&data.bytes, Access::ReadWrite))
+    pub fn untouched(&mut self, data: &Data, layout: Option<&Layout>) -> Result<MemoryId, DriverError> {
+        self.connection.buffer((data.id, layout), data.size(), |connection| {
+            connection.ask(|worker| worker.buffer_with(&stored(data, layout), Access::ReadWrite))
         })
     }
 
@@ -68,7 +70,9 @@ impl Buffers<'_> {
         let fill = launch.inputs[input].fill;
         let image = launch.inputs[input].image();
         let size = data.size();
-        let key = |part: &'static str| (data.id, fill, launch.is_twin && size <= LARGEST_TWINNED, part);
+        let layout = launch.inputs[input].layout();
+        let key =
+            |part: &'static str| (data.id, layout, fill, launch.is_twin && size <= LARGEST_TWINNED, part);
         let guarded = Bytes(size.0 + 2 * GUARD.0);
         let mut whole = None;
         let buffer = match fill {
@@ -78,7 +82,7 @@ impl Buffers<'_> {
                 let outer = *whole.insert(self.connection.buffer(key("whole"), size, |connection| {
                     connection.ask(|worker| {
                         let outer = worker.buffer(guarded, Access::ReadWrite)?;
-                        worker.write(outer, GUARD, &data.bytes).map(|()| outer)
+                        worker.write(outer, GUARD, &stored(data, layout)).map(|()| outer)
                     })
                 })?);
                 self.connection.buffer(key("inner"), size, |connection| {
@@ -88,13 +92,13 @@ impl Buffers<'_> {
             FillMethod::Copy => {
                 let produce = self.own_kernel("produce", Vec::new(), size.0.div_ceil(16))?;
                 self.connection.buffer(key("copy"), size, |connection| {
-                    connection.ask(|worker| copied(worker, produce, data))
+                    connection.ask(|worker| copied(worker, produce, &stored(data, layout)))
                 })?
             }
             _ => {
                 let access = if fill == FillMethod::Host { Access::ReadOnly } else { Access::ReadWrite };
                 self.connection.buffer(key("plain"), size, |connection| {
-                    connection.ask(|worker| worker.buffer_with(&data.bytes, access))
+                    connection.ask(|worker| worker.buffer_with(&stored(data, layout), access))
                 })?
             }
         };
@@ -125,14 +129,18 @@ impl Buffers<'_> {
     }
 }
 
+fn stored<'a>(data: &'a Data, layout: Option<&Layout>) -> Cow<'a, [u8]> {
+    layout.map_or(data.bytes[..].into(), |layout| layout.planes_of(&data.bytes).into())
+}
+
 /// A read-only buffer, copied from a write-only one that a kernel filled.
 fn copied(
     worker: &mut crate::driver::Worker,
     mut produce: QueueCommand,
-    data: &Data,
+    data: &[u8],
 ) -> Result<MemoryId, DriverError> {
-    let bytes = data.size();
-    let buffer = worker.buffer_with(&data.bytes, Access::ReadOnly)?;
+    let bytes = Bytes(data.len() as u64);
+    let buffer = worker.buffer_with(data, Access::ReadOnly)?;
     let staging = worker.buffer(bytes, Access::WriteOnly)?;
     if let QueueCommand::Launch { arguments, .. } = &mut produce {
         *arguments = vec![Argument::Memory(buffer), Argument::Memory(staging), Argument::ulong(bytes.0)];

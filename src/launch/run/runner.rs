@@ -155,6 +155,7 @@ impl Runner {
         let mut buffers = self.buffers();
         let held = buffers.hold(launch, index, data)?;
         let bytes = data.size();
+        let layout = launch.inputs[index].layout();
         let flags = around.flags;
         let flag = |flag: usize| [Argument::Memory(flags), Argument::uint((2 * index + flag) as u32)];
         if let Some(whole) = held.whole {
@@ -167,7 +168,7 @@ impl Runner {
             )?);
         }
         if launch.inputs[index].may_be_written {
-            let from = buffers.untouched(data)?;
+            let from = buffers.untouched(data, layout)?;
             let restore = match held.image_size {
                 Some(size) => QueueCommand::CopyToImage { from, to: held.argument, size },
                 None => QueueCommand::Copy { from, to: held.buffer, bytes },
@@ -182,7 +183,7 @@ impl Runner {
             }));
         }
         if let Some(output) = expected {
-            let both = [buffers.untouched(&output.data)?, held.buffer].map(Argument::Memory);
+            let both = [buffers.untouched(&output.data, layout)?, held.buffer].map(Argument::Memory);
             let limits = output.device_limits.map(|limit| Argument::Value(limit.to_ne_bytes().into()));
             let arguments = [&both[..], &[Argument::ulong(bytes.0)], &limits, &flag(DIFFERS)].concat();
             around.last.push(buffers.own_kernel("compare", arguments, bytes.0 / 16 + 16)?);
@@ -190,11 +191,12 @@ impl Runner {
         Ok(())
     }
 
-    /// What one of a launch's buffers or images holds now.
+    /// What one of a launch's buffers or images holds now, in the user's order.
     pub fn read(&mut self, launch: &Launch, input: usize) -> Result<Vec<u8>, DriverError> {
         let Some(data) = launch.inputs[input].data() else { return Ok(Vec::new()) };
         let buffer = self.buffers().hold(launch, input, data)?.buffer;
-        self.connection.ask(|worker| worker.read(buffer, data.size()))
+        let bytes = self.connection.ask(|worker| worker.read(buffer, data.size()))?;
+        Ok(launch.inputs[input].layout().map(|layout| layout.rows_of(&bytes)).unwrap_or(bytes))
     }
 
     /// About how long a launch takes, once it has been timed.

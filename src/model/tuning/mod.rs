@@ -81,6 +81,7 @@ pub struct LaunchOutline {
     pub defines: BTreeMap<String, i64>,
     pub axes: Vec<Axis>,
     pub new_arguments: Vec<BoundArgument>,
+    pub layouts: Vec<Rearrangement>,
 }
 
 #[derive(Clone, Copy, Debug, Default)]

@@ -1,6 +1,8 @@
 //! One change to a launch, and what it asks of the user.
 
 use crate::base::units::Bytes;
+use crate::model::layout::Layout;
+use crate::model::profile::Problem;
 use std::collections::BTreeMap;
 
 #[derive(Debug, PartialEq, Eq, Hash)]
@@ -9,6 +11,8 @@ pub struct Rewrite {
     /// Whether the kernel stays right with the user's launch code as it is.
     pub is_drop_in: bool,
     pub role: Role,
+    /// Where the profile finds one of these, it is tried first.
+    pub cures: &'static [Problem],
     /// Why it can make a kernel faster.
     pub why: &'static str,
 }
@@ -16,6 +20,8 @@ pub struct Rewrite {
 /// How a rewrite's gain depends on the others, which guides the search. Steps are first tried in this order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Role {
+    /// It is tried only where the profile finds a problem that it cures.
+    Cure,
     /// It may gain nothing alone, and yet let another one gain.
     Enabler,
     Plain,
@@ -25,7 +31,7 @@ pub enum Role {
     Setting,
 }
 
-/// What a step decides. Steps with the same slot exclude each other, and the simplest comes first.
+/// What a step decides. Of the steps with one slot, the simplest comes first.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Slot {
     /// A rewrite's one setting for the whole kernel.
@@ -36,6 +42,19 @@ pub enum Slot {
     Table(String),
     /// How many elements a work-item has in a dimension.
     Elements(usize),
+    /// The size and shape of a work-group.
+    Group,
+    /// Both the work-group and what each work-item does, together.
+    Work,
+    /// The order of a variable's elements in memory.
+    Layout(String),
+}
+
+impl Slot {
+    pub fn excludes(&self, other: &Self) -> bool {
+        let is_about_work = |slot: &Self| matches!(slot, Self::Elements(_) | Self::Group | Self::Work);
+        self == other || (is_about_work(self) && is_about_work(other) && [self, other].contains(&&Self::Work))
+    }
 }
 
 /// One use of a rewrite.
@@ -91,6 +110,17 @@ pub enum Promise {
         dimension: usize,
         of: u64,
     },
+    /// Every launch has this work-group size. The patch has the driver refuse any other.
+    GroupSize(Vec<u64>),
+    /// In every launch, the global size is a multiple of the work-group's, which OpenCL 2.0 does not ask.
+    WholeGroups,
+    /// A `__local` argument has so many elements for each work-item in dimension 0, and the kernel uses no more.
+    ElementsEach {
+        argument: String,
+        each: String,
+    },
+    /// The floats that are summed in this may be added in another order.
+    SumOrder(String),
     /// Every device has this much `__local` memory, which is more than OpenCL promises.
     LocalMemory(Bytes),
     /// The copy of a table fits in `__local` memory, whatever sizes a build's macros give.
@@ -118,6 +148,22 @@ pub enum HostChange {
     /// It holds a global size before rounding.
     NewSize(BoundArgument),
     Resized(BoundArgument),
+    /// A `__local` argument is a 32nd larger, whatever its size.
+    Padded(BoundArgument),
+    Rearranged(Rearrangement),
+}
+
+/// A buffer that the host has to store in another order.
+#[derive(Clone, serde::Serialize)]
+pub struct Rearrangement {
+    pub argument: String,
+    #[serde(flatten)]
+    pub layout: Layout,
+    /// The position of the new argument that is given the number of rows.
+    pub rows_argument: usize,
+    /// Whether the kernel leaves its results in that order too.
+    #[serde(rename = "written")]
+    pub is_written: bool,
 }
 
 /// How one dimension of a launch follows from the user's own sizes, for any problem.
@@ -131,11 +177,13 @@ pub struct Axis {
     pub guard: Option<usize>,
     /// For each work-item. The size is divided by this.
     pub elements: u64,
+    /// For each element. The size is multiplied by this.
+    pub work_items: u64,
 }
 
 impl Axis {
     pub fn unchanged(from: usize) -> Self {
-        Self { from, multiple: 1, guard: None, elements: 1 }
+        Self { from, multiple: 1, guard: None, elements: 1, work_items: 1 }
     }
 }
 

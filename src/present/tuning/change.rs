@@ -3,7 +3,10 @@
 use crate::base::stats::Estimate;
 use crate::base::text::{self, one_line, sentence_case};
 use crate::base::units::duration;
-use crate::model::tuning::{BoundArgument, Confirmation, HostChange, LaunchOutline, Promise, Role, Variant};
+use crate::model::layout::{Layout, Pieces};
+use crate::model::tuning::{
+    BoundArgument, Confirmation, HostChange, LaunchOutline, Promise, Rearrangement, Role, Variant,
+};
 use itertools::Itertools;
 
 const IDLE_BELOW: f64 = 1.02;
@@ -57,7 +60,7 @@ pub fn promises(variant: &Variant) -> Vec<String> {
 fn promise(promise: &Promise) -> String {
     match promise {
         Promise::NoAlias(names) => format!(
-            "No other argument refers to the memory of {}: `restrict` is a promise that nothing checks.",
+            "No other argument refers to the memory of {}. Nothing checks that.",
             text::list(&names.iter().map(|name| format!("`{name}`")).collect_vec())
         ),
         Promise::Unchanging(buffer) => {
@@ -90,6 +93,18 @@ fn promise(promise: &Promise) -> String {
             "In every launch, the size that you have for dimension {dimension} is a multiple of {of}. The patch does not guard that \
              dimension, so it must not be rounded up, unless the kernel tests its own bounds."
         ),
+        Promise::GroupSize(size) => format!(
+            "Every launch gives the local size {}. The patch has the driver refuse any other.",
+            braced(size)
+        ),
+        Promise::WholeGroups => "In every launch, the global size is a multiple of the local size.".into(),
+        Promise::ElementsEach { argument, each } => format!(
+            "In every launch, `{argument}` holds {each} elements for each work-item in dimension 0 of a group, and the \
+             kernel uses no more."
+        ),
+        Promise::SumOrder(name) => {
+            format!("The floats summed in `{name}` may be added in another order, which rounds differently.")
+        }
         Promise::LocalMemory(bytes) => {
             format!("Every device that runs it has {bytes} of __local memory. OpenCL promises only 32 KiB.")
         }
@@ -133,13 +148,41 @@ pub fn host_changes(variant: &Variant) -> Vec<String> {
             )
         }
         HostChange::Resized(BoundArgument { name, holds, .. }) => format!("Give `{name}` {holds}."),
+        HostChange::Padded(BoundArgument { name, holds, .. }) => {
+            format!("Give `{name}` {holds}: at any size, one more element for every 32.")
+        }
+        HostChange::Rearranged(rearrangement) => layout(rearrangement, &variant.launch),
     };
     variant.host_changes.iter().map(|change| one_line(&order(change))).collect()
 }
 
+fn layout(rearrangement: &Rearrangement, launch: &LaunchOutline) -> String {
+    let Rearrangement { argument, layout, rows_argument, is_written } = rearrangement;
+    let Layout { rows, row_bytes, pieces } = layout;
+    let mapping = match pieces[..] {
+        [Pieces { count, bytes, .. }] if count * bytes == *row_bytes => format!(
+            "Store `{argument}` transposed: with {rows} rows of {count} elements, element r * {count} + c moves to \
+             c * {rows} + r."
+        ),
+        _ => format!(
+            "Store `{argument}` as a plane for each member, and for each element of a member that is an array: what has \
+             S bytes, at byte F of row r, moves to byte F * {rows} + r * S. A row is one struct."
+        ),
+    };
+    let results = if *is_written { " The kernel leaves its results in that order." } else { "" };
+    let added = launch.new_arguments.iter().filter(|each| each.position == *rows_argument);
+    let declaration = added.map(|each| &each.declaration).join("");
+    format!(
+        "{mapping}{results} Pass {rows}, the number of rows, as the new argument {rows_argument}, `{declaration}`."
+    )
+}
+
+fn braced(counts: &[u64]) -> String {
+    format!("{{{}}}", counts.iter().join(", "))
+}
+
 fn sizes(launch: &LaunchOutline) -> String {
-    let braced = |counts: &Vec<u64>| format!("{{{}}}", counts.iter().join(", "));
-    let local = launch.local.as_ref().map_or("NULL".into(), braced);
+    let local = launch.local.as_deref().map_or("NULL".into(), braced);
     let offset =
         launch.offset.as_ref().map(|offset| format!("offset {}, ", braced(offset))).unwrap_or_default();
     let mut orders =
@@ -152,6 +195,9 @@ fn sizes(launch: &LaunchOutline) -> String {
     }
     let rules =
         launch.axes.iter().enumerate().filter_map(|(dimension, axis)| match (axis.guard, axis.elements) {
+            _ if axis.work_items > 1 => {
+                Some(format!("multiply dimension {dimension} by {}", axis.work_items))
+            }
             (None, 1) => None,
             (None, elements) => Some(format!("divide dimension {dimension} by {elements}")),
             (Some(_), 1) => {

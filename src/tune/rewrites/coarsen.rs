@@ -10,6 +10,7 @@ pub const REWRITE: Rewrite = Rewrite {
     name: "coarsen",
     is_drop_in: false,
     role: Role::Setting,
+    cures: &[],
     why: "A work-item with several elements has more loads in flight, and loads once what they have in common.",
 };
 

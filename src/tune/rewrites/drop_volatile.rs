@@ -1,7 +1,7 @@
 //! Drops `volatile` from a buffer that the kernel only reads.
 
 use super::tools::qualifiers::redeclare;
-use super::{Offers, Promise, Rewrite, Role};
+use super::{Offers, Problem, Promise, Rewrite, Role};
 use crate::launch::{Launch, Original};
 use crate::model::qualifiers::Qualifiers;
 use crate::source::syntax::{Field, Flow, Node};
@@ -10,6 +10,7 @@ pub const REWRITE: Rewrite = Rewrite {
     name: "drop-volatile",
     is_drop_in: true,
     role: Role::Enabler,
+    cures: &[Problem::OneAddress],
     why: "A volatile load goes past the nearest cache, so work-groups that read one address queue for it.",
 };
 

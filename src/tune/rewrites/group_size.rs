@@ -9,6 +9,7 @@ pub const REWRITE: Rewrite = Rewrite {
     name: "group-size",
     is_drop_in: false,
     role: Role::Setting,
+    cures: &[],
     why: "The work-group decides which addresses are read together, and how many work-items stay on the device at once.",
 };
 

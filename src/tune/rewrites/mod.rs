@@ -23,6 +23,7 @@ pub use offers::{Applied, Offer, Offers, Refusal};
 use crate::base::names;
 use crate::base::{Usage, text};
 use crate::launch::Original;
+use crate::model::profile::Problem;
 use crate::model::tuning::{NotTried, Promise, Rewrite, Role, Step};
 use itertools::Itertools;
 

@@ -1,6 +1,6 @@
 //! Pads a `__local` tile, so that a column of it lies in different banks.
 
-use super::{Applied, Offers, Promise, Rewrite, Role};
+use super::{Applied, Offers, Problem, Promise, Rewrite, Role};
 use crate::launch::{Launch, Original};
 use crate::source::syntax::{Edits, Field, Node, NodeKind, Variable};
 
@@ -8,6 +8,7 @@ pub const REWRITE: Rewrite = Rewrite {
     name: "pad-local",
     is_drop_in: true,
     role: Role::Plain,
+    cures: &[Problem::BankConflict],
     why: "With rows a power of two long, a column of the tile lies in one bank, and its reads take turns.",
 };
 

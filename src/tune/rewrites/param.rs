@@ -11,6 +11,7 @@ pub const REWRITE: Rewrite = Rewrite {
     name: "param",
     is_drop_in: false,
     role: Role::Plain,
+    cures: &[],
     why: "These values of the kernel's own macros suit this device better.",
 };
 

@@ -11,6 +11,7 @@ pub const REWRITE: Rewrite = Rewrite {
     name: "path",
     is_drop_in: true,
     role: Role::LongShot,
+    cures: &[],
     why: "The declaration and the buffer's flag decide which load instruction and cache the table goes through.",
 };
 

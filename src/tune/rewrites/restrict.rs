@@ -1,7 +1,7 @@
 //! Puts `restrict` on every pointer that may have it, outputs too.
 
 use super::tools::qualifiers::redeclare;
-use super::{Offers, Promise, Rewrite, Role};
+use super::{Offers, Problem, Promise, Rewrite, Role};
 use crate::base::text;
 use crate::launch::{Launch, Original};
 use crate::model::qualifiers::Qualifiers;
@@ -11,6 +11,7 @@ pub const REWRITE: Rewrite = Rewrite {
     name: "restrict",
     is_drop_in: true,
     role: Role::Enabler,
+    cures: &[Problem::OneAddress],
     why: "Once no store can change what a pointer reads, the compiler keeps values in registers and starts loads early.",
 };
 

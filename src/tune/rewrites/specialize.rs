@@ -12,6 +12,7 @@ pub const REWRITE: Rewrite = Rewrite {
     name: "specialize",
     is_drop_in: true,
     role: Role::Enabler,
+    cures: &[],
     why: "With sizes known, the compiler unrolls loops, drops tests, and folds the arithmetic of addresses.",
 };
 

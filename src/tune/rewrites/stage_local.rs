@@ -5,7 +5,7 @@
 
 use super::tools::body;
 use super::tools::qualifiers::{self, read_uses};
-use super::{Applied, Offers, Promise, Rewrite, Role, specialize};
+use super::{Applied, Offers, Problem, Promise, Rewrite, Role, specialize};
 use crate::base::units::Bytes;
 use crate::launch::{Launch, Original, Table};
 use crate::model::path::LOCAL;
@@ -18,6 +18,7 @@ pub const REWRITE: Rewrite = Rewrite {
     name: "stage-local",
     is_drop_in: true,
     role: Role::Plain,
+    cures: &[Problem::Repeated, Problem::Strided, Problem::OneAddress],
     why: "It is cheaper to read than a cache, above all when work-items want different entries, and no store to a buffer can change it.",
 };
 

@@ -1,7 +1,7 @@
 //! Swaps dimension 0 with another, so that neighbouring work-items may reach neighbouring addresses.
 
 use super::tools::helpers;
-use super::{Applied, Offers, Rewrite, Role};
+use super::{Applied, Offers, Problem, Rewrite, Role};
 use crate::launch::{Launch, Original};
 use crate::source::syntax::{Edits, Node, Syntax};
 
@@ -9,6 +9,7 @@ pub const REWRITE: Rewrite = Rewrite {
     name: "swap-dimensions",
     is_drop_in: false,
     role: Role::Plain,
+    cures: &[Problem::Strided],
     why: "Work-items that run together are neighbours in dimension 0, so their addresses should be neighbours too.",
 };
 

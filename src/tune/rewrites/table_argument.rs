@@ -1,7 +1,7 @@
 //! Passes a program-scope `__constant` array as an argument.
 
 use super::tools::{helpers, qualifiers};
-use super::{Applied, Offers, Rewrite, Role};
+use super::{Applied, Offers, Problem, Rewrite, Role};
 use crate::driver::Parameter;
 use crate::launch::{Content, Data, Input, Launch, Original};
 use crate::model::data_type::DataType;
@@ -13,6 +13,7 @@ pub const REWRITE: Rewrite = Rewrite {
     name: "table-argument",
     is_drop_in: false,
     role: Role::Plain,
+    cures: &[Problem::Repeated, Problem::Strided],
     why: "An array at program scope may go through a constant cache that serves one address at a time. An argument does not.",
 };
 

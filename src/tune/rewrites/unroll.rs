@@ -1,7 +1,7 @@
 //! Asks the compiler to unroll the loops on which the author has said nothing.
 
 use super::tools::helpers;
-use super::{Applied, Offers, Rewrite, Role};
+use super::{Applied, Offers, Problem, Rewrite, Role};
 use crate::launch::{Launch, Original};
 use crate::source::syntax::{Edits, Field, Node, NodeKind, Syntax};
 
@@ -9,6 +9,7 @@ pub const REWRITE: Rewrite = Rewrite {
     name: "unroll",
     is_drop_in: true,
     role: Role::Setting,
+    cures: &[Problem::Scratch],
     why: "An unrolled loop has several loads in flight at once, and spends less on counting.",
 };
 

@@ -1,7 +1,7 @@
 //! Loads and stores through a vector pointer, where `vloadN` or `vstoreN` is given an aligned address.
 
 use super::tools::helpers;
-use super::{Applied, Offers, Promise, Rewrite, Role};
+use super::{Applied, Offers, Problem, Promise, Rewrite, Role};
 use crate::base::units::Bytes;
 use crate::launch::{Launch, Original};
 use crate::model::data_type::DataType;
@@ -11,6 +11,7 @@ pub const REWRITE: Rewrite = Rewrite {
     name: "vector-pointer",
     is_drop_in: true,
     role: Role::Plain,
+    cures: &[Problem::Strided],
     why: "vloadN has to allow for an unaligned address, and may fetch one number at a time. A vector pointer need not.",
 };
 

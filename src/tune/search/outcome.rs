@@ -109,9 +109,14 @@ fn host_changes(original: &Launch, launch: &Launch) -> Vec<HostChange> {
     changes.extend((sizes(launch) != sizes(original)).then_some(HostChange::Sizes));
     changes.splice(..0, (!defines.is_empty()).then_some(HostChange::Defines(defines)));
     for (input, argument) in launch.inputs.iter().zip(launch.arguments()) {
+        changes.extend(input.rearranged.clone().map(HostChange::Rearranged));
+        let is_rows =
+            |other: &Input| other.rearranged.iter().any(|each| each.rows_argument == argument.position);
         match original.inputs.get(argument.position) {
+            None if launch.inputs.iter().any(is_rows) => {}
             None if input.data().is_some() => changes.push(HostChange::NewBuffer(argument)),
             None => changes.push(HostChange::NewSize(argument)),
+            Some(_) if input.is_padded => changes.push(HostChange::Padded(argument)),
             Some(before) if before.summary != input.summary => changes.push(HostChange::Resized(argument)),
             Some(_) => {}
         }
