@@ -53,3 +53,21 @@ __kernel void sweep(__global const uint4 *zeros, uint count, uint step, __global
     if (any(sum != 0))
         flags[0] = 1;
 }
+
+// Stands in for a kernel of the user's that would store rows as planes. A work-item moves up to 8 neighbours in a row.
+__kernel void to_planes(__global const uchar *from, __global uchar *to, ulong rows, ulong row_bytes, ulong offset,
+                        ulong bytes, ulong count)
+{
+    ulong row = get_global_id(0) % rows, first = get_global_id(0) / rows * 8;
+    for (ulong piece = first; piece < min(first + 8, count); piece++) {
+        ulong place = offset + piece * bytes;
+        __global const uchar *source = from + row * row_bytes + place;
+        __global uchar *target = to + place * rows + row * bytes;
+        if ((row_bytes | place | bytes) % 4 == 0)
+            for (uint word = 0; word < bytes / 4; word++)
+                ((__global uint *)target)[word] = ((__global const uint *)source)[word];
+        else
+            for (uint byte = 0; byte < bytes; byte++)
+                target[byte] = source[byte];
+    }
+}

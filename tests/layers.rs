@@ -14,7 +14,7 @@ const LAYERS: [(&str, &str); 14] = [
     ("source", "base model"),
     ("launch", "base model driver engine source"),
     ("profile", "base model driver engine source launch"),
-    ("tune", "base model driver engine source launch"),
+    ("tune", "base model driver engine source launch profile"),
     ("capture", "base model driver source launch tune"),
     ("diagnose", "base model driver engine source launch suite"),
     ("analysis", "base model"),

@@ -2,6 +2,7 @@
 
 use super::console::{self, Outcome};
 use super::launch_args::{LaunchArgs, SPEC_HELP};
+use super::profile::LikeArg;
 use super::tuning::{self, Destination, INTERRUPTED, SearchArgs};
 use crate::base::stderr;
 use crate::launch::TuneRequest;
@@ -16,9 +17,11 @@ use std::path::{Path, PathBuf};
 
 const AFTER_HELP: &str = "\
 REWRITE is one of:
-  drop-in             path, restrict, drop-volatile, stage-local, pad-local, specialize, unroll,
-                      vector-pointer
-  with host changes   group-size, swap-dimensions, coarsen, table-argument, param
+  drop-in             combine-atomics, interleave-runs, interleave-local, pad-local, scratch-to-local,
+                      stage-local, share-load, reorder-groups, path, restrict, drop-volatile,
+                      specialize, unroll, vector-pointer
+  with host changes   tile, group-rows, planes, transpose, pad-argument, group-size, swap-dimensions,
+                      coarsen, table-argument, param
 
 Examples:
   clmembench tune capture/blur/launch.json
@@ -43,6 +46,8 @@ pub struct Args {
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     pub vary: Vec<String>,
     #[command(flatten)]
+    pub like: LikeArg,
+    #[command(flatten)]
     pub search: SearchArgs,
     /// Print JSON
     #[arg(long)]
@@ -63,6 +68,7 @@ fn tune(args: &Args, described: LaunchFile, launch_file: Option<&Path>, budget: 
     let request = TuneRequest::new(described)?;
     let mut settings = args.search.settings(budget.clone());
     settings.selection.tables = args.vary.clone();
+    settings.like = args.like.gpu()?;
     settings.shows_all = args.json || args.out.is_some();
     if args.dry_run {
         let plan = tuning::plan(request, &args.search, &settings)?;

@@ -39,6 +39,7 @@ impl SearchArgs {
             watchdog: self.running.watchdog(),
             budget,
             shows_all: true,
+            like: None,
             loop_limit: None,
         }
     }

@@ -51,8 +51,6 @@ pub struct Input {
     pub rearranged: Option<Rearrangement>,
     /// Whether a rewrite has made a `__local` argument larger.
     pub is_padded: bool,
-    /// Whether the kernel has been made a test of its value, with a special case for that.
-    pub is_fixed: bool,
     /// Whether another launch in the user's program gives it another value or size, or memory that another argument has.
     pub varies: bool,
     pub is_aliased: bool,
@@ -90,7 +88,6 @@ impl Input {
             is_added: false,
             rearranged: None,
             is_padded: false,
-            is_fixed: false,
             varies: false,
             is_aliased: false,
             spec: Spec::Null,

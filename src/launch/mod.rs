@@ -34,7 +34,8 @@ use crate::model::device::Device;
 use crate::model::qualifiers::AddressSpace;
 use crate::model::tuning::{Axis, BoundArgument, LaunchOutline};
 use crate::source::Source;
-use crate::source::syntax::Syntax;
+use crate::source::preprocess::arithmetic;
+use crate::source::syntax::{Node, Polynomial, Syntax};
 use std::cell::OnceCell;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::rc::Rc;
@@ -117,6 +118,7 @@ impl Launch {
             name: input.name().into(),
             declaration: input.declaration(),
             holds: input.summary.clone(),
+            scalar: input.element.scalar().map(|scalar| scalar.name),
         })
     }
 
@@ -128,6 +130,7 @@ impl Launch {
             defines: self.source.defines.clone(),
             axes: self.axes.clone(),
             new_arguments: self.arguments().filter(|each| self.inputs[each.position].is_added).collect(),
+            local_bytes: self.local_arguments().map(|(name, size)| (name.into(), size.0)).collect(),
             layouts: self.inputs.iter().filter_map(|input| input.rearranged.clone()).collect(),
         }
     }
@@ -141,6 +144,28 @@ impl Launch {
         let tables =
             added.filter_map(|input| Some((format!("{}.bin", input.name()), input.data()?.bytes.to_vec())));
         sources.chain(tables).collect()
+    }
+
+    /// What an expression in the kernel's integer arguments, macros and sizes comes to in this launch.
+    pub fn value_of(&self, expression: &Polynomial) -> Option<i64> {
+        expression.value(|node| self.value_of_node(node))
+    }
+
+    fn value_of_node(&self, node: Node) -> Option<i64> {
+        let sizes = [("get_global_size", Some(&self.global)), ("get_local_size", self.local.as_ref())];
+        if let Some((dimension, extent)) =
+            sizes.into_iter().find_map(|(name, extent)| node.dimension_of(name).zip(extent))
+        {
+            return extent.0.get(dimension).map(|&count| count as i64);
+        }
+        let named = |name: &str| {
+            let variable = node.descendants().filter_map(Node::variable).find(|each| each.name() == name)?;
+            match variable.parameter_index().filter(|_| variable.is_kernel_parameter()) {
+                Some(position) => self.inputs[position].integer()?.try_into().ok(),
+                None => self.value_of_node(variable.only_value()?),
+            }
+        };
+        arithmetic::evaluate_tokens(&node.syntax.text.tokens[node.tokens()], &named).ok()
     }
 
     pub fn twin(&self) -> Self {

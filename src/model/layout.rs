@@ -2,6 +2,7 @@
 //!
 //! A row is one of a matrix, or one struct of an array.
 
+use itertools::Itertools;
 use rayon::prelude::*;
 use serde::Serialize;
 
@@ -25,10 +26,24 @@ pub struct Pieces {
 }
 
 impl Layout {
+    /// With neighbours of one size as one.
+    pub fn merged(&self) -> Vec<Pieces> {
+        let merged = self.pieces.iter().copied().coalesce(|first, next| {
+            let is_alike =
+                first.bytes == next.bytes && first.offset + first.count * first.bytes == next.offset;
+            if is_alike {
+                Ok(Pieces { count: first.count + next.count, ..first })
+            } else {
+                Err((first, next))
+            }
+        });
+        merged.collect()
+    }
+
     /// Padding becomes zero.
     pub fn planes_of(&self, rows: &[u8]) -> Vec<u8> {
         let mut planes = vec![0; rows.len()];
-        for &Pieces { offset, bytes, count } in &self.pieces {
+        for &Pieces { offset, bytes, count } in &self.merged() {
             let plane_bytes = self.rows * bytes;
             let own = &mut planes[offset * self.rows..][..count * plane_bytes];
             own.par_chunks_mut(TOGETHER * plane_bytes).enumerate().for_each(|(batch, planes)| {
@@ -47,7 +62,7 @@ impl Layout {
     pub fn rows_of(&self, planes: &[u8]) -> Vec<u8> {
         let mut rows = vec![0; planes.len()];
         rows.par_chunks_mut(TOGETHER * self.row_bytes).enumerate().for_each(|(batch, rows)| {
-            for &Pieces { offset, bytes, count } in &self.pieces {
+            for &Pieces { offset, bytes, count } in &self.merged() {
                 for place in (offset..).step_by(bytes).take(count) {
                     let plane = &planes[place * self.rows + batch * TOGETHER * bytes..];
                     for (row, piece) in rows.chunks_exact_mut(self.row_bytes).zip(plane.chunks(bytes)) {

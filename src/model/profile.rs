@@ -283,6 +283,13 @@ impl Profile {
         self.gpu.basis == Basis::ThisDevice
     }
 
+    /// The problems to tell of. One that is harmless on this device may not be so on the GPU that is counted for.
+    pub fn serious(&self) -> impl Iterator<Item = (&Diagnosis, &ProfiledAccess)> {
+        let all = self.diagnoses.iter().enumerate();
+        let all = all.filter_map(|(at, diagnosis)| Some((diagnosis, self.accesses_of(at).next()?)));
+        all.filter(|(diagnosis, _)| !(self.is_for_this_device() && diagnosis.is_harmless()))
+    }
+
     /// The costliest first.
     pub fn accesses_of(&self, diagnosis: usize) -> impl Iterator<Item = &ProfiledAccess> {
         self.accesses.iter().filter(move |access| access.diagnosis == Some(diagnosis))

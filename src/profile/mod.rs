@@ -14,30 +14,37 @@ mod steering;
 mod subject;
 mod tracing;
 
+pub use registers::arrays_in_scratch;
+
 use crate::base::Usage;
 use crate::base::text::shorten;
-use crate::base::units::duration;
+use crate::base::units::Bytes;
 use crate::engine::{Connection, Failure};
 use crate::launch::run::{Fault, Reference, Runner, original_failed};
 use crate::launch::{Extent, Launch, Original};
 use crate::model::gpu::{Basis, Gpu};
-use crate::model::profile::{MemoryOperation, OutputCheck, Profile, ProfiledAccess, Sampling, Traffic};
+use crate::model::profile::{
+    MemoryOperation, OutputCheck, Problem, Profile, ProfiledAccess, Sampling, Stride, Traffic,
+};
 use crate::model::results::Status;
 use anyhow::{Result, anyhow, bail};
 use costs::Experiments;
+use counting::Row;
 use problems::Rules;
+use std::collections::BTreeSet;
 use std::time::Duration;
 use subject::Subject;
 use tracing::Trace;
 
 /// The instrumented kernel may be so many times slower than the original.
-const WORST_SLOWDOWN: u32 = 100;
+pub const WORST_SLOWDOWN: u32 = 100;
 /// What a GPU's driver would choose, where a CPU's chooses thousands.
 const USUAL_GROUP_SIZE: u64 = 256;
 /// A launch has few work-items only if each has this much to do, and so could be split.
 const LEAST_ACCESSES_EACH: f64 = 16.0;
 /// A shorter launch is mostly its own overhead.
 const LEAST_FILLED_NS: f64 = 20_000.0;
+const STREAMED_USES: f64 = 1.5;
 const RACE_LAUNCHES: usize = 4;
 
 pub struct Settings {
@@ -50,62 +57,121 @@ pub struct Settings {
     pub loop_limit: Option<String>,
 }
 
-pub fn profile(original: &Original, mut connection: Connection, settings: Settings) -> Result<Profile> {
+pub fn profile(original: &Original, connection: Connection, settings: Settings) -> Result<Profile> {
     let kernel = &original.launch.kernel;
-    let cannot = |why: String| {
+    original.syntax().map_err(|why| {
         anyhow!("{kernel} cannot be profiled, because {why}. `clmembench tune` may still speed it up")
-    };
-    let syntax = original.syntax().map_err(cannot)?;
+    })?;
     if let Some(name) = original.local_memory_of_unknown_size() {
         bail!(Usage(format!(
             "`{name}` is in __local memory, whose size goes with the work-group's. Give --local"
         )));
     }
-    let gpu = settings.like.clone().map_or_else(|| default_gpu(&mut connection), Ok)?;
     let launch = with_group_size(original);
-    let subject = Subject::new(&launch, syntax).map_err(cannot)?;
     let mut runner = Runner::new(connection, settings.is_cold);
     let mut reference = Reference::take(&mut runner, &launch, settings.tolerance).map_err(unfit)?;
-    allow_time(&mut runner, &reference, settings.watchdog)?;
-    let (trace, output) = trace(&mut runner, &mut reference, &subject)?;
+    let longest = Duration::from_nanos(reference.first_ns) * WORST_SLOWDOWN;
+    reference.require_time(&original.device, settings.watchdog, longest, "a traced one")?;
+    runner.connection.timeout = runner.connection.timeout.max(longest);
+    let traced = Traced::of(original, &launch, &mut runner, &mut reference, settings.like)?;
+    Ok(Profile { loop_limit: settings.loop_limit, ..traced.timed(&mut runner, &reference)? })
+}
 
-    let (rows, strays) = counting::rows(&subject, &trace, &gpu);
-    let problems = Rules { subject: &subject, trace: &trace, gpu: &gpu, rows: &rows }.problems();
-    let mut accesses = listing::accesses(&subject, &trace, &rows);
-    let suspects = listing::suspects(&accesses, &problems);
-    let traffic = listing::traffic(&subject, &trace, &accesses);
-    let experiments = Experiments { subject: &subject, trace: &trace, rows: &rows, suspects: &suspects };
-    let costs = experiments.time(&mut runner, &reference, traffic.moved)?;
-    let is_this_device = gpu.basis == Basis::ThisDevice;
-    let diagnoses = listing::diagnoses(&subject, &rows, &mut accesses, &suspects, &costs, is_this_device);
+/// A launch whose problems have been counted, and not yet timed.
+pub struct Traced<'a> {
+    original: &'a Original,
+    subject: Subject<'a>,
+    gpu: Gpu,
+    trace: Trace,
+    output: OutputCheck,
+    rows: Vec<Row>,
+    strays: BTreeSet<usize>,
+    accesses: Vec<ProfiledAccess>,
+    suspects: Vec<(Problem, Vec<usize>)>,
+    traffic: Traffic,
+}
 
-    let recorded = original.recorded_outputs.as_ref().filter(|_| original.is_on_captured_device());
-    Ok(Profile {
-        device: original.device.clone(),
-        kernel: kernel.clone(),
-        files: syntax.source().files.iter().map(|file| (file.name.clone(), file.text.to_string())).collect(),
-        work_items: launch.global.work_items(),
-        sampling: Sampling {
-            groups: trace.sample.plan.sample.all_groups,
-            counted_groups: trace.sample.plan.sample.groups.len(),
-            group_size: trace.group_size[..launch.global.0.len()].into(),
-            is_group_size_given: original.launch.local.is_some(),
-            is_thinned: trace.close_up.as_ref().is_some_and(|close_up| close_up.plan.is_thinned()),
-        },
-        ns: costs.ns,
-        empty_launch_ns: runner.connection.empty_launch_ns(),
-        traffic: Traffic { plain_read_ns: costs.plain_read_ns, ..traffic },
-        has_few_work_items: has_few_work_items(&launch, &accesses, &gpu)
-            && (!is_this_device || costs.ns > LEAST_FILLED_NS),
-        accesses,
-        diagnoses,
-        speedup_together: costs.together,
-        not_covered: listing::not_covered(&subject, &trace, &rows, &strays),
-        replay_difference: recorded.and_then(|recorded| reference.difference_from(recorded)),
-        output,
-        loop_limit: settings.loop_limit,
-        gpu,
-    })
+impl<'a> Traced<'a> {
+    pub fn of(
+        original: &'a Original,
+        launch: &'a Launch,
+        runner: &mut Runner,
+        reference: &mut Reference,
+        like: Option<Gpu>,
+    ) -> Result<Self> {
+        let subject = original.syntax().and_then(|syntax| Subject::new(launch, syntax));
+        let subject =
+            subject.map_err(|why| anyhow!("{} cannot be profiled, because {why}", launch.kernel))?;
+        let gpu = like.map_or_else(|| default_gpu(&mut runner.connection), Ok)?;
+        let (trace, output) = trace(runner, reference, &subject)?;
+        let (rows, strays) = counting::rows(&subject, &trace, &gpu);
+        let problems = Rules { subject: &subject, trace: &trace, gpu: &gpu, rows: &rows }.problems();
+        let accesses = listing::accesses(&subject, &trace, &rows);
+        let suspects = listing::suspects(&accesses, &problems);
+        let traffic = listing::traffic(&subject, &trace, &accesses);
+        Ok(Self { original, subject, gpu, trace, output, rows, strays, accesses, suspects, traffic })
+    }
+
+    /// Each with its variable, the heaviest first.
+    pub fn problems(&self) -> Vec<(Problem, String)> {
+        self.suspects.iter().map(|(problem, rows)| (*problem, self.rows[rows[0]].variable.clone())).collect()
+    }
+
+    pub fn moved(&self) -> Bytes {
+        self.traffic.moved
+    }
+
+    /// Whether each work-group is shown to read its own part of a buffer, and each element of that once.
+    pub fn is_streamed(&self, buffer: &str) -> bool {
+        let mut own = self.rows.iter().filter(|row| row.variable == buffer).peekable();
+        own.peek().is_some()
+            && own.all(|row| {
+                row.counts.uses_per_element < STREAMED_USES
+                    && matches!(row.counts.stride, Stride::Bytes(step) if step != 0)
+                    && !row.counts.is_shared_by_groups
+            })
+    }
+
+    pub fn timed(self, runner: &mut Runner, reference: &Reference) -> Result<Profile> {
+        let Self { original, subject, gpu, trace, output, rows, strays, mut accesses, suspects, traffic } =
+            self;
+        let launch = subject.launch;
+        let experiments = Experiments { subject: &subject, trace: &trace, rows: &rows, suspects: &suspects };
+        let costs = experiments.time(runner, reference, traffic.moved)?;
+        let is_this_device = gpu.basis == Basis::ThisDevice;
+        let diagnoses = listing::diagnoses(&subject, &rows, &mut accesses, &suspects, &costs, is_this_device);
+
+        let recorded = original.recorded_outputs.as_ref().filter(|_| original.is_on_captured_device());
+        let files =
+            subject.syntax.source().files.iter().map(|file| (file.name.clone(), file.text.to_string()));
+        Ok(Profile {
+            device: original.device.clone(),
+            kernel: launch.kernel.clone(),
+            files: files.collect(),
+            work_items: launch.global.work_items(),
+            sampling: Sampling {
+                groups: trace.sample.plan.sample.all_groups,
+                counted_groups: trace.sample.plan.sample.groups.len(),
+                group_size: trace.group_size[..launch.global.0.len()].into(),
+                is_group_size_given: original.launch.local.is_some(),
+                is_thinned: trace.close_up.as_ref().is_some_and(|close_up| close_up.plan.is_thinned()),
+            },
+            ns: costs.ns,
+            empty_launch_ns: runner.connection.empty_launch_ns(),
+            traffic: Traffic { plain_read_ns: costs.plain_read_ns, ..traffic },
+            has_few_work_items: has_few_work_items(launch, &accesses, &gpu)
+                && launch.global == original.launch.global
+                && (!is_this_device || costs.ns > LEAST_FILLED_NS),
+            accesses,
+            diagnoses,
+            speedup_together: costs.together,
+            not_covered: listing::not_covered(&subject, &trace, &rows, &strays),
+            replay_difference: recorded.and_then(|recorded| reference.difference_from(recorded)),
+            output,
+            loop_limit: None,
+            gpu,
+        })
+    }
 }
 
 fn default_gpu(connection: &mut Connection) -> Result<Gpu> {
@@ -123,7 +189,7 @@ fn default_gpu(connection: &mut Connection) -> Result<Gpu> {
 }
 
 /// On a CPU, a launch that leaves the work-group size to the driver gets one that a GPU's might choose.
-fn with_group_size(original: &Original) -> Launch {
+pub fn with_group_size(original: &Original) -> Launch {
     let mut launch = original.launch.clone();
     let is_free = original.syntax().is_ok_and(|syntax| syntax.require_independent_items().is_ok());
     if launch.local.is_none() && is_free && original.device.is_cpu() {
@@ -139,7 +205,7 @@ fn with_group_size(original: &Original) -> Launch {
     launch
 }
 
-fn unfit(fault: Fault) -> anyhow::Error {
+pub fn unfit(fault: Fault) -> anyhow::Error {
     match fault {
         Fault::Driver(error) => original_failed(error),
         Fault::Overrun(name) => {
@@ -147,22 +213,6 @@ fn unfit(fault: Fault) -> anyhow::Error {
         }
         Fault::Race(difference) => anyhow!("the kernel's output varies: {difference}"),
     }
-}
-
-fn allow_time(runner: &mut Runner, reference: &Reference, watchdog: Option<Duration>) -> Result<()> {
-    let longest = Duration::from_nanos(reference.first_ns) * WORST_SLOWDOWN;
-    if let Some(watchdog) =
-        watchdog.filter(|&watchdog| longest > watchdog && !runner.connection.found.device.is_cpu())
-    {
-        bail!(Usage(format!(
-            "a launch takes {}, so a traced one could run into the display's watchdog, which resets the GPU after {}. \
-             Give a smaller --global, or --watchdog 0 if this GPU has none",
-            duration(reference.first_ns as f64),
-            duration(watchdog.as_nanos() as f64)
-        )));
-    }
-    runner.connection.timeout = runner.connection.timeout.max(longest);
-    Ok(())
 }
 
 /// Fails unless the instrumented kernel gives the original's output, where the original has one output to give.

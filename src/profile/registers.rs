@@ -3,13 +3,26 @@
 
 use crate::model::profile::MemoryOperation;
 use crate::model::qualifiers::AddressSpace;
-use crate::source::syntax::{AccessSite, Field, Node, NodeKind, Variable};
+use crate::source::syntax::{AccessSite, Field, Node, NodeKind, Syntax, Variable};
 use itertools::Itertools;
 use std::collections::HashSet;
 
 /// No GPU gives a work-item more registers.
 const MOST_REGISTERS: i64 = 256;
 const FOLDED_BUILT_INS: [&str; 6] = ["min", "max", "clamp", "abs", "mad24", "mul24"];
+
+/// In the order of the text.
+pub fn arrays_in_scratch(syntax: &Syntax) -> Vec<Variable<'_>> {
+    let is_private_array = |each: &Variable| {
+        each.declared_type().is_array()
+            && each.space().is_none_or(|(space, _)| space == AddressSpace::Private)
+    };
+    let arrays = Variable::declared_among(syntax.kernel_nodes()).filter(is_private_array).collect_vec();
+    let mut sites = if arrays.is_empty() { Vec::new() } else { syntax.accesses().0 };
+    sites.retain(|site| site.roots.variables.iter().any(|root| arrays.contains(root)));
+    let in_memory = arrays_in_memory(&sites);
+    arrays.into_iter().filter(|array| in_memory.contains(array)).collect()
+}
 
 /// From all the accesses to private arrays.
 pub fn arrays_in_memory<'a>(sites: &[AccessSite<'a>]) -> HashSet<Variable<'a>> {
@@ -99,7 +112,6 @@ fn deciders<'a>(variable: Variable<'a>, counting: Option<Node<'a>>) -> Option<Ve
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::source::syntax::Syntax;
     use crate::source::syntax::tests::source;
 
     #[test]

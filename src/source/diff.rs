@@ -7,7 +7,7 @@ use similar::{ChangeTag, TextDiff};
 
 /// The changes to all files, if there are any.
 pub fn patch(files: &[KernelFile]) -> Option<Patch> {
-    let mut patch = Patch { text: String::new(), bytes: Vec::new(), is_harmless: true };
+    let mut patch = Patch { text: String::new(), bytes: Vec::new(), is_harmless: true, changed_lines: 0 };
     for file in files.iter().filter(|file| file.text != file.saved) {
         // A tab tells `patch` where a name with spaces ends.
         let end = if file.name.contains(' ') { "\t" } else { "" };
@@ -15,6 +15,7 @@ pub fn patch(files: &[KernelFile]) -> Option<Patch> {
         let hunks = hunks(file);
         let plain =
             hunks.replace(|c: char| matches!(c, '\r' | '\x0c') || !(file.is_utf8 || c.is_ascii()), "");
+        patch.changed_lines += hunks.split('\n').filter(|line| line.starts_with(['+', '-'])).count();
         patch.is_harmless &= printable(&plain) == plain;
         patch.bytes.extend([header.as_bytes(), &file.encode(&hunks)].concat());
         patch.text += &(header + &hunks);

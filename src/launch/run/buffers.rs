@@ -4,7 +4,7 @@ use crate::base::units::Bytes;
 use crate::driver::{Access, Argument, DriverError, ImageKind, MemoryId, QueueCommand};
 use crate::engine::{Connection, ProgramText};
 use crate::launch::{Data, Launch};
-use crate::model::layout::Layout;
+use crate::model::layout::{Layout, Pieces};
 use crate::model::path::FillMethod;
 use std::borrow::Cow;
 
@@ -12,6 +12,8 @@ use std::borrow::Cow;
 pub const GUARD: Bytes = Bytes(4096);
 /// Where a larger buffer lies does not change its speed, so a twin shares it.
 const LARGEST_TWINNED: Bytes = Bytes::mib(16);
+/// For a work-item of `to_planes`.
+const PIECES_EACH: usize = 8;
 const GROUP_MULTIPLE: u64 = 256;
 
 /// An input on the device.
@@ -114,6 +116,18 @@ impl Buffers<'_> {
             image_size: (layout.kind != ImageKind::OverBuffer).then_some(layout.size),
             whole,
         })
+    }
+
+    /// The launches that make a copy of the data in this order.
+    pub fn to_planes(&mut self, data: &Data, layout: &Layout) -> Result<Vec<QueueCommand>, DriverError> {
+        let buffers =
+            [self.untouched(data, None)?, self.untouched(data, Some(layout))?].map(Argument::Memory);
+        let launch = |pieces: &Pieces| {
+            let sizes = [layout.rows, layout.row_bytes, pieces.offset, pieces.bytes, pieces.count];
+            let arguments = [&buffers[..], &sizes.map(|size| Argument::ulong(size as u64))].concat();
+            self.own_kernel("to_planes", arguments, (layout.rows * pieces.count.div_ceil(PIECES_EACH)) as u64)
+        };
+        layout.merged().iter().map(launch).collect()
     }
 
     /// A buffer of `size` from an offset on.

@@ -2,12 +2,16 @@
 
 use super::difference::{self, Expected, Output, difference};
 use super::runner::{Launches, Ran, Runner};
+use crate::base::Usage;
+use crate::base::units::duration;
 use crate::driver::{DriverError, Timing};
 use crate::engine::Failure;
 use crate::launch::{Data, Input, Launch};
+use crate::model::device::Device;
 use crate::model::tuning::Weakness;
 use anyhow::anyhow;
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 pub struct Reference {
     pub launch: Launch,
@@ -67,6 +71,25 @@ impl Reference {
     /// For launches whose output is not to be compared. They are still held to their buffers' bounds.
     pub fn without_outputs(&self) -> Self {
         Self { launch: self.launch.clone(), outputs: BTreeMap::new(), ..*self }
+    }
+
+    /// Fails if a slower launch, which may take as long as `longest`, could have the GPU reset.
+    pub fn require_time(
+        &self,
+        device: &Device,
+        watchdog: Option<Duration>,
+        longest: Duration,
+        slower: &str,
+    ) -> Result<(), Usage> {
+        let Some(watchdog) = watchdog.filter(|&watchdog| longest > watchdog && !device.is_cpu()) else {
+            return Ok(());
+        };
+        Err(Usage(format!(
+            "a launch takes {}, so {slower} could run into the display's watchdog, which resets the GPU after {}. \
+             Give a smaller --global, or --watchdog 0 if this GPU has none",
+            duration(self.first_ns as f64),
+            duration(watchdog.as_nanos() as f64)
+        )))
     }
 
     /// The inputs that the original changes, with what it leaves in them.

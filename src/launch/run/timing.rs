@@ -3,7 +3,7 @@
 use super::runner::Launches;
 use super::{Reference, Runner};
 use crate::base::units::Bytes;
-use crate::driver::{Timing, Trial};
+use crate::driver::{DriverError, QueueCommand, Timing, Trial};
 use crate::engine::Failure;
 use crate::engine::clock::TimedDevice;
 use crate::engine::rounds::{self, Event, Rounds, Subjects, Times};
@@ -70,21 +70,45 @@ impl Subjects for Timed<'_> {
 }
 
 /// How long the device takes to read so many bytes and do nothing else, with the caches as a launch finds them.
-pub fn plain_read_ns(runner: &mut Runner, bytes: Bytes) -> Result<Option<f64>> {
-    let mut read = PlainRead { runner, wanted: bytes, bytes };
+pub fn plain_read_ns(runner: &mut Runner, wanted: Bytes) -> Result<Option<f64>> {
+    let mut bytes = wanted;
+    let ns = own_commands_ns(runner, &mut |runner| {
+        let read;
+        (read, bytes) = runner.plain_read(wanted)?;
+        Ok(vec![read])
+    })?;
+    Ok(ns.filter(|_| wanted.0 > 0).map(|ns| ns * wanted.0 as f64 / bytes.0 as f64))
+}
+
+/// How long the device takes to put a launch's rearranged buffers in their new order, if it has any.
+pub fn conversion_ns(runner: &mut Runner, launch: &Launch) -> Result<Option<f64>> {
+    let mut total = None;
+    for (index, data) in launch.memories() {
+        let Some(layout) = launch.inputs[index].layout() else { continue };
+        let Some(ns) = own_commands_ns(runner, &mut |runner| runner.buffers().to_planes(data, layout))?
+        else {
+            return Ok(None);
+        };
+        *total.get_or_insert(0.0) += ns;
+    }
+    Ok(total)
+}
+
+type Commands<'a> = &'a mut dyn FnMut(&mut Runner) -> Result<Vec<QueueCommand>, DriverError>;
+
+fn own_commands_ns(runner: &mut Runner, commands: Commands) -> Result<Option<f64>> {
     let rounds = Rounds { most: None, ..Rounds::QUICK };
-    let times = rounds::time(&mut read, &[0], &[], rounds, &mut fastrand::Rng::new())?;
-    let ns = times.samples.get(&0).and_then(|samples| samples.ns()).filter(|_| bytes.0 > 0);
-    Ok(ns.map(|ns| ns.median * bytes.0 as f64 / read.bytes.0 as f64))
+    let times = rounds::time(&mut Own { runner, commands }, &[0], &[], rounds, &mut fastrand::Rng::new())?;
+    Ok(times.samples.get(&0).and_then(|samples| samples.ns()).map(|ns| ns.median))
 }
 
-struct PlainRead<'a> {
+/// Launches of our own kernels.
+struct Own<'a, 'c> {
     runner: &'a mut Runner,
-    wanted: Bytes,
-    bytes: Bytes,
+    commands: Commands<'c>,
 }
 
-impl Subjects for PlainRead<'_> {
+impl Subjects for Own<'_, '_> {
     fn device(&mut self) -> &mut dyn TimedDevice {
         &mut self.runner.connection
     }
@@ -94,11 +118,9 @@ impl Subjects for PlainRead<'_> {
     }
 
     fn launch(&mut self, _: usize) -> Result<Timing, Failure> {
-        let (read, bytes) = self.runner.plain_read(self.wanted)?;
-        self.bytes = bytes;
-        let before = if self.runner.is_cold { self.runner.sweep()? } else { read.clone() };
-        let trial = Trial { before: vec![before], timed: vec![read], after: Vec::new() };
-        Ok(self.runner.connection.ask(|worker| worker.run(trial))?)
+        let timed = (self.commands)(self.runner)?;
+        let before = if self.runner.is_cold { vec![self.runner.sweep()?] } else { timed.clone() };
+        Ok(self.runner.connection.ask(|worker| worker.run(Trial { before, timed, after: Vec::new() }))?)
     }
 
     fn observe(&mut self, _: Event) -> Result<()> {

@@ -7,6 +7,7 @@ pub use checks::*;
 pub use step::*;
 
 use super::device::Device;
+use super::profile::Profile;
 use super::results::{Status, Timer};
 use crate::base::stats::{Estimate, Verdict};
 use std::collections::BTreeMap;
@@ -45,6 +46,10 @@ pub struct Findings {
     pub empty_launch_ns: Option<u64>,
     /// About how long the original's first launch took.
     pub first_ns: u64,
+    /// Whether the search ended because the kernel, or a winner, moves its bytes as fast as the device can.
+    pub is_at_bandwidth: bool,
+    /// Of the original, if nothing gains or the winners leave a problem.
+    pub profile: Option<Profile>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -82,6 +87,8 @@ pub struct LaunchOutline {
     pub axes: Vec<Axis>,
     pub new_arguments: Vec<BoundArgument>,
     pub layouts: Vec<Rearrangement>,
+    /// Of each `__local` argument.
+    pub local_bytes: BTreeMap<String, u64>,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -135,6 +142,8 @@ pub struct Patch {
     pub bytes: Vec<u8>,
     /// Whether the bytes are free of control characters that a terminal might obey.
     pub is_harmless: bool,
+    /// Those that it removes and those that it adds.
+    pub changed_lines: usize,
 }
 
 /// What fresh rounds and harder checks showed of a winner.
@@ -146,6 +155,18 @@ pub struct Confirmation {
     pub ladder: Vec<(Step, Option<Estimate>)>,
     pub checks: Vec<Check>,
     pub oclgrind: Option<OclgrindRun>,
+    /// How long the device takes to put its rearranged buffers in their order.
+    pub conversion_ns: Option<f64>,
+    pub passed_over: Option<PassedOver>,
+}
+
+/// A faster variant than a winner, which asks much more of the user.
+#[derive(Clone)]
+pub struct PassedOver {
+    pub steps: Vec<Step>,
+    /// In the search.
+    pub speedup: f64,
+    pub changed_lines: usize,
 }
 
 impl Variant {

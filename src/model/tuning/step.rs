@@ -195,6 +195,8 @@ pub struct BoundArgument {
     pub name: String,
     pub declaration: String,
     pub holds: String,
+    /// The type of all its numbers, if they have one.
+    pub scalar: Option<&'static str>,
 }
 
 /// Something that might gain, and could not be tried.

@@ -12,42 +12,43 @@ const NEAR_BANDWIDTH: f64 = 1.35;
 /// Within this factor of an empty launch, it is bound by the launch.
 const NEAR_EMPTY: f64 = 2.0;
 
-/// The problems to tell of. One that is harmless on this device may not be so on the GPU that is counted for.
-pub fn serious(profile: &Profile) -> impl Iterator<Item = (&Diagnosis, &ProfiledAccess)> {
-    let all = profile.diagnoses.iter().enumerate();
-    let all = all.filter_map(|(at, diagnosis)| Some((diagnosis, profile.accesses_of(at).next()?)));
-    all.filter(|(diagnosis, _)| !(profile.is_for_this_device() && diagnosis.is_harmless()))
-}
-
 pub fn answer(profile: &Profile) -> String {
     let kernel = one_line(&profile.kernel);
     let mut sentences =
         vec![format!("{kernel} takes {} on {}.", duration(profile.ns), known_name(&profile.device))];
-    match serious(profile).next() {
-        Some((diagnosis, access)) => {
-            let fault = format!(
-                "{} {}.",
-                words::line(profile, &access.whereabouts),
-                words::fault(profile, diagnosis, access)
-            );
-            sentences.push(match profile.is_for_this_device() {
-                true => sentence_case(&fault),
-                false => format!("Counted for {}, {fault}", one_line(&profile.gpu.name)),
-            });
-            sentences.push(gain(profile, diagnosis));
-            sentences.push(words::cure(profile, diagnosis, access));
-        }
-        None => sentences.push(clean(profile)),
-    }
-    if profile.has_few_work_items {
-        sentences.push(format!(
+    sentences.push(
+        profile
+            .serious()
+            .next()
+            .map_or_else(|| clean(profile), |(diagnosis, access)| problem(profile, diagnosis, access)),
+    );
+    sentences.extend(few_work_items(profile));
+    sentences.join(" ")
+}
+
+/// The line, what it costs, and the cure.
+pub fn problem(profile: &Profile, diagnosis: &Diagnosis, access: &ProfiledAccess) -> String {
+    let fault = format!(
+        "{} {}.",
+        words::line(profile, &access.whereabouts),
+        words::fault(profile, diagnosis, access)
+    );
+    let fault = match profile.is_for_this_device() {
+        true => sentence_case(&fault),
+        false => format!("Counted for {}, {fault}", one_line(&profile.gpu.name)),
+    };
+    [fault, gain(profile, diagnosis), words::cure(profile, diagnosis, access)].join(" ")
+}
+
+pub fn few_work_items(profile: &Profile) -> Option<String> {
+    profile.has_few_work_items.then(|| {
+        format!(
             "The launch has only {} work-items, and it takes over {} to keep {} busy: split each one's work.",
             whole(profile.work_items as f64),
             whole(profile.gpu.fewest_work_items() as f64),
             if profile.is_for_this_device() { "this device" } else { "such a GPU" }
-        ));
-    }
-    sentences.join(" ")
+        )
+    })
 }
 
 /// What timing says of a problem.
@@ -113,8 +114,8 @@ pub fn bound(profile: &Profile) -> String {
         bytes += &format!(", or {} with reads and writes apart", moved.rounded());
     }
     let Some(read_ns) = plain_read_ns else { return format!("{bytes}.") };
-    let costly = serious(profile).find(|(diagnosis, _)| diagnosis.cost.is_ok() && !diagnosis.is_harmless());
-    let untimed = serious(profile).find(|(diagnosis, _)| diagnosis.cost.is_err());
+    let costly = profile.serious().find(|(diagnosis, _)| diagnosis.cost.is_ok() && !diagnosis.is_harmless());
+    let untimed = profile.serious().find(|(diagnosis, _)| diagnosis.cost.is_err());
     let line = |access: &ProfiledAccess| words::line_at(profile, access.whereabouts.place);
     let verdict = match (costly, untimed) {
         (Some((_, access)), _) => format!("So here {} bounds it, and not the bandwidth.", line(access)),

@@ -7,6 +7,7 @@ mod page;
 mod text;
 mod words;
 
+pub use answer::{few_work_items, problem};
 pub use json::json;
 pub use text::text;
 

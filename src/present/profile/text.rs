@@ -14,7 +14,7 @@ const MOST_NOT_COVERED: usize = 3;
 const CODE_COLUMNS: usize = 26;
 
 pub fn text(profile: &Profile, page: Option<&Path>) -> String {
-    let others = answer::serious(profile).skip(1).take(MOST_OTHER_CURES).map(|(diagnosis, access)| {
+    let others = profile.serious().skip(1).take(MOST_OTHER_CURES).map(|(diagnosis, access)| {
         let line = words::line(profile, &access.whereabouts);
         format!("`{}` at {line}: {}", diagnosis.variable, words::cure(profile, diagnosis, access))
     });

@@ -4,8 +4,10 @@ use crate::analysis::names::known_name;
 use crate::base::stats::{MARGIN, Verdict};
 use crate::base::text;
 use crate::base::units::{duration, ratio};
+use crate::model::profile::{Diagnosis, LEAST_GAIN};
 use crate::model::results::Status;
 use crate::model::tuning::{Ending, NotTried, Obstacle, OclgrindMessage, Replay, Severity, Tuning, Variant};
+use crate::present::profile::{few_work_items, problem};
 use itertools::Itertools;
 
 /// A work-group that cannot be larger than this wastes most of any device.
@@ -27,6 +29,7 @@ pub fn answer(tuning: &Tuning) -> String {
         );
     }
     let mut sentences = gain(tuning).map_or_else(|| no_gain(tuning), |gain| vec![gain]);
+    sentences.extend(by_hand(tuning));
     sentences.extend(tiny_groups(tuning));
     if let Replay::Differs(difference) = &tuning.findings.replay {
         sentences.push(format!(
@@ -49,6 +52,23 @@ fn gain(tuning: &Tuning) -> Option<String> {
         Some(_) => format!("if the host code changes: {steps}. No drop-in change gained"),
     };
     Some(format!("On {}, {} runs {}x faster {how}.", known_name(&tuning.device), tuning.kernel, times(first)))
+}
+
+/// The costliest line that is left, where to cure it could gain more than the winners do.
+fn by_hand(tuning: &Tuning) -> Vec<String> {
+    let Some(profile) = &tuning.findings.profile else { return Vec::new() };
+    let gained = tuning.winners().filter_map(|(winner, _)| winner.speedup()).reduce(f64::max);
+    let is_left = |(diagnosis, _): &(&Diagnosis, _)| {
+        gained.is_none_or(|gained| {
+            diagnosis.cost.as_ref().is_ok_and(|cost| cost.largest() > gained * LEAST_GAIN)
+        })
+    };
+    let lead = if gained.is_some() { "More is to be had by hand." } else { "It needs a change by hand." };
+    let problem = profile
+        .serious()
+        .find(is_left)
+        .map(|(diagnosis, access)| format!("{lead} {}", problem(profile, diagnosis, access)));
+    problem.into_iter().chain(few_work_items(profile).filter(|_| gained.is_none())).collect()
 }
 
 fn refusal(obstacle: &Obstacle) -> String {
@@ -100,7 +120,15 @@ fn tiny_groups(Tuning { launch, device, .. }: &Tuning) -> Option<String> {
 fn no_gain(tuning: &Tuning) -> Vec<String> {
     let timed = text::count(tuning.timed_variants(), "variant");
     let none_faster = format!("Of {timed} timed, none was shown to be over {}% faster", MARGIN * 100.0);
+    let is_clean = tuning
+        .findings
+        .profile
+        .as_ref()
+        .is_some_and(|it| it.serious().next().is_none() && !it.has_few_work_items);
     let mut sentences = vec![match tuning.timed_variants() {
+        _ if is_clean && tuning.findings.is_at_bandwidth => {
+            "Leave the kernel as it is. No line of it is costly, and it moves its bytes about as fast as this device can read them.".into()
+        }
         0 if tuning.findings.ending == Ending::OutOfTime => {
             return vec![format!(
                 "Not tuned: the time ran out before any variant was timed. Here one build takes {} and one launch {}, so raise --budget to {}.",
@@ -113,7 +141,8 @@ fn no_gain(tuning: &Tuning) -> Vec<String> {
             "Not tuned: it was interrupted before any variant was timed.".into()
         }
         0 => "Not tuned: no variant could be timed.".into(),
-        _ if tuning.not_tried.is_empty() => format!("Leave the kernel as it is. {none_faster}."),
+        _ if tuning.not_tried.is_empty() && is_clean => format!("Leave the kernel as it is. No line of it is costly. {none_faster}."),
+        _ if tuning.not_tried.is_empty() => format!("{none_faster}."),
         _ => format!("{none_faster}, but not everything could be tried."),
     }];
     if tuning.findings.ending == Ending::OutOfTime {

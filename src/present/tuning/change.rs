@@ -2,10 +2,10 @@
 
 use crate::base::stats::Estimate;
 use crate::base::text::{self, one_line, sentence_case};
-use crate::base::units::duration;
+use crate::base::units::{duration, ratio};
 use crate::model::layout::{Layout, Pieces};
 use crate::model::tuning::{
-    BoundArgument, Confirmation, HostChange, LaunchOutline, Promise, Rearrangement, Role, Variant,
+    BoundArgument, Confirmation, HostChange, LaunchOutline, PassedOver, Promise, Rearrangement, Role, Variant,
 };
 use itertools::Itertools;
 
@@ -153,7 +153,35 @@ pub fn host_changes(variant: &Variant) -> Vec<String> {
         }
         HostChange::Rearranged(rearrangement) => layout(rearrangement, &variant.launch),
     };
-    variant.host_changes.iter().map(|change| one_line(&order(change))).collect()
+    variant.host_changes.iter().map(|change| one_line(&order(change))).chain(conversion(variant)).collect()
+}
+
+/// How many launches save the time of one conversion to the new layout, against the original.
+pub fn launches_to_repay(variant: &Variant) -> Option<u64> {
+    let saved_ns = variant.measurement.ns?.median * (variant.speedup()? - 1.0);
+    Some((variant.confirmation.as_ref()?.conversion_ns? / saved_ns).ceil() as u64)
+}
+
+fn conversion(variant: &Variant) -> Option<String> {
+    Some(format!(
+        "The speedup leaves out the conversion. On this device that takes {}, which is repaid after {} on the same data.",
+        duration(variant.confirmation.as_ref()?.conversion_ns?),
+        match launches_to_repay(variant)? {
+            1 => "one launch".into(),
+            count => format!("{count} launches"),
+        }
+    ))
+}
+
+pub fn passed_over(winner: &Variant) -> Option<String> {
+    let PassedOver { steps, speedup, changed_lines } = winner.confirmation.as_ref()?.passed_over.as_ref()?;
+    Some(format!(
+        "Another variant gained {}x in the search, but asks more of you, and changes {} where this one changes {}: {}. Its diff is in --json.",
+        ratio(*speedup),
+        text::count(*changed_lines, "line"),
+        winner.patch.as_ref().map_or(0, |patch| patch.changed_lines),
+        steps.iter().map(|step| &step.words).join("; ")
+    ))
 }
 
 fn layout(rearrangement: &Rearrangement, launch: &LaunchOutline) -> String {

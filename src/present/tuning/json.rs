@@ -16,7 +16,12 @@ pub fn json(tuning: &Tuning) -> Value {
             .iter()
             .position(|variant| variant.confirmation.is_some() && variant.is_drop_in() == is_drop_in)
     };
-    let argument = |(BoundArgument { name, declaration, holds, .. }, written): &(BoundArgument, bool)| json!({"name": name, "declaration": declaration, "holds": holds, "written": written});
+    let argument = |(BoundArgument { name, declaration, holds, scalar, .. }, written): &(
+        BoundArgument,
+        bool,
+    )| {
+        json!({"name": name, "declaration": declaration, "holds": holds, "scalar": scalar, "written": written})
+    };
     let race = match &findings.obstacle {
         Some(
             Obstacle::Race(text) | Obstacle::Oclgrind(OclgrindMessage { text, severity: Severity::Race }),
@@ -25,6 +30,7 @@ pub fn json(tuning: &Tuning) -> Value {
     };
     let is_replayed = matches!(findings.replay, Replay::Matches | Replay::Differs(_));
     let promises = tuning.winners().flat_map(|(winner, _)| change::promises(winner)).unique();
+    let passed_over = tuning.winners().filter_map(|(winner, _)| change::passed_over(winner));
     json!({
         "device": tuning.device,
         "file": tuning.file,
@@ -48,7 +54,7 @@ pub fn json(tuning: &Tuning) -> Value {
         "not_tried": tuning.not_tried,
         "seconds": tuning.elapsed.as_secs_f64(),
         "answer": answer::answer(tuning),
-        "notes": promises.chain(notes::notes(tuning)).collect_vec(),
+        "notes": promises.chain(passed_over).chain(notes::notes(tuning)).collect_vec(),
     })
 }
 
@@ -75,6 +81,9 @@ fn candidate(variant: &Variant, ending: Ending) -> Value {
         "only_if": variant.only_if,
         "oclgrind": confirmation.as_ref().and_then(|confirmed| confirmed.oclgrind.as_ref().map(oclgrind)),
         "steps": contributions.map(|all| all.into_iter().map(contribution).collect_vec()),
+        "changed_lines": variant.patch.as_ref().map_or(0, |patch| patch.changed_lines),
+        "conversion_ns": confirmation.as_ref().and_then(|confirmed| confirmed.conversion_ns),
+        "launches_to_repay": change::launches_to_repay(variant),
         "diff": variant.patch.as_ref().map(|patch| &patch.text),
     });
     with_speedup(row, measurement.speedup)

@@ -25,6 +25,7 @@ pub fn html(tuning: &Tuning) -> Result<String> {
         blocks.extend(Block::list(steps.iter().map(item)));
         blocks.extend(titled("In the host code:", &change::host_changes(winner)));
         blocks.extend(titled("You promise that:", &change::promises(winner)));
+        blocks.extend(change::passed_over(winner).map(|other| Block::text(&plain(&other))));
         blocks.extend(winner.patch.iter().map(|patch| Block::code(&patch.text)));
     }
     blocks.push(Block::heading("checks", "What was checked"));

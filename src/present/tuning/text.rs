@@ -23,6 +23,7 @@ pub fn brief(tuning: &Tuning) -> String {
         if !winner.host_changes.is_empty() {
             lines.push(wrap("  ", &change::host_changes(winner).join(" ")));
         }
+        lines.extend(change::passed_over(winner).map(|other| wrap("  ", &other)));
         parts.push(lines.join("\n"));
     }
     let promised = |winner: Option<&Variant>| winner.map(change::promises).unwrap_or_default();

@@ -41,7 +41,10 @@ impl<'a> Edits<'a> {
     }
 
     fn push(&mut self, tokens: Range<usize>, action: Action, text: impl Into<String>) {
-        self.list.push(Edit { tokens, action, text: text.into() });
+        let text = text.into();
+        if !text.is_empty() || matches!(action, Action::Replace | Action::Remove) {
+            self.list.push(Edit { tokens, action, text });
+        }
     }
 
     pub fn insert_before(&mut self, token: usize, text: impl Into<String>) {
@@ -50,6 +53,11 @@ impl<'a> Edits<'a> {
 
     pub fn insert_after(&mut self, token: usize, text: impl Into<String>) {
         self.push(token..token + 1, Action::InsertAfter, text);
+    }
+
+    pub fn enclose(&mut self, tokens: Range<usize>, open: impl Into<String>, close: impl Into<String>) {
+        self.insert_before(tokens.start, open);
+        self.insert_after(tokens.end - 1, close);
     }
 
     pub fn replace(&mut self, tokens: Range<usize>, text: impl Into<String>) {
@@ -206,12 +214,36 @@ impl Syntax {
 
     /// Tokens as the author wrote them, with macros, comments and directives. A part of what a macro gives is expanded.
     pub fn written(&self, tokens: Range<usize>) -> String {
-        match self.text.outer_place(&tokens, Action::Replace) {
-            Some(Span { file, bytes }) => {
-                self.source().files[file].text[bytes].replace("\r\n", "\n").replace('\r', "\n")
+        self.written_with(tokens, &[])
+    }
+
+    /// The same with other text for some parts, which do not overlap.
+    pub fn written_with(&self, tokens: Range<usize>, changes: &[(Range<usize>, String)]) -> String {
+        let within = changes.iter().filter(|(part, _)| tokens.start <= part.start && part.end <= tokens.end);
+        let changes = within.sorted_by_key(|(part, _)| part.start).collect_vec();
+        let as_written = || {
+            let Span { file, bytes } = self.text.outer_place(&tokens, Action::Replace)?;
+            let source = &self.source().files[file].text;
+            let mut text = String::new();
+            let mut done = bytes.start;
+            for (part, new) in &changes {
+                let place = self.text.outer_place(part, Action::Replace)?.bytes;
+                text += source.get(done..place.start)?;
+                text += new;
+                done = place.end;
             }
-            None => self.expanded(tokens),
-        }
+            Some((text + source.get(done..bytes.end)?).replace("\r\n", "\n").replace('\r', "\n"))
+        };
+        as_written().unwrap_or_else(|| {
+            let mut parts = Vec::new();
+            let mut done = tokens.start;
+            for (part, new) in &changes {
+                parts.extend([self.expanded(done..part.start.max(done)), new.clone()]);
+                done = part.end;
+            }
+            parts.push(self.expanded(done..tokens.end));
+            parts.iter().filter(|part| !part.is_empty()).join(" ")
+        })
     }
 
     /// The blanks that start a token's line, and whether nothing else stands before it.

@@ -1,6 +1,7 @@
 //! The syntax tree of a user's program, what it shows about the kernel, and edits that go back into the files.
 
 mod accesses;
+mod control;
 mod edits;
 mod functions;
 mod guesses;
@@ -9,24 +10,29 @@ mod integers;
 mod lines;
 mod node;
 mod pointers;
+mod polynomial;
 mod roots;
 mod shapes;
 #[cfg(test)]
 pub mod tests;
 mod tree;
 mod types;
+mod values;
 mod variables;
 mod work_items;
 
 pub use accesses::{AccessSite, Target};
+pub use control::{Condition, Counted};
 pub use edits::Edits;
 pub use lines::Lines;
 pub use node::Node;
 pub use pointers::Flow;
+pub use polynomial::Polynomial;
 pub use roots::Roots;
 pub use shapes::Shape;
 pub use tree::{Field, NodeKind};
 pub use types::Member;
+pub use values::Dependence;
 pub use variables::Variable;
 
 use crate::source::Source;

@@ -22,10 +22,16 @@ pub struct Flow<'a> {
     values: HashSet<Node<'a>>,
     followed: HashSet<Variable<'a>>,
     pending: Vec<Variable<'a>>,
+    is_update: fn(Node) -> bool,
 }
 
 impl<'a> Flow<'a> {
     pub fn of(root: Variable<'a>) -> Self {
+        Self::up_to(root, |_| false)
+    }
+
+    /// Takes the calls of some helpers for updates of one element, and does not follow the pointer into them.
+    pub fn up_to(root: Variable<'a>, is_update: fn(Node) -> bool) -> Self {
         let mut flow = Self {
             root,
             carriers: Vec::new(),
@@ -38,6 +44,7 @@ impl<'a> Flow<'a> {
             values: HashSet::new(),
             followed: HashSet::from([root]),
             pending: vec![root],
+            is_update,
         };
         while let Some(variable) = flow.pending.pop() {
             let levels = variable.levels();
@@ -185,7 +192,7 @@ impl<'a> Flow<'a> {
                 self.reads.push(call)
             }
             [] if name.starts_with("vstore") || name.starts_with("async_") => self.writes.push(call),
-            [] if call.is_atomic() => {
+            _ if call.is_atomic() || (self.is_update)(call) => {
                 self.reads.push(call);
                 self.writes.push(call);
             }

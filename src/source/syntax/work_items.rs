@@ -2,6 +2,7 @@
 
 use super::tree::{Field, NodeKind};
 use super::{Flow, Node, Syntax};
+use itertools::Itertools;
 
 const BY_DIMENSION: [&str; 8] = [
     "get_global_id",
@@ -58,6 +59,14 @@ impl Syntax {
 
     pub fn calls(&self, is_wanted: impl Fn(&str) -> bool) -> Option<Node<'_>> {
         self.kernel_nodes().find(|node| node.callee().is_some_and(&is_wanted))
+    }
+
+    /// How many `if` statements have a barrier within them, or within a helper that they call.
+    pub fn branches_around_barriers(&self) -> usize {
+        let is_barrier = |node: Node| node.built_in().is_some_and(|name| name.ends_with("barrier"));
+        let waits = |node: &Node| is_barrier(*node) || self.called_by(*node).into_iter().any(is_barrier);
+        let around = self.kernel_nodes().filter(waits).flat_map(Node::ancestors);
+        around.filter(|outer| outer.kind() == NodeKind::IfStatement).unique().count()
     }
 
     pub fn requires_group_size(&self) -> bool {

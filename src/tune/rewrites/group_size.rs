@@ -3,6 +3,7 @@
 use super::tools::guard;
 use super::{Applied, Offers, Refusal, Rewrite, Role};
 use crate::launch::{Extent, Launch, Original};
+use crate::model::tuning::Slot;
 use itertools::Itertools;
 
 pub const REWRITE: Rewrite = Rewrite {
@@ -65,7 +66,8 @@ pub fn offer(original: &Original, offers: &mut Offers) -> Result<(), String> {
         let size = shape.0.iter().join("x");
         offers
             .add(format!("launch in groups of {size}"), move |launch| apply(launch, &shape, may_round))
-            .label(format!("groups of {size}"));
+            .label(format!("groups of {size}"))
+            .slot = Slot::Group;
     }
     Ok(())
 }

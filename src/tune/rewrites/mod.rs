@@ -1,20 +1,31 @@
 //! The rewrites. Each is one file that says where it applies, what it changes, and what it asks of the user.
 
 mod coarsen;
+mod combine_atomics;
 mod drop_volatile;
+mod group_rows;
 mod group_size;
+mod interleave_local;
+mod interleave_runs;
 mod offers;
+mod pad_argument;
 mod pad_local;
 mod param;
 mod path;
+mod planes;
+mod reorder_groups;
 mod restrict;
+mod scratch_to_local;
+mod share_load;
 mod specialize;
 mod stage_local;
 mod swap_dimensions;
 mod table_argument;
 #[cfg(test)]
 mod tests;
+mod tile;
 mod tools;
+mod transpose;
 mod unroll;
 mod vector_pointer;
 
@@ -32,20 +43,31 @@ const VARIES: &str = "the program's other launches of this kernel have other val
 /// Adds the steps that apply. An error says why the rewrite cannot be tried at all.
 type Offering = fn(&Original, &mut Offers) -> Result<(), String>;
 
-/// In the order in which they are applied: changes within the kernel's body, then those that wrap it, then staging,
-/// which has to come before any `return` in the outermost function.
-const REWRITES: [(&Rewrite, Offering); 13] = [
+/// In the order in which they are applied: changes to single accesses, then to what each work-item does, then those that
+/// need the final work-group. Staging comes last, since it has to come before any `return` in the outermost function.
+const REWRITES: [(&Rewrite, Offering); 24] = [
     (&param::REWRITE, param::offer),
     (&path::REWRITE, path::offer),
     (&drop_volatile::REWRITE, drop_volatile::offer),
     (&table_argument::REWRITE, table_argument::offer),
     (&restrict::REWRITE, restrict::offer),
     (&vector_pointer::REWRITE, vector_pointer::offer),
+    (&planes::REWRITE, planes::offer),
+    (&transpose::REWRITE, transpose::offer),
+    (&interleave_local::REWRITE, interleave_local::offer),
     (&pad_local::REWRITE, pad_local::offer),
+    (&pad_argument::REWRITE, pad_argument::offer),
     (&unroll::REWRITE, unroll::offer),
     (&swap_dimensions::REWRITE, swap_dimensions::offer),
+    (&tile::REWRITE, tile::offer),
+    (&group_rows::REWRITE, group_rows::offer),
     (&group_size::REWRITE, group_size::offer),
     (&coarsen::REWRITE, coarsen::offer),
+    (&interleave_runs::REWRITE, interleave_runs::offer),
+    (&reorder_groups::REWRITE, reorder_groups::offer),
+    (&combine_atomics::REWRITE, combine_atomics::offer),
+    (&share_load::REWRITE, share_load::offer),
+    (&scratch_to_local::REWRITE, scratch_to_local::offer),
     (&specialize::REWRITE, specialize::offer),
     (&stage_local::REWRITE, stage_local::offer),
 ];

@@ -1,8 +1,12 @@
 //! Pads a `__local` tile, so that a column of it lies in different banks.
 
+use super::tools::elements::{self, Elements};
 use super::{Applied, Offers, Problem, Promise, Rewrite, Role};
 use crate::launch::{Launch, Original};
-use crate::source::syntax::{Edits, Field, Node, NodeKind, Variable};
+use crate::model::gpu::USUAL_BANKS;
+use crate::model::tuning::Slot;
+use crate::source::syntax::{Edits, Field, Flow, Node, NodeKind, Syntax, Variable};
+use itertools::chain;
 
 pub const REWRITE: Rewrite = Rewrite {
     name: "pad-local",
@@ -12,98 +16,89 @@ pub const REWRITE: Rewrite = Rewrite {
     why: "With rows a power of two long, a column of the tile lies in one bank, and its reads take turns.",
 };
 
-/// The number of banks of current GPUs.
-const BANKS: u32 = 32;
-
 pub fn offer(original: &Original, offers: &mut Offers) -> Result<(), String> {
-    for (name, _) in original.launch.local_arguments() {
-        let reason = "it is an argument, whose size the host sets. Declare it in the kernel as an array to have padding tried";
-        offers.cannot(format!("the layout of `{name}`"), reason);
-    }
     for tile in original.syntax()?.local_variables().into_iter().filter(|tile| !tile.dimensions().is_empty())
     {
         let name = tile.name().to_owned();
-        let what = format!("the layout of `{}`", tile.name());
-        let is_product = |part: &Node| {
-            part.operands("*").or(part.operands("<<")).is_some() || part.built_in() == Some("mad24")
-        };
-        let words = match (last_indices(tile), tile.dimensions().len()) {
-            (Err(reason), _) => {
-                offers.cannot(what, reason);
+        let has_rows = tile.dimensions().len() > 1;
+        let words = match if has_rows { row_sizes(tile).map(|_| true) } else { has_flat_rows(tile) } {
+            Err(reason) => {
+                offers.cannot(format!("the layout of `{name}`"), reason);
                 continue;
             }
-            (Ok(indices), 1) if !Node::ingredients(indices.clone()).iter().any(is_product) => continue,
-            (Ok(_), 1) => format!("pad {name} by one element after every {BANKS}"),
-            (Ok(_), _) => format!("pad each row of {name} by one element"),
+            Ok(false) => continue,
+            Ok(true) if has_rows => format!("pad each row of {name} by one element"),
+            Ok(true) => format!("pad {name} by one element after every {USUAL_BANKS}"),
         };
-        let step = offers.add(words, move |launch| apply(launch, &name)).on_variable(tile.name());
-        if tile.dimensions().len() > 1 {
-            step.promise(Promise::WithinRows(tile.name().into()));
-        }
+        let step = offers.add(words, move |launch| apply(launch, &name)).on([tile.name()]);
+        step.slot = Slot::Layout(tile.name().into());
+        step.promises.extend(has_rows.then(|| Promise::WithinRows(tile.name().into())));
     }
     Ok(())
 }
 
-/// The last subscript of each use. It fails if the tile is used in any other way than by element.
-fn last_indices(tile: Variable<'_>) -> Result<Vec<Node<'_>>, String> {
-    let subscripts = tile.dimensions().len();
-    let mut found = Vec::new();
-    for name in tile.uses() {
-        let is_subscript = |outer: &Node| {
-            outer.kind() == NodeKind::SubscriptExpression && outer.tokens().start == name.tokens().start
-        };
-        let element = name.ancestors().take_while(is_subscript).nth(subscripts - 1);
-        let is_by_element = |user: Node| {
-            user.kind() != NodeKind::PointerExpression || user.ancestors().nth(1).is_some_and(Node::is_atomic)
-        };
-        match element.filter(|element| element.user().is_some_and(is_by_element)) {
-            Some(element) => found.extend(element.field(Field::Index)),
-            None => return Err(format!("it is reached through a pointer, at {}", name.line())),
-        }
-    }
-    Ok(found)
+/// Whether an index into a flat array is made with a product.
+pub fn has_flat_rows(array: Variable) -> Result<bool, String> {
+    let elements = Elements::of(array)?;
+    let indices = elements.all.iter().flat_map(|element| chain(element.index, [element.pointer]));
+    let pointers = elements.flow.carriers.iter().flat_map(|carrier| carrier.sources());
+    let is_product = |part: &Node| {
+        part.operands("*").or(part.operands("<<")).is_some()
+            || matches!(part.built_in(), Some("mad24" | "mul24"))
+    };
+    Ok(Node::ingredients(chain(indices, pointers)).iter().any(is_product))
 }
 
-fn apply(mut launch: Launch, name: &str) -> Applied {
+/// Gives the name of the macro that pads an index.
+pub fn pad_flat(edits: &mut Edits, syntax: &Syntax, name: &str) -> Result<String, String> {
+    elements::reorder(edits, syntax, name, "PADDED", &format!("(index) + (index) / {USUAL_BANKS}"))
+}
+
+/// Each place that states the length of a row: the array, and the pointers to its rows.
+fn row_sizes(tile: Variable<'_>) -> Result<Vec<Node<'_>>, String> {
+    let flow = Flow::of(tile);
+    let is_flattened = |name: &Node| {
+        let address = name.ancestors().find(|outer| {
+            !matches!(outer.kind(), NodeKind::SubscriptExpression | NodeKind::ParenthesizedExpression)
+        });
+        address.is_some_and(|it| it.operator() == "&" && !it.ancestors().nth(1).is_some_and(Node::is_atomic))
+    };
+    let names = chain(&flow.carriers, [&tile]).filter(|each| each.levels() > 1).flat_map(|each| each.uses());
+    let cast = flow
+        .carriers
+        .iter()
+        .find(|each| each.is_cast() || (each.levels() > 1 && each.dimensions().is_empty()));
+    if let Some(flat) = flow.lost.or(cast.map(|each| each.declaration)).or({ names }.find(is_flattened)) {
+        return Err(format!("it may be taken for one long row, at {}", flat.line()));
+    }
+    let with_rows = chain([tile], flow.carriers).filter(|each| each.levels() > 1);
+    with_rows
+        .map(|each| {
+            each.dimensions().last().and_then(|row| row.field(Field::Size)).ok_or("it has no size".into())
+        })
+        .collect()
+}
+
+fn apply(launch: Launch, name: &str) -> Applied {
+    let mut launch = elements::isolate(launch, name)?;
     let syntax = launch.syntax()?;
-    let tile = syntax
-        .local_variables()
-        .into_iter()
-        .find(|tile| tile.name() == name)
-        .ok_or("the tile is not in this build")?;
-    let size = tile.dimensions().last().and_then(|row| row.field(Field::Size)).ok_or("it has no size")?;
+    let tile = syntax.table(name)?;
     let mut edits = Edits::new(&syntax);
-    let indices = last_indices(tile)?;
+    let mut row = USUAL_BANKS.into();
     if tile.dimensions().len() > 1 {
-        let binds_loosely = size.kind() == NodeKind::ConditionalExpression
-            || !matches!(size.operator(), "" | "+" | "-" | "*" | "/");
-        edits.insert_after(size.tokens().end - 1, if binds_loosely { ") + 1" } else { " + 1" });
-        if binds_loosely {
-            edits.insert_before(size.tokens().start, "(");
+        for size in row_sizes(tile)? {
+            let binds_loosely = size.kind() == NodeKind::ConditionalExpression
+                || !matches!(size.operator(), "" | "+" | "-" | "*" | "/");
+            let [open, close] = if binds_loosely { ["(", ") + 1"] } else { ["", " + 1"] };
+            edits.enclose(size.tokens(), open, close);
+            row = size.constant().filter(|&row| row > 0).map_or(row, i64::unsigned_abs);
         }
     } else {
-        let has_effect = |part: &Node| {
-            matches!(part.kind(), NodeKind::AssignmentExpression | NodeKind::UpdateExpression)
-                || part.is_atomic()
-                || part.callee() != part.built_in()
-        };
-        if let Some(effect) = indices.iter().flat_map(|index| index.descendants()).find(has_effect) {
-            return Err(format!("an index at {} may have a side effect", effect.line()).into());
-        }
-        let padded = syntax.fresh_name("PADDED");
-        edits.insert_directive(
-            tile.declaration.tokens_with_attributes().start,
-            &format!("#define {padded}(index) ((index) + (index) / {BANKS})"),
-        );
-        for index in indices.into_iter().chain([size]) {
-            edits.insert_before(index.tokens().start, format!("{padded}("));
-            edits.insert_after(index.tokens().end - 1, ")");
-        }
+        let size =
+            tile.dimensions().first().and_then(|all| all.field(Field::Size)).ok_or("it has no size")?;
+        let padded = pad_flat(&mut edits, &syntax, name)?;
+        edits.enclose(size.tokens(), format!("{padded}("), ")");
     }
-    let row = size
-        .constant()
-        .filter(|&row| row > 0 && tile.dimensions().len() > 1)
-        .map_or(BANKS.into(), i64::unsigned_abs);
     for (_, bytes) in launch.local_arrays.iter_mut().flatten().filter(|(array, _)| array == name) {
         bytes.0 += bytes.0 / row;
     }

@@ -1,12 +1,12 @@
 //! Builds the values of integer arguments into the kernel, behind a test that keeps other values right.
 
-use super::tools::body;
-use super::{Applied, Offers, Promise, Rewrite, Role};
+use super::tools::{body, code};
+use super::{Applied, Offers, Rewrite, Role};
 use crate::base::text;
 use crate::launch::{Input, Launch, Original};
 use crate::model::scalar::Kind;
 use crate::source::syntax::{Field, Node};
-use itertools::Itertools;
+use itertools::{Itertools, chain};
 
 pub const REWRITE: Rewrite = Rewrite {
     name: "specialize",
@@ -45,9 +45,6 @@ pub fn offer(original: &Original, offers: &mut Offers) -> Result<(), String> {
                 apply(launch, &own)
             });
         step.on(chosen.iter().map(|&index| inputs[index].name())).fixed_inputs = chosen.clone();
-        if syntax.calls(|name| name.ends_with("barrier")).is_some() {
-            step.promise(Promise::BarriersInBranch);
-        }
     }
     Ok(())
 }
@@ -57,15 +54,23 @@ pub fn values_in_words(launch: &Launch, chosen: &[usize]) -> String {
     text::list(&chosen.iter().map(|&index| words(&launch.inputs[index])).collect_vec())
 }
 
-pub fn apply(mut launch: Launch, chosen: &[usize]) -> Applied {
-    launch.inputs.iter_mut().enumerate().for_each(|(index, input)| input.is_fixed = chosen.contains(&index));
+fn apply(launch: Launch, chosen: &[usize]) -> Applied {
     let inputs = launch.inputs.clone();
     let values = chosen.iter().map(|&index| (inputs[index].name(), literal(&inputs[index]))).collect_vec();
-    let tests = values.iter().map(|(name, value)| format!("{name} == {value}"));
-    let test = body::wrapped("    if (", tests, ")").replace(',', " &&");
+    let test =
+        body::wrapped("if (", tests(&launch, chosen), ")").into_iter().map(|line| line.replace(',', " &&"));
+    let test = test.collect_vec();
     body::wrap(launch, "body", None, |call| {
-        format!("{test}\n{}\n    else\n{}", call(8, &values), call(8, &[]))
+        let special = call(&values).into_iter().map(|line| format!("\t{line}"));
+        chain!(test.clone(), special, code::under("else", call(&[]))).collect()
     })
+}
+
+/// That each of these arguments has its present value.
+pub fn tests(launch: &Launch, chosen: &[usize]) -> impl Iterator<Item = String> {
+    chosen
+        .iter()
+        .map(|&index| format!("{} == {}", launch.inputs[index].name(), literal(&launch.inputs[index])))
 }
 
 fn literal(input: &Input) -> String {

@@ -3,15 +3,17 @@
 //! The copy has a fixed size. Where an argument's size may follow integer arguments, as a filter's weights follow its
 //! radius, it is staged only while those have today's values.
 
-use super::tools::body;
+use super::tools::code::{self, BARRIER};
+use super::tools::elements::{self, Elements};
 use super::tools::qualifiers::{self, read_uses};
+use super::tools::{group, helpers};
 use super::{Applied, Offers, Problem, Promise, Rewrite, Role, specialize};
 use crate::base::units::Bytes;
 use crate::launch::{Launch, Original, Table};
 use crate::model::path::LOCAL;
 use crate::model::qualifiers::{AddressSpace, Qualifiers};
 use crate::source::syntax::{Edits, Field, Flow, Node, NodeKind, Syntax, Variable};
-use itertools::Itertools;
+use itertools::{Itertools, chain};
 use std::collections::{HashMap, HashSet};
 
 pub const REWRITE: Rewrite = Rewrite {
@@ -152,11 +154,9 @@ fn stage_argument(mut launch: Launch, input: usize, sizes: &[usize]) -> Applied 
     if table.parameter.qualifiers.is_volatile {
         return Err("it is volatile".into());
     }
-    if !sizes.iter().all(|&size| launch.inputs[size].is_fixed) {
-        launch = specialize::apply(launch, sizes)?;
-    }
     launch.local_arrays.iter_mut().for_each(|arrays| arrays.push((name.into(), table.bytes())));
     let launch = qualifiers::write_out_typedefs(launch, name)?;
+    let launch = if sizes.is_empty() { launch } else { elements::isolate(launch, name)? };
     let syntax = launch.syntax()?;
     let variable = syntax.table(name)?;
     let staged = syntax.fresh_name(&format!("{name}_local"));
@@ -166,21 +166,30 @@ fn stage_argument(mut launch: Launch, input: usize, sizes: &[usize]) -> Applied 
     } else if let Some(change) = variable.changes().first() {
         return Err(format!("the kernel moves the pointer, at {}", change.line()).into());
     }
-    // Specializing leaves the kernel as one test, with the special case first.
-    let test = syntax.kernel().body().children().last().filter(|_| !sizes.is_empty());
-    let special = test.and_then(|test| test.field(Field::Consequence)).unwrap_or(syntax.kernel());
-    read_uses(variable)
-        .into_iter()
-        .filter(|name| special.contains(*name))
-        .for_each(|name| edits.replace(name.tokens(), &staged));
-    // A launch that never reads the table may pass null for it.
-    let values =
-        test.and_then(|test| test.field(Field::Condition)).map(|condition| condition.bare().written());
-    let condition = values.into_iter().chain([name.into()]).join(" && ");
-    body::prepend(
+    let dimensions = launch.global.0.len();
+    if !sizes.is_empty() {
+        syntax.require_no_caller()?;
+        let has_copy = syntax.fresh_name(&format!("{name}_is_staged"));
+        let mut lines =
+            vec![format!("const bool {has_copy} = {};", specialize::tests(&launch, sizes).join(" && "))];
+        // A launch that never reads the table may pass null for it.
+        lines.extend(copy(
+            &syntax,
+            variable,
+            &staged,
+            &count,
+            dimensions,
+            Some(format!("{has_copy} && {name}")),
+        ));
+        code::prepend(&mut edits, &syntax, &lines);
+        choose_at_each_read(&mut edits, variable, &staged, &has_copy)?;
+        return Ok(launch.with_source(edits.apply()?));
+    }
+    read_uses(variable).into_iter().for_each(|name| edits.replace(name.tokens(), &staged));
+    code::prepend(
         &mut edits,
         &syntax,
-        &copy(&syntax, variable, &staged, &count, launch.global.0.len(), Some(condition)),
+        &copy(&syntax, variable, &staged, &count, dimensions, Some(name.into())),
     );
 
     let launch = qualifiers::prepare(launch.with_source(edits.apply()?), &staged)?;
@@ -188,6 +197,29 @@ fn stage_argument(mut launch: Launch, input: usize, sizes: &[usize]) -> Applied 
     let mut edits = Edits::new(&syntax);
     qualifiers::respecify_carriers(&mut edits, &Flow::of(syntax.table(&staged)?), STAGED)?;
     Ok(launch.with_source(edits.apply()?))
+}
+
+/// Has each read take the copy if there is one. Where the sizes are built in, the compiler drops the test.
+fn choose_at_each_read(
+    edits: &mut Edits,
+    table: Variable,
+    staged: &str,
+    has_copy: &str,
+) -> Result<(), String> {
+    let syntax = table.declaration.syntax;
+    let elements = Elements::of(table)?;
+    for (element, start) in elements.all.iter().zip(elements.start_names(edits)) {
+        let pointer = match elements.is_direct(element) {
+            true => staged.into(),
+            false => format!("({staged} + ({} - {start}))", element.pointer.as_operand()),
+        };
+        let from_copy = syntax.written_with(element.access.tokens(), &[(element.pointer.tokens(), pointer)]);
+        edits.enclose(element.access.tokens(), format!("({has_copy} ? {from_copy} : "), ")");
+    }
+    let reads = elements.all.iter().map(|element| element.access).collect_vec();
+    let declaration = format!("__local const {} *{staged}, bool {has_copy}", table.type_name());
+    helpers::pass_down(edits, syntax, &reads, &declaration, &format!("{staged}, {has_copy}"));
+    Ok(())
 }
 
 fn stage_array(mut launch: Launch, Table { name, bytes, .. }: &Table) -> Applied {
@@ -211,7 +243,7 @@ fn stage_array(mut launch: Launch, Table { name, bytes, .. }: &Table) -> Applied
     let size = table.dimensions().first().and_then(|brackets| brackets.field(Field::Size)).map(Node::written);
     let literal = size.filter(|size| size.parse::<u32>().is_ok());
     let rows = literal.unwrap_or_else(|| format!("sizeof({name}) / sizeof({name}[0])"));
-    body::prepend(&mut edits, &syntax, &copy(&syntax, table, &staged, &rows, launch.global.0.len(), None));
+    code::prepend(&mut edits, &syntax, &copy(&syntax, table, &staged, &rows, launch.global.0.len(), None));
     Ok(launch.with_source(edits.apply()?))
 }
 
@@ -233,15 +265,6 @@ fn copy(
     let name = table.name();
     let element = table.type_name();
     let at = syntax.fresh_name("entry");
-    let inner = |place: String, dimension| {
-        format!(
-            "{} * get_local_size({dimension}) + get_local_id({dimension})",
-            if place.contains('+') { format!("({place})") } else { place }
-        )
-    };
-    let first = (0..dimensions - 1).rev().fold(format!("get_local_id({})", dimensions - 1), inner);
-    let step =
-        Vec::from_iter((0..dimensions).map(|dimension| format!("get_local_size({dimension})"))).join(" * ");
     let (count, statement) = match table.dimensions().len() > 1 {
         true => (
             format!("sizeof({name}) / sizeof({element})"),
@@ -249,12 +272,13 @@ fn copy(
         ),
         false => (count.to_string(), format!("{staged}[{at}] = {name}[{at}];")),
     };
-    let start = format!("for (uint {at} = {first};");
-    let rest = format!("{at} < {count}; {at} += {step})");
-    let head =
-        if dimensions == 1 { vec![format!("{start} {rest}")] } else { vec![start, format!("     {rest}")] };
-    let indent = if condition.is_some() { "    " } else { "" };
-    let filling = head.into_iter().chain([format!("    {statement}")]).map(|line| format!("{indent}{line}"));
-    let start = [declaration].into_iter().chain(condition.map(|condition| format!("if ({condition})")));
-    start.chain(filling).chain(["barrier(CLK_LOCAL_MEM_FENCE);".into()]).collect()
+    let start = format!("for (uint {at} = {};", group::lane(dimensions));
+    let rest = format!("{at} < {count}; {at} += {})", group::size(dimensions));
+    let filling = match dimensions {
+        1 => code::under(format!("{start} {rest}"), [statement]),
+        _ => chain([start], code::under(format!("     {rest}"), [statement])).collect(),
+    };
+    let filling =
+        condition.map_or(filling.clone(), |condition| code::under(format!("if ({condition})"), filling));
+    chain!([declaration], filling, [BARRIER.into()]).collect()
 }

@@ -2,8 +2,8 @@
 
 use super::candidates::ORIGINAL;
 use super::judge::Trials;
-use super::recheck;
 use super::strategy::{Choice, LEAST_GAIN};
+use super::{recheck, simpler};
 use crate::base::stats::{Estimate, Verdict};
 use crate::engine::rounds::Rounds;
 use crate::launch::run::timing;
@@ -18,6 +18,8 @@ const MOST_TURNS: usize = 3;
 /// Confirms the first finalist that is still faster than the original, and than the `rival`, and passes every check.
 /// Without a rival, a finalist's drop-in steps are timed beside it, and win in its place if they gain alone.
 pub fn confirm(trials: &mut Trials, finalists: &[Choice], rival: Option<usize>) -> Result<Option<usize>> {
+    let mut finalists = finalists.to_vec();
+    let passed_over = simpler::prefer(trials.candidates, &mut finalists);
     let candidates = &trials.candidates;
     let to_beat = rival.map_or(1.0, |rival| candidates.gain(&candidates.all[rival].choice)) * LEAST_GAIN;
     let hopeful =
@@ -31,7 +33,15 @@ pub fn confirm(trials: &mut Trials, finalists: &[Choice], rival: Option<usize>) 
         let ladder = ladder(trials, winner)?;
         match recheck::recheck(trials, winner) {
             Ok(passed) => {
-                trials.candidates.all[winner].confirmation = Some(Confirmation { further, ladder, ..passed });
+                let won = &mut trials.candidates.all[winner];
+                let conversion_ns = won.runnable().map(|launch| timing::conversion_ns(trials.runner, launch));
+                won.confirmation = Some(Confirmation {
+                    further,
+                    ladder,
+                    conversion_ns: conversion_ns.transpose()?.flatten(),
+                    passed_over: passed_over.filter(|_| won.choice == finalists[0]),
+                    ..passed
+                });
                 return Ok(Some(winner));
             }
             Err(failure) => trials.candidates.all[winner].result = Err(failure),

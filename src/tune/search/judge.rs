@@ -17,6 +17,7 @@ use crate::model::tuning::Measurement;
 use anyhow::Result;
 use itertools::Itertools;
 use std::collections::HashMap;
+use std::thread;
 use std::time::Duration;
 
 /// Of the budget, the share for the search. The rest is for confirming its winners.
@@ -55,6 +56,17 @@ impl<'a, 'o> Trials<'a, 'o> {
         let builders = builders(&runner.connection, build_helpers() + 1);
         let progress = Progress::new(budget);
         Self { original, candidates, runner, reference, budget, progress, fault: None, builders }
+    }
+
+    /// Does some work that is not timed, while the builders' workers start.
+    pub fn while_builders_start<T>(&mut self, work: impl FnOnce(&mut Runner, &mut Reference) -> T) -> T {
+        let Self { builders, runner, reference, .. } = self;
+        thread::scope(|scope| {
+            for builder in builders {
+                scope.spawn(|| builder.worker().is_ok());
+            }
+            work(runner, reference)
+        })
     }
 
     /// Builds and checks the candidates at these positions, and says how many it got to before the share `until` of the budget.

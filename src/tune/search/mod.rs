@@ -4,30 +4,32 @@ mod budget;
 mod candidates;
 mod confirm;
 mod judge;
+mod leads;
 mod outcome;
 mod progress;
 mod recheck;
+mod simpler;
 mod strategy;
 #[cfg(test)]
 mod tests;
 
 pub use budget::Budget;
 
-use super::rewrites::{self, Offers, Selection};
-use crate::base::units::duration;
+use super::rewrites::{self, Offer, Offers, Selection};
 use crate::base::{Usage, text};
 use crate::engine::Connection;
 use crate::engine::rounds::Rounds;
 use crate::launch::Original;
 use crate::launch::run::{Fault, Reference, Runner, original_failed, timing};
+use crate::model::gpu::Gpu;
 use crate::model::results::Timer;
-use crate::model::tuning::{Doubts, Ending, Findings, NotTried, Obstacle, OclgrindRun, Replay, Tuning};
+use crate::model::tuning::{Doubts, Ending, Findings, NotTried, Obstacle, OclgrindRun, Replay, Role, Tuning};
 use anyhow::{Result, bail};
 use candidates::{Candidates, ORIGINAL};
 use confirm::confirm;
 use itertools::Itertools;
 use judge::Trials;
-use std::collections::HashMap;
+use leads::Leads;
 use std::time::{Duration, Instant};
 use strategy::{Judge, Move};
 
@@ -47,6 +49,8 @@ pub struct Settings {
     pub watchdog: Option<Duration>,
     /// Whether the patches of all candidates are shown, and not only the winners'.
     pub shows_all: bool,
+    /// The GPU whose problems lead the search, if not the device's own.
+    pub like: Option<Gpu>,
     /// How the driver cut a long loop short, if it did.
     pub loop_limit: Option<String>,
 }
@@ -80,7 +84,7 @@ pub fn search(original: &Original, connection: Connection, settings: &Settings) 
                     reference.insert(taken),
                     &settings.budget,
                 );
-                not_tried.extend(explore(&mut trials, &mut findings)?);
+                explore(&mut trials, settings, &mut findings, &mut not_tried)?;
             }
         }
     }
@@ -103,6 +107,7 @@ pub fn plan(original: &Original, settings: &Settings) -> Result<Tuning> {
         candidates.position(&[step].into());
     }
     not_tried.extend(untried(&candidates, steps, Ending::OutOfTime));
+    not_tried.extend(outcome::failed_steps(&candidates, Ending::DryRun));
     let findings = Findings { ending: Ending::DryRun, ..first_findings(original) };
     Ok(conclude(original, settings, candidates, None, findings, not_tried))
 }
@@ -115,6 +120,8 @@ fn first_findings(original: &Original) -> Findings {
         ending: Ending::Complete,
         empty_launch_ns: None,
         first_ns: 0,
+        is_at_bandwidth: false,
+        profile: None,
     }
 }
 
@@ -126,7 +133,6 @@ fn conclude(
     findings: Findings,
     mut not_tried: Vec<NotTried>,
 ) -> Tuning {
-    not_tried.extend(outcome::failed_steps(&candidates, findings.ending));
     if findings.obstacle.is_some() {
         candidates.all.truncate(1);
         not_tried.clear();
@@ -174,16 +180,8 @@ fn refuse_unfit(
     settings: &Settings,
     findings: &mut Findings,
 ) -> Result<()> {
-    if let Some(watchdog) = settings.watchdog.filter(|_| !original.device.is_cpu())
-        && Duration::from_nanos(reference.first_ns) * WORST_SLOWDOWN > watchdog
-    {
-        bail!(Usage(format!(
-            "a launch takes {}, so a slow variant could run into the display's watchdog, which resets the GPU after {}. \
-             Give a smaller --global, or --watchdog 0 if this GPU has none",
-            duration(reference.first_ns as f64),
-            duration(watchdog.as_nanos() as f64)
-        )));
-    }
+    let longest = Duration::from_nanos(reference.first_ns) * WORST_SLOWDOWN;
+    reference.require_time(&original.device, settings.watchdog, longest, "a slow variant")?;
     if let Some(recorded) = &original.recorded_outputs {
         findings.replay = reference.difference_from(recorded).map_or(Replay::Matches, Replay::Differs);
     }
@@ -198,27 +196,77 @@ fn refuse_unfit(
     )))
 }
 
-/// Gives the steps that there was no time for.
-fn explore(trials: &mut Trials, findings: &mut Findings) -> Result<Vec<NotTried>> {
+fn explore(
+    trials: &mut Trials,
+    settings: &Settings,
+    findings: &mut Findings,
+    not_tried: &mut Vec<NotTried>,
+) -> Result<()> {
     let original = trials.original;
     trials.progress.say("checking the kernel as written");
     trials.fault = trials.reference.require_repeatable(trials.runner, RACE_LAUNCHES).err();
     findings.oclgrind = recheck::simulate(trials, &original.launch);
     findings.obstacle =
         findings.oclgrind.as_ref().and_then(OclgrindRun::fault).cloned().map(Obstacle::Oclgrind);
-    let mut left = Vec::new();
     match &findings.replay {
         // A race explains a difference better, and another device may round differently.
         _ if trials.fault.is_some() || findings.obstacle.is_some() => {}
         Replay::Differs(difference) if original.is_on_captured_device() => {
             findings.obstacle = Some(Obstacle::IncompleteCapture(difference.clone()));
         }
-        _ => left = find_winners(trials, findings)?,
+        _ => follow_profile(trials, settings, findings, not_tried)?,
     }
     if let Some(fault) = trials.fault.take() {
         findings.obstacle.get_or_insert(obstacle(fault)?);
     }
-    Ok(untried(trials.candidates, left, findings.ending))
+    Ok(())
+}
+
+/// With every cure skipped there is no profile, and without a profile every step is tried.
+fn follow_profile(
+    trials: &mut Trials,
+    settings: &Settings,
+    findings: &mut Findings,
+    not_tried: &mut Vec<NotTried>,
+) -> Result<()> {
+    let original = trials.original;
+    // If the original fails here it will again, where that is dealt with.
+    let launch_ns = timing::calibrate(trials.runner, trials.reference, &original.launch).unwrap_or(0);
+    let watchdog = settings.watchdog.filter(|_| !original.device.is_cpu());
+    let launch = leads::traced_launch(original, launch_ns, trials.budget, watchdog);
+    let mut cures = rewrites::rewrites().filter(|rewrite| rewrite.role == Role::Cure);
+    let mut leads = None;
+    if cures.any(|cure| !settings.selection.skipped.contains(&cure))
+        && original.syntax.is_ok()
+        && trials.spent() < 1.0
+    {
+        trials.progress.say("looking for the lines that cost most");
+        let deadline = trials.deadline();
+        let like = settings.like.clone();
+        match trials.while_builders_start(|runner, reference| {
+            Leads::of(original, &launch, runner, reference, like, deadline)
+        }) {
+            Ok(found) => leads = Some(found),
+            Err(why) => not_tried.push(NotTried {
+                rewrite: "profile",
+                what: "a profile".into(),
+                reason: text::one_line(&why.to_string()),
+            }),
+        }
+    }
+    if let Some(leads) = leads.as_ref().filter(|_| settings.selection.tables.is_empty()) {
+        trials.candidates.offers.retain(|offer| leads.can_pay(&offer.step));
+    }
+    let most_gain =
+        leads.as_ref().map(|leads| leads.most_gain(original, trials.runner)).transpose()?.flatten();
+    let moves = moves(trials.candidates, leads.as_ref());
+    let left = find_winners(trials, &moves, most_gain, findings)?;
+    not_tried.extend(outcome::failed_steps(trials.candidates, findings.ending));
+    if let Some(leads) = leads.filter(|_| trials.fault.is_none() && findings.ending != Ending::Interrupted) {
+        findings.profile = leads.conclude(trials.candidates, trials.runner, trials.reference, not_tried);
+    }
+    not_tried.extend(untried(trials.candidates, left, findings.ending));
+    Ok(())
 }
 
 fn untried(candidates: &Candidates, steps: impl IntoIterator<Item = usize>, ending: Ending) -> Vec<NotTried> {
@@ -235,10 +283,15 @@ fn untried(candidates: &Candidates, steps: impl IntoIterator<Item = usize>, endi
     untried.collect()
 }
 
-fn find_winners(trials: &mut Trials, findings: &mut Findings) -> Result<Vec<usize>> {
-    // If the original fails here it will again, where that is dealt with.
-    let _ = timing::calibrate(trials.runner, trials.reference, &trials.original.launch);
-    let finalists = strategy::explore(&moves(trials.candidates), trials)?;
+/// Gives the steps that there was no time for.
+fn find_winners(
+    trials: &mut Trials,
+    moves: &[Move],
+    most_gain: Option<f64>,
+    findings: &mut Findings,
+) -> Result<Vec<usize>> {
+    let finalists = strategy::explore(moves, most_gain, trials)?;
+    findings.is_at_bandwidth = finalists.is_at_limit;
     if !finalists.untried.is_empty() || trials.spent() > strategy::CLIMB_END {
         findings.ending = Ending::OutOfTime;
     }
@@ -271,14 +324,13 @@ fn obstacle(fault: Fault) -> Result<Obstacle> {
     }
 }
 
-fn moves(candidates: &Candidates) -> Vec<Move> {
-    let steps = candidates.offers.iter().map(|offer| &offer.step);
-    let slots = steps.clone().map(|step| &step.slot).unique().zip(0..).collect::<HashMap<_, _>>();
-    let moves = steps.map(|step| Move {
-        slot: slots[&step.slot],
+fn moves(candidates: &Candidates, leads: Option<&Leads>) -> Vec<Move> {
+    let moves = candidates.offers.iter().map(|Offer { step, .. }| Move {
+        slot: step.slot.clone(),
         is_drop_in: step.rewrite.is_drop_in,
         role: step.rewrite.role,
         coordinates: step.coordinates.clone(),
+        lead: leads.map_or((step.rewrite.role == Role::Cure).then_some(0), |leads| leads.rank(step)),
     });
     moves.collect()
 }

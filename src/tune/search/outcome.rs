@@ -8,7 +8,7 @@ use crate::model::results::Status;
 use crate::model::tuning::*;
 use crate::source;
 use crate::tune::rewrites::Refusal;
-use itertools::Itertools;
+use itertools::{Itertools, chain};
 use std::collections::BTreeMap;
 use std::time::Instant;
 
@@ -73,12 +73,32 @@ fn promises_of_launch(original: &Launch, launch: &Launch) -> Vec<Promise> {
             promises.push(Promise::Multiple { dimension: axis.from, of: axis.multiple });
         }
     }
+    if launch.key() != original.key() {
+        promises.extend(promises_of_source(original, launch));
+    }
     if launch.local_bytes() > SURE_LOCAL.max(original.local_bytes()) {
         promises.push(Promise::LocalMemory(launch.local_bytes()));
     }
     let headers = launch.source.files[1..].iter().filter(|header| header.text != header.saved);
     promises.extend(headers.map(|header| Promise::SharedHeader(header.name.clone())));
     promises
+}
+
+fn promises_of_source(original: &Launch, launch: &Launch) -> Vec<Promise> {
+    let mentions = |word: &str| launch.source.files.iter().any(|file| file.text.contains(word));
+    let may_have_any = mentions("barrier") || mentions("reqd_work_group_size");
+    let Some((before, after)) =
+        may_have_any.then(|| original.syntax().ok().zip(launch.syntax().ok())).flatten()
+    else {
+        return Vec::new();
+    };
+    let has_more_branches = after.branches_around_barriers() > before.branches_around_barriers();
+    let size = launch.local.as_ref().filter(|_| after.requires_group_size() && !before.requires_group_size());
+    chain(
+        has_more_branches.then_some(Promise::BarriersInBranch),
+        size.map(|size| Promise::GroupSize(size.0.clone())),
+    )
+    .collect()
 }
 
 fn buffers(launch: &Launch, step: &Step) -> Vec<VariedBuffer> {

@@ -31,7 +31,14 @@ pub fn recheck(trials: &mut Trials, winner: usize) -> Result<Confirmation, Failu
     if let Some(message) = oclgrind.as_ref().and_then(OclgrindRun::fault) {
         return Err(Failure::wrong_result(format!("Oclgrind reports: {}", message.text)));
     }
-    Ok(Confirmation { further: None, ladder: Vec::new(), checks, oclgrind })
+    Ok(Confirmation {
+        further: None,
+        ladder: Vec::new(),
+        checks,
+        oclgrind,
+        conversion_ns: None,
+        passed_over: None,
+    })
 }
 
 /// `None` if Oclgrind is not installed.

@@ -1,10 +1,11 @@
 //! Decides which combinations of steps to time. It knows nothing of kernels, so it is tested on scripted times.
 //!
-//! It climbs: from the best so far, it changes one step at a time and keeps what gains. It does so among the user's own
-//! macros, then among the drop-in steps and then among all, and each time ends by dropping the steps that add nothing.
+//! It first times the steps that the profile leads to. Then it climbs: from the best so far, it changes one step at a time
+//! and keeps what gains. It does so among the user's own macros, then among the drop-in steps and then among all, and
+//! each time ends by dropping the steps that add nothing.
 
 use crate::base::stats::Estimate;
-use crate::model::tuning::Role;
+use crate::model::tuning::{Role, Slot};
 use anyhow::Result;
 use itertools::Itertools;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
@@ -15,10 +16,15 @@ pub const LEAST_GAIN: f64 = 1.02;
 const PLAIN_GAIN: f64 = 1.2;
 /// A step that is this slow alone is not tried with others.
 const HOPELESS: f64 = 0.6;
+/// Within this factor of the most that can be gained, the search ends.
+const NEAR_LIMIT: f64 = 1.08;
+/// A lead that needs host changes, and is not this far ahead of the drop-in steps, may yet lose to plain settings.
+const FAR_AHEAD: f64 = 1.5;
 /// How many of each slot's next best steps are tried with other settings, since one may pay only together with another.
 const SECOND_LOOKS: usize = 2;
 
-/// The shares of the time by which each stage ends. Those of the drop-in steps count from the end of the macros.
+/// The shares of the time by which each stage ends. Those of the drop-in steps count from the end of the leads and the macros.
+const LEADS_END: f64 = 0.5;
 const MACROS_END: f64 = 0.5;
 const SINGLES_END: f64 = 0.4;
 const DROP_IN_END: f64 = 0.55;
@@ -31,10 +37,12 @@ pub type Choice = BTreeSet<usize>;
 
 /// What the strategy knows about a step.
 pub struct Move {
-    pub slot: usize,
+    pub slot: Slot,
     pub is_drop_in: bool,
     pub role: Role,
     pub coordinates: Vec<usize>,
+    /// The place of the problem that it may cure, among those that the profile found.
+    pub lead: Option<usize>,
 }
 
 #[derive(Clone, Copy)]
@@ -58,8 +66,11 @@ pub struct Strategy<'a, J> {
     judge: &'a mut J,
     /// The last speedup over the original of each choice that has been tried.
     scores: BTreeMap<Choice, Option<f64>>,
-    /// The steps that have been shown to gain alone.
+    /// The drop-in lead that the other drop-in steps are first tried on, if one gains plainly.
+    base: Choice,
+    /// The steps that have been shown to gain on that.
     gaining: BTreeSet<usize>,
+    most_gain: Option<f64>,
 }
 
 /// What the search found, in the order in which to confirm it.
@@ -68,46 +79,43 @@ pub struct Finalists {
     pub with_host_changes: Vec<Choice>,
     /// The steps that there was no time for.
     pub untried: Vec<usize>,
+    /// Whether the search ended because no more can be gained.
+    pub is_at_limit: bool,
 }
 
-pub fn explore(moves: &[Move], judge: &mut impl Judge) -> Result<Finalists> {
+/// `most_gain` is the speedup that no choice can pass, if one is known.
+pub fn explore(moves: &[Move], most_gain: Option<f64>, judge: &mut impl Judge) -> Result<Finalists> {
+    let scores = [(Choice::new(), Some(1.0))].into();
     let mut this =
-        Strategy { moves, judge, scores: [(Choice::new(), Some(1.0))].into(), gaining: BTreeSet::new() };
+        Strategy { moves, judge, scores, base: Choice::new(), gaining: BTreeSet::new(), most_gain };
     let all = Vec::from_iter(0..moves.len());
     let drop_in = moves.iter().positions(|each| each.is_drop_in).collect_vec();
     let has_host_steps = drop_in.len() < all.len();
+    let host_lead = this.follow_leads()?;
     let macros = all.iter().copied().filter(|&at| !moves[at].coordinates.is_empty()).collect_vec();
     let best_macros = this.climb(Choice::new(), &macros, MACROS_END)?;
     let best_macros =
         this.best_among(&this.other_macros(&best_macros), &best_macros, MACROS_END)?.unwrap_or(best_macros);
-    let start = if macros.is_empty() { 0.0 } else { this.judge.spent().min(MACROS_END) };
+    let start = if this.scores.len() == 1 { 0.0 } else { this.judge.spent().min(MACROS_END) };
     let from_here = |share: f64| start + (1.0 - start) * share;
 
-    let singles =
-        drop_in.iter().sorted_by_key(|&&at| moves[at].role).map(|&at| Choice::from([at])).collect_vec();
-    let timed = this.compare(&singles, &Choice::new(), from_here(SINGLES_END))?;
-    this.gaining =
-        timed.into_iter().filter(|&(_, speedup)| gains(speedup)).flat_map(|(single, _)| single).collect();
-
+    this.try_each(&drop_in, from_here(SINGLES_END))?;
     let end = if has_host_steps { from_here(DROP_IN_END) } else { CLIMB_END };
     let start = this.seed(&drop_in, end)?;
     let peak = this.climb(start, &drop_in, end)?;
     let simplest = this.simplify(&peak, SIMPLIFY_END)?;
     let mut overall = Choice::new();
     if has_host_steps {
-        let both = [best_macros.clone(), &best_macros | &peak]
-            .into_iter()
-            .unique()
-            .filter(|_| !best_macros.is_empty());
-        let start = this.best_among(&both.collect_vec(), &peak, SIMPLIFY_END)?.unwrap_or(peak);
-        let start = this.climb(start, &all, CLIMB_END)?;
-        let peak = this.look_again(start, &all)?;
+        let peak = this.climb_all(peak, &best_macros, &host_lead)?;
         overall = this.simplify(&peak, SIMPLIFY_END)?;
     }
-    // With nothing to confirm, the time for that is free.
-    let end = if simplest.is_empty() && overall.is_empty() { SIMPLIFY_END } else { CLIMB_END };
-    let untried = this.untried().into_iter().map(|at| Choice::from([at])).collect_vec();
-    this.compare(&untried, &Choice::new(), end)?;
+    let is_at_limit = this.is_at_limit(&simplest) || this.is_at_limit(&overall);
+    if !is_at_limit {
+        // With nothing to confirm, the time for that is free.
+        let end = if simplest.is_empty() && overall.is_empty() { SIMPLIFY_END } else { CLIMB_END };
+        let untried = this.untried().into_iter().map(|at| Choice::from([at])).collect_vec();
+        this.compare(&untried, &Choice::new(), end)?;
+    }
     let is_drop_in = |choice: &Choice| choice.iter().all(|&at| moves[at].is_drop_in);
     let first_drop_in = if is_drop_in(&overall) && this.score(&overall) > this.score(&simplest) * LEAST_GAIN {
         &overall
@@ -117,7 +125,8 @@ pub fn explore(moves: &[Move], judge: &mut impl Judge) -> Result<Finalists> {
     Ok(Finalists {
         drop_in: this.ranked(first_drop_in, is_drop_in),
         with_host_changes: this.ranked(&overall, |choice| !is_drop_in(choice)),
-        untried: this.untried(),
+        untried: if is_at_limit { Vec::new() } else { this.untried() },
+        is_at_limit,
     })
 }
 
@@ -130,9 +139,89 @@ impl<J: Judge> Strategy<'_, J> {
         self.scores.get(choice).copied().flatten().unwrap_or(0.0)
     }
 
+    fn is_at_limit(&self, choice: &Choice) -> bool {
+        self.most_gain.is_some_and(|most| self.score(choice) * NEAR_LIMIT >= most)
+    }
+
+    /// What a step gains on the base, if that has been timed.
+    fn alone(&self, step: usize) -> Option<f64> {
+        Some(self.scores.get(&self.with(&self.base, step)).copied()?? / self.score(&self.base))
+    }
+
+    /// Without the settings that a winning lead has made pointless.
     fn untried(&self) -> Vec<usize> {
         let tried: HashSet<&usize> = self.scores.keys().flatten().collect();
-        (0..self.moves.len()).filter(|at| !tried.contains(at)).collect()
+        let best = self.scores.keys().max_by(|a, b| self.score(a).total_cmp(&self.score(b)));
+        let is_displaced = |at: usize| {
+            let mut slots = best.into_iter().flatten().map(|&step| &self.moves[step].slot);
+            slots.any(|slot| *slot != self.moves[at].slot && slot.excludes(&self.moves[at].slot))
+        };
+        (0..self.moves.len()).filter(|&at| !tried.contains(&at) && !is_displaced(at)).collect()
+    }
+
+    /// How many steps of its slot come just before it, up to two.
+    fn place(&self, step: usize) -> usize {
+        (0..step).rev().take_while(|&before| self.moves[before].slot == self.moves[step].slot).take(2).count()
+    }
+
+    /// Times each lead alone, and those that gain together. Sets the base, and gives the best with host changes.
+    fn follow_leads(&mut self) -> Result<Choice> {
+        let moves = self.moves;
+        let leads = moves.iter().positions(|each| each.lead.is_some() && !self.is_at_limit(&Choice::new()));
+        let order = |&step: &usize| (moves[step].lead, self.place(step), moves[step].role != Role::Cure);
+        let singles = leads.sorted_by_key(order).map(|step| Choice::from([step])).collect_vec();
+        let timed = self
+            .compare(&singles, &Choice::new(), LEADS_END)?
+            .into_iter()
+            .filter(|&(_, speedup)| gains(speedup));
+        let gaining =
+            timed.sorted_by(|(_, a), (_, b)| a.median.total_cmp(&b.median)).flat_map(|(single, _)| single);
+        let (drop_in, others): (Vec<usize>, Vec<usize>) = gaining.partition(|&step| moves[step].is_drop_in);
+        let plain = drop_in.last().filter(|&&step| self.score(&[step].into()) > PLAIN_GAIN);
+        self.base = plain.copied().into_iter().collect();
+        let best = Choice::from_iter(others.last().copied());
+        let together = Some(self.merged(&Choice::new(), others)).filter(|together| *together != best);
+        Ok(self.best_among(together.as_slice(), &best, LEADS_END)?.unwrap_or(best))
+    }
+
+    /// Times each step on the base.
+    fn try_each(&mut self, steps: &[usize], until: f64) -> Result<()> {
+        let base = self.base.clone();
+        let choices =
+            steps.iter().sorted_by_key(|&&step| self.moves[step].role).map(|&step| self.with(&base, step));
+        let choices = choices.filter(|choice| !self.scores.contains_key(choice) && !self.is_at_limit(&base));
+        let timed: BTreeMap<_, _> = self.compare(&choices.collect_vec(), &base, until)?.into_iter().collect();
+        let is_gaining = |&step: &usize| match timed.get(&self.with(&base, step)) {
+            Some(&speedup) => gains(speedup),
+            None => base.contains(&step) || self.alone(step) > Some(LEAST_GAIN),
+        };
+        self.gaining = steps.iter().copied().filter(is_gaining).collect();
+        Ok(())
+    }
+
+    /// Climbs among all the steps: from the lead that needs host changes, and from the drop-in steps unless that is far ahead.
+    fn climb_all(&mut self, drop_in: Choice, macros: &Choice, lead: &Choice) -> Result<Choice> {
+        let all = Vec::from_iter(0..self.moves.len());
+        let mut best = drop_in.clone();
+        for (steps, is_lead) in [(lead, true), (macros, false)] {
+            if (is_lead && steps.is_empty())
+                || self.score(&best) > FAR_AHEAD * self.score(&drop_in).max(self.score(macros))
+            {
+                continue;
+            }
+            let mut start = if is_lead { steps.clone() } else { drop_in.clone() };
+            let others = [steps.clone(), self.merged(&drop_in, steps.iter().copied())].into_iter().unique();
+            let others = others.filter(|other| *other != start && !steps.is_empty()).collect_vec();
+            start = self.best_among(&others, &start, SIMPLIFY_END)?.unwrap_or(start);
+            let peak = self.climb(start, &all, CLIMB_END)?;
+            if best == drop_in && !is_lead || self.score(&peak) > self.score(&best) {
+                best = peak;
+            }
+            if self.is_at_limit(&best) {
+                break;
+            }
+        }
+        self.look_again(best, &all)
     }
 
     /// The choices that gain, best first, but with `first` ahead of those that it ties with.
@@ -148,12 +237,17 @@ impl<J: Judge> Strategy<'_, J> {
         gaining.sorted_by(|a, b| rank(b).total_cmp(&rank(a))).cloned().collect()
     }
 
-    /// The choice with this step in place of any other in its slot.
+    /// A later step takes the place of an earlier one that it excludes.
+    fn merged(&self, choice: &Choice, steps: impl IntoIterator<Item = usize>) -> Choice {
+        steps.into_iter().fold(choice.clone(), |choice, step| self.with(&choice, step))
+    }
+
+    /// The choice with this step in place of any that it excludes.
     fn with(&self, choice: &Choice, step: usize) -> Choice {
         choice
             .iter()
             .copied()
-            .filter(|&other| self.moves[other].slot != self.moves[step].slot)
+            .filter(|&other| !self.moves[other].slot.excludes(&self.moves[step].slot))
             .chain([step])
             .collect()
     }
@@ -180,7 +274,7 @@ impl<J: Judge> Strategy<'_, J> {
 
     /// Where to climb from: the steps that gain alone, and the enablers too unless they cost something.
     fn seed(&mut self, steps: &[usize], until: f64) -> Result<Choice> {
-        let alone = |step: usize| self.score(&[step].into());
+        let alone = |step: usize| self.alone(step).unwrap_or(0.0);
         let by_gain = self
             .gaining
             .iter()
@@ -191,14 +285,11 @@ impl<J: Judge> Strategy<'_, J> {
             .iter()
             .copied()
             .filter(|&step| self.moves[step].role == Role::Enabler && alone(step) > HOPELESS);
-        let merged = |steps: &mut dyn Iterator<Item = usize>| {
-            steps.fold(Choice::new(), |choice, step| self.with(&choice, step))
-        };
-        let best: Choice = by_gain.last().copied().into_iter().collect();
+        let best = self.merged(&self.base, by_gain.last().copied());
         let seeds = [
-            merged(&mut enablers.clone().chain(by_gain.clone())),
-            merged(&mut enablers.chain(best.clone())),
-            merged(&mut by_gain.into_iter()),
+            self.merged(&self.base, enablers.clone().chain(by_gain.clone())),
+            self.merged(&self.base, enablers.chain(by_gain.last().copied())),
+            self.merged(&self.base, by_gain),
         ];
         let timed = self.compare(
             &seeds.into_iter().unique().filter(|seed| *seed != best).collect_vec(),
@@ -221,12 +312,19 @@ impl<J: Judge> Strategy<'_, J> {
                 **setting != current.map_or(0, |current| current.coordinates[*at])
             };
             // A step that fails alone may only be waiting for another, as staging waits for volatile to go.
-            let alone = self.scores.get(&[step].into()).copied().flatten();
+            let alone = self.alone(step);
             let is_hopeless = match this.role {
                 Role::LongShot => !self.gaining.contains(&step),
+                Role::Cure if !this.is_drop_in => {
+                    self.scores.get(&[step].into()).copied().flatten().is_some_and(|own| own < HOPELESS)
+                }
                 _ => this.is_drop_in && alone.is_some_and(|alone| alone < HOPELESS),
             };
-            !is_hopeless && this.coordinates.iter().enumerate().filter(differs).count() <= 1
+            let displaces =
+                |&at: &usize| self.moves[at].slot != this.slot && self.moves[at].slot.excludes(&this.slot);
+            !is_hopeless
+                && !choice.iter().any(displaces)
+                && this.coordinates.iter().enumerate().filter(differs).count() <= 1
         };
         let changed = |&step: &usize| match choice.contains(&step) {
             true => (step, choice - &[step].into()),
@@ -238,7 +336,7 @@ impl<J: Judge> Strategy<'_, J> {
     fn climb(&mut self, mut best: Choice, steps: &[usize], until: f64) -> Result<Choice> {
         let mut seen = HashSet::from([best.clone()]);
         let mut turns = BTreeMap::<usize, usize>::new();
-        while self.judge.spent() < until {
+        while self.judge.spent() < until && !self.is_at_limit(&best) {
             let is_open = |(_, choice): &(usize, Choice)| {
                 !seen.contains(choice)
                     && self
@@ -247,15 +345,8 @@ impl<J: Judge> Strategy<'_, J> {
                         .is_none_or(|score| score.is_some_and(|score| score > self.score(&best) * LEAST_GAIN))
             };
             // The steps that have had the fewest turns go first, so that a short budget reaches every rewrite.
-            let place = |step: usize| {
-                (0..step)
-                    .rev()
-                    .take_while(|&before| self.moves[before].slot == self.moves[step].slot)
-                    .take(2)
-                    .count()
-            };
             let order = |&(step, _): &(usize, Choice)| {
-                (turns.get(&step).copied().unwrap_or(0), self.moves[step].is_drop_in, place(step))
+                (turns.get(&step).copied().unwrap_or(0), self.moves[step].is_drop_in, self.place(step))
             };
             let open = self.neighbours(&best, steps).into_iter().filter(is_open).sorted_by_key(order);
             let (taken, batch): (Vec<usize>, Vec<Choice>) = open.take(self.judge.batch_size()).unzip();
@@ -285,14 +376,15 @@ impl<J: Judge> Strategy<'_, J> {
             |&step: &usize| self.moves[step].role == Role::Plain && self.moves[step].coordinates.is_empty();
         let openings = steps.iter().copied().filter(is_plain).chain(settings.clone()).collect_vec();
         let mut starts = HashSet::new();
-        while self.judge.spent() < CLIMB_END {
+        while self.judge.spent() < CLIMB_END && !self.is_at_limit(&best) {
             let near = self.neighbours(&best, &openings).into_iter().filter(|(step, _)| !best.contains(step));
             let near = near.filter(|(_, choice)| {
                 self.score(&best) > PLAIN_GAIN && self.score(choice) > self.score(&best) * HOPELESS
             });
-            let by_slot = near
-                .sorted_by(|(_, a), (_, b)| self.score(b).total_cmp(&self.score(a)))
-                .into_group_map_by(|(step, _)| self.moves[*step].slot);
+            let by_slot =
+                near.sorted_by(|(_, a), (_, b)| self.score(b).total_cmp(&self.score(a))).into_group_map_by(
+                    |(step, _)| self.moves.iter().position(|each| each.slot == self.moves[*step].slot),
+                );
             let runners_up = by_slot
                 .into_iter()
                 .sorted_by_key(|(slot, _)| *slot)

@@ -2,7 +2,7 @@
 
 use super::strategy::*;
 use crate::base::stats::Estimate;
-use crate::model::tuning::Role;
+use crate::model::tuning::{Role, Slot};
 use anyhow::Result;
 use itertools::Itertools;
 
@@ -41,10 +41,16 @@ fn search(
 ) -> (Finalists, usize) {
     let moves = moves
         .iter()
-        .map(|&(slot, is_drop_in, role)| Move { slot, is_drop_in, role, coordinates: vec![] })
+        .map(|&(slot, is_drop_in, role)| Move {
+            slot: Slot::Elements(slot),
+            is_drop_in,
+            role,
+            coordinates: vec![],
+            lead: None,
+        })
         .collect_vec();
     let mut script = Script { speedup, timed: 0, most };
-    (explore(&moves, &mut script).unwrap(), script.timed)
+    (explore(&moves, None, &mut script).unwrap(), script.timed)
 }
 
 fn product(gains: &[(&[usize], f64)]) -> impl Fn(&Choice) -> Option<f64> {
@@ -106,7 +112,8 @@ fn a_short_budget_gives_the_best_so_far_and_names_the_rest() {
 #[test]
 fn the_users_macros_come_before_drop_in_steps_that_would_use_up_the_time() {
     let step = |slot, coordinates: Vec<usize>| Move {
-        slot,
+        slot: Slot::Elements(slot),
+        lead: None,
         is_drop_in: coordinates.is_empty(),
         role: Role::Plain,
         coordinates,
@@ -114,14 +121,20 @@ fn the_users_macros_come_before_drop_in_steps_that_would_use_up_the_time() {
     let moves =
         (1..5).map(|value| step(0, vec![value])).chain((1..40).map(|slot| step(slot, vec![]))).collect_vec();
     let mut script = Script { speedup: product(&[(&[3], 3.0), (&[4], 1.5)]), timed: 0, most: 16 };
-    assert_eq!(explore(&moves, &mut script).unwrap().with_host_changes[0], [3, 4].into());
+    assert_eq!(explore(&moves, None, &mut script).unwrap().with_host_changes[0], [3, 4].into());
 }
 
 #[test]
 fn a_large_space_of_macros_is_climbed_one_macro_at_a_time() {
     let all = (0..3).map(|_| 0..10).multi_cartesian_product().skip(1);
     let moves = all
-        .map(|coordinates| Move { slot: 0, is_drop_in: false, role: Role::Plain, coordinates })
+        .map(|coordinates| Move {
+            slot: Slot::Group,
+            is_drop_in: false,
+            role: Role::Plain,
+            coordinates,
+            lead: None,
+        })
         .collect_vec();
     let speedup = |choice: &Choice| {
         let at = choice.first().map_or(vec![0; 3], |&step| moves[step].coordinates.clone());
@@ -132,6 +145,6 @@ fn a_large_space_of_macros_is_climbed_one_macro_at_a_time() {
                 .product(),
         )
     };
-    let found = explore(&moves, &mut Script { speedup, timed: 0, most: 200 }).unwrap();
+    let found = explore(&moves, None, &mut Script { speedup, timed: 0, most: 200 }).unwrap();
     assert_eq!(moves[*found.with_host_changes[0].first().unwrap()].coordinates, [7, 2, 5]);
 }

@@ -1,20 +1,24 @@
 //! Moves a kernel's body into a helper, so that the kernel can call it several times or in several ways.
 
+use super::code;
 use crate::base::text::LINE_COLUMNS;
 use crate::launch::Launch;
 use crate::source::syntax::{Edits, Flow, NodeKind, Syntax, Variable};
 use crate::tune::rewrites::Applied;
 use itertools::Itertools;
 
-/// Makes the statement that calls the helper, given its indent and the arguments that differ from the parameters' names.
-pub type Call<'a> = &'a dyn Fn(usize, &[(&str, String)]) -> String;
+/// In columns, of a list that is wrapped, with room for its end.
+const DEEPEST_INDENT: usize = 12;
+
+/// Makes the lines that call the helper, given the arguments that differ from the parameters' names.
+pub type Call<'a> = &'a dyn Fn(&[(&str, String)]) -> Vec<String>;
 
 /// `extra` is one more parameter for the helper, as its type and name. `body` gives the kernel's new statements.
 pub fn wrap(
     launch: Launch,
     suffix: &str,
     extra: Option<(&str, &str)>,
-    body: impl Fn(Call) -> String,
+    body: impl Fn(Call) -> Vec<String>,
 ) -> Applied {
     let launch = reach_local_scalars_by_pointer(launch)?;
     let syntax = launch.syntax()?;
@@ -34,24 +38,23 @@ pub fn wrap(
     arguments.extend(extra.map(|(_, name)| (name, name.into())));
 
     let helper = syntax.fresh_name(&format!("{}_{suffix}", launch.kernel));
-    let call = |indent: usize, changed: &[(&str, String)]| {
+    let call = |changed: &[(&str, String)]| {
         let argument = |(name, usual): &(&str, String)| {
             changed.iter().find(|(own, _)| own == name).map_or(usual, |(_, new)| new).clone()
         };
-        wrapped(&format!("{:indent$}{helper}(", ""), arguments.iter().map(argument), ");")
+        wrapped(&format!("{helper}("), arguments.iter().map(argument), ");")
     };
-    let mut statements = String::new();
+    let mut statements = Vec::new();
     for declaration in locals.iter().map(|local| local.declaration).dedup() {
-        statements += &format!("    {}\n", syntax.written(declaration.tokens_with_attributes()));
+        statements.extend(code::copied(&syntax, declaration.tokens_with_attributes(), &[]));
         edits.remove(declaration.tokens_with_attributes());
     }
     let header = kernel.tokens_with_attributes().start..kernel.body().tokens().start + 1;
     let start = format!("static inline __attribute__((always_inline))\nvoid {helper}(");
     edits.replace(header.clone(), format!("{start}{})\n{{", parameters.join(", ")));
-    edits.insert_after(
-        kernel.tokens().end - 1,
-        format!("\n\n{}\n{statements}{}\n}}", syntax.written(header), body(&call)),
-    );
+    statements.extend(body(&call));
+    let statements = code::text(&syntax, code::step(&syntax), &statements);
+    edits.insert_after(kernel.tokens().end - 1, format!("\n\n{}{statements}\n}}", syntax.written(header)));
     Ok(launch.with_source(edits.apply()?))
 }
 
@@ -90,27 +93,17 @@ fn pointer_to(syntax: &Syntax, local: Variable) -> String {
 }
 
 /// A list between `start` and `end`, on as many lines as it needs.
-pub fn wrapped(start: &str, items: impl Iterator<Item = String>, end: &str) -> String {
+pub fn wrapped(start: &str, items: impl Iterator<Item = String>, end: &str) -> Vec<String> {
     let mut text = start.to_owned();
     let indent = start.len().min(LINE_COLUMNS / 3);
     for (at, item) in items.enumerate() {
         let column = text.len() - text.rfind('\n').map_or(0, |end| end + 1);
         match at {
             0 => {}
-            _ if column + item.len() + 4 > LINE_COLUMNS => text += &format!(",\n{:indent$}", ""),
+            _ if column + item.len() + DEEPEST_INDENT > LINE_COLUMNS => text += &format!(",\n{:indent$}", ""),
             _ => text += ", ",
         }
         text += &item;
     }
-    text + end
-}
-
-/// Puts statements first in the kernel's body.
-pub fn prepend(edits: &mut Edits, syntax: &Syntax, lines: &[String]) {
-    let open = syntax.kernel().body().tokens().start;
-    let indent = match syntax.indent(open + 1) {
-        (indent, true) => indent,
-        _ => "    ",
-    };
-    edits.insert_after(open, lines.iter().map(|line| format!("\n{indent}{line}")).join(""));
+    (text + end).lines().map(String::from).collect()
 }

@@ -1,10 +1,7 @@
 //! Rounds a global size up, behind a test that ends the work-items that this adds.
 
-use super::{body, helpers};
-use crate::driver::{Argument, Parameter};
-use crate::launch::{Content, Input, Launch};
-use crate::model::data_type::DataType;
-use crate::model::qualifiers::{AddressSpace, Qualifiers};
+use super::{code, helpers};
+use crate::launch::Launch;
 use crate::source::syntax::{Edits, Node, Syntax};
 use crate::tune::rewrites::{Applied, Refusal};
 
@@ -38,21 +35,10 @@ pub fn round_up(mut launch: Launch, dimension: usize, multiple: u64) -> Applied 
     let mut edits = Edits::new(&syntax);
     sizes.iter().for_each(|call| edits.replace(call.tokens(), &name));
     helpers::pass_down(&mut edits, &syntax, &sizes, &declaration, &name);
-    helpers::add_kernel_parameter(&mut edits, &syntax, &declaration);
+    let argument = helpers::add_size_argument(&mut launch, &mut edits, &syntax, &name, count)?;
+    launch.axes[dimension].guard = Some(argument);
     let test = format!("if (get_global_id({dimension}) - get_global_offset({dimension}) >= {name})");
-    body::prepend(&mut edits, &syntax, &[test, "    return;".into()]);
-
-    let qualifiers =
-        Qualifiers { space: AddressSpace::Private, is_const: false, is_restrict: false, is_volatile: false };
-    let parameter = Parameter { name, type_name: "ulong".into(), qualifiers, access: None };
-    let input = Input::new(
-        parameter,
-        DataType::built_in("ulong")?,
-        Content::Argument(Argument::ulong(count)),
-        count.to_string(),
-    );
-    launch.axes[dimension].guard = Some(launch.inputs.len());
-    launch.inputs.push(Input { is_added: true, ..input });
+    code::prepend(&mut edits, &syntax, &code::under(test, ["return;".into()]));
     Ok(launch.with_source(edits.apply()?))
 }
 

@@ -1,6 +1,9 @@
 //! Changes to helper functions that must not reach their other callers.
 
-use crate::launch::Launch;
+use crate::driver::{Argument, Parameter};
+use crate::launch::{Content, Input, Launch};
+use crate::model::data_type::DataType;
+use crate::model::qualifiers::{AddressSpace, Qualifiers};
 use crate::source::Source;
 use crate::source::syntax::{Edits, Node, Syntax};
 use crate::tune::rewrites::Applied;
@@ -111,7 +114,20 @@ pub fn pass_down<'a>(
     declaration: &str,
     name: &str,
 ) {
+    pass_down_as(edits, syntax, nodes, declaration, name, name);
+}
+
+/// The same, where the kernel itself passes something else.
+pub fn pass_down_as<'a>(
+    edits: &mut Edits,
+    syntax: &'a Syntax,
+    nodes: &[Node<'a>],
+    declaration: &str,
+    name: &str,
+    in_kernel: &str,
+) {
     for call in calls_towards(syntax, nodes) {
+        let name = if call.function() == Some(syntax.kernel()) { in_kernel } else { name };
         edits.insert_before(
             call.tokens().end - 1,
             format!("{}{name}", if call.arguments().is_empty() { "" } else { ", " }),
@@ -136,4 +152,22 @@ pub fn add_kernel_parameter(edits: &mut Edits, syntax: &Syntax, declaration: &st
     syntax
         .headers(syntax.kernel().function_name())
         .for_each(|header| add_parameter(edits, header, declaration));
+}
+
+/// Adds a last argument that holds a number, and gives its position.
+pub fn add_size_argument(
+    launch: &mut Launch,
+    edits: &mut Edits,
+    syntax: &Syntax,
+    name: &str,
+    value: u64,
+) -> Result<usize, String> {
+    add_kernel_parameter(edits, syntax, &format!("ulong {name}"));
+    let qualifiers =
+        Qualifiers { space: AddressSpace::Private, is_const: false, is_restrict: false, is_volatile: false };
+    let parameter = Parameter { name: name.into(), type_name: "ulong".into(), qualifiers, access: None };
+    let content = Content::Argument(Argument::ulong(value));
+    let input = Input::new(parameter, DataType::built_in("ulong")?, content, value.to_string());
+    launch.inputs.push(Input { is_added: true, ..input });
+    Ok(launch.inputs.len() - 1)
 }

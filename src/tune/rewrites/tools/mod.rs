@@ -1,6 +1,13 @@
-//! Edits that several rewrites need.
+//! Edits and analyses that several rewrites need.
 
 pub mod body;
+pub mod code;
+pub mod elements;
+pub mod group;
 pub mod guard;
 pub mod helpers;
+pub mod layout;
+pub mod nest;
+pub mod parts;
 pub mod qualifiers;
+pub mod sums;
