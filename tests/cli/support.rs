@@ -70,7 +70,9 @@ pub fn oclgrind(options: &[&str]) -> Command {
     command
 }
 
-pub const REWRITES: [&str; 13] = [
+/// The first so many suit any kernel. The others each cure one problem.
+pub const GENERAL_REWRITES: usize = 13;
+pub const REWRITES: [&str; 24] = [
     "path",
     "restrict",
     "drop-volatile",
@@ -84,6 +86,17 @@ pub const REWRITES: [&str; 13] = [
     "coarsen",
     "table-argument",
     "param",
+    "combine-atomics",
+    "interleave-runs",
+    "group-rows",
+    "planes",
+    "transpose",
+    "interleave-local",
+    "pad-argument",
+    "scratch-to-local",
+    "tile",
+    "share-load",
+    "reorder-groups",
 ];
 
 /// A `PATH` with only what PoCL needs.

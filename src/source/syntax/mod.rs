@@ -61,7 +61,7 @@ impl Syntax {
         let text = Preprocessed::of(source)?;
         let in_attribute = tree::attributes(&text.tokens);
         let mut this = Self {
-            tree: tree::parse(&text.tokens, &in_attribute, &HashSet::new()),
+            tree: tree::parse(&text.tokens, &in_attribute, &tree::Names::default()),
             text,
             index: Index::default(),
             in_attribute,
@@ -69,9 +69,10 @@ impl Syntax {
             kernel: kernel.into(),
         };
         this.index = Index::of(&this, kernel);
-        if !this.index.typedefs.is_empty() {
-            let typedefs = this.index.typedefs.keys().cloned().collect();
-            this.tree = tree::parse(&this.text.tokens, &this.in_attribute, &typedefs);
+        let typedefs = this.index.typedefs.keys().cloned().collect();
+        let names = tree::Names { variables: this.variables_taken_for_types(), typedefs };
+        if !(names.typedefs.is_empty() && names.variables.is_empty()) {
+            this.tree = tree::parse(&this.text.tokens, &this.in_attribute, &names);
             this.index = Index::of(&this, kernel);
         }
         this.member_levels = this.all_member_levels();
@@ -89,6 +90,17 @@ impl Syntax {
             Some(node) => Err(format!("the code at {} could not be parsed", node.line())),
             None => Ok(this),
         }
+    }
+
+    fn variables_taken_for_types(&self) -> HashSet<String> {
+        let nodes = self.root().descendants();
+        let declared =
+            nodes.clone().filter(|node| node.kind() == NodeKind::Identifier && node.variable().is_some());
+        let declared: HashSet<&str> = declared.map(Node::word).collect();
+        let named = nodes
+            .filter_map(|node| node.field(Field::Type).filter(|_| node.kind() == NodeKind::TypeDescriptor));
+        let is_variable = |name: &&str| declared.contains(name) && !self.index.typedefs.contains_key(*name);
+        named.map(Node::word).filter(is_variable).map(String::from).collect()
     }
 
     fn node(&self, at: usize) -> Node<'_> {

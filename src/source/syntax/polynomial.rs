@@ -196,7 +196,8 @@ impl<'a> Polynomial<'a> {
 
     /// Whether the compiler knows its value.
     pub fn is_of_macros(&self) -> bool {
-        self.factors().all(is_macro)
+        let mut parts = self.factors().flat_map(Node::descendants);
+        parts.all(|node| node.kind() != NodeKind::Identifier || node.syntax.is_unknown(node))
     }
 
     /// The same, shown without the author's variables, so that it can stand before them.

@@ -93,3 +93,12 @@ fn members_are_found_through_unions_and_nested_structs() {
     assert_eq!(members("S"), ["struct in first", "uchar4 second.c"]);
     assert_eq!((members("struct in"), syntax.alias("T")), (vec!["int a".into()], Some("S".into())));
 }
+
+#[test]
+fn a_variable_in_parentheses_is_no_cast() {
+    let code = "typedef int T; kernel void k(global int *a, int i) { *((a)+(i)*(T)-(i)) = ((i)-1) + ((i)&(T)*(a)); }";
+    let syntax = Syntax::of(&source(code), "k").unwrap();
+    let uses = Vec::from_iter(syntax.kernel().parameters().into_iter().map(|each| each.uses().len()));
+    assert_eq!(uses, [2, 4]);
+    assert_eq!(syntax.kernel_nodes().filter_map(Node::cast_type).count(), 2);
+}

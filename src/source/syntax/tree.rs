@@ -101,8 +101,14 @@ pub struct Entry {
     pub has_error: bool,
 }
 
-/// `(name)(x)` is a cast or a call, and only the `typedefs` tell which.
-pub fn parse(tokens: &[Token], in_attribute: &[bool], typedefs: &HashSet<String>) -> Vec<Entry> {
+/// `(name)(x)` and `(name) + x` may be casts, and only what is known of the name tells.
+#[derive(Default)]
+pub struct Names {
+    pub typedefs: HashSet<String>,
+    pub variables: HashSet<String>,
+}
+
+pub fn parse(tokens: &[Token], in_attribute: &[bool], names: &Names) -> Vec<Entry> {
     let mut text = String::new();
     let mut typeof_end = 0;
     for (at, &is_hidden) in in_attribute.iter().enumerate() {
@@ -114,14 +120,20 @@ pub fn parse(tokens: &[Token], in_attribute: &[bool], typedefs: &HashSet<String>
                 typeof_end = end;
                 "unsigned"
             }
-            _ => as_c(tokens, at, typedefs),
+            _ => as_c(tokens, at, names),
         };
         text.push('\n');
     }
     let mut parser = tree_sitter::Parser::new();
     parser.set_language(&tree_sitter_c::LANGUAGE.into()).expect("the grammar fits the parser");
     let tree = parser.parse(text, None).expect("nothing cancels the parser");
-    flatten(tree.walk(), tokens.len().saturating_sub(1))
+    let mut entries = flatten(tree.walk(), tokens.len().saturating_sub(1));
+    for entry in entries.iter_mut().filter(|entry| entry.kind == NodeKind::NumberLiteral) {
+        if names.variables.contains(&*tokens[entry.tokens.start].text) {
+            entry.kind = NodeKind::Identifier;
+        }
+    }
+    entries
 }
 
 fn flatten(mut cursor: tree_sitter::TreeCursor, last_token: usize) -> Vec<Entry> {
@@ -169,9 +181,10 @@ pub fn attributes(tokens: &[Token]) -> Vec<bool> {
     in_attribute
 }
 
-fn as_c<'a>(tokens: &'a [Token], at: usize, typedefs: &HashSet<String>) -> &'a str {
+fn as_c<'a>(tokens: &'a [Token], at: usize, names: &Names) -> &'a str {
     let text = &*tokens[at].text;
     let is_at = |at: usize, text: &str| tokens.get(at).is_some_and(|token| token.is(text));
+    let is_enclosed = is_at(at.wrapping_sub(1), "(") && is_at(at + 1, ")");
     let is_unknown_to_c = text.ends_with(['2', '3', '4', '6', '8']) || text.starts_with(['u', 'h']);
     match (tokens[at].kind, text.trim_start_matches("__").trim_end_matches("__")) {
         (TokenKind::Number | TokenKind::Character, _) => "0",
@@ -185,7 +198,9 @@ fn as_c<'a>(tokens: &'a [Token], at: usize, typedefs: &HashSet<String>) -> &'a s
         (_, "...") if !is_at(at + 1, ")") => "+",
         (_, "vec_step") => "sizeof",
         _ if is_unknown_to_c && DataType::is_built_in(text) => "int",
-        _ if is_at(at.wrapping_sub(1), "(") && is_at(at + 1, ")") && typedefs.contains(text) => "int",
+        _ if is_enclosed && names.typedefs.contains(text) => "int",
+        // A number cannot be taken for a type.
+        _ if is_enclosed && names.variables.contains(text) => "0",
         _ => text,
     }
 }

@@ -76,10 +76,16 @@ fn written_buffers<'a>(work: &Work<'a>) -> Vec<Variable<'a>> {
     sums.chain(work.stores.iter().map(|&(buffer, _)| buffer)).collect()
 }
 
-/// Whether the node can be reached only by way of the loop.
-fn follows(the_loop: Node, node: Node) -> bool {
-    let block = the_loop.parent().filter(|outer| outer.kind() == NodeKind::CompoundStatement);
-    block.is_some_and(|block| block.contains(node) && node.tokens().start >= the_loop.tokens().end)
+/// Whether all that the kernel may do after a loop is in that loop's own block.
+fn is_in_last_block(the_loop: Node) -> bool {
+    let block =
+        the_loop.parent().filter(|outer| outer.kind() == NodeKind::CompoundStatement).unwrap_or(the_loop);
+    the_loop.syntax.kernel().descendants().all(|node| node.tokens().start < block.tokens().end)
+}
+
+/// Whether a node comes after the last loop, where only the first work-item goes on.
+fn follows(last: Node, node: Node) -> bool {
+    node.tokens().start >= last.tokens().end && is_in_last_block(last)
 }
 
 fn stored_by(change: Node<'_>) -> Option<Variable<'_>> {
@@ -172,7 +178,8 @@ fn apply(launch: Launch, size: u64) -> Applied {
     let mut edits = Edits::new(&syntax);
     let mut declarations = Vec::new();
     for (counted, work) in &rows.loops {
-        let is_last = rows.loops.last().is_some_and(|(last, _)| last.node == counted.node);
+        let is_last = rows.loops.last().is_some_and(|(last, _)| last.node == counted.node)
+            && is_in_last_block(counted.node);
         let mut sums = Vec::new();
         for accumulator in &work.accumulators {
             let number =
@@ -273,7 +280,16 @@ fn share_out(
     if is_last && (has_tail || !sums.is_empty()) {
         after.extend(code::under(format!("if ({lane} != 0)"), ["return;".into()]));
     }
-    code::surround(edits, counted.node, &before, &[after, results].concat());
+    after.extend(results);
+    // PoCL 3.1 miscompiles a branch with barriers in it, and code after it, unless the branch ends with one.
+    if !sums.is_empty() && !is_in_last_block(counted.node) {
+        let block = counted.node.parent().filter(|outer| outer.kind() == NodeKind::CompoundStatement);
+        match block.and_then(|block| block.children().last()).filter(|last| *last != counted.node) {
+            Some(last) => code::surround(edits, last, &[], &[BARRIER.into()]),
+            None => after.push(BARRIER.into()),
+        }
+    }
+    code::surround(edits, counted.node, &before, &after);
     Ok(())
 }
 

@@ -25,7 +25,7 @@ pub fn offer(original: &Original, offers: &mut Offers) -> Result<(), String> {
         let name = array.name().to_owned();
         let step =
             offers.add(format!("move {name} to `__local`, interleaved"), move |launch| apply(launch, &name));
-        step.on_variable(array.name());
+        step.on_variable(array.name()).label(format!("{} in __local", array.name()));
         if syntax.follows_options(array.declaration.tokens()) {
             step.promise(Promise::LocalRoom(array.name().into()));
         }

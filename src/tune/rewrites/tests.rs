@@ -6,6 +6,7 @@ use crate::driver::{Argument, Parameter};
 use crate::launch::file::{LaunchFile, Size};
 use crate::launch::{Content, Data, Extent, Input, Launch, Params, Table, note_accesses};
 use crate::model::data_type::DataType;
+use crate::model::layout::Pieces;
 use crate::model::qualifiers::{AddressSpace, Qualifiers};
 use crate::source::preprocess::Preprocessed;
 use crate::source::syntax::{Syntax, Variable};
@@ -14,7 +15,8 @@ use crate::tune::search::{Budget, Settings, plan};
 use std::rc::Rc;
 use std::time::Duration;
 
-/// A simulated launch of the kernel `k`: buffers of 64 floats, integers of 8, and 1000 x 64 work-items.
+/// A simulated launch of the kernel `k`: buffers of 64 floats, integers of 8, and 1000 x 64 work-items unless the
+/// code says that it has one dimension.
 fn original(code: &str, options: &str) -> (Original, tempfile::TempDir) {
     let folder = tempfile::tempdir().unwrap();
     let (code, header) = code.split_once("// Header:\n").unwrap_or((code, ""));
@@ -25,10 +27,16 @@ fn original(code: &str, options: &str) -> (Original, tempfile::TempDir) {
     let source = Preprocessed::of(&Source::new(file, compiler)).unwrap().source;
     let syntax = Rc::new(Syntax::of(&source, "k").unwrap());
     let float = DataType::built_in("float").unwrap();
+    let members = vec![Pieces { offset: 0, bytes: 4, count: 1 }, Pieces { offset: 4, bytes: 4, count: 3 }];
+    let star = DataType { members, ..DataType::built_in("float4").unwrap() };
     let data = Data::new(vec![0; 256]);
     let input = |variable: Variable| {
         let has = |word| variable.specifier(word).is_some();
-        let space = if variable.levels() == 0 { AddressSpace::Private } else { AddressSpace::Global };
+        let space = match variable.levels() {
+            0 => AddressSpace::Private,
+            _ if has("local") => AddressSpace::Local,
+            _ => AddressSpace::Global,
+        };
         let qualifiers =
             Qualifiers { space, is_const: has("const"), is_restrict: false, is_volatile: has("volatile") };
         let parameter =
@@ -40,9 +48,15 @@ fn original(code: &str, options: &str) -> (Original, tempfile::TempDir) {
                 Content::Argument(Argument::uint(8)),
                 "8".into(),
             ),
-            _ => Input::new(
+            AddressSpace::Local => Input::new(
                 parameter,
                 float.clone(),
+                Content::Argument(Argument::Local(Bytes::kib(1))),
+                String::new(),
+            ),
+            _ => Input::new(
+                parameter,
+                if variable.type_name() == "Star" { star.clone() } else { float.clone() },
                 Content::Memory { data: data.clone(), image: None },
                 String::new(),
             ),
@@ -56,8 +70,9 @@ fn original(code: &str, options: &str) -> (Original, tempfile::TempDir) {
         content: Some((float.clone(), data.clone())),
     };
     let tables = syntax.constant_arrays().iter().map(|array| table(array.name())).collect();
-    let mut launch = Launch::new(source, "k".into(), inputs, Extent(vec![1000, 64]));
-    launch.local = Some(Extent(vec![8, 8]));
+    let dimensions = if code.contains("// One dimension") { 1 } else { 2 };
+    let mut launch = Launch::new(source, "k".into(), inputs, Extent([1000, 64][..dimensions].into()));
+    launch.local = Some(Extent(vec![8; dimensions]));
     launch.local_arrays = Some(
         syntax
             .local_variables()

@@ -1,4 +1,4 @@
-//! Holds every rewrite to the original's output, on generated kernels: as tuned, and in other builds and launches.
+//! Holds each rewrite that suits any kernel to the original's output, on generated kernels: as tuned, and in other builds and launches.
 //!
 //! The simulated clock makes each rewrite gain, so that the search piles them on each other. The kernels really run.
 
@@ -142,7 +142,7 @@ fn hold_elsewhere(project: &Project, report: &Value, seen: &mut BTreeSet<String>
                 "options": options, "least": least, "offset": offset, "count": count})
         }));
     }
-    let outcomes = python("elsewhere.py").arg(json!(trials).to_string()).exits(0).json();
+    let outcomes = python("tests/programs/elsewhere.py").arg(json!(trials).to_string()).exits(0).json();
     let outcomes = outcomes.as_array().unwrap();
     for (at, outcome) in outcomes.iter().enumerate() {
         let candidate = chosen[at / ELSEWHERE.len()];
@@ -157,13 +157,6 @@ fn hold_elsewhere(project: &Project, report: &Value, seen: &mut BTreeSet<String>
         );
     }
     outcomes.iter().filter(|outcome| *outcome == "same").count()
-}
-
-fn python(program: &str) -> Command {
-    let mut command = isolated(concat!(env!("CARGO_TARGET_TMPDIR"), "/python/bin/python"));
-    command.env("OCL_ICD_VENDORS", "/etc/OpenCL/vendors/pocl.icd").env("PYOPENCL_NO_CACHE", "1");
-    command.arg(format!("{}/tests/programs/{program}", env!("CARGO_MANIFEST_DIR")));
-    command
 }
 
 /// `GENERATED_SEED` picks other kernels.
@@ -213,6 +206,6 @@ fn every_rewrite_keeps_the_output_alone_and_on_top_of_others() {
             );
         }
     }
-    assert!(ran_elsewhere > 2 * REWRITES.len(), "{ran_elsewhere}");
-    assert_eq!(timed, REWRITES.map(String::from).into());
+    assert!(ran_elsewhere > 2 * GENERAL_REWRITES, "{ran_elsewhere}");
+    assert_eq!(timed, REWRITES[..GENERAL_REWRITES].iter().copied().map(String::from).collect());
 }

@@ -1,6 +1,7 @@
 //! Tuning a user's kernel.
 
 mod arguments;
+mod cures;
 mod generated;
 mod safety;
 mod search;
@@ -102,6 +103,13 @@ impl Project {
     fn read(&self, name: &str) -> String {
         fs::read_to_string(self.0.path().join(name)).unwrap()
     }
+}
+
+fn python(program: &str) -> Command {
+    let mut command = isolated(concat!(env!("CARGO_TARGET_TMPDIR"), "/python/bin/python"));
+    command.env("OCL_ICD_VENDORS", "/etc/OpenCL/vendors/pocl.icd").env("PYOPENCL_NO_CACHE", "1");
+    command.arg(format!("{}/{program}", env!("CARGO_MANIFEST_DIR")));
+    command
 }
 
 #[track_caller]

@@ -207,7 +207,7 @@ fn leave_it_has_a_reason_and_is_said_only_when_all_was_tried() {
     };
     assert_has(&answer(&project, &REWRITES), "not everything could be tried");
     let project = Project::new("kernel void k(global float *a, global float *out) { *out = 1; }");
-    assert_has(&answer(&project, &REWRITES), "Leave the kernel as it is. Of ");
+    assert_has(&answer(&project, &REWRITES), "Leave the kernel as it is. No line of it is costly. Of ");
     assert_has(&answer(&project, &["restrict"]), "not everything could be tried");
 }
 

@@ -53,3 +53,22 @@ kernel void k(global float *o)
 #undef SYNC
 #endif
 }
+
+// Case: returns, and tabs
+// Step: 2 adjacent
+kernel void k(global float *o, int n)
+{
+	if (get_global_id(0) >= n)
+		return;
+	for (int i = 0; i < n; i++)
+		if (o[get_global_id(0)]++ > 1)
+			return;
+}
+
+// Case: an argument that the body changes
+// Step: 2 adjacent
+kernel void k(global float *o)
+{
+    o += get_global_id(0);
+    *o = 1;
+}

@@ -69,3 +69,12 @@ kernel void k(global float *o, int n)
     local int t[64];
     atomic_two(&t[n * 2]);
 }
+
+// Case: rows in a helper
+// Step:
+float corner(local float rows[][4]) { return rows[3][3]; }
+kernel void k(global float *o)
+{
+    local float t[4][4];
+    *o = corner(t);
+}

@@ -1,0 +1,54 @@
+// Case: an index that the source bounds
+// Step:
+kernel void k(global const uchar *in, global int *bins)
+{
+    atomic_inc(&bins[in[get_global_id(0)] >> 2]);
+}
+
+// Case: any index, and a return
+// Step:
+kernel void k(global const int *in, global int *bins, int n)
+{
+    if (get_global_id(0) >= n)
+        return;
+    atomic_max(bins + in[get_global_id(0)], n);
+}
+
+// Case: one element
+// Step:
+kernel void k(global const int *in, global int *total, int n)
+{
+    for (int i = 0; i < n; i++)
+        atomic_sub(total, in[i]);
+}
+
+// Case: the result is used
+// Step:
+kernel void k(global int *count, global int *o)
+{
+    o[atomic_inc(count)] = 1;
+}
+
+// Case: the buffer is read too
+// Step:
+kernel void k(global int *bins, global int *o)
+{
+    atomic_inc(&bins[get_global_id(0) & 7]);
+    *o = bins[0];
+}
+
+// Case: two kinds may meet
+// Step:
+kernel void k(global int *bins)
+{
+    atomic_inc(&bins[get_global_id(0) & 7]);
+    atomic_min(&bins[3], 0);
+}
+
+// Case: a helper that does more than add
+// Step:
+void update(global float *p, float v) { float old; do old = *p; while (atomic_cmpxchg((global int *)p, as_int(old), as_int(old * v)) != as_int(old)); }
+kernel void k(global float *sum)
+{
+    update(sum, 2);
+}

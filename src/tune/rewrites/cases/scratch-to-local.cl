@@ -1,0 +1,38 @@
+// Case: through a helper
+// Step:
+void put(float *all, int at) { all[at] = 1; }
+kernel void k(global float *o, int n)
+{
+    float values[8] = {0}, last;
+    put(values, n);
+    *o = values[n + 1];
+}
+
+// Case: the kernel requires a size
+// Step: ; with -D WIDTH=8
+__attribute__((reqd_work_group_size(WIDTH, WIDTH, 1)))
+kernel void k(global float *o, int n)
+{
+    float values[8];
+    values[n] = 1;
+    *o = values[2];
+}
+
+// Case: fixed indices
+// Step:
+kernel void k(global float *o, int n)
+{
+    float values[8];
+    values[1] = n;
+    *o = values[1];
+}
+
+// Case: a pointer that is moved
+// Step:
+kernel void k(global float *o, int n)
+{
+    float values[8];
+    float *rest = values + n;
+    *rest = 1;
+    *o = values[1];
+}
