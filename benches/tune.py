@@ -12,6 +12,7 @@ checks only those with these labels, which commas separate.
 
 import argparse
 import csv
+import itertools
 import json
 import math
 import re
@@ -52,7 +53,7 @@ class Launch:
     defines: dict[str, str] = field(default_factory=dict)
 
     def read(self, words: list[str], reads_sizes: bool) -> None:
-        for flag, value in zip(words, words[1:]):
+        for flag, value in itertools.pairwise(words):
             name, _, rest = value.partition("=")
             if flag == "--arg":
                 self.specs[name] = rest
@@ -133,21 +134,19 @@ class Bench:
     ) -> tuple[dict[str, Bytes], float]:
         """What one launch leaves in the buffers, and the median time of further ones in µs."""
         options = [f"-D{name}={value}" for name, value in launch.defines.items()]
-        program = cl.Program(self.context, source.read_text()).build(options, cache_dir=False)
+        program = cl.Program(self.context, source.read_text()).build(options)
         buffers = {
             name: cl.Buffer(self.context, cl.mem_flags.COPY_HOST_PTR, hostbuf=value)
             for name, value in inputs.items()
             if isinstance(value, np.ndarray)
         }
         built = cl.Kernel(program, kernel)
-        for position, (name, value) in enumerate(inputs.items()):
-            built.set_arg(
-                position,
-                buffers.get(name, cl.LocalMemory(value) if isinstance(value, int) else value),
-            )
+        passed: dict[str, Any] = inputs | buffers
+        for position, value in enumerate(passed.values()):
+            built.set_arg(position, cl.LocalMemory(value) if isinstance(value, int) else value)
+        sizes: list[Any] = [launch.sizes[name] for name in ("global", "local", "offset")]
 
         def launch_us() -> float:
-            sizes = [launch.sizes[name] for name in ("global", "local", "offset")]
             event = cl.enqueue_nd_range_kernel(self.queue, built, *sizes)
             event.wait()
             return float(event.profile.end - event.profile.start) / 1000
@@ -218,7 +217,7 @@ def differing(
         pair = [expected[name], found[name]]
         if name in layouts:
             pair[0] = rearranged(pair[0], layouts[name])
-        if np.array_equal(*pair):
+        if np.array_equal(pair[0], pair[1]):
             continue
         wanted, got = (data.view(number_type(argument)) for data in pair)
         least = TOLERANCE * np.nanmedian(np.abs(wanted[:: max(1, len(wanted) // 9999)]))
