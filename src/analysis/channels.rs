@@ -12,6 +12,7 @@ const LONGEST_FITTED: Bytes = Bytes::kib(33);
 /// A stride's cost fits if it is within this factor of what the channels would make it.
 const TOLERANCE: f64 = 1.3;
 
+/// The number and interleave that predict the cost of five in six strides. The number need not be a power of two.
 /// From the cases that differ from `like` only in their stride.
 pub fn fit(facts: &Facts, like: Case) -> Option<Channels> {
     let rate = |case: Case| match case.pattern {

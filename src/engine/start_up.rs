@@ -33,6 +33,7 @@ impl Connection {
     }
 
     /// What timing shows of the compute units and the wave. A driver's error here costs only that knowledge.
+    /// It plays no part in choosing the default device, since timing them all would start every driver.
     pub fn capacity(&mut self) -> Measured {
         let target_ns = self.clock.launch_target_ns(&self.found.device, true);
         let measured = self.spin_group_size(1024).and_then(|group_size| {

@@ -1,4 +1,7 @@
 //! Times what each problem costs: the kernel as written against the kernel with those accesses made ideal.
+//!
+//! The heaviest problems are timed alone, together, and each with the others cured. An ideal kernel's time is held to
+//! that of a plain read of the bytes that the real one touches.
 
 use super::counting::Row;
 use super::ideal::{self, Ideal};

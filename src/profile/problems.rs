@@ -1,4 +1,4 @@
-//! Names the problem of an access, from its counts. docs/profile.md gives the same rules in words.
+//! Names the problem of an access, from its counts. docs/profile.md gives these rules in outline.
 
 use super::counting::Row;
 use super::subject::Subject;

@@ -1,4 +1,7 @@
 //! Chooses the work-groups and the rounds of loops that are recorded, so that a trace has a bounded size.
+//!
+//! The corners of the launch are among the work-groups. A long loop is thinned to the same rounds for all lanes, since
+//! lanes make one request only if they come by the same calls and rounds of loops.
 
 use itertools::{Itertools, chain, iproduct};
 

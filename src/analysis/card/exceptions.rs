@@ -1,4 +1,12 @@
 //! Keeps a No's bound true of all that is shown beside it: a larger figure is either covered or named.
+//!
+//! | question | the bound covers | an exception may be |
+//! | --- | --- | --- |
+//! | `__constant` | an argument | `max_constant_size`, program scope |
+//! | one address | ordinary `__global` pointers | any other path |
+//! | overlap | its cost, less what a longer vector costs anyway | the length, `volatile` |
+//! | width | vector pointers | `vloadN` |
+//! | strides | loads from a buffer | stores, images |
 
 use super::{Answer, YesOrNo};
 use crate::analysis::facts::Contrast;

@@ -39,6 +39,8 @@ pub fn dram_from(launcher: &mut Launcher) -> Option<Bytes> {
     found
 }
 
+/// Holds the size that the claims lead to against one four times as large, and doubles it while it is read faster.
+/// If a 32nd of that size is read no faster than DRAM, the stated cache is not there, and the size is halved instead.
 /// `speedup` says how much faster a table of the first size is read than one of the second.
 fn search(
     device: &Device,

@@ -1,4 +1,7 @@
 //! Launches a workload and checks its output. No time leaves this file unless the output was right.
+//!
+//! The table is random, the output is poisoned first, and each work-group stores a checksum that the host also
+//! computes. Each lane has its own weight in it, so lanes that swap addresses fail.
 
 use super::trial::{CheckedTrial, Conditions, Expected};
 use crate::base::units::{Bytes, duration};
