@@ -24,7 +24,7 @@ use crate::launch::run::{Fault, Reference, Runner, original_failed};
 use crate::launch::{Extent, Launch, Original};
 use crate::model::gpu::{Basis, Gpu};
 use crate::model::profile::{
-    MemoryOperation, OutputCheck, Problem, Profile, ProfiledAccess, Sampling, Stride, Traffic,
+    MemoryOperation, OutputCheck, Problem, Profile, ProfiledAccess, Sampling, Traffic,
 };
 use crate::model::results::Status;
 use anyhow::{Result, anyhow, bail};
@@ -121,15 +121,13 @@ impl<'a> Traced<'a> {
         self.traffic.moved
     }
 
-    /// Whether each work-group is shown to read its own part of a buffer, and each element of that once.
+    /// Whether the whole launch reads each element of a buffer about once at most.
     pub fn is_streamed(&self, buffer: &str) -> bool {
-        let mut own = self.rows.iter().filter(|row| row.variable == buffer).peekable();
-        own.peek().is_some()
-            && own.all(|row| {
-                row.counts.uses_per_element < STREAMED_USES
-                    && matches!(row.counts.stride, Stride::Bytes(step) if step != 0)
-                    && !row.counts.is_shared_by_groups
-            })
+        let own = self.rows.iter().filter(|row| row.variable == buffer);
+        let requested: f64 = own.map(|row| row.counts.totals.lanes * row.counts.size.0 as f64).sum();
+        let position = self.subject.launch.inputs.iter().position(|input| input.name() == buffer);
+        let footprint = position.and_then(|position| self.trace.footprints.get(&position));
+        footprint.is_some_and(|footprint| requested < STREAMED_USES * footprint.touched.0 as f64)
     }
 
     pub fn timed(self, runner: &mut Runner, reference: &Reference) -> Result<Profile> {

@@ -14,7 +14,7 @@ use anyhow::Result;
 /// A short kernel is launched up to this often for one sample, which averages out the timer's tick.
 const MOST_LAUNCHES: u64 = 16;
 /// What a longer launch finds in the caches does not matter, and neither does a driver's work at its first launch.
-const LONG_LAUNCH_NS: u64 = 50_000_000;
+const LONG_LAUNCH_NS: u64 = 10_000_000;
 
 /// Subjects are numbered by their positions in `launches`.
 pub fn time(

@@ -71,6 +71,8 @@ pub struct Step {
     pub promises: Vec<Promise>,
     /// Its place in a slot that has several settings, of which the original has the first of each.
     pub coordinates: Vec<usize>,
+    /// Whether it goes further than the step before it, and so is worth a try only where that one does well.
+    pub goes_further: bool,
     /// The integer arguments whose values it builds into the kernel.
     pub fixed_inputs: Vec<usize>,
 }

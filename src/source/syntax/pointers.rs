@@ -86,8 +86,9 @@ impl<'a> Flow<'a> {
             .iter()
             .flat_map(|value| [value.field(Field::Consequence), value.field(Field::Alternative)]);
         let variables = self.carriers.iter().filter(|carrier| !carrier.is_cast()).chain([&self.root]);
-        let stored =
-            variables.filter(|each| each.declaration.function().is_some()).flat_map(|each| each.sources());
+        let stored = variables
+            .filter(|each| each.declaration.function().is_some() && !each.declared_type().is_array())
+            .flat_map(|each| each.sources());
         let other = choices.flatten().chain(stored).filter(|node| !is_own(node)).min_by_key(|node| node.at);
         other.map_or(Ok(()), |other| {
             Err(format!("it shares a variable with another pointer, at {}", other.line()))

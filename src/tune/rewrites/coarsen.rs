@@ -14,6 +14,8 @@ pub const REWRITE: Rewrite = Rewrite {
     why: "A work-item with several elements has more loads in flight, and loads once what they have in common.",
 };
 
+/// More elements are tried only if half as many do well, since they may take a GPU's compiler seconds.
+const MOST_AT_ONCE: u64 = 4;
 /// A body of more lines becomes a helper, since to indent it would change every one.
 const LONGEST_INDENTED: usize = 30;
 
@@ -56,6 +58,7 @@ pub fn offer(original: &Original, offers: &mut Offers) -> Result<(), String> {
             let step = offers.add(format!("give each work-item {what}"), move |launch| {
                 apply(launch, dimension, count, spacing)
             });
+            step.goes_further = count > MOST_AT_ONCE && !original.device.is_cpu();
             step.label(what).slot = Slot::Elements(dimension);
         }
     }

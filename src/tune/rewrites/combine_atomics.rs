@@ -291,12 +291,14 @@ impl<'a> Group<'a> {
                 ];
                 syntax.written_with(update.statement.tokens(), &changes)
             };
-            let index = index.filter(|_| elements.is_direct(&update.element));
+            let sum = address.uncast().operands("+").filter(|[first, _]| first.variable() == Some(buffer));
+            let index =
+                index.filter(|_| elements.is_direct(&update.element)).or(sum.map(|[_, offset]| offset));
             if call.is_atomic()
+                && address.uncast() == address
                 && index.and_then(Node::limit).is_some_and(|limit| limit <= count)
-                && address.operator() == "&"
             {
-                edits.replace(pointer.tokens(), &copy);
+                edits.replace(sum.map_or(pointer, |[first, _]| first).tokens(), &copy);
                 continue;
             }
             let place =

@@ -50,6 +50,7 @@ impl Offers {
             words: words.into(),
             promises: Vec::new(),
             coordinates: Vec::new(),
+            goes_further: false,
             fixed_inputs: Vec::new(),
         };
         &mut self.offers.push_mut(Offer { step, apply: Box::new(apply) }).step

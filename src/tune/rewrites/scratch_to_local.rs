@@ -113,9 +113,8 @@ fn required_sizes(syntax: &Syntax) -> Option<String> {
     let end = crate::source::preprocess::lexer::after_parentheses(&syntax.text.tokens, open)?;
     let sizes = syntax.written(open + 1..end - 1);
     let sizes = sizes.split(',').map(str::trim).filter(|size| *size != "1").collect_vec();
-    Some(match sizes[..] {
-        [] => "1".into(),
-        [only] if only.chars().all(|c| c.is_alphanumeric() || c == '_') => only.into(),
-        _ => format!("({})", sizes.iter().map(|size| format!("({size})")).join(" * ")),
-    })
+    let is_name = |size: &str| size.chars().all(|c| c.is_alphanumeric() || c == '_');
+    let mut operands =
+        sizes.iter().map(|&size| if is_name(size) { size.into() } else { format!("({size})") });
+    Some(if sizes.is_empty() { "1".into() } else { operands.join(" * ") })
 }

@@ -1,6 +1,6 @@
 //! Holds a finalist to fresh rounds, and measures what each of its steps adds.
 
-use super::candidates::ORIGINAL;
+use super::candidates::{Candidate, ORIGINAL};
 use super::judge::Trials;
 use super::strategy::{Choice, LEAST_GAIN};
 use super::{recheck, simpler};
@@ -21,7 +21,12 @@ pub fn confirm(trials: &mut Trials, finalists: &[Choice], rival: Option<usize>) 
     let mut finalists = finalists.to_vec();
     let passed_over = simpler::prefer(trials.candidates, &mut finalists);
     let candidates = &trials.candidates;
-    let to_beat = rival.map_or(1.0, |rival| candidates.gain(&candidates.all[rival].choice)) * LEAST_GAIN;
+    // Host changes are not asked for a gain that the rival has only left to a longer drop-in patch.
+    let best_of = |rival: &Candidate| {
+        let passed_over = rival.confirmation.iter().flat_map(|confirmed| &confirmed.passed_over);
+        passed_over.map(|other| other.speedup).fold(candidates.gain(&rival.choice), f64::max)
+    };
+    let to_beat = rival.map_or(LEAST_GAIN, |rival| best_of(&candidates.all[rival])) * LEAST_GAIN;
     let hopeful =
         finalists.iter().filter(|choice| candidates.gain(choice) > to_beat).take(MOST_TURNS).collect_vec();
     let original_beside_rival = candidates.all[ORIGINAL].result.clone();

@@ -13,7 +13,7 @@ use crate::engine::{Connected, Connection, Failure};
 use crate::launch::run::{Fault, Reference, Runner, timing};
 use crate::launch::{Input, Launch, Original, group_size};
 use crate::model::results::Pair;
-use crate::model::tuning::Measurement;
+use crate::model::tuning::{Measurement, Role};
 use anyhow::Result;
 use itertools::Itertools;
 use std::collections::HashMap;
@@ -24,6 +24,8 @@ use std::time::Duration;
 const SEARCH_SHARE: f64 = 0.75;
 /// Of the budget, the share that one candidate's build, or its first launches, may take.
 const DEADLINE_SHARE: f64 = 0.15;
+/// The same for a build on a GPU, but for a cure's. Others wait for it, and a long one is mostly of loops unrolled too far.
+const BUILD_SHARE: f64 = 0.05;
 /// Of the budget, the share that the rounds of one batch should take at most.
 const BATCH_SHARE: f64 = 0.02;
 /// A candidate this many times slower than its rival gets only the fewest rounds, unless rounds are cheap.
@@ -72,7 +74,22 @@ impl<'a, 'o> Trials<'a, 'o> {
     /// Builds and checks the candidates at these positions, and says how many it got to before the share `until` of the budget.
     pub fn prepare(&mut self, positions: &[usize], until: f64) -> usize {
         let deadline = self.deadline();
-        let errors = self.build_ahead(positions, deadline, until);
+        let is_cure = |&at: &usize| matches!(self.candidates.steps_of(&self.candidates.all[at])[..], [only] if only.rewrite.role == Role::Cure);
+        let build_deadline = match self.original.device.is_cpu() || positions.iter().any(is_cure) {
+            true => deadline,
+            false => self
+                .budget
+                .length
+                .mul_f64(BUILD_SHARE)
+                .max(10 * self.original.build_time)
+                .max(Duration::from_secs(3)),
+        };
+        let original_key = self.original.launch.program_key();
+        let is_new =
+            |launch: &&Launch| self.runner.rough_ns(launch).is_none() && launch.program_key() != original_key;
+        let launches = positions.iter().filter_map(|&at| self.candidates.all[at].runnable()).filter(is_new);
+        let launches = launches.cloned().collect_vec();
+        let errors = self.build_ahead(&launches, build_deadline, until);
         for (done, &at) in positions.iter().enumerate() {
             let Some(mut launch) = self.candidates.all[at].runnable().cloned() else { continue };
             if self.runner.rough_ns(&launch).is_some() {
@@ -81,12 +98,14 @@ impl<'a, 'o> Trials<'a, 'o> {
                 return done;
             }
             let checked = match errors.get(&launch.program_key()) {
-                Some(error) => Err(error.clone().into()),
-                None => self.check(&mut launch, deadline),
+                Some(error) => Err(self.explained(error.clone().into(), build_deadline)),
+                None => {
+                    self.check(&mut launch, deadline).map_err(|failure| self.explained(failure, deadline))
+                }
             };
             self.candidates.all[at].launch = Ok(launch);
             if let Err(failure) = checked {
-                self.candidates.all[at].result = Err(self.explained(failure, deadline));
+                self.candidates.all[at].result = Err(failure);
             }
             self.progress.tick();
         }
@@ -94,17 +113,14 @@ impl<'a, 'o> Trials<'a, 'o> {
     }
 
     /// The error of each program that has one, by its key.
-    fn build_ahead(
+    pub fn build_ahead(
         &mut self,
-        positions: &[usize],
+        launches: &[Launch],
         deadline: Duration,
         until: f64,
     ) -> HashMap<u64, DriverError> {
-        let original_key = self.original.launch.program_key();
-        let is_new =
-            |launch: &&Launch| self.runner.rough_ns(launch).is_none() && launch.program_key() != original_key;
-        let launches = positions.iter().filter_map(|&at| self.candidates.all[at].runnable()).filter(is_new);
         let programs = launches
+            .iter()
             .map(|launch| (launch.program_key(), launch.program()))
             .unique_by(|(key, _)| *key)
             .collect_vec();

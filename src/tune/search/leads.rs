@@ -74,7 +74,7 @@ impl<'a> Leads<'a> {
             .position(|(problem, variable)| step.rewrite.cures.contains(problem) && concerns(variable))
     }
 
-    /// A cure cannot pay without its problem, nor another place for a buffer whose elements a group reads only once.
+    /// A cure cannot pay without its problem, nor another place for a buffer whose elements are read only once.
     pub fn can_pay(&self, step: &Step) -> bool {
         match &step.slot {
             _ if self.rank(step).is_some() => true,

@@ -38,7 +38,7 @@ const RACE_LAUNCHES: usize = 6;
 /// A bad variant can be this many times slower than the original.
 const WORST_SLOWDOWN: u32 = 10;
 /// Of the budget, the share for making the patches of the losers fit for other builds.
-const OTHER_BUILDS_SHARE: f64 = 0.05;
+const OTHER_BUILDS_SHARE: f64 = 0.02;
 
 pub struct Settings {
     pub selection: Selection,
@@ -330,6 +330,7 @@ fn moves(candidates: &Candidates, leads: Option<&Leads>) -> Vec<Move> {
         is_drop_in: step.rewrite.is_drop_in,
         role: step.rewrite.role,
         coordinates: step.coordinates.clone(),
+        goes_further: step.goes_further,
         lead: leads.map_or((step.rewrite.role == Role::Cure).then_some(0), |leads| leads.rank(step)),
     });
     moves.collect()

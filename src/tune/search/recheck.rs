@@ -127,8 +127,11 @@ fn other_builds(trials: &mut Trials, winner: usize, launch: &Launch) -> Result<O
             .check_once(trials.runner, &patched)
             .map_err(|failure| failure.during("with its patch for other builds"))?;
     }
+    let builds = general.covered.iter().take(MOST_OTHER_BUILDS);
+    let others = builds.clone().map(|build| patched.clone().with_source(patched.source.in_build(build)));
+    trials.build_ahead(&others.collect_vec(), deadline, 1.0);
     let mut built = 0;
-    for build in general.covered.iter().take(MOST_OTHER_BUILDS) {
+    for build in builds {
         if built > 0 && trials.budget.spent() > 1.0 {
             break;
         }

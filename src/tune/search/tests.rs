@@ -47,6 +47,7 @@ fn search(
             role,
             coordinates: vec![],
             lead: None,
+            goes_further: false,
         })
         .collect_vec();
     let mut script = Script { speedup, timed: 0, most };
@@ -114,6 +115,7 @@ fn the_users_macros_come_before_drop_in_steps_that_would_use_up_the_time() {
     let step = |slot, coordinates: Vec<usize>| Move {
         slot: Slot::Elements(slot),
         lead: None,
+        goes_further: false,
         is_drop_in: coordinates.is_empty(),
         role: Role::Plain,
         coordinates,
@@ -134,6 +136,7 @@ fn a_large_space_of_macros_is_climbed_one_macro_at_a_time() {
             role: Role::Plain,
             coordinates,
             lead: None,
+            goes_further: false,
         })
         .collect_vec();
     let speedup = |choice: &Choice| {
@@ -147,4 +150,50 @@ fn a_large_space_of_macros_is_climbed_one_macro_at_a_time() {
     };
     let found = explore(&moves, None, &mut Script { speedup, timed: 0, most: 200 }).unwrap();
     assert_eq!(moves[*found.with_host_changes[0].first().unwrap()].coordinates, [7, 2, 5]);
+}
+
+/// Slots and roles, where each step with a lead is a cure.
+fn led(moves: &[(Slot, bool, Option<usize>)]) -> Vec<Move> {
+    let step = |(slot, is_drop_in, lead): &(Slot, bool, Option<usize>)| Move {
+        slot: slot.clone(),
+        is_drop_in: *is_drop_in,
+        role: if lead.is_some() { Role::Cure } else { Role::Setting },
+        coordinates: Vec::new(),
+        goes_further: false,
+        lead: *lead,
+    };
+    moves.iter().map(step).collect()
+}
+
+#[test]
+fn the_cure_for_the_heaviest_problem_is_timed_within_the_shortest_budget() {
+    let tables = (0..30).map(|at| (Slot::Table(at.to_string()), true, (at > 20).then_some(1)));
+    let moves = led(&tables.chain([(Slot::Work, false, Some(0))]).collect_vec());
+    let mut script = Script { speedup: product(&[(&[30], 3.0)]), timed: 0, most: 2 };
+    assert_eq!(explore(&moves, None, &mut script).unwrap().with_host_changes[0], [30].into());
+}
+
+#[test]
+fn the_search_ends_at_the_most_that_can_be_gained() {
+    let settings = (0..20).map(|at| (Slot::Elements(at), at % 2 == 0, None));
+    let moves = led(&[(Slot::Layout("a".into()), true, Some(0))].into_iter().chain(settings).collect_vec());
+    let search = |most_gain| {
+        let mut script = Script { speedup: product(&[(&[0], 4.0)]), timed: 0, most: 1000 };
+        let found = explore(&moves, Some(most_gain), &mut script).unwrap();
+        (found.is_at_limit, found.untried.len(), script.timed)
+    };
+    assert_eq!([search(1.05), search(4.1)], [(true, 0, 0), (true, 0, 2)]);
+    assert!(matches!(search(5.0), (false, 0, 21..)));
+}
+
+#[test]
+fn plain_settings_may_beat_a_lead_that_excludes_them() {
+    let moves =
+        led(&[(Slot::Work, false, Some(0)), (Slot::Group, false, None), (Slot::Elements(0), false, None)]);
+    let speedup = |choice: &Choice| {
+        assert!(!choice.contains(&0) || choice.len() == 1, "{choice:?}");
+        product(&[(&[0], 1.4), (&[1], 1.3), (&[2], 1.3)])(choice)
+    };
+    let found = explore(&moves, None, &mut Script { speedup, timed: 0, most: 1000 }).unwrap();
+    assert_eq!(found.with_host_changes[0], [1, 2].into());
 }

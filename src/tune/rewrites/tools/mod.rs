@@ -7,7 +7,6 @@ pub mod group;
 pub mod guard;
 pub mod helpers;
 pub mod layout;
-pub mod nest;
 pub mod parts;
 pub mod qualifiers;
 pub mod sums;

@@ -1,140 +1,24 @@
-//! Has a work-group share the loads of a product or a stencil through `__local` tiles, for several outputs each.
-//!
-//! The loop moves to the start of the kernel, where it runs in chunks for all the outputs at once. The rest of the
-//! kernel then runs for each output, and takes the loop's result where the loop was. Since the chunks follow the loop's
-//! own bounds, and a tile is filled only with loads that the kernel would have made, any size is right.
+//! Writes the loop that fills the tiles and works out all of a work-item's outputs from them.
 
-use super::tools::code::{self, BARRIER};
-use super::tools::nest::{Along, Load, Nest};
-use super::tools::parts::{self, Share};
-use super::tools::{body, group, guard, sums};
-use super::{Applied, Offers, Problem, Promise, Rewrite, Role};
-use crate::base::text;
-use crate::launch::{Extent, Launch, Original};
-use crate::model::tuning::Slot;
-use crate::source::syntax::{Counted, Dependence, Edits, Flow, Node, Polynomial, Syntax, Variable};
+use super::nest::{Along, Load, Nest};
+use crate::launch::Launch;
+use crate::source::syntax::{Counted, Dependence, Node, Polynomial, Syntax, Variable};
+use crate::tune::rewrites::tools::code::{self, BARRIER};
+use crate::tune::rewrites::tools::parts;
 use itertools::{Itertools, chain};
 use std::ops::Range;
 
-pub const REWRITE: Rewrite = Rewrite {
-    name: "tile",
-    is_drop_in: false,
-    role: Role::Cure,
-    cures: &[Problem::Repeated, Problem::Strided],
-    why: "A work-group loads each element once, and a work-item uses each value that it reads for several outputs.",
-};
-
-/// For each dimension, the work-items of a group and the outputs of each.
-type Shape = &'static [(u64, u64)];
-const PRODUCT_SHAPES: [Shape; 3] = [&[(16, 4), (16, 4)], &[(16, 8), (16, 8)], &[(16, 2), (16, 2)]];
-const STENCIL_SHAPES: [Shape; 3] = [&[(32, 1), (8, 4)], &[(32, 1), (4, 8)], &[(32, 2), (4, 4)]];
-const ROW_SHAPES: [Shape; 2] = [&[(256, 4)], &[(128, 8)]];
-/// The rounds of a loop for which a tile is filled, unless it is a stencil's and no longer than the other.
+/// In rounds of a loop. A stencil's chunk is its whole window, up to the longest.
 const CHUNK: i64 = 16;
 const LONGEST_WINDOW: i64 = 64;
 
-pub fn offer(original: &Original, offers: &mut Offers) -> Result<(), String> {
-    let launch = &original.launch;
-    let syntax = original.syntax()?;
-    let nest = find(launch, syntax)?;
-    syntax.require_independent_items()?;
-    syntax.work_item_calls()?;
-    syntax.require_no_caller()?;
-    body::require_movable(syntax)?;
-    let shapes: &[Shape] = match launch.global.0.len() {
-        _ if !parts::can_loop_in_place(syntax) => return Err("the kernel changes an argument".into()),
-        1 => &ROW_SHAPES,
-        2 if nest.slides(|_| true) => &STENCIL_SHAPES,
-        2 => &PRODUCT_SHAPES,
-        _ => return Err("the launch has three dimensions".into()),
-    };
-    let buffers = nest.loads.iter().map(|load| load.buffer).unique().collect_vec();
-    for &shape in shapes {
-        let outputs = shape.iter().map(|(_, outputs)| outputs).join("x");
-        let words = format!(
-            "share tiles of {} in `__local`, with {outputs} outputs for each work-item",
-            text::list(&buffers)
-        );
-        let step = offers.add(words, move |launch| apply(launch, shape));
-        step.label(format!("tiles for {outputs} outputs")).on(buffers.clone()).slot = Slot::Work;
-        step.promises = promises(launch, syntax, &nest);
-    }
-    Ok(())
-}
-
-fn find<'a>(launch: &Launch, syntax: &'a Syntax) -> Result<Nest<'a>, String> {
-    let nests = sums::outermost_loops(syntax.kernel()).into_iter().map(|the_loop| Nest::of(launch, the_loop));
-    nests.find_or_first(Result::is_ok).ok_or("the kernel has no loop of its own over the elements")?
-}
-
-fn promises(launch: &Launch, syntax: &Syntax, nest: &Nest) -> Vec<Promise> {
-    let orders = nest.work.accumulators.iter().filter_map(|each| each.combine.promise(each.variable));
-    let end = nest.loops[0].node.tokens().end;
-    let is_written_early = |each: &Variable| {
-        each.levels() > 0 && Flow::of(*each).writes.iter().any(|write| write.tokens().start < end)
-    };
-    let early =
-        syntax.kernel().parameters().into_iter().filter(is_written_early).map(|each| each.name().to_owned());
-    let early = early.collect_vec();
-    let is_sized =
-        |level| chunk(launch, nest, level).factors().any(|node| syntax.follows_options(node.tokens()));
-    let room = (0..nest.loops.len()).any(is_sized).then(|| Promise::LocalRoom(nest.loads[0].buffer.into()));
-    chain!(orders, (!early.is_empty()).then_some(Promise::NoAlias(early)), room).collect()
-}
-
-fn chunk<'a>(launch: &Launch, nest: &Nest<'a>, level: usize) -> Polynomial<'a> {
-    let counted = &nest.loops[level];
-    let rounds = counted.rounds_to(counted.end).without_names();
-    match launch.value_of(&rounds) {
-        _ if !nest.slides(|axis| axis.level == Some(level)) => Polynomial::number(CHUNK),
-        None | Some(1..=LONGEST_WINDOW) if rounds.is_of_macros() => rounds,
-        Some(rounds @ 1..) => Polynomial::number(rounds.min(LONGEST_WINDOW)),
-        _ => Polynomial::number(CHUNK),
-    }
-}
-
-fn apply(mut launch: Launch, shape: Shape) -> Applied {
-    launch.local = Some(Extent(shape.iter().map(|&(items, _)| items).collect()));
-    for (dimension, (items, outputs)) in shape.iter().enumerate() {
-        launch = guard::round_up(launch, dimension, items * outputs)?;
-    }
-    let syntax = launch.syntax()?;
-    let nest = find(&launch, &syntax)?;
-    let tiling = Tiling::new(&launch, &syntax, &nest, shape);
-    let hoisted = tiling.hoisted()?;
-    for (load, name) in nest.loads.iter().zip(&tiling.tiles) {
-        let sizes =
-            tiling.stored_sizes(load).into_iter().map(|size| launch.value_of(&size).unwrap_or(1) as u64);
-        let count = sizes.product();
-        group::reserve(&mut launch, name, load.like, count);
-    }
-    let results = nest.work.accumulators.iter().zip(&tiling.sums).map(|(each, sums)| {
-        each.combine.statement(
-            each.variable,
-            &each.mentions[0].written(),
-            &format!("{sums}[{}]", tiling.part),
-        )
-    });
-    let mut edits = Edits::new(&syntax);
-    code::replace(&mut edits, nest.loops[0].node, results.collect());
-    let share = |(dimension, &(_, count)): (usize, &(u64, u64))| Share {
-        dimension,
-        count,
-        id: format!("{} + {}", tiling.firsts[dimension], tiling.output(dimension)),
-    };
-    let shares = shape.iter().enumerate().map(share).collect_vec();
-    let launch = parts::in_place(launch.with_source(edits.apply()?), &tiling.part, &shares)?;
-
-    let looped = launch.syntax()?;
-    let mut edits = Edits::new(&looped);
-    code::prepend(&mut edits, &looped, &hoisted);
-    code::remove_unused(launch.with_source(edits.apply()?), &syntax)
-}
+/// For each dimension, the work-items of a group and the outputs of each.
+pub type Shape = &'static [(u64, u64)];
 
 type Changes = Vec<(Range<usize>, String)>;
 
 /// The sizes and the names in the new code.
-struct Tiling<'a, 'n> {
+pub struct Tiling<'a, 'n> {
     syntax: &'a Syntax,
     nest: &'n Nest<'a>,
     shape: Shape,
@@ -143,18 +27,18 @@ struct Tiling<'a, 'n> {
     starts: Vec<String>,
     steps: Vec<String>,
     /// By dimension: the group's first id, its last output that the kernel wants, and the work-item's place in it.
-    firsts: Vec<String>,
+    pub firsts: Vec<String>,
     lasts: Vec<String>,
     items: Vec<String>,
-    tiles: Vec<String>,
-    sums: Vec<String>,
-    part: String,
+    pub tiles: Vec<String>,
+    pub sums: Vec<String>,
+    pub part: String,
     /// The author's variables that the bounds of the loops need.
     shared: Vec<Variable<'a>>,
 }
 
 impl<'a, 'n> Tiling<'a, 'n> {
-    fn new(launch: &Launch, syntax: &'a Syntax, nest: &'n Nest<'a>, shape: Shape) -> Self {
+    pub fn new(launch: &Launch, syntax: &'a Syntax, nest: &'n Nest<'a>, shape: Shape) -> Self {
         let by_dimension = |word: &str| {
             Vec::from_iter((0..shape.len()).map(|at| syntax.fresh_name(&format!("{word}_{at}"))))
         };
@@ -188,7 +72,7 @@ impl<'a, 'n> Tiling<'a, 'n> {
     }
 
     /// Which of its group's outputs a work-item has for a part. In dimension 0, neighbours have adjacent ones.
-    fn output(&self, dimension: usize) -> String {
+    pub fn output(&self, dimension: usize) -> String {
         let Self { part, items, .. } = self;
         match (dimension, self.shape) {
             (0, [(_, 1), ..]) => items[0].clone(),
@@ -206,7 +90,7 @@ impl<'a, 'n> Tiling<'a, 'n> {
     }
 
     /// Where neighbours read down a column, its rows are padded.
-    fn stored_sizes(&self, load: &Load) -> Vec<Polynomial<'a>> {
+    pub fn stored_sizes(&self, load: &Load) -> Vec<Polynomial<'a>> {
         let mut sizes = load.axes.iter().map(|&axis| self.size(axis)).collect_vec();
         if let ([first, _], [_, row]) = (&load.axes[..], &mut sizes[..])
             && first.dimension == Some(0)
@@ -216,7 +100,7 @@ impl<'a, 'n> Tiling<'a, 'n> {
         sizes
     }
 
-    fn hoisted(&self) -> Result<Vec<String>, String> {
+    pub fn hoisted(&self) -> Result<Vec<String>, String> {
         let Self { nest, part, .. } = self;
         let mut lines = Vec::new();
         for (load, name) in nest.loads.iter().zip(&self.tiles) {
@@ -400,4 +284,16 @@ impl<'a, 'n> Tiling<'a, 'n> {
 
 fn unrolled(head: &str, lines: Vec<String>) -> Vec<String> {
     chain(["#pragma unroll".into()], code::block(head, lines)).collect()
+}
+
+/// How many rounds of a loop the tiles are filled for.
+pub fn chunk<'a>(launch: &Launch, nest: &Nest<'a>, level: usize) -> Polynomial<'a> {
+    let counted = &nest.loops[level];
+    let rounds = counted.rounds_to(counted.end).without_names();
+    match launch.value_of(&rounds) {
+        _ if !nest.slides(|axis| axis.level == Some(level)) => Polynomial::number(CHUNK),
+        None | Some(1..=LONGEST_WINDOW) if rounds.is_of_macros() => rounds,
+        Some(rounds @ 1..) => Polynomial::number(rounds.min(LONGEST_WINDOW)),
+        _ => Polynomial::number(CHUNK),
+    }
 }

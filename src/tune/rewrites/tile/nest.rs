@@ -1,10 +1,10 @@
 //! Finds the loop of a product or a stencil, and which of its loads the work-items of a group have in common.
 
-use super::sums::Work;
 use crate::launch::Launch;
 use crate::source::syntax::{
     Condition, Counted, Dependence, Field, Node, NodeKind, Polynomial, Roots, Variable,
 };
+use crate::tune::rewrites::tools::sums::Work;
 use itertools::{Itertools, chain};
 
 /// What one index of a tile follows: the global id in a dimension, the counter of a loop of the nest, or their sum.

@@ -4,6 +4,8 @@
 //! and keeps what gains. It does so among the user's own macros, then among the drop-in steps and then among all, and
 //! each time ends by dropping the steps that add nothing.
 
+mod climb;
+
 use crate::base::stats::Estimate;
 use crate::model::tuning::{Role, Slot};
 use anyhow::Result;
@@ -20,8 +22,6 @@ const HOPELESS: f64 = 0.6;
 const NEAR_LIMIT: f64 = 1.08;
 /// A lead that needs host changes, and is not this far ahead of the drop-in steps, may yet lose to plain settings.
 const FAR_AHEAD: f64 = 1.5;
-/// How many of each slot's next best steps are tried with other settings, since one may pay only together with another.
-const SECOND_LOOKS: usize = 2;
 
 /// The shares of the time by which each stage ends. Those of the drop-in steps count from the end of the leads and the macros.
 const LEADS_END: f64 = 0.5;
@@ -41,6 +41,7 @@ pub struct Move {
     pub is_drop_in: bool,
     pub role: Role,
     pub coordinates: Vec<usize>,
+    pub goes_further: bool,
     /// The place of the problem that it may cure, among those that the profile found.
     pub lead: Option<usize>,
 }
@@ -148,7 +149,7 @@ impl<J: Judge> Strategy<'_, J> {
         Some(self.scores.get(&self.with(&self.base, step)).copied()?? / self.score(&self.base))
     }
 
-    /// Without the settings that a winning lead has made pointless.
+    /// Without the settings that other results have made pointless.
     fn untried(&self) -> Vec<usize> {
         let tried: HashSet<&usize> = self.scores.keys().flatten().collect();
         let best = self.scores.keys().max_by(|a, b| self.score(a).total_cmp(&self.score(b)));
@@ -156,7 +157,9 @@ impl<J: Judge> Strategy<'_, J> {
             let mut slots = best.into_iter().flatten().map(|&step| &self.moves[step].slot);
             slots.any(|slot| *slot != self.moves[at].slot && slot.excludes(&self.moves[at].slot))
         };
-        (0..self.moves.len()).filter(|&at| !tried.contains(&at) && !is_displaced(at)).collect()
+        (0..self.moves.len())
+            .filter(|&at| !tried.contains(&at) && !is_displaced(at) && !self.moves[at].goes_further)
+            .collect()
     }
 
     /// How many steps of its slot come just before it, up to two.
@@ -168,20 +171,45 @@ impl<J: Judge> Strategy<'_, J> {
     fn follow_leads(&mut self) -> Result<Choice> {
         let moves = self.moves;
         let leads = moves.iter().positions(|each| each.lead.is_some() && !self.is_at_limit(&Choice::new()));
-        let order = |&step: &usize| (moves[step].lead, self.place(step), moves[step].role != Role::Cure);
-        let singles = leads.sorted_by_key(order).map(|step| Choice::from([step])).collect_vec();
-        let timed = self
-            .compare(&singles, &Choice::new(), LEADS_END)?
-            .into_iter()
-            .filter(|&(_, speedup)| gains(speedup));
+        let (first, others): (Vec<usize>, Vec<usize>) = leads.partition(|&step| self.place(step) == 0);
+        let mut timed = Vec::new();
+        for steps in [first, others] {
+            let order = |&step: &usize| (moves[step].lead, moves[step].role);
+            let singles =
+                steps.into_iter().sorted_by_key(order).map(|step| Choice::from([step])).collect_vec();
+            timed.extend(self.compare(&singles, &Choice::new(), LEADS_END)?);
+        }
+        self.fit_leads()?;
+        let timed = timed.into_iter().filter(|&(_, speedup)| gains(speedup));
         let gaining =
             timed.sorted_by(|(_, a), (_, b)| a.median.total_cmp(&b.median)).flat_map(|(single, _)| single);
         let (drop_in, others): (Vec<usize>, Vec<usize>) = gaining.partition(|&step| moves[step].is_drop_in);
         let plain = drop_in.last().filter(|&&step| self.score(&[step].into()) > PLAIN_GAIN);
         self.base = plain.copied().into_iter().collect();
-        let best = Choice::from_iter(others.last().copied());
-        let together = Some(self.merged(&Choice::new(), others)).filter(|together| *together != best);
+        let is_of_host = |choice: &&Choice| {
+            choice.iter().any(|&step| !moves[step].is_drop_in) && self.score(choice) > LEAST_GAIN
+        };
+        let best =
+            self.scores.keys().filter(is_of_host).max_by(|a, b| self.score(a).total_cmp(&self.score(b)));
+        let best = best.cloned().unwrap_or_default();
+        let together = Some(self.merged(&Choice::new(), others)).filter(|together| together.len() > 1);
         Ok(self.best_among(together.as_slice(), &best, LEADS_END)?.unwrap_or(best))
+    }
+
+    /// A cure that fails alone may need another work-group: a smaller one, or any that is known.
+    fn fit_leads(&mut self) -> Result<()> {
+        let moves = self.moves;
+        let has_failed =
+            |&step: &usize| moves[step].role == Role::Cure && self.scores.get(&[step].into()) == Some(&None);
+        let cures = (0..moves.len()).filter(|&step| moves[step].is_drop_in).filter(has_failed);
+        let pairs =
+            cures.cartesian_product(moves.iter().positions(|each| each.slot == Slot::Group).collect_vec());
+        self.compare(
+            &pairs.map(|(cure, group)| Choice::from([cure, group])).collect_vec(),
+            &Choice::new(),
+            LEADS_END,
+        )
+        .map(drop)
     }
 
     /// Times each step on the base.
@@ -214,7 +242,7 @@ impl<J: Judge> Strategy<'_, J> {
             let others = others.filter(|other| *other != start && !steps.is_empty()).collect_vec();
             start = self.best_among(&others, &start, SIMPLIFY_END)?.unwrap_or(start);
             let peak = self.climb(start, &all, CLIMB_END)?;
-            if best == drop_in && !is_lead || self.score(&peak) > self.score(&best) {
+            if (best == drop_in && !is_lead) || self.score(&peak) > self.score(&best) {
                 best = peak;
             }
             if self.is_at_limit(&best) {
@@ -301,150 +329,5 @@ impl<J: Judge> Strategy<'_, J> {
             .into_iter()
             .find(|(_, speedup)| speedup.median * LEAST_GAIN >= most)
             .map_or(best, |(seed, _)| seed))
-    }
-
-    /// The choices that differ from this one in one slot. Of a slot with several settings, only one setting changes.
-    fn neighbours(&self, choice: &Choice, steps: &[usize]) -> Vec<(usize, Choice)> {
-        let is_worth_trying = |&&step: &&usize| {
-            let this = &self.moves[step];
-            let current = choice.iter().map(|&at| &self.moves[at]).find(|other| other.slot == this.slot);
-            let differs = |(at, setting): &(usize, &usize)| {
-                **setting != current.map_or(0, |current| current.coordinates[*at])
-            };
-            // A step that fails alone may only be waiting for another, as staging waits for volatile to go.
-            let alone = self.alone(step);
-            let is_hopeless = match this.role {
-                Role::LongShot => !self.gaining.contains(&step),
-                Role::Cure if !this.is_drop_in => {
-                    self.scores.get(&[step].into()).copied().flatten().is_some_and(|own| own < HOPELESS)
-                }
-                _ => this.is_drop_in && alone.is_some_and(|alone| alone < HOPELESS),
-            };
-            let displaces =
-                |&at: &usize| self.moves[at].slot != this.slot && self.moves[at].slot.excludes(&this.slot);
-            !is_hopeless
-                && !choice.iter().any(displaces)
-                && this.coordinates.iter().enumerate().filter(differs).count() <= 1
-        };
-        let changed = |&step: &usize| match choice.contains(&step) {
-            true => (step, choice - &[step].into()),
-            false => (step, self.with(choice, step)),
-        };
-        steps.iter().filter(is_worth_trying).map(changed).collect()
-    }
-
-    fn climb(&mut self, mut best: Choice, steps: &[usize], until: f64) -> Result<Choice> {
-        let mut seen = HashSet::from([best.clone()]);
-        let mut turns = BTreeMap::<usize, usize>::new();
-        while self.judge.spent() < until && !self.is_at_limit(&best) {
-            let is_open = |(_, choice): &(usize, Choice)| {
-                !seen.contains(choice)
-                    && self
-                        .scores
-                        .get(choice)
-                        .is_none_or(|score| score.is_some_and(|score| score > self.score(&best) * LEAST_GAIN))
-            };
-            // The steps that have had the fewest turns go first, so that a short budget reaches every rewrite.
-            let order = |&(step, _): &(usize, Choice)| {
-                (turns.get(&step).copied().unwrap_or(0), self.moves[step].is_drop_in, self.place(step))
-            };
-            let open = self.neighbours(&best, steps).into_iter().filter(is_open).sorted_by_key(order);
-            let (taken, batch): (Vec<usize>, Vec<Choice>) = open.take(self.judge.batch_size()).unzip();
-            if batch.is_empty() {
-                break;
-            }
-            taken.into_iter().for_each(|step| *turns.entry(step).or_default() += 1);
-            seen.extend(batch.clone());
-            best = self.best_among(&batch, &best, until)?.unwrap_or(best);
-        }
-        Ok(best)
-    }
-
-    /// The choice with each combination of the user's macros that has not been tried, in a fixed random order.
-    fn other_macros(&self, choice: &Choice) -> Vec<Choice> {
-        let mut left =
-            self.untried().into_iter().filter(|&step| !self.moves[step].coordinates.is_empty()).collect_vec();
-        fastrand::Rng::with_seed(0).shuffle(&mut left);
-        left.into_iter().map(|step| self.with(choice, step)).collect()
-    }
-
-    /// Looks beyond a peak: from the next best steps, and among the combinations of the user's macros that are left.
-    fn look_again(&mut self, mut best: Choice, steps: &[usize]) -> Result<Choice> {
-        let settings =
-            steps.iter().copied().filter(|&step| self.moves[step].role == Role::Setting).collect_vec();
-        let is_plain =
-            |&step: &usize| self.moves[step].role == Role::Plain && self.moves[step].coordinates.is_empty();
-        let openings = steps.iter().copied().filter(is_plain).chain(settings.clone()).collect_vec();
-        let mut starts = HashSet::new();
-        while self.judge.spent() < CLIMB_END && !self.is_at_limit(&best) {
-            let near = self.neighbours(&best, &openings).into_iter().filter(|(step, _)| !best.contains(step));
-            let near = near.filter(|(_, choice)| {
-                self.score(&best) > PLAIN_GAIN && self.score(choice) > self.score(&best) * HOPELESS
-            });
-            let by_slot =
-                near.sorted_by(|(_, a), (_, b)| self.score(b).total_cmp(&self.score(a))).into_group_map_by(
-                    |(step, _)| self.moves.iter().position(|each| each.slot == self.moves[*step].slot),
-                );
-            let runners_up = by_slot
-                .into_iter()
-                .sorted_by_key(|(slot, _)| *slot)
-                .flat_map(|(_, each)| each.into_iter().take(SECOND_LOOKS));
-            let mut wider = Vec::new();
-            for (step, choice) in runners_up.filter(|(_, choice)| starts.insert(choice.clone())) {
-                let others = settings
-                    .iter()
-                    .copied()
-                    .filter(|&other| self.moves[other].slot != self.moves[step].slot)
-                    .collect_vec();
-                wider.extend(self.neighbours(&choice, &others).into_iter().map(|(_, choice)| choice));
-            }
-            let wider = self
-                .other_macros(&best)
-                .into_iter()
-                .chain(wider)
-                .unique()
-                .filter(|choice| !self.scores.contains_key(choice));
-            match self.best_among(&wider.collect_vec(), &best, CLIMB_END - 0.1)? {
-                Some(better) => best = self.climb(better, steps, CLIMB_END)?,
-                None => break,
-            }
-        }
-        Ok(best)
-    }
-
-    /// Drops steps, or takes a simpler one of the same slot, while that costs next to nothing.
-    fn simplify(&mut self, peak: &Choice, until: f64) -> Result<Choice> {
-        let mut simplest = peak.clone();
-        let mut needed = HashSet::new();
-        loop {
-            let mut simpler = Vec::new();
-            for &step in simplest.iter().rev().sorted_by_key(|&&step| self.moves[step].is_drop_in) {
-                let is_simpler = |&other: &usize| {
-                    self.moves[other].slot == self.moves[step].slot
-                        && self.moves[other].role != Role::Setting
-                        && self.moves[other].is_drop_in
-                };
-                let others = (0..step).filter(is_simpler).filter(|&other| {
-                    self.gaining.contains(&other) || self.moves[other].role == Role::Enabler
-                });
-                simpler.push(((step, None), &simplest - &[step].into()));
-                simpler.extend(others.map(|other| ((step, Some(other)), self.with(&simplest, other))));
-            }
-            simpler.retain(|(change, _)| !needed.contains(change));
-            let timed =
-                self.compare(&simpler.iter().map(|(_, choice)| choice.clone()).collect_vec(), peak, until)?;
-            let is_as_good = |choice: &Choice| {
-                let speedup = timed.iter().find(|(own, _)| own == choice).map(|&(_, speedup)| speedup);
-                speedup.is_some_and(|speedup| {
-                    speedup.median * LEAST_GAIN > 1.0 || (speedup.high > 1.0 && speedup.median > 0.95)
-                })
-            };
-            needed
-                .extend(simpler.iter().filter(|(_, choice)| !is_as_good(choice)).map(|(change, _)| *change));
-            match simpler.into_iter().find(|(_, choice)| is_as_good(choice)) {
-                Some((_, choice)) => simplest = choice,
-                None => return Ok(simplest),
-            }
-        }
     }
 }
