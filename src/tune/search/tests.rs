@@ -182,7 +182,11 @@ fn the_search_ends_at_the_most_that_can_be_gained() {
         let found = explore(&moves, Some(most_gain), &mut script).unwrap();
         (found.is_at_limit, found.untried.len(), script.timed)
     };
-    assert_eq!([search(1.05), search(4.1)], [(true, 0, 0), (true, 0, 2)]);
+    assert_eq!(
+        [search(1.05), search(4.1)],
+        [(true, 0, 0), (true, 0, 3)],
+        "the cure, and twice the kernel without it"
+    );
     assert!(matches!(search(5.0), (false, 0, 21..)));
 }
 

@@ -146,7 +146,8 @@ fn a_host_change_comes_apart_from_the_drop_in_and_out_holds_both() {
     assert_eq!(
         recommended(&report, "recommended")["launch"],
         json!({"global": [8191], "local": null, "offset": null, "defines": {}, "new_arguments": [],
-            "axes": [{"from": 0, "multiple": 1, "guard": null, "elements": 1}]})
+            "layouts": [], "local_bytes": {},
+            "axes": [{"from": 0, "multiple": 1, "guard": null, "elements": 1, "work_items": 1}]})
     );
 
     let mut on_own_output = pocl();

@@ -107,7 +107,7 @@ pub fn explore(moves: &[Move], most_gain: Option<f64>, judge: &mut impl Judge) -
     let simplest = this.simplify(&peak, SIMPLIFY_END)?;
     let mut overall = Choice::new();
     if has_host_steps {
-        let peak = this.climb_all(peak, &best_macros, &host_lead)?;
+        let peak = this.climb_all(peak, &best_macros, host_lead)?;
         overall = this.simplify(&peak, SIMPLIFY_END)?;
     }
     let is_at_limit = this.is_at_limit(&simplest) || this.is_at_limit(&overall);
@@ -227,26 +227,25 @@ impl<J: Judge> Strategy<'_, J> {
         Ok(())
     }
 
-    /// Climbs among all the steps: from the lead that needs host changes, and from the drop-in steps unless that is far ahead.
-    fn climb_all(&mut self, drop_in: Choice, macros: &Choice, lead: &Choice) -> Result<Choice> {
+    /// Climbs among all the steps: from the lead that needs host changes, and from the drop-in steps and the best macros
+    /// unless that is far ahead of them.
+    fn climb_all(&mut self, drop_in: Choice, macros: &Choice, lead: Choice) -> Result<Choice> {
         let all = Vec::from_iter(0..self.moves.len());
-        let mut best = drop_in.clone();
-        for (steps, is_lead) in [(lead, true), (macros, false)] {
-            if (is_lead && steps.is_empty())
-                || self.score(&best) > FAR_AHEAD * self.score(&drop_in).max(self.score(macros))
-            {
-                continue;
-            }
-            let mut start = if is_lead { steps.clone() } else { drop_in.clone() };
-            let others = [steps.clone(), self.merged(&drop_in, steps.iter().copied())].into_iter().unique();
-            let others = others.filter(|other| *other != start && !steps.is_empty()).collect_vec();
-            start = self.best_among(&others, &start, SIMPLIFY_END)?.unwrap_or(start);
-            let peak = self.climb(start, &all, CLIMB_END)?;
-            if (best == drop_in && !is_lead) || self.score(&peak) > self.score(&best) {
+        let mut best = Choice::new();
+        if !lead.is_empty() {
+            let both = Some(self.merged(&drop_in, lead.iter().copied())).filter(|both| *both != lead);
+            let start = self.best_among(both.as_slice(), &lead, SIMPLIFY_END)?.unwrap_or(lead);
+            best = self.climb(start, &all, CLIMB_END)?;
+        }
+        let is_far_ahead = self.score(&best) > FAR_AHEAD * self.score(&drop_in).max(self.score(macros));
+        if best.is_empty() || !(is_far_ahead || self.is_at_limit(&best)) {
+            let both =
+                [macros.clone(), macros | &drop_in].into_iter().unique().filter(|_| !macros.is_empty());
+            let start = self.best_among(&both.collect_vec(), &drop_in, SIMPLIFY_END)?.unwrap_or(drop_in);
+            let others = self.moves.iter().positions(|each| each.slot != Slot::Work).collect_vec();
+            let peak = self.climb(start, &others, CLIMB_END)?;
+            if best.is_empty() || self.score(&peak) > self.score(&best) {
                 best = peak;
-            }
-            if self.is_at_limit(&best) {
-                break;
             }
         }
         self.look_again(best, &all)
