@@ -29,7 +29,10 @@ fn hunks(file: &KernelFile) -> String {
     let diff = TextDiff::configure().diff_slices(&old, &new);
     let mut text = String::new();
     for hunk in diff.unified_diff().iter_hunks() {
-        text += &format!("{}\n", hunk.header());
+        // The library's own header can be a line short, where it has moved a removal past an addition.
+        let removed = range(hunk.iter_changes().filter_map(|change| change.old_index()));
+        let added = range(hunk.iter_changes().filter_map(|change| change.new_index()));
+        text += &format!("@@ -{removed} +{added} @@\n");
         for change in hunk.iter_changes() {
             let sign = match change.tag() {
                 ChangeTag::Equal => ' ',
@@ -46,9 +49,38 @@ fn hunks(file: &KernelFile) -> String {
     text
 }
 
+/// From the positions of a hunk's lines in one of the files. Only in an empty file has it none.
+fn range(mut lines: impl Iterator<Item = usize>) -> String {
+    match (lines.next(), lines.count()) {
+        (None, _) => "0,0".into(),
+        (Some(first), 0) => (first + 1).to_string(),
+        (Some(first), others) => format!("{},{}", first + 1, others + 1),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_header_counts_the_lines_of_its_hunk() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut text =
+            || String::from_iter((0..random.usize(2..12)).map(|_| ["a\n", "b\n", "}\n"][random.usize(..3)]));
+        for _ in 0..3000 {
+            let mut file = KernelFile::new("k.cl".as_ref(), text().into());
+            file.text = text().into();
+            for hunk in hunks(&file).split("@@ -").skip(1) {
+                let (header, lines) = hunk.split_once(" @@\n").unwrap();
+                let counts = header
+                    .split(" +")
+                    .map(|range| range.split_once(',').map_or(1, |(_, count)| count.parse().unwrap()));
+                let counted =
+                    ['+', '-'].map(|other| lines.lines().filter(|line| !line.starts_with(other)).count());
+                assert_eq!(Vec::from_iter(counts), counted, "{hunk}");
+            }
+        }
+    }
 
     #[test]
     fn a_diff_has_the_bytes_of_the_file() {

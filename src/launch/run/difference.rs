@@ -9,6 +9,9 @@ use itertools::Itertools;
 /// How many elements stand for a buffer.
 const SAMPLE_ELEMENTS: usize = 4096;
 const FEWEST_SAMPLED: usize = 16;
+/// Reading numbers takes seconds for a large buffer, so equal stretches are passed over, and few mismatches counted.
+const ELEMENTS_AT_ONCE: usize = 256;
+const MOST_COUNTED: usize = 1000;
 
 /// What the original left in a buffer.
 pub struct Output {
@@ -45,7 +48,13 @@ pub fn difference(
         return Some(format!("{name}[{}] differs in byte {}", byte / element.bytes, byte % element.bytes));
     }
     let width = element.fields.len();
-    let pairs = element.numbers(expected).zip(element.numbers(actual)).enumerate();
+    let chunk_bytes = element.bytes * ELEMENTS_AT_ONCE;
+    let chunks = expected.chunks(chunk_bytes).zip(actual.chunks(chunk_bytes)).enumerate();
+    let pairs = chunks.filter(|(_, (expected, actual))| expected != actual).flat_map(
+        |(chunk, (expected, actual))| {
+            (chunk * ELEMENTS_AT_ONCE * width..).zip(element.numbers(expected).zip(element.numbers(actual)))
+        },
+    );
     let mut mismatches = pairs.filter(|&(position, pair)| match pair {
         (Number::Real(expected), Number::Real(actual)) if expected.is_finite() && actual.is_finite() => {
             (expected - actual).abs() > tolerance * expected.abs().max(typical[position % width])
@@ -59,8 +68,9 @@ pub fn difference(
         _ => format!("number {} of {name}[{}]", position % width, position / width),
     };
     let show = |number| element.fields[position % width].scalar.show(number);
-    let others = match mismatches.count() {
+    let others = match mismatches.take(MOST_COUNTED).count() {
         0 => String::new(),
+        MOST_COUNTED => format!(", and at least {MOST_COUNTED} more differ"),
         count => format!(", and {count} more differ"),
     };
     Some(format!("{place} is {} and not {}{others}", show(actual), show(expected)))
@@ -157,6 +167,17 @@ mod tests {
         assert_eq!(compare("float", &[f32::NAN, 0.0], &[-f32::NAN, -0.0], 0.0), None);
         let shifted = compare("float", &odd, &[1.0, f32::NAN, f32::INFINITY, f32::INFINITY], 0.5);
         assert_eq!(shifted.unwrap(), "out[0] is 1.0 and not NaN, and 3 more differ");
+    }
+
+    #[test]
+    fn a_mismatch_is_placed_after_equal_stretches_and_many_are_not_all_counted() {
+        let expected = [1.0; 6000];
+        let mut actual = expected;
+        actual[2051..].fill(2.0);
+        assert_eq!(
+            compare("float2", &expected, &actual, 0.0).unwrap(),
+            "number 1 of out[1025] is 2.0 and not 1.0, and at least 1000 more differ"
+        );
     }
 
     #[test]

@@ -15,6 +15,7 @@ use anyhow::Result;
 const MOST_LAUNCHES: u64 = 16;
 /// What a longer launch finds in the caches does not matter, and neither does a driver's work at its first launch.
 const LONG_LAUNCH_NS: u64 = 10_000_000;
+const VERY_LONG_LAUNCH_NS: u64 = 1_000_000_000;
 
 /// Subjects are numbered by their positions in `launches`.
 pub fn time(
@@ -33,10 +34,13 @@ pub fn calibrate(runner: &mut Runner, reference: &Reference, launch: &Launch) ->
     if let Some(known) = runner.rough_ns(launch) {
         return Ok(known);
     }
-    // The first launch may include compiling.
-    let timings =
-        [reference.check(runner, launch, Launches::ONE)?, reference.check(runner, launch, Launches::ONE)?];
-    let [first, second] = timings.map(|timing| runner.connection.clock.rough_ns(timing));
+    let mut rough_ns = || {
+        let timing = reference.check(runner, launch, Launches::ONE)?;
+        Ok::<_, Failure>(runner.connection.clock.rough_ns(timing))
+    };
+    // The first launch may include compiling, which is little of a very long one.
+    let first = rough_ns()?;
+    let second = if first < VERY_LONG_LAUNCH_NS { rough_ns()? } else { first };
     Ok(*runner.rough_ns.entry(launch.key()).or_insert(first.min(second)))
 }
 

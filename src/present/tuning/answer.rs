@@ -6,7 +6,9 @@ use crate::base::text;
 use crate::base::units::{duration, ratio};
 use crate::model::profile::{Diagnosis, LEAST_GAIN};
 use crate::model::results::Status;
-use crate::model::tuning::{Ending, NotTried, Obstacle, OclgrindMessage, Replay, Severity, Tuning, Variant};
+use crate::model::tuning::{
+    Ending, NotTried, Obstacle, OclgrindMessage, Replay, Role, Severity, Step, Tuning, Variant,
+};
 use crate::present::profile::{few_work_items, problem};
 use itertools::Itertools;
 
@@ -63,11 +65,26 @@ fn by_hand(tuning: &Tuning) -> Vec<String> {
             diagnosis.cost.as_ref().is_ok_and(|cost| cost.largest() > gained * LEAST_GAIN)
         })
     };
-    let lead = if gained.is_some() { "More is to be had by hand." } else { "It needs a change by hand." };
-    let problem = profile
-        .serious()
-        .find(is_left)
-        .map(|(diagnosis, access)| format!("{lead} {}", problem(profile, diagnosis, access)));
+    let problem = profile.serious().find(is_left).map(|(diagnosis, access)| {
+        let timed = tuning
+            .variants
+            .iter()
+            .filter(|variant| variant.speedup().is_some())
+            .flat_map(|variant| &variant.steps);
+        let is_cure =
+            |step: &&Step| step.rewrite.role == Role::Cure && step.rewrite.cures.contains(&diagnosis.problem);
+        let cures = timed.filter(is_cure).map(|step| step.rewrite.name).unique().collect_vec();
+        let problem = problem(profile, diagnosis, access);
+        match (&cures[..], gained) {
+            ([], _) if tuning.findings.ending != Ending::Complete => problem,
+            ([], None) => format!("It needs a change by hand. {problem}"),
+            ([], Some(_)) => format!("More is to be had by hand. {problem}"),
+            _ => format!(
+                "{problem} That was tried as {}, with no clear gain here; --dry-run prints the diffs.",
+                text::list(&cures)
+            ),
+        }
+    });
     problem.into_iter().chain(few_work_items(profile).filter(|_| gained.is_none())).collect()
 }
 

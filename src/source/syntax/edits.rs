@@ -222,12 +222,15 @@ impl Syntax {
         let within = changes.iter().filter(|(part, _)| tokens.start <= part.start && part.end <= tokens.end);
         let changes = within.sorted_by_key(|(part, _)| part.start).collect_vec();
         let as_written = || {
-            let Span { file, bytes } = self.text.outer_place(&tokens, Action::Replace)?;
+            let place = |tokens| {
+                self.text.outer_place(tokens, Action::Replace).or_else(|| self.text.inner_place(tokens))
+            };
+            let Span { file, bytes } = place(&tokens)?;
             let source = &self.source().files[file].text;
             let mut text = String::new();
             let mut done = bytes.start;
             for (part, new) in &changes {
-                let place = self.text.outer_place(part, Action::Replace)?.bytes;
+                let place = place(part)?.bytes;
                 text += source.get(done..place.start)?;
                 text += new;
                 done = place.end;
@@ -266,6 +269,7 @@ fn change(source: &Source, changes: Vec<(Span, Action, &str)>) -> Result<Source,
                 file.path.display()
             ));
         }
+        let line_end = file.line_end();
         let spans = changes
             .into_iter()
             .map(|(place, action, text)| (span(&file.text, place.bytes, action), action, text));
@@ -273,7 +277,7 @@ fn change(source: &Source, changes: Vec<(Span, Action, &str)>) -> Result<Source,
         let mut done = 0;
         for (bytes, _, new) in spans.sorted_by_key(|(bytes, action, _)| (bytes.start, *action)) {
             text += file.text.get(done..bytes.start).ok_or("two changes fall on the same text")?;
-            text += &new.replace('\n', file.line_end());
+            text += &new.replace('\n', line_end);
             done = bytes.end;
         }
         file.text = (text + &file.text[done..]).into();

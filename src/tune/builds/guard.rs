@@ -6,9 +6,10 @@ use crate::source::preprocess::{Preprocessed, lexer};
 use crate::source::{OtherBuild, Source};
 use itertools::Itertools;
 use similar::{Algorithm, DiffTag, capture_diff_slices};
+use std::ops::Range;
 
-/// With more changes than this, one `#if` around them all is easier to read.
-const MOST_GUARDS: usize = 3;
+/// The lines of one guard, which are #if, #else and #endif.
+const GUARD_LINES: usize = 3;
 
 /// A condition that this build fails.
 pub fn excluding(build: &OtherBuild) -> String {
@@ -90,7 +91,10 @@ fn with_fallback(patched: &Source, original: &Source, condition: &str) -> Option
     )];
     let lines =
         |lines: &[&str]| lines.iter().map(|line| format!("{}{end}", line.trim_end_matches(end))).join("");
-    let mut layouts = (changes.len() <= MOST_GUARDS).then_some(changes).into_iter().chain([whole]);
+    let added_lines = |layout: &Vec<(_, Range<usize>)>| {
+        layout.iter().map(|(_, added)| added.len() + GUARD_LINES).sum::<usize>()
+    };
+    let mut layouts = [changes, whole].into_iter().sorted_by_key(added_lines);
     layouts.find_map(|changes| {
         let [guarded, failing] = [condition, "0"].map(|condition| {
             let mut text = String::new();

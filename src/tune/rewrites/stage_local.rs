@@ -213,8 +213,9 @@ fn choose_at_each_read(
             true => staged.into(),
             false => format!("({staged} + ({} - {start}))", element.pointer.as_operand()),
         };
-        let from_copy = syntax.written_with(element.access.tokens(), &[(element.pointer.tokens(), pointer)]);
-        edits.enclose(element.access.tokens(), format!("({has_copy} ? {from_copy} : "), ")");
+        let read = element.object.filter(|_| element.access.callee().is_none()).unwrap_or(element.access);
+        let from_copy = syntax.written_with(read.tokens(), &[(element.pointer.tokens(), pointer)]);
+        edits.enclose(read.tokens(), format!("({has_copy} ? {from_copy} : "), ")");
     }
     let reads = elements.all.iter().map(|element| element.access).collect_vec();
     let declaration = format!("__local const {} *{staged}, bool {has_copy}", table.type_name());

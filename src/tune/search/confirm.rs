@@ -14,6 +14,7 @@ use itertools::Itertools;
 
 /// How many finalists get a turn before the gain is taken for noise.
 const MOST_TURNS: usize = 3;
+const LARGE_GAIN: f64 = 2.0;
 
 /// Confirms the first finalist that is still faster than the original, and than the `rival`, and passes every check.
 /// Without a rival, a finalist's drop-in steps are timed beside it, and win in its place if they gain alone.
@@ -75,9 +76,11 @@ fn time_afresh(
     let most_ns = Rounds::THOROUGH.most_ns.min(trials.budget.length.as_nanos() as u64 / 200);
     // The rival keeps the figure that confirmed it.
     let kept = rival.map(|rival| (rival, trials.candidates.all[rival].result.clone()));
+    // A twin shows what a small gain is worth. For a large one, it is not worth going further past the budget.
+    let has_twin = trials.candidates.gain(choice) < LARGE_GAIN || trials.budget.spent() < 1.0;
     let times = trials.time(
         &timed,
-        true,
+        has_twin,
         Rounds { most_ns, ..Rounds::THOROUGH },
         rival.map(|_| OVER_RIVAL).as_slice(),
     )?;

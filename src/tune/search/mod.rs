@@ -18,7 +18,6 @@ pub use budget::Budget;
 use super::rewrites::{self, Offer, Offers, Selection};
 use crate::base::{Usage, text};
 use crate::engine::Connection;
-use crate::engine::rounds::Rounds;
 use crate::launch::Original;
 use crate::launch::run::{Fault, Reference, Runner, original_failed, timing};
 use crate::model::gpu::Gpu;
@@ -30,11 +29,14 @@ use confirm::confirm;
 use itertools::Itertools;
 use judge::Trials;
 use leads::Leads;
+use std::ops::RangeInclusive;
 use std::time::{Duration, Instant};
 use strategy::{Judge, Move};
 
-/// How often the original and its twin are run in all, before the search and after it, to see a race.
-const RACE_LAUNCHES: usize = 6;
+/// How often the original and its twin are run in all, before the search and after it, to see a race. A slow kernel is
+/// run as often as fits in the share of the budget, and its timed samples are compared as well.
+const RACE_LAUNCHES: RangeInclusive<usize> = 1..=6;
+const RACE_SHARE: f64 = 0.05;
 /// A bad variant can be this many times slower than the original.
 const WORST_SLOWDOWN: u32 = 10;
 /// Of the budget, the share for making the patches of the losers fit for other builds.
@@ -204,7 +206,7 @@ fn explore(
 ) -> Result<()> {
     let original = trials.original;
     trials.progress.say("checking the kernel as written");
-    trials.fault = trials.reference.require_repeatable(trials.runner, RACE_LAUNCHES).err();
+    look_for_race(trials);
     findings.oclgrind = recheck::simulate(trials, &original.launch);
     findings.obstacle =
         findings.oclgrind.as_ref().and_then(OclgrindRun::fault).cloned().map(Obstacle::Oclgrind);
@@ -303,17 +305,24 @@ fn find_winners(
         confirm(trials, &finalists.with_host_changes, second)?;
     }
     if drop_in.or(second).is_none() && trials.fault.is_none() {
-        trials.time(&[], true, Rounds { most: None, ..Rounds::QUICK }, &[])?;
+        trials.time(&[], true, trials.affordable_rounds(&[ORIGINAL]), &[])?;
         findings.empty_launch_ns = trials.runner.connection.empty_launch_ns();
     }
     // A rare race would make a correct candidate look wrong, so look for one a second time.
     if trials.fault.is_none() {
-        trials.fault = trials.reference.require_repeatable(trials.runner, RACE_LAUNCHES).err();
+        look_for_race(trials);
     }
     if trials.budget.is_interrupted() {
         findings.ending = Ending::Interrupted;
     }
     Ok(finalists.untried)
+}
+
+fn look_for_race(trials: &mut Trials) {
+    let launch = Duration::from_nanos(trials.reference.first_ns);
+    let affordable = trials.budget.length.mul_f64(RACE_SHARE).div_duration_f64(launch) as usize;
+    let launches = affordable.clamp(*RACE_LAUNCHES.start(), *RACE_LAUNCHES.end());
+    trials.fault = trials.reference.require_repeatable(trials.runner, launches).err();
 }
 
 fn obstacle(fault: Fault) -> Result<Obstacle> {

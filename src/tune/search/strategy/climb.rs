@@ -10,6 +10,9 @@ use std::collections::{BTreeMap, HashSet};
 const DOES_WELL: f64 = 0.95;
 /// How many of each slot's next best steps are tried with other settings, since one may pay only together with another.
 const SECOND_LOOKS: usize = 2;
+/// They seldom gain, so they may make the search only so many times longer, or else end at this share of its time.
+const SECOND_LOOKS_GROWTH: f64 = 1.25;
+const SECOND_LOOKS_LEAST_END: f64 = 0.2;
 
 impl<J: Judge> Strategy<'_, J> {
     /// The choices that differ from this one in one slot. Of a slot with several settings, only one setting changes.
@@ -89,6 +92,12 @@ impl<J: Judge> Strategy<'_, J> {
             |&step: &usize| self.moves[step].role == Role::Plain && self.moves[step].coordinates.is_empty();
         let openings = steps.iter().copied().filter(is_plain).chain(settings.clone()).collect_vec();
         let mut starts = HashSet::new();
+        let has_macros = !self.other_macros(&best).is_empty();
+        let until = if has_macros {
+            1.0
+        } else {
+            (self.judge.spent() * SECOND_LOOKS_GROWTH).max(SECOND_LOOKS_LEAST_END)
+        };
         while self.judge.spent() < CLIMB_END && !self.is_at_limit(&best) {
             let near = self.neighbours(&best, &openings).into_iter().filter(|(step, _)| !best.contains(step));
             let near = near.filter(|(_, choice)| {
@@ -117,7 +126,7 @@ impl<J: Judge> Strategy<'_, J> {
                 .chain(wider)
                 .unique()
                 .filter(|choice| !self.scores.contains_key(choice));
-            match self.best_among(&wider.collect_vec(), &best, CLIMB_END - 0.1)? {
+            match self.best_among(&wider.collect_vec(), &best, until.min(CLIMB_END - 0.1))? {
                 Some(better) => best = self.climb(better, steps, CLIMB_END)?,
                 None => break,
             }

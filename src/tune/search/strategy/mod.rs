@@ -173,11 +173,11 @@ impl<J: Judge> Strategy<'_, J> {
         let leads = moves.iter().positions(|each| each.lead.is_some() && !self.is_at_limit(&Choice::new()));
         let (first, others): (Vec<usize>, Vec<usize>) = leads.partition(|&step| self.place(step) == 0);
         let mut timed = Vec::new();
-        for steps in [first, others] {
+        for (steps, until) in [(first, CLIMB_END), (others, LEADS_END)] {
             let order = |&step: &usize| (moves[step].lead, moves[step].role);
             let singles =
                 steps.into_iter().sorted_by_key(order).map(|step| Choice::from([step])).collect_vec();
-            timed.extend(self.compare(&singles, &Choice::new(), LEADS_END)?);
+            timed.extend(self.compare(&singles, &Choice::new(), until)?);
         }
         self.fit_leads()?;
         let timed = timed.into_iter().filter(|&(_, speedup)| gains(speedup));
@@ -299,6 +299,13 @@ impl<J: Judge> Strategy<'_, J> {
         Ok(gaining.rev().max_by(|(_, a), (_, b)| a.median.total_cmp(&b.median)).map(|(choice, _)| choice))
     }
 
+    /// A table that the profile leads to may pay only once its loop is unrolled.
+    fn may_enable(&self, step: usize) -> bool {
+        let Move { role, lead, .. } = self.moves[step];
+        let is_led_to = role == Role::Plain && lead.is_some() && self.alone(step) >= Some(1.0 / LEAST_GAIN);
+        role == Role::Enabler || (is_led_to && self.with(&self.base, step).is_superset(&self.base))
+    }
+
     /// Where to climb from: the steps that gain alone, and the enablers too unless they cost something.
     fn seed(&mut self, steps: &[usize], until: f64) -> Result<Choice> {
         let alone = |step: usize| self.alone(step).unwrap_or(0.0);
@@ -308,10 +315,7 @@ impl<J: Judge> Strategy<'_, J> {
             .copied()
             .sorted_by(|&a, &b| alone(a).total_cmp(&alone(b)).then(b.cmp(&a)))
             .collect_vec();
-        let enablers = steps
-            .iter()
-            .copied()
-            .filter(|&step| self.moves[step].role == Role::Enabler && alone(step) > HOPELESS);
+        let enablers = steps.iter().copied().filter(|&step| self.may_enable(step) && alone(step) > HOPELESS);
         let best = self.merged(&self.base, by_gain.last().copied());
         let seeds = [
             self.merged(&self.base, enablers.clone().chain(by_gain.clone())),
