@@ -65,7 +65,8 @@ __kernel void move_bodies(__global Body *bodies, __global float *weights, int ax
 
 __kernel void copy_bodies(__global Body *bodies)
 {
-    Body body = bodies[get_global_id(0)];
+    Body body;
+    body = bodies[get_global_id(0)];
     body.mass *= 2;
     bodies[get_global_id(0)] = body;
 }

@@ -4,7 +4,7 @@ use super::tools::elements::{self, Elements};
 use super::{Applied, Offers, Problem, Promise, Rewrite, Role};
 use crate::launch::{Launch, Original};
 use crate::model::tuning::Slot;
-use crate::source::syntax::{Dependence, Edits, Field, Node, NodeKind, Polynomial, Variable};
+use crate::source::syntax::{Dependence, Edits, Field, Flow, Node, NodeKind, Polynomial, Variable};
 use itertools::{Itertools, chain};
 
 pub const REWRITE: Rewrite = Rewrite {
@@ -110,6 +110,7 @@ fn apply(launch: Launch, name: &str) -> Applied {
         None => syntax.require_no_caller().map(|()| "(uint)get_local_size(0)".to_owned())?,
         Some(&size) => match Polynomial::of(size).without_names().divided_by(&length) {
             Some((parts, rest)) if rest.constant() == Some(0) && parts.is_of_macros() => parts.as_operand(),
+            _ if Flow::of(array).is_measured => return Err("the kernel takes its size".into()),
             _ => {
                 let parts = format!("(({} + {each} - 1) / {each})", size.as_operand());
                 edits.replace(size.tokens(), format!("{parts} * {each}"));

@@ -83,6 +83,13 @@ fn apply(launch: Launch, name: &str) -> Applied {
     let mut launch = elements::isolate(launch, name)?;
     let syntax = launch.syntax()?;
     let tile = syntax.table(name)?;
+    if let Some(measured) = tile
+        .uses()
+        .into_iter()
+        .find(|name| name.ancestors().any(|outer| outer.kind() == NodeKind::SizeofExpression))
+    {
+        return Err(format!("the kernel takes its size, at {}", measured.line()).into());
+    }
     let mut edits = Edits::new(&syntax);
     let mut row = USUAL_BANKS.into();
     if tile.dimensions().len() > 1 {

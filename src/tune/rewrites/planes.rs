@@ -127,20 +127,20 @@ impl<'a> Planes<'a> {
 
     /// For `Star star = stars[i];` and `stars[i] = star;`, which become a statement for each member that is needed.
     fn copy(&mut self, object: Node<'a>, user: Node<'a>, row: &str) -> Option<()> {
-        let statement = user
-            .parent()
-            .filter(|it| it.parent().is_some_and(|outer| outer.field(Field::Initializer) != Some(*it)))?;
-        let is_store = user.operator() == "="
-            && statement.kind() == NodeKind::ExpressionStatement
-            && user.target() == Some(object);
+        let statement = user.parent().filter(|statement| !statement.is(Field::Initializer))?;
+        let is_store = user.target() == Some(object);
+        let is_assignment = user.operator() == "=" && statement.kind() == NodeKind::ExpressionStatement;
         let private = match Variable::declared_by(statement)[..] {
-            [only] if only.levels() == 0 => only,
-            _ => user.field(Field::Right)?.bare().variable().filter(|_| is_store)?,
+            [only] if user.kind() == NodeKind::InitDeclarator && only.levels() == 0 => only,
+            _ if is_assignment => {
+                user.field(if is_store { Field::Right } else { Field::Left })?.bare().variable()?
+            }
+            _ => return None,
         };
         let read: Option<BTreeSet<usize>> =
             private.uses().into_iter().map(|name| self.member_named_by(name.user()?)).collect();
         let mut lines =
-            Vec::from_iter((!is_store).then(|| format!("{} {};", private.type_name(), private.name())));
+            Vec::from_iter((!is_assignment).then(|| format!("{} {};", private.type_name(), private.name())));
         for at in read.unwrap_or((0..self.members.len()).collect()) {
             let item = self.members[at].dimensions().first().map(|_| self.syntax.fresh_name("item"));
             let member = format!("{}.{}", private.name(), self.members[at].name());

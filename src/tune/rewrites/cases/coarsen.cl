@@ -72,3 +72,13 @@ kernel void k(global float *o)
     o += get_global_id(0);
     *o = 1;
 }
+
+// Case: a return in a macro
+// Step: 2 adjacent elements in dimension 1
+#define STOP_AT(last) if (get_global_id(1) > last) return
+#define ONE 1
+kernel void k(global float *o)
+{
+    STOP_AT(7);
+    o[get_global_id(1)] = ONE;
+}

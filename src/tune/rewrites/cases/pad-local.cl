@@ -78,3 +78,12 @@ kernel void k(global float *o)
     local float t[4][4];
     *o = corner(t);
 }
+
+// Case: a loop that goes by its size
+// Step:
+kernel void k(global float *o, int n)
+{
+    local float t[64];
+    for (int i = 0; i < sizeof(t) / 4; i++)
+        t[i] = t[n * 8];
+}

@@ -32,3 +32,13 @@ kernel void k(global const Star *stars, global float *o)
 {
     *o = (&stars[1].mass)[2];
 }
+
+// Case: a struct that is chosen
+// Step:
+typedef struct { float mass, place[3]; } Star;
+kernel void k(global const Star *stars, global float *o, int n)
+{
+    Star none = {0};
+    Star star = n ? stars[1] : none;
+    *o = star.mass;
+}

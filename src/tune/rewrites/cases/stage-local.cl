@@ -80,3 +80,12 @@ kernel void k(global const float *t, global float *o, int n)
     local float own[8192];
     *o = t[3] + own[n];
 }
+
+// Case: a size that follows an argument, read in a helper
+// Step:
+float pair(global const float *from, int i) { return from[i] + vload2(i, from).y; }
+kernel void k(global const float *t, global float *o, int n)
+{
+    for (int i = 0; i < n; i++)
+        *o += pair(t + 1, i);
+}

@@ -62,3 +62,14 @@ kernel void k(global const float *a, global float *o, int n)
         for (int i = 0; i < n; i++)
             o[get_global_id(0)] += a[get_global_id(0) + i];
 }
+
+// Case: a loop whose length is data
+// Step:
+kernel void k(global const float *a, global float *o, int n)
+{
+    float sum = 0;
+    for (int i = 0; i < n; i++)
+        for (int j = 0; j < a[get_global_id(0) + i]; j++)
+            sum += j;
+    *o = sum;
+}

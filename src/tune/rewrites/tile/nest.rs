@@ -68,6 +68,7 @@ impl<'a> Nest<'a> {
         let conditions =
             around.iter().copied().filter(|each| Dependence::of([each.test]).is_fixed()).collect();
         let mut nest = Self { loops, statements, work, loads: Vec::new(), conditions, last_ids: Vec::new() };
+        nest.require_fixed_loops()?;
         nest.find_loads(launch, &mentions)?;
         let dimensions = launch.global.0.len();
         let is_shared = |load: &Load| {
@@ -88,6 +89,20 @@ impl<'a> Nest<'a> {
     pub fn slides(&self, is_wanted: impl Fn(Along) -> bool) -> bool {
         let mut axes = self.loads.iter().flat_map(|load| &load.axes);
         axes.any(|&axis| axis.dimension.is_some() && axis.level.is_some() && is_wanted(axis))
+    }
+
+    /// The outputs that the kernel does not want are worked out too, from whatever the tiles hold.
+    fn require_fixed_loops(&self) -> Result<(), String> {
+        let own = self.statements.iter().flat_map(|statement| statement.descendants());
+        let mut all = own.flat_map(|node| chain([node], node.syntax.called_by(node)));
+        let is_fixed = |node: Node| {
+            node.field(Field::Condition).and_then(Node::constant) == Some(0)
+                || Counted::of(node).is_some_and(|it| is_common(&it))
+        };
+        let open = all.find(|&node| node.is_loop() && !is_fixed(node));
+        open.map_or(Ok(()), |open| {
+            Err(format!("the length of the loop at {} may depend on the data", open.line()))
+        })
     }
 
     fn level_of(&self, variable: Variable) -> Option<usize> {

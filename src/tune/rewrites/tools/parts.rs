@@ -4,7 +4,7 @@ use super::{body, code, guard, helpers};
 use crate::launch::Launch;
 use crate::source::syntax::{Edits, Node, NodeKind, Syntax};
 use crate::tune::rewrites::Applied;
-use itertools::{Itertools, chain};
+use itertools::chain;
 
 /// What one work-item takes over in a dimension.
 pub struct Share {
@@ -58,17 +58,10 @@ pub fn in_place(mut launch: Launch, part: &str, shares: &[Share]) -> Applied {
         head.extend(name.iter().map(|name| format!("const size_t {name} = {};", share.id)));
         launch = renumber(launch, share, name.as_ref().unwrap_or(&share.id))?;
     }
+    let (launch, label) = without_returns(launch)?;
     let syntax = launch.syntax()?;
     let body = syntax.kernel().body();
-    let next = syntax.fresh_name("next_part");
-    let jump = |exit: Node| match exit.ancestors().any(Node::is_loop) {
-        true => (exit.tokens(), format!("goto {next};")),
-        false => (exit.tokens(), "continue;".to_owned()),
-    };
-    let jumps =
-        body.descendants().filter(|node| node.kind() == NodeKind::ReturnStatement).map(jump).collect_vec();
-    let label = jumps.iter().any(|(_, text)| text.starts_with("goto")).then(|| format!("{next}:;"));
-    let text = syntax.written_with(body.tokens(), &jumps);
+    let text = body.written();
     let indent = code::body_indent(&syntax);
     let lines = text[1..text.len() - 1]
         .trim()
@@ -83,6 +76,24 @@ pub fn in_place(mut launch: Launch, part: &str, shares: &[Share]) -> Applied {
     let mut edits = Edits::new(&syntax);
     edits.replace(body.tokens(), format!("{{{text}\n{}}}", syntax.indent(body.tokens().end - 1).0));
     Ok(launch.with_source(edits.apply()?))
+}
+
+/// Has each `return` go on to the next part, and gives the label that this needs at the end of the loop, if it does.
+fn without_returns(launch: Launch) -> Result<(Launch, Option<String>), String> {
+    let syntax = launch.syntax()?;
+    let next = syntax.fresh_name("next_part");
+    let mut label = None;
+    let mut edits = Edits::new(&syntax);
+    for exit in syntax.kernel().descendants().filter(|node| node.kind() == NodeKind::ReturnStatement) {
+        let word = exit.tokens().start..exit.tokens().start + 1;
+        if exit.ancestors().any(Node::is_loop) {
+            edits.replace(word, format!("goto {next}"));
+            label = Some(format!("{next}:;"));
+        } else {
+            edits.replace(word, "continue");
+        }
+    }
+    Ok((launch.with_source(edits.apply()?), label))
 }
 
 pub fn in_helper(launch: Launch, part: &str, share: &Share) -> Applied {
