@@ -123,6 +123,8 @@ pub struct Variant {
     pub only_if: Option<String>,
     /// The kernel's file, any headers that changed, and the data of new arguments. Only a winner has them.
     pub files: Vec<(String, Vec<u8>)>,
+    /// The text that was timed, with its headers in it. Only a winner has it.
+    pub whole_source: Option<String>,
     /// If it is recommended.
     pub confirmation: Option<Confirmation>,
 }

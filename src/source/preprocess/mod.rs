@@ -283,6 +283,11 @@ impl Source {
         self.program(&self.code())
     }
 
+    /// The same with every header put in, so that it needs no file.
+    pub fn text_with_headers(&self) -> Option<String> {
+        Some(self.program(&Preprocessed::of(self).ok()?.with_headers(0, 0)))
+    }
+
     /// The kernel's file as the compiler has to see it.
     pub fn code(&self) -> String {
         let differs_from_disk = self.files[1..].iter().any(|header| header.code() != *header.saved);

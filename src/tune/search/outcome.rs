@@ -58,6 +58,7 @@ fn variant(original: &Launch, candidates: &Candidates, candidate: &Candidate) ->
         files: winner
             .map(|general| launch.clone().with_source(general.source.clone()).changed_files())
             .unwrap_or_default(),
+        whole_source: winner.and_then(|_| launch.source.text_with_headers()),
         confirmation: candidate.confirmation.clone(),
         steps,
     }
