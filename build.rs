@@ -1,14 +1,23 @@
-//! Builds the library that `capture` loads into a program. The binary embeds it, since `cargo install` installs no library.
+//! Builds the library that `capture` and `apply` load into a program. The binary embeds it, since `cargo install` installs no library.
 
 use std::path::PathBuf;
 use std::process::Command;
 use std::{env, fs};
 
-const SOURCES: [&str; 4] =
-    ["recorder", "src/capture/counters.rs", "src/source/includes.rs", "src/source/options.rs"];
+const SOURCES: [&str; 7] = [
+    "recorder",
+    "src/capture/counters.rs",
+    "src/capture/plan.rs",
+    "src/capture/wire.rs",
+    "src/model/transfer.rs",
+    "src/source/includes.rs",
+    "src/source/options.rs",
+];
 
 fn main() {
     SOURCES.iter().for_each(|source| println!("cargo::rerun-if-changed={source}"));
+    // The files that both compile may use serde only here.
+    println!("cargo::rustc-check-cfg=cfg(in_command)\ncargo::rustc-cfg=in_command");
     let variable = |name: &str| env::var(name).unwrap_or_default();
     let (library, target) = (PathBuf::from(variable("OUT_DIR")).join("recorder.so"), variable("TARGET"));
     // Drivers compile on the worker's main thread, whose stack on Windows is a fraction of that elsewhere.

@@ -16,10 +16,17 @@ pub const INVALID_VALUE: i32 = -30;
 pub const INVALID_DEVICE: i32 = -33;
 pub const INVALID_OPERATION: i32 = -59;
 
+pub const MEM_READ_ONLY: u64 = 1 << 2;
+pub const MEM_COPY_HOST_PTR: u64 = 1 << 5;
+/// `CL_MAP_WRITE | CL_MAP_WRITE_INVALIDATE_REGION`.
+pub const MAP_FOR_WRITING: u64 = 6;
+pub const BUFFER_CREATE_TYPE_REGION: u32 = 0x1220;
+
 pub const DEVICE_MAX_WORK_GROUP_SIZE: u32 = 0x1004;
 pub const DEVICE_MAX_WORK_ITEM_SIZES: u32 = 0x1005;
 pub const DEVICE_LOCAL_MEM_SIZE: u32 = 0x1023;
 pub const DEVICE_NAME: u32 = 0x102b;
+pub const DRIVER_VERSION: u32 = 0x102d;
 pub const DEVICE_VERSION: u32 = 0x102f;
 pub const QUEUE_CONTEXT: u32 = 0x1090;
 pub const QUEUE_DEVICE: u32 = 0x1091;
@@ -28,6 +35,7 @@ pub const QUEUE_PROPERTIES_ARRAY: u32 = 0x1098;
 pub const MEM_TYPE: u32 = 0x1100;
 pub const MEM_FLAGS: u32 = 0x1101;
 pub const MEM_SIZE: u32 = 0x1102;
+pub const MEM_HOST_PTR: u32 = 0x1103;
 pub const MEM_ASSOCIATED_MEMOBJECT: u32 = 0x1107;
 pub const MEM_OFFSET: u32 = 0x1108;
 pub const IMAGE_FORMAT: u32 = 0x1110;
@@ -47,14 +55,17 @@ pub const PROGRAM_SOURCE: u32 = 0x1164;
 pub const PROGRAM_BINARY_SIZES: u32 = 0x1165;
 pub const PROGRAM_BINARIES: u32 = 0x1166;
 pub const PROGRAM_NUM_KERNELS: u32 = 0x1167;
+pub const PROGRAM_KERNEL_NAMES: u32 = 0x1168;
 pub const PROGRAM_IL: u32 = 0x1169;
 pub const PROGRAM_BUILD_STATUS: u32 = 0x1181;
 pub const PROGRAM_BUILD_OPTIONS: u32 = 0x1182;
 pub const KERNEL_FUNCTION_NAME: u32 = 0x1190;
 pub const KERNEL_NUM_ARGS: u32 = 0x1191;
+pub const KERNEL_PROGRAM: u32 = 0x1194;
 pub const KERNEL_ARG_ADDRESS_QUALIFIER: u32 = 0x1196;
 pub const KERNEL_ARG_TYPE_NAME: u32 = 0x1198;
 pub const KERNEL_ARG_NAME: u32 = 0x119a;
+pub const KERNEL_WORK_GROUP_SIZE: u32 = 0x11b0;
 pub const KERNEL_COMPILE_WORK_GROUP_SIZE: u32 = 0x11b1;
 pub const KERNEL_LOCAL_MEM_SIZE: u32 = 0x11b2;
 pub const EXEC_INFO_SVM_PTRS: u32 = 0x11b6;
@@ -67,6 +78,18 @@ pub const PROFILING_COMMAND_END: u32 = 0x1283;
 pub const EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL: u32 = 0x4200;
 pub const EXEC_INFO_USM_PTRS_INTEL: u32 = 0x4203;
 pub const EXEC_INFO_DEVICE_PTRS_EXT: u32 = 0x5002;
+
+/// `cl_image_desc`.
+#[repr(C)]
+#[derive(Default)]
+pub struct ImageShape {
+    pub kind: u32,
+    /// The width, the height, the depth and an array's length.
+    pub sides: [usize; 4],
+    pub pitches: [usize; 2],
+    pub levels_and_samples: [u32; 2],
+    pub buffer: Handle,
+}
 
 /// What a call gives if the loader lacks the function.
 macro_rules! missing {
@@ -110,6 +133,9 @@ api! {
     clCreateBuffer(context: Handle, flags: u64, bytes: usize, host: Opaque, error: *mut i32) -> Handle;
     clCreateCommandQueue(context: Handle, device: Handle, properties: u64, error: *mut i32) -> Handle;
     clCreateCommandQueueWithProperties(context: Handle, device: Handle, properties: *const u64, error: *mut i32) -> Handle;
+    clCreateContext(properties: Opaque, count: u32, devices: *const Handle, notify: Opaque, data: Opaque, error: *mut i32) -> Handle;
+    clCreateContextFromType(properties: Opaque, kind: u64, notify: Opaque, data: Opaque, error: *mut i32) -> Handle;
+    clCreateImage(context: Handle, flags: u64, format: &[u32; 2], shape: &ImageShape, host: Opaque, error: *mut i32) -> Handle;
     clCreateKernel(program: Handle, name: *const c_char, error: *mut i32) -> Handle;
     clCreateKernelsInProgram(program: Handle, room: u32, kernels: *mut Handle, count: *mut u32) -> i32;
     clCreateProgramWithBinary(context: Handle, count: u32, devices: *const Handle, lengths: *const usize, binaries: *const *const u8, status: Opaque, error: *mut i32) -> Handle;
@@ -117,14 +143,26 @@ api! {
     clCreateProgramWithSource(context: Handle, count: u32, strings: *const *const u8, lengths: *const usize, error: *mut i32) -> Handle;
     clCreateSampler(context: Handle, is_normalized: u32, addressing: u32, filter: u32, error: *mut i32) -> Handle;
     clCreateSamplerWithProperties(context: Handle, properties: Opaque, error: *mut i32) -> Handle;
+    clCreateSubBuffer(buffer: Handle, flags: u64, kind: u32, region: &[usize; 2], error: *mut i32) -> Handle;
     clCreateUserEvent(context: Handle, error: *mut i32) -> Handle;
     clEnqueueCopyBuffer(queue: Handle, from: Handle, to: Handle, from_offset: usize, to_offset: usize, bytes: usize, count: u32, waits: *const Handle, event: *mut Handle) -> i32;
-    clEnqueueCopyImageToBuffer(queue: Handle, from: Handle, to: Handle, origin: &[usize; 3], region: &[usize; 3], offset: usize, count: u32, waits: *const Handle, event: *mut Handle) -> i32;
+    clEnqueueCopyBufferRect(queue: Handle, from: Handle, to: Handle, from_origin: Opaque, to_origin: Opaque, region: *const usize, from_row: usize, from_plane: usize, to_row: usize, to_plane: usize, count: u32, waits: *const Handle, event: *mut Handle) -> i32;
+    clEnqueueCopyBufferToImage(queue: Handle, from: Handle, to: Handle, offset: usize, origin: *const usize, region: *const usize, count: u32, waits: *const Handle, event: *mut Handle) -> i32;
+    clEnqueueCopyImage(queue: Handle, from: Handle, to: Handle, from_origin: *const usize, to_origin: *const usize, region: *const usize, count: u32, waits: *const Handle, event: *mut Handle) -> i32;
+    clEnqueueCopyImageToBuffer(queue: Handle, from: Handle, to: Handle, origin: *const usize, region: *const usize, offset: usize, count: u32, waits: *const Handle, event: *mut Handle) -> i32;
+    clEnqueueFillBuffer(queue: Handle, buffer: Handle, pattern: Opaque, pattern_bytes: usize, offset: usize, bytes: usize, count: u32, waits: *const Handle, event: *mut Handle) -> i32;
     clEnqueueMapBuffer(queue: Handle, buffer: Handle, blocks: u32, flags: u64, offset: usize, bytes: usize, count: u32, waits: *const Handle, event: *mut Handle, error: *mut i32) -> Handle;
+    clEnqueueMapImage(queue: Handle, image: Handle, blocks: u32, flags: u64, origin: Opaque, region: *const usize, row: Opaque, plane: Opaque, count: u32, waits: *const Handle, event: *mut Handle, error: *mut i32) -> Handle;
     clEnqueueNDRangeKernel(queue: Handle, kernel: Handle, dimensions: u32, offset: *const usize, global: *const usize, local: *const usize, count: u32, waits: *const Handle, event: *mut Handle) -> i32;
     clEnqueueReadBuffer(queue: Handle, buffer: Handle, blocks: u32, offset: usize, bytes: usize, to: *mut u8, count: u32, waits: *const Handle, event: *mut Handle) -> i32;
-    clEnqueueReadImage(queue: Handle, image: Handle, blocks: u32, origin: Opaque, region: Opaque, row: usize, plane: usize, to: Opaque, count: u32, waits: *const Handle, event: *mut Handle) -> i32;
+    clEnqueueReadBufferRect(queue: Handle, buffer: Handle, blocks: u32, origin: Opaque, host_origin: Opaque, region: *const usize, row: usize, plane: usize, host_row: usize, host_plane: usize, to: Opaque, count: u32, waits: *const Handle, event: *mut Handle) -> i32;
+    clEnqueueReadImage(queue: Handle, image: Handle, blocks: u32, origin: Opaque, region: *const usize, row: usize, plane: usize, to: Opaque, count: u32, waits: *const Handle, event: *mut Handle) -> i32;
+    clEnqueueSVMMap(queue: Handle, blocks: u32, flags: u64, start: Opaque, bytes: usize, count: u32, waits: *const Handle, event: *mut Handle) -> i32;
+    clEnqueueSVMMemcpy(queue: Handle, blocks: u32, to: Opaque, from: Opaque, bytes: usize, count: u32, waits: *const Handle, event: *mut Handle) -> i32;
     clEnqueueTask(queue: Handle, kernel: Handle, count: u32, waits: *const Handle, event: *mut Handle) -> i32;
+    clEnqueueWriteBuffer(queue: Handle, buffer: Handle, blocks: u32, offset: usize, bytes: usize, from: *const u8, count: u32, waits: *const Handle, event: *mut Handle) -> i32;
+    clEnqueueWriteBufferRect(queue: Handle, buffer: Handle, blocks: u32, origin: Opaque, host_origin: Opaque, region: *const usize, row: usize, plane: usize, host_row: usize, host_plane: usize, from: Opaque, count: u32, waits: *const Handle, event: *mut Handle) -> i32;
+    clEnqueueWriteImage(queue: Handle, image: Handle, blocks: u32, origin: Opaque, region: *const usize, row: usize, plane: usize, from: Opaque, count: u32, waits: *const Handle, event: *mut Handle) -> i32;
     clFinish(queue: Handle) -> i32;
     clFlush(queue: Handle) -> i32;
     clGetCommandQueueInfo(queue: Handle, name: u32, room: usize, value: Opaque, size: *mut usize) -> i32;
@@ -148,6 +186,7 @@ api! {
     clReleaseKernel(kernel: Handle) -> i32;
     clReleaseMemObject(memory: Handle) -> i32;
     clReleaseProgram(program: Handle) -> i32;
+    clRetainContext(context: Handle) -> i32;
     clRetainEvent(event: Handle) -> i32;
     clRetainKernel(kernel: Handle) -> i32;
     clSetContextDestructorCallback(context: Handle, notify: Opaque, data: Opaque) -> i32;

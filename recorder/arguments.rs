@@ -5,6 +5,7 @@ use crate::cl::{self, Query};
 use crate::hashing::{mix, mix_bytes, mix_sizes};
 use crate::journal::{list, object, quoted};
 use crate::refusal::Refusal;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 const BUFFER: u32 = 0x10f0;
 const IMAGE1D_ARRAY: u32 = 0x10f5;
@@ -27,14 +28,18 @@ pub enum Value {
     Local(usize),
     Null,
     Memory(Memory),
-    /// Whether it is normalized, its addressing mode and its filter.
-    Sampler([u32; 3]),
+    /// With whether it is normalized, its addressing mode and its filter.
+    Sampler(Handle, [u32; 3]),
 }
 
 /// A buffer, a sub-buffer or an image.
 #[derive(Clone, Copy)]
 pub struct Memory {
     pub handle: Handle,
+    /// Tells it from an earlier object that had its handle.
+    pub serial: u64,
+    /// The address of the program's own memory that it uses, if it does.
+    pub host: Option<usize>,
     /// The object whose memory it uses, which may be itself, and where in that it starts.
     pub root: Handle,
     pub start: usize,
@@ -45,20 +50,32 @@ pub struct Memory {
 #[derive(Clone, Copy)]
 pub struct Image {
     /// The channel order and the channel type.
-    format: [u32; 2],
+    pub format: [u32; 2],
     /// An array's length is its last size.
     pub size: [usize; 3],
 }
 
 impl Memory {
     pub fn describe(memory: cl::Memory) -> Option<Self> {
+        static DESCRIBED: AtomicU64 = AtomicU64::new(0);
         let mut root = memory;
         let mut start = 0;
         while let Some(parent) = root.parent() {
             start += root.info(MEM_OFFSET).value::<usize>()?;
             root = parent;
         }
-        let own = |bytes, image| Self { handle: memory.handle, root: root.handle, start, bytes, image };
+        let serial = DESCRIBED.fetch_add(1, Relaxed);
+        let host = root.info(MEM_HOST_PTR).value().filter(|&address: &usize| address != 0);
+        let host = host.map(|address| address + start);
+        let own = |bytes, image| Self {
+            handle: memory.handle,
+            serial,
+            host,
+            root: root.handle,
+            start,
+            bytes,
+            image,
+        };
         let object_type: u32 = memory.info(MEM_TYPE).value()?;
         if object_type == BUFFER {
             return Some(own(memory.info(MEM_SIZE).value()?, None));
@@ -90,7 +107,7 @@ impl Value {
     pub fn sampler(sampler: cl::Sampler) -> Option<Self> {
         let names = [SAMPLER_NORMALIZED_COORDS, SAMPLER_ADDRESSING_MODE, SAMPLER_FILTER_MODE];
         let [is_normalized, addressing, filter] = names.map(|name| sampler.info(name).value());
-        Some(Self::Sampler([is_normalized?, addressing?, filter?]))
+        Some(Self::Sampler(sampler.handle, [is_normalized?, addressing?, filter?]))
     }
 
     pub fn memory(&self) -> Option<&Memory> {
@@ -105,7 +122,7 @@ impl Value {
             Self::Null => 1,
             Self::Bytes(bytes) => mix_bytes(2, bytes),
             Self::Local(bytes) => mix(3, *bytes as u64),
-            Self::Sampler(modes) => modes.map(u64::from).into_iter().fold(4, mix),
+            Self::Sampler(_, modes) => modes.map(u64::from).into_iter().fold(4, mix),
             Self::Memory(Memory { image: None, bytes, .. }) => !*bytes as u64,
             Self::Memory(Memory { image: Some(Image { format, size, .. }), .. }) => {
                 mix_sizes(format.map(u64::from).into_iter().fold(6, mix), size)
@@ -119,7 +136,7 @@ impl Value {
             Self::Null => quoted("null"),
             Self::Bytes(bytes) => object(&[("bytes", &list(bytes))]),
             Self::Local(bytes) => object(&[("local", bytes)]),
-            Self::Sampler(modes) => object(&[("sampler", &list(modes))]),
+            Self::Sampler(_, modes) => object(&[("sampler", &list(modes))]),
             Self::Memory(Memory { image: None, bytes, .. }) => object(&[("buffer", bytes)]),
             Self::Memory(Memory { image: Some(Image { format, size }), .. }) => {
                 let fields = object(&[("format", &list(format)), ("size", &list(size))]);

@@ -1,8 +1,19 @@
 //! Commands in the program's queue that each wait for the one before, and the data that they read.
 
 use crate::api::*;
-use crate::cl::{Ended, Enqueue, Memory, OwnEvent, Queue, Waits};
+use crate::arguments;
+use crate::cl::{Ended, Enqueue, Memory, OwnEvent, Query, Queue, Waits};
 use std::mem::ManuallyDrop;
+
+/// `CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_NO_ACCESS`.
+const HOST_MAY_NOT_READ: u64 = 1 << 7 | 1 << 9;
+const ORIGIN: &[usize; 3] = &[0; 3];
+
+#[derive(Clone, Copy)]
+pub enum Extent {
+    Bytes(usize),
+    Texels([usize; 3]),
+}
 
 pub struct Chain {
     pub queue: Queue,
@@ -16,7 +27,7 @@ pub struct Chain {
 macro_rules! enqueue {
     ($chain:ident.$function:ident($($argument:expr),*), $given:ident) => {{
         let queue = $chain.queue;
-        $chain.push($given, |count, list, event| queue.api().$function(queue.handle, $($argument,)* count, list, event))
+        $chain.push($given, |count, list, event| queue.api.$function(queue.handle, $($argument,)* count, list, event))
     }};
 }
 
@@ -43,35 +54,106 @@ impl Chain {
         Ok(())
     }
 
-    /// Fills `to` from the buffer, without waiting.
-    pub fn read(&mut self, from: Memory, start: usize, to: Vec<u8>, given: Waits) -> Result<(), i32> {
+    /// The object through which all of an argument's memory is reached, and where that starts in it.
+    pub fn whole(&self, memory: arguments::Memory) -> (Memory, usize) {
+        // SAFETY: it is an argument of the launch that the program is making, which OpenCL asks it to keep alive.
+        let own = unsafe { Memory::new(self.queue.api, memory.handle) };
+        // The rest of a parent may be in use elsewhere, so that is used only for sub-buffers that overlap.
+        let is_whole = memory.image.is_some() || own.info(MEM_SIZE).value() == Some(memory.bytes);
+        own.parent().filter(|_| !is_whole).map_or((own, 0), |parent| (parent, memory.start))
+    }
+
+    /// Reads a buffer or an image, without waiting.
+    pub fn read_argument(&mut self, memory: arguments::Memory, given: Waits) -> Result<(), String> {
+        let arguments::Memory { bytes, image, .. } = memory;
+        let (from, start) = self.whole(memory);
+        let mut to = Vec::new();
+        to.try_reserve_exact(bytes).map_err(|_| "the host has no memory for a copy of its data")?;
+        to.resize(bytes, 0);
+        let flags: u64 = from.info(MEM_FLAGS).value().unwrap_or(0);
+        let enqueued = if image.is_none() && flags & HOST_MAY_NOT_READ == 0 {
+            self.read(from, start, to, given)
+        } else {
+            let between =
+                self.queue.new_buffer(bytes).ok_or("the device has no memory for a copy of its data")?;
+            let copied = match image {
+                Some(image) => self.copy_image(from, image.size, between.0, given),
+                None => self.copy(from, between.0, [start, 0], Extent::Bytes(bytes), given),
+            };
+            copied.and_then(|()| self.read(between.0, 0, to, given))
+        };
+        enqueued.map_err(|code| format!("the driver would not copy its data (error {code})"))
+    }
+
+    fn read(&mut self, from: Memory, start: usize, to: Vec<u8>, given: Waits) -> Result<(), i32> {
         let bytes = to.len();
         let place = self.copies.push_mut(to).as_mut_ptr();
         // SAFETY: the objects live, and the vector's memory is kept for as long as the driver writes to it.
         unsafe { enqueue!(self.clEnqueueReadBuffer(from.handle, 0, start, bytes, place), given) }
     }
 
+    fn copy_image(&mut self, from: Memory, size: [usize; 3], to: Memory, given: Waits) -> Result<(), i32> {
+        let (origin, region) = (ORIGIN.as_ptr(), size.as_ptr());
+        // SAFETY: the objects live, and the driver checks the region.
+        unsafe { enqueue!(self.clEnqueueCopyImageToBuffer(from.handle, to.handle, origin, region, 0), given) }
+    }
+
+    pub fn copy_to_image(&mut self, from: Memory, to: Memory, size: [usize; 3]) -> Result<(), i32> {
+        let (origin, region, given) = (ORIGIN.as_ptr(), size.as_ptr(), Waits::NONE);
+        // SAFETY: the objects live, and the driver checks the region.
+        unsafe { enqueue!(self.clEnqueueCopyBufferToImage(from.handle, to.handle, 0, origin, region), given) }
+    }
+
+    /// Between two buffers, from and to their `starts`, or between two images.
     pub fn copy(
         &mut self,
         from: Memory,
-        start: usize,
         to: Memory,
-        bytes: usize,
+        starts: [usize; 2],
+        extent: Extent,
         given: Waits,
     ) -> Result<(), i32> {
+        let origin = ORIGIN.as_ptr();
         // SAFETY: the objects live, and the driver checks the range.
-        unsafe { enqueue!(self.clEnqueueCopyBuffer(from.handle, to.handle, start, 0, bytes), given) }
+        unsafe {
+            match extent {
+                Extent::Bytes(bytes) => {
+                    enqueue!(
+                        self.clEnqueueCopyBuffer(from.handle, to.handle, starts[0], starts[1], bytes),
+                        given
+                    )
+                }
+                Extent::Texels(size) => {
+                    enqueue!(
+                        self.clEnqueueCopyImage(from.handle, to.handle, origin, origin, size.as_ptr()),
+                        given
+                    )
+                }
+            }
+        }
     }
 
-    pub fn copy_image(
-        &mut self,
-        from: Memory,
-        size: [usize; 3],
-        to: Memory,
-        given: Waits,
-    ) -> Result<(), i32> {
-        // SAFETY: the objects live, and the driver checks the region.
-        unsafe { enqueue!(self.clEnqueueCopyImageToBuffer(from.handle, to.handle, &[0; 3], &size, 0), given) }
+    /// Once all have ended: how long the commands but `launch` took, and how long that waited after the one before.
+    pub fn times_around(&self, launch: &OwnEvent) -> Option<[u64; 2]> {
+        let mut others_ns = 0;
+        let mut delay_ns = 0;
+        let mut last_end = None;
+        for event in &self.events {
+            let [start, end] = event.span()?;
+            if event.0.handle == launch.0.handle {
+                delay_ns = start.saturating_sub(last_end.unwrap_or(start));
+            } else {
+                others_ns += end.saturating_sub(start);
+            }
+            last_end = Some(end);
+        }
+        Some([others_ns, delay_ns])
+    }
+
+    /// What was read, in order, after a wait for all the commands.
+    pub fn wait(self) -> Result<Vec<Vec<u8>>, i32> {
+        let ended = self.last().ok_or(INVALID_VALUE)?.wait();
+        self.finish(ended)
     }
 
     /// What was read, in order, given the end of the last command.

@@ -37,7 +37,7 @@ macro_rules! objects {
     ($($object:ident { $($query:ident($($index:ident: $type:ty)?) = $function:ident),* })*) => {$(
         #[derive(Clone, Copy)]
         pub struct $object {
-            api: &'static Api,
+            pub api: &'static Api,
             pub handle: Handle,
         }
 
@@ -71,6 +71,11 @@ impl Memory {
     pub fn parent(self) -> Option<Self> {
         let handle = self.info(MEM_ASSOCIATED_MEMOBJECT).value().filter(|&handle| handle != 0)?;
         Some(Self { handle, ..self })
+    }
+
+    /// Of so many of an image's texels.
+    pub fn bytes_of(self, texels: usize) -> Option<usize> {
+        Some(texels * self.image_info(IMAGE_ELEMENT_SIZE).value::<usize>()?)
     }
 }
 
@@ -199,6 +204,12 @@ impl OwnEvent {
         }
     }
 
+    /// When it started and ended, by the device's clock.
+    pub fn span(&self) -> Option<[u64; 2]> {
+        let time = |name| self.0.profiling_info(name).value();
+        Some([time(PROFILING_COMMAND_START)?, time(PROFILING_COMMAND_END)?])
+    }
+
     pub fn wait(&self) -> Ended {
         let Event { api, handle } = self.0;
         // SAFETY: our reference keeps the event alive.
@@ -222,6 +233,10 @@ pub struct Waits<'a> {
     pub list: Option<&'a [Handle]>,
 }
 
+impl Waits<'_> {
+    pub const NONE: Self = Self { count: 0, list: None };
+}
+
 /// A `clEnqueue...` call that lacks its last three arguments.
 pub trait Enqueue: FnOnce(u32, *const Handle, *mut Handle) -> i32 {}
 impl<F: FnOnce(u32, *const Handle, *mut Handle) -> i32> Enqueue for F {}
@@ -230,10 +245,6 @@ impl Queue {
     pub fn device(self) -> Option<Device> {
         // SAFETY: a queue keeps its device alive.
         Some(unsafe { Device::new(self.api, self.info(QUEUE_DEVICE).value()?) })
-    }
-
-    pub fn api(self) -> &'static Api {
-        self.api
     }
 
     pub fn flush(self) {
@@ -245,17 +256,5 @@ impl Queue {
         let mut handle = 0;
         let code = enqueue(waits.count, waits.list.map_or(null(), <[_]>::as_ptr), &mut handle);
         if code == SUCCESS { Ok(OwnEvent(Event { api: self.api, handle })) } else { Err(code) }
-    }
-
-    /// Lends a new buffer to `fill`. The driver keeps it until the commands that use it have ended.
-    pub fn with_buffer<T>(self, bytes: usize, fill: impl FnOnce(Memory) -> T) -> Option<T> {
-        let context = self.info(QUEUE_CONTEXT).value()?;
-        // SAFETY: the queue keeps its context alive, and the buffer is used only if it was made.
-        unsafe {
-            let buffer = self.api.clCreateBuffer(context, 0, bytes, null_mut(), null_mut());
-            let filled = (buffer != 0).then(|| fill(Memory::new(self.api, buffer)))?;
-            self.api.clReleaseMemObject(buffer);
-            Some(filled)
-        }
     }
 }

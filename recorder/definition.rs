@@ -1,9 +1,11 @@
 //! A kernel function as its driver describes it, and a kernel object with the arguments that it holds.
 
 use crate::api::*;
+use crate::apply::{Passed, Twins};
 use crate::arguments::{Kind, Value};
 use crate::cl::{self, Query};
 use crate::history::History;
+use crate::plan::TunedKernel;
 use crate::recipe::Recipe;
 use crate::refusal::Refusal;
 use std::collections::HashMap;
@@ -24,6 +26,8 @@ pub struct Definition {
     pub recipe: Result<Arc<Recipe>, Refusal>,
     pub parameters: Vec<Parameter>,
     pub history: Mutex<History>,
+    /// What `apply` has for it, or why it has nothing.
+    pub tuned: Result<&'static TunedKernel, Passed>,
 }
 
 #[derive(Clone)]
@@ -41,6 +45,8 @@ pub struct Kernel {
     pub indirections: Vec<(u32, Refusal)>,
     /// How many the program holds.
     pub references: u32,
+    /// Its replacements on each device that has them. They hold OpenCL objects, so drop them after the lock.
+    pub twins: Vec<Arc<Twins>>,
 }
 
 pub fn parameters(kernel: cl::Kernel) -> Result<Vec<Parameter>, Refusal> {

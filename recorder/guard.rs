@@ -40,7 +40,13 @@ pub fn stop_quietly() {
 /// Runs our own work, unless recording has stopped.
 #[inline(always)]
 pub fn guarded<T>(work: impl FnOnce() -> Option<T>) -> Option<T> {
-    if IS_RECORDING.load(Relaxed) { panic::catch_unwind(AssertUnwindSafe(work)).ok()? } else { None }
+    if IS_RECORDING.load(Relaxed) { contained(work) } else { None }
+}
+
+/// Runs work that has to be finished even if recording has stopped.
+#[inline(always)]
+pub fn contained<T>(work: impl FnOnce() -> Option<T>) -> Option<T> {
+    panic::catch_unwind(AssertUnwindSafe(work)).ok()?
 }
 
 /// Runs `watch` for a call of the program's, and `forward` for any other.

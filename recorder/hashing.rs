@@ -24,6 +24,28 @@ pub fn fingerprint(value: &(impl Hash + ?Sized)) -> u64 {
     hasher.finish()
 }
 
+/// FNV-1a of 128 bits, which unlike [`fingerprint`] is the same in every release.
+pub fn digest<'a>(parts: impl Iterator<Item = &'a [u8]>) -> String {
+    const START: u128 = 0x6c62_272e_07bb_0142_62b8_2175_6295_c58d;
+    const PRIME: u128 = 1 << 88 | 0x13b;
+    let bytes =
+        parts.flat_map(|part| (part.len() as u64).to_le_bytes().into_iter().chain(part.iter().copied()));
+    format!("{:032x}", bytes.fold(START, |hash, byte| (hash ^ u128::from(byte)).wrapping_mul(PRIME)))
+}
+
+/// Four words at a time, so that it keeps up with memory.
+pub fn mix_block(bytes: &[u8]) -> u64 {
+    let (words, rest) = bytes.as_chunks::<8>();
+    let (groups, last_words) = words.as_chunks::<4>();
+    let mut lanes = [0; 4];
+    for group in groups {
+        for (lane, word) in lanes.iter_mut().zip(group) {
+            *lane = mix(*lane, u64::from_ne_bytes(*word));
+        }
+    }
+    mix_bytes(mix_bytes(lanes.into_iter().fold(0, mix), last_words.as_flattened()), rest)
+}
+
 #[derive(Default)]
 pub struct HandleHasher(u64);
 

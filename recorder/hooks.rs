@@ -4,12 +4,15 @@ use crate::api::*;
 use crate::cl::{self, Query};
 use crate::guard::{self, guarded};
 use crate::launches::Launch;
-use crate::pointers::{self, answer, give, slice, text, waits};
+use crate::pointers::{self, answer, give, slice, text, volume, waits};
 use crate::programs::{self, Build, Link};
 use crate::refusal::Refusal;
 use crate::sizes::Sizes;
-use crate::{extensions, kernels, loaders, pending, queues, stand_ins};
+use crate::transfer::Direction::{OnDevice, ToDevice, ToHost};
+use crate::transfers::{self, Transfer};
+use crate::{account, apply, extensions, kernels, loaders, pending, queues, stand_ins};
 use std::ffi::{CStr, c_char};
+use std::mem::transmute;
 use std::sync::Arc;
 
 /// In each body, `api` is the loader, and `forward()` makes the program's call as it is.
@@ -53,14 +56,14 @@ macro_rules! hooks {
 
 hooks! { |api, forward|
     fn clBuildProgram(program: Handle, count: u32, devices: *const Handle, options: *const c_char, notify: Option<ProgramCallback>, data: Opaque) -> i32 {
-        let build = Build { program: cl::Program::new(api, program), devices: slice(devices, count as usize), options: text(options), headers: &[] };
+        let build = Build { program: cl::Program::new(api, program), devices: slice(devices, count as usize), options: text(options), headers: &[], calls_back: notify.is_some() };
         build.watch(|ours| api.clBuildProgram(program, count, devices, ours.map_or(options, CStr::as_ptr), notify, data))
     }
 
     fn clCompileProgram(program: Handle, count: u32, devices: *const Handle, options: *const c_char, header_count: u32, headers: *const Handle, names: *const *const c_char, notify: Option<ProgramCallback>, data: Opaque) -> i32 {
         let pairs = slice(names, header_count as usize).iter().zip(slice(headers, header_count as usize));
         let embedded: Vec<_> = pairs.map(|(&name, &header)| (text(name), cl::Program::new(api, header))).collect();
-        let build = Build { program: cl::Program::new(api, program), devices: slice(devices, count as usize), options: text(options), headers: &embedded };
+        let build = Build { program: cl::Program::new(api, program), devices: slice(devices, count as usize), options: text(options), headers: &embedded, calls_back: notify.is_some() };
         build.watch(|ours| {
             let options = ours.map_or(options, CStr::as_ptr);
             api.clCompileProgram(program, count, devices, options, header_count, headers, names, notify, data)
@@ -68,19 +71,19 @@ hooks! { |api, forward|
     }
 
     fn clLinkProgram(context: Handle, count: u32, devices: *const Handle, options: *const c_char, unit_count: u32, units: *const Handle, notify: Option<ProgramCallback>, data: Opaque, error: *mut i32) -> Handle {
-        let link = guarded(|| Some(Arc::new(Link::of(slice(units, unit_count as usize)))));
-        let program = match (&link, notify) {
+        let link = guarded(|| Some(Arc::new(Link::of(slice(units, unit_count as usize), text(options)))));
+        let program = account::building(|| match (&link, notify) {
             (Some(link), Some(notify)) => {
                 let ours = Box::into_raw(Box::new(LinkCallback { link: link.clone(), notify, data }));
                 api.clLinkProgram(context, count, devices, options, unit_count, units, Some(linked), ours.cast(), error)
             }
             _ => forward(),
-        };
+        });
         made(program, |program| link?.made(program))
     }
 
     fn clCreateProgramWithBinary(context: Handle, count: u32, devices: *const Handle, lengths: *const usize, binaries: *const *const u8, status: Opaque, error: *mut i32) -> Handle {
-        made(forward(), |program| programs::created_from_binary(program, slice(*binaries, *lengths)))
+        made(account::building(forward), |program| programs::created_from_binary(program, slice(*binaries, *lengths)))
     }
 
     fn clCreateProgramWithBuiltInKernels(context: Handle, count: u32, devices: *const Handle, names: Opaque, error: *mut i32) -> Handle {
@@ -88,7 +91,8 @@ hooks! { |api, forward|
     }
 
     fn clGetProgramInfo(program: Handle, name: u32, room: usize, value: Opaque, size: *mut usize) -> i32 {
-        done(forward(), || {
+        // A driver may compile the rest of a program only when it is asked for the binaries.
+        done(account::building(forward), || {
             (name == PROGRAM_BINARIES).then_some(())?;
             let lengths = cl::Program::new(api, program).info(PROGRAM_BINARY_SIZES).values()?;
             let starts = slice(value.cast::<*const u8>(), room / size_of::<usize>());
@@ -175,13 +179,26 @@ hooks! { |api, forward|
 
     // On NVIDIA's driver, an event that we hold is of no use once its queue or its context has gone.
     fn clReleaseCommandQueue(queue: Handle) -> i32 {
-        pending::settle();
+        account::aside(pending::settle);
         forward()
     }
 
     fn clReleaseContext(context: Handle) -> i32 {
-        pending::settle();
+        account::aside(pending::settle);
+        guarded(|| apply::contexts::released(context));
         forward()
+    }
+
+    fn clCreateContext(properties: Opaque, count: u32, devices: *const Handle, notify: Opaque, data: Opaque, error: *mut i32) -> Handle {
+        made(forward(), apply::contexts::created)
+    }
+
+    fn clCreateContextFromType(properties: Opaque, kind: u64, notify: Opaque, data: Opaque, error: *mut i32) -> Handle {
+        made(forward(), apply::contexts::created)
+    }
+
+    fn clRetainContext(context: Handle) -> i32 {
+        done(forward(), || apply::contexts::retained(context))
     }
 
     fn clGetCommandQueueInfo(queue: Handle, name: u32, room: usize, value: Opaque, size: *mut usize) -> i32 {
@@ -238,7 +255,12 @@ hooks! { |api, forward|
 
     fn clSetEventCallback(event: Handle, status: i32, notify: Opaque, data: Opaque) -> i32 {
         guarded(pending::callback_set);
-        forward()
+        if notify.is_null() || guarded(|| apply::plan()?.checks.then_some(())).is_none() {
+            forward()
+        } else {
+            let ours = Box::into_raw(Box::new(EventCallback { notify: transmute::<Opaque, EventNotify>(notify), data }));
+            api.clSetEventCallback(event, status, called_back as Opaque, ours.cast())
+        }
     }
 
     // An event that we held for polling would keep the context alive.
@@ -255,11 +277,12 @@ hooks! { |api, forward|
             sizes: Sizes { global: extent(global), local: extent(local), offset: shift.unwrap_or_default() },
             waits: waits(count, list),
             wants_event: !event.is_null(),
+            is_task: false,
         };
         let enqueue = |count, list, event| {
             api.clEnqueueNDRangeKernel(queue, kernel, dimensions, offset, global, local, count, list, event)
         };
-        give(launch.watch(forward, enqueue), event)
+        give(launch.make(forward, enqueue), event)
     }
 
     fn clEnqueueTask(queue: Handle, kernel: Handle, count: u32, list: *const Handle, event: *mut Handle) -> i32 {
@@ -269,30 +292,109 @@ hooks! { |api, forward|
             sizes: Sizes { global: &[1], local: &[1], offset: &[] },
             waits: waits(count, list),
             wants_event: !event.is_null(),
+            is_task: true,
         };
         let enqueue = |count, list, event| api.clEnqueueTask(queue, kernel, count, list, event);
         // A driver may make this call by way of `clEnqueueNDRangeKernel`, and it is still one launch.
-        give(guard::unwatched(|| launch.watch(forward, enqueue)), event)
+        give(guard::unwatched(|| launch.make(forward, enqueue)), event)
     }
 
     fn clFinish(queue: Handle) -> i32 {
-        waited(forward(), true)
+        account::finishing(|| waited(forward(), true))
     }
 
     fn clWaitForEvents(count: u32, list: *const Handle) -> i32 {
-        waited(forward(), true)
+        account::waiting(|| waited(forward(), true))
+    }
+
+    fn clCreateBuffer(context: Handle, flags: u64, bytes: usize, host: Opaque, error: *mut i32) -> Handle {
+        match flags & MEM_COPY_HOST_PTR {
+            0 => forward(),
+            _ => transfers::create_buffer(forward, || slice(host.cast(), bytes)),
+        }
+    }
+
+    fn clEnqueueWriteBuffer(queue: Handle, buffer: Handle, blocks: u32, offset: usize, bytes: usize, from: *const u8, count: u32, list: *const Handle, event: *mut Handle) -> i32 {
+        transfers::write_buffer(cl::Memory::new(api, buffer), blocks != 0, offset, bytes, forward, || slice(from, bytes))
     }
 
     fn clEnqueueReadBuffer(queue: Handle, buffer: Handle, blocks: u32, offset: usize, bytes: usize, to: *mut u8, count: u32, list: *const Handle, event: *mut Handle) -> i32 {
-        waited(forward(), blocks != 0)
+        transfers::read_buffer(buffer, blocks != 0, offset, bytes, || waited(forward(), blocks != 0), || slice(to, bytes))
     }
 
-    fn clEnqueueReadImage(queue: Handle, image: Handle, blocks: u32, origin: Opaque, region: Opaque, row: usize, plane: usize, to: Opaque, count: u32, list: *const Handle, event: *mut Handle) -> i32 {
-        waited(forward(), blocks != 0)
+    fn clEnqueueWriteBufferRect(queue: Handle, buffer: Handle, blocks: u32, origin: Opaque, host_origin: Opaque, region: *const usize, row: usize, plane: usize, host_row: usize, host_plane: usize, from: Opaque, count: u32, list: *const Handle, event: *mut Handle) -> i32 {
+        Transfer::new(ToDevice, blocks).make(forward, || Some(volume(region)))
+    }
+
+    fn clEnqueueReadBufferRect(queue: Handle, buffer: Handle, blocks: u32, origin: Opaque, host_origin: Opaque, region: *const usize, row: usize, plane: usize, host_row: usize, host_plane: usize, to: Opaque, count: u32, list: *const Handle, event: *mut Handle) -> i32 {
+        Transfer::new(ToHost, blocks).make(|| waited(forward(), blocks != 0), || Some(volume(region)))
+    }
+
+    fn clEnqueueWriteImage(queue: Handle, image: Handle, blocks: u32, origin: Opaque, region: *const usize, row: usize, plane: usize, from: Opaque, count: u32, list: *const Handle, event: *mut Handle) -> i32 {
+        Transfer::new(ToDevice, blocks).make(forward, || cl::Memory::new(api, image).bytes_of(volume(region)))
+    }
+
+    fn clEnqueueReadImage(queue: Handle, image: Handle, blocks: u32, origin: Opaque, region: *const usize, row: usize, plane: usize, to: Opaque, count: u32, list: *const Handle, event: *mut Handle) -> i32 {
+        Transfer::new(ToHost, blocks).make(|| waited(forward(), blocks != 0), || cl::Memory::new(api, image).bytes_of(volume(region)))
     }
 
     fn clEnqueueMapBuffer(queue: Handle, buffer: Handle, blocks: u32, flags: u64, offset: usize, bytes: usize, count: u32, list: *const Handle, event: *mut Handle, error: *mut i32) -> Handle {
-        waited(forward(), blocks != 0)
+        Transfer::mapping(flags, blocks).make(|| waited(forward(), blocks != 0), || Some(bytes))
+    }
+
+    fn clEnqueueMapImage(queue: Handle, image: Handle, blocks: u32, flags: u64, origin: Opaque, region: *const usize, row: Opaque, plane: Opaque, count: u32, list: *const Handle, event: *mut Handle, error: *mut i32) -> Handle {
+        Transfer::mapping(flags, blocks).make(|| waited(forward(), blocks != 0), || cl::Memory::new(api, image).bytes_of(volume(region)))
+    }
+
+    fn clEnqueueSVMMap(queue: Handle, blocks: u32, flags: u64, start: Opaque, bytes: usize, count: u32, list: *const Handle, event: *mut Handle) -> i32 {
+        Transfer::mapping(flags, blocks).make(forward, || Some(bytes))
+    }
+
+    fn clEnqueueSVMMemcpy(queue: Handle, blocks: u32, to: Opaque, from: Opaque, bytes: usize, count: u32, list: *const Handle, event: *mut Handle) -> i32 {
+        Transfer::new(OnDevice, blocks).make(forward, || Some(bytes))
+    }
+
+    fn clEnqueueCopyBuffer(queue: Handle, from: Handle, to: Handle, from_offset: usize, to_offset: usize, bytes: usize, count: u32, list: *const Handle, event: *mut Handle) -> i32 {
+        Transfer::ON_DEVICE.make(forward, || Some(bytes))
+    }
+
+    fn clEnqueueCopyBufferRect(queue: Handle, from: Handle, to: Handle, from_origin: Opaque, to_origin: Opaque, region: *const usize, from_row: usize, from_plane: usize, to_row: usize, to_plane: usize, count: u32, list: *const Handle, event: *mut Handle) -> i32 {
+        Transfer::ON_DEVICE.make(forward, || Some(volume(region)))
+    }
+
+    fn clEnqueueCopyImage(queue: Handle, from: Handle, to: Handle, from_origin: *const usize, to_origin: *const usize, region: *const usize, count: u32, list: *const Handle, event: *mut Handle) -> i32 {
+        Transfer::ON_DEVICE.make(forward, || cl::Memory::new(api, to).bytes_of(volume(region)))
+    }
+
+    fn clEnqueueCopyBufferToImage(queue: Handle, from: Handle, to: Handle, offset: usize, origin: *const usize, region: *const usize, count: u32, list: *const Handle, event: *mut Handle) -> i32 {
+        Transfer::ON_DEVICE.make(forward, || cl::Memory::new(api, to).bytes_of(volume(region)))
+    }
+
+    fn clEnqueueCopyImageToBuffer(queue: Handle, from: Handle, to: Handle, origin: *const usize, region: *const usize, offset: usize, count: u32, list: *const Handle, event: *mut Handle) -> i32 {
+        Transfer::ON_DEVICE.make(forward, || cl::Memory::new(api, from).bytes_of(volume(region)))
+    }
+
+    fn clEnqueueFillBuffer(queue: Handle, buffer: Handle, pattern: Opaque, pattern_bytes: usize, offset: usize, bytes: usize, count: u32, list: *const Handle, event: *mut Handle) -> i32 {
+        Transfer::ON_DEVICE.make(forward, || Some(bytes))
+    }
+}
+
+type EventNotify = unsafe extern "C-unwind" fn(Handle, i32, Opaque);
+
+struct EventCallback {
+    notify: EventNotify,
+    data: Opaque,
+}
+
+/// Runs the program's callback so that `apply --check` does not wait for the device within it.
+///
+/// # Safety
+/// `ours` is a box that nothing else owns, which holds since a driver calls back once.
+unsafe extern "C-unwind" fn called_back(event: Handle, status: i32, ours: Opaque) {
+    // SAFETY: that is the caller's promise, and the program's callback gets what the driver would give it.
+    unsafe {
+        let EventCallback { notify, data } = *Box::from_raw(ours.cast());
+        apply::check::as_callback(|| notify(event, status, data));
     }
 }
 

@@ -7,8 +7,8 @@ use crate::definition::{Definition, Descriptions, Kernel, Parameter, parameters}
 use crate::hashing::fingerprint;
 use crate::recipe::Recipe;
 use crate::refusal::Refusal;
-use crate::shared;
 use crate::state::{self, Program};
+use crate::{account, apply, shared};
 use std::sync::Arc;
 
 /// Some programs make a kernel object for every launch, so the driver describes a function only once.
@@ -16,12 +16,13 @@ pub fn created(program: cl::Program, kernel: cl::Kernel) -> Option<()> {
     let name = kernel.info(KERNEL_FUNCTION_NAME).text()?;
     let known = with_program(program, |own| own.definitions.get(&name).cloned());
     let definition = known.unwrap_or_else(|| {
-        let new = Arc::new(define(program, kernel, name.clone()));
+        let new = Arc::new(account::interrupting(|| define(program, kernel, name.clone())));
         with_program(program, |own| own.definitions.entry(name).or_insert(new).clone())
     });
     let values = vec![Value::Unknown(Refusal::NotSet); definition.parameters.len()];
-    let new = Kernel { definition, values, indirections: Vec::new(), references: 1 };
-    state::lock().kernels.insert(kernel.handle, new);
+    let twins = definition.tuned.map_or(Vec::new(), |tuned| apply::contexts::twins(tuned, program, kernel));
+    let new = Kernel { definition, values, indirections: Vec::new(), references: 1, twins };
+    let _released_after_the_lock = state::lock().kernels.insert(kernel.handle, new);
     Some(())
 }
 
@@ -33,7 +34,9 @@ fn define(program: cl::Program, kernel: cl::Kernel, name: String) -> Definition 
     let recipe = state::recipe_of(program.handle);
     let id = fingerprint(&(recipe.as_ref().ok(), &name));
     let wanted = &shared::get().kernels;
+    let tuned = apply::tuned(&name, &recipe);
     let described = match &recipe {
+        _ if apply::plan().is_some() => tuned.map(apply::parameters).map_err(|_| Refusal::LeftOut),
         _ if !wanted.is_empty() && !wanted.contains(&name) => Err(Refusal::LeftOut),
         Err(why) => Err(*why),
         Ok(recipe) => match parameters(kernel) {
@@ -42,7 +45,14 @@ fn define(program: cl::Program, kernel: cl::Kernel, name: String) -> Definition 
         },
     };
     let recipe = described.as_ref().map_err(|why| *why).and(recipe);
-    Definition { id, name, recipe, parameters: described.unwrap_or_default(), history: Default::default() }
+    Definition {
+        id,
+        name,
+        recipe,
+        parameters: described.unwrap_or_default(),
+        history: Default::default(),
+        tuned,
+    }
 }
 
 /// A driver need not describe a program that was linked or made from a binary, so its source is built once more.
@@ -59,7 +69,8 @@ fn parameters_in_twin(program: cl::Program, recipe: &Recipe, name: &str) -> Resu
 pub fn cloned(kernel: Handle, twin: Handle) -> Option<()> {
     let mut state = state::lock();
     let copy = Kernel { references: 1, ..state.kernels.get(&kernel)?.clone() };
-    state.kernels.insert(twin, copy);
+    let _released_after_the_lock = state.kernels.insert(twin, copy);
+    drop(state);
     Some(())
 }
 
@@ -74,7 +85,8 @@ pub fn released(kernel: Handle) -> Option<()> {
     let own = state.kernels.get_mut(&kernel)?;
     own.references -= 1;
     if own.references == 0 {
-        state.kernels.remove(&kernel);
+        let _released_after_the_lock = state.kernels.remove(&kernel);
+        drop(state);
     }
     Some(())
 }

@@ -13,7 +13,7 @@ use crate::shared::{self, Row};
 use crate::sizes::Sizes;
 use crate::snapshot::{Failure, Snapshot};
 use crate::timing::{self, Sample};
-use crate::{pending, stand_ins, state};
+use crate::{account, apply, pending, stand_ins, state};
 use std::sync::atomic::Ordering::Relaxed;
 
 /// A program whose every launch has a new step number would otherwise be recorded without end.
@@ -27,6 +27,7 @@ pub struct Launch<'a> {
     pub sizes: Sizes<'a>,
     pub waits: Waits<'a>,
     pub wants_event: bool,
+    pub is_task: bool,
 }
 
 /// A launch that `capture` has to hear of.
@@ -62,7 +63,7 @@ fn keys(definition: u64, values: &[Value], sizes: &Sizes) -> [u64; 2] {
     [of_sizes | 1, mix(of_sizes, of_values) | 1]
 }
 
-fn claim(key: u64) -> Option<(&'static Row, bool)> {
+pub fn claim(key: u64) -> Option<(&'static Row, bool)> {
     let claimed = shared::get().claim(key);
     if claimed.is_none() {
         guard::stop("the program has too many distinct kernels");
@@ -97,7 +98,7 @@ fn classify(handle: Handle, sizes: &Sizes) -> Option<(&'static Row, Option<Notab
     if_first(if is_news { key } else { key_of_all_with(Refusal::Enough) }, Plan::Refuse(Refusal::Enough))
 }
 
-fn announce(queue: cl::Queue, Notable { key, kernel, .. }: &Notable, sizes: &Sizes) {
+fn announce(queue: cl::Queue, Notable { key, kernel, plan }: &Notable, sizes: &Sizes) {
     let device = queue.device().and_then(|device| device.info(DEVICE_NAME).text()).unwrap_or_default();
     let Kernel { definition, values, .. } = kernel;
     let arguments = definition.parameters.iter().enumerate().map(|(at, parameter)| {
@@ -114,6 +115,8 @@ fn announce(queue: cl::Queue, Notable { key, kernel, .. }: &Notable, sizes: &Siz
         ("key", key),
         ("definition", &definition.id),
         ("kernel", &quoted(&definition.name)),
+        ("digest", &quoted(definition.recipe.as_ref().map(|recipe| recipe.digest()).unwrap_or_default())),
+        ("has_any_size", &matches!(plan, Plan::Refuse(_))),
         ("device", &quoted(device)),
         ("global", &list(sizes.global)),
         ("local", &list(sizes.local)),
@@ -127,11 +130,20 @@ impl Launch<'_> {
     /// Makes the launch exactly once, whatever becomes of our work: by `forward`, which is the call as it is, or by
     /// `enqueue`, which makes an event. In that case the result has the event for the program.
     #[inline(always)]
-    pub fn watch(&self, forward: impl FnOnce() -> i32, enqueue: impl Enqueue) -> (i32, Option<OwnEvent>) {
+    pub fn make(&self, forward: impl FnOnce() -> i32, enqueue: impl Enqueue) -> (i32, Option<OwnEvent>) {
+        match guarded(apply::plan) {
+            Some(_) => apply::launch(self, forward),
+            None => account::launching(|| self.watch(forward, enqueue)),
+        }
+    }
+
+    #[inline(always)]
+    fn watch(&self, forward: impl FnOnce() -> i32, enqueue: impl Enqueue) -> (i32, Option<OwnEvent>) {
         let Some((row, notable)) = guarded(|| classify(self.kernel.handle, &self.sizes)) else {
             return (forward(), None);
         };
-        let mut snapshot = notable.and_then(|notable| guarded(|| self.begin_snapshot(notable)));
+        let mut snapshot =
+            notable.and_then(|notable| guarded(|| account::own(|| self.begin_snapshot(notable))));
         let weight = timing::weight(row);
         if weight.is_none() && snapshot.is_none() {
             let result = forward();
@@ -149,7 +161,7 @@ impl Launch<'_> {
                 sample.ok()?.add_when_done();
                 return None;
             };
-            let last = snapshot.finish(sample, self.waits).filter(|_| self.wants_event)?;
+            let last = account::own(|| snapshot.finish(sample, self.waits)).filter(|_| self.wants_event)?;
             stand_ins::add(&last, launched.clone().ok()?);
             Some(last)
         });

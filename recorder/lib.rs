@@ -1,4 +1,5 @@
 //! The library that `clmembench capture` preloads into a program, to count, time and record its kernel launches.
+//! `clmembench apply` preloads it too, with a plan, and it then replaces launches and records none.
 //!
 //! It takes the place of a few OpenCL functions, both where the program links to a loader and where it asks `dlsym`,
 //! so it needs nothing of the loader. `build.rs` compiles it alone, with no dependency but `std`.
@@ -12,7 +13,9 @@
 #![allow(non_snake_case, clippy::too_many_arguments, reason = "OpenCL's own functions")]
 #![deny(unsafe_op_in_unsafe_fn, clippy::undocumented_unsafe_blocks)]
 
+mod account;
 mod api;
+mod apply;
 mod arguments;
 mod chain;
 mod cl;
@@ -23,6 +26,7 @@ mod definition;
 mod dlsym;
 mod extensions;
 mod guard;
+mod habits;
 mod hashing;
 mod history;
 mod hooks;
@@ -39,7 +43,11 @@ mod lock;
 #[path = "../src/source/options.rs"]
 mod options;
 mod outline;
+mod owned;
 mod pending;
+#[allow(dead_code, reason = "shared with the command")]
+#[path = "../src/capture/plan.rs"]
+mod plan;
 mod pointers;
 mod programs;
 mod queues;
@@ -56,7 +64,13 @@ mod state;
 #[cfg(test)]
 mod testing;
 mod timing;
+#[allow(dead_code, reason = "shared with the command")]
+#[path = "../src/model/transfer.rs"]
+mod transfer;
+mod transfers;
 mod unit;
+#[path = "../src/capture/wire.rs"]
+mod wire;
 
 // The tests of the files that are shared with the command call `tempfile::tempdir`.
 #[cfg(test)]

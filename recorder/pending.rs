@@ -2,6 +2,7 @@
 //!
 //! The work is done by whichever comes first: the driver's callback, a call in which the program waits, or its exit.
 
+use crate::account;
 use crate::api::{Handle, SUCCESS};
 use crate::cl::{Ended, OnEnd, OwnEvent};
 use crate::guard::{guarded, unwatched};
@@ -66,7 +67,7 @@ impl OnEnd for Callback {
 pub fn add(due: Due, is_urgent: bool, work: Work) {
     static IS_EXIT_WATCHED: AtomicBool = AtomicBool::new(false);
     extern "C" fn at_exit() {
-        unwatched(settle);
+        unwatched(|| account::aside(settle));
     }
     // By now the driver has its own handlers, and this one runs before them.
     if !IS_EXIT_WATCHED.swap(true, SeqCst) {

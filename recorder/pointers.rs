@@ -26,6 +26,15 @@ pub unsafe fn waits<'a>(count: u32, list: *const Handle) -> Waits<'a> {
     Waits { count, list: (!list.is_null()).then(|| unsafe { slice(list, count as usize) }) }
 }
 
+/// The product of a region's three sides.
+///
+/// # Safety
+/// As for [`slice`].
+pub unsafe fn volume(region: *const usize) -> usize {
+    // SAFETY: that is the caller's promise.
+    unsafe { slice(region, 3) }.iter().product()
+}
+
 /// A list of properties with its closing zero.
 ///
 /// # Safety

@@ -5,16 +5,27 @@ use crate::cl::{self, Query};
 use crate::counters::PROGRAMS;
 use crate::guard::guarded;
 use crate::hashing::fingerprint;
+use crate::journal::{self, list, object, quoted};
 use crate::recipe::{DESCRIBE_ARGUMENTS, Recipe};
 use crate::refusal::Refusal;
 use crate::state::{self, Program};
-use crate::{search_order, shared};
+use crate::unit::Unit;
+use crate::{account, apply, search_order, shared};
 use std::ffi::{CStr, CString, OsStr};
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
+
+/// The options of a link that change what kernels compute. A build takes them too.
+const MATH_OPTIONS: [&str; 5] = [
+    "-cl-denorms-are-zero",
+    "-cl-no-signed-zeros",
+    "-cl-unsafe-math-optimizations",
+    "-cl-finite-math-only",
+    "-cl-fast-relaxed-math",
+];
 
 /// The program's call that builds or compiles.
 pub struct Build<'a> {
@@ -23,6 +34,8 @@ pub struct Build<'a> {
     pub devices: &'a [Handle],
     pub options: &'a CStr,
     pub headers: &'a [(&'a CStr, cl::Program)],
+    /// Such a build may not have ended when its call returns, and its callback may have released the program.
+    pub calls_back: bool,
 }
 
 impl Build<'_> {
@@ -30,8 +43,9 @@ impl Build<'_> {
     pub fn watch(&self, call: impl FnOnce(Option<&CStr>) -> i32) -> i32 {
         let handle = self.program.handle;
         // The build's callback may make kernels, so the program is noted first.
-        let (earlier, ours) = guarded(|| {
-            let noted = self.noted()?;
+        let (earlier, ours, built) = guarded(|| {
+            let noted = account::interrupting(|| self.noted())?;
+            let built = noted.recipe.clone().ok().filter(|_| noted.given_options.is_some());
             let ours = noted
                 .given_options
                 .as_ref()
@@ -39,10 +53,12 @@ impl Build<'_> {
             Some((
                 state::lock().programs.insert(handle, noted),
                 ours.and_then(|ours| CString::new(ours).ok()),
+                built,
             ))
         })
         .unwrap_or_default();
-        let result = call(ours.as_deref());
+        let (result, ns) = account::timed_build(|| call(ours.as_deref()));
+        guarded(|| self.report(&*built?, ns));
         // A call that the driver turns down, as it does while the program has kernels, leaves the last build in place.
         if let Some(earlier) =
             earlier.filter(|_| [INVALID_OPERATION, INVALID_VALUE, INVALID_DEVICE].contains(&result))
@@ -52,8 +68,22 @@ impl Build<'_> {
         result
     }
 
+    /// Tells `capture` of a build from source.
+    fn report(&self, recipe: &Recipe, ns: u64) -> Option<()> {
+        let unit = recipe.0.first()?;
+        let kernels = (!self.calls_back).then(|| self.program.info(PROGRAM_KERNEL_NAMES).text()).flatten();
+        let fields = object(&[
+            ("source", &fingerprint(&Vec::from_iter(unit.texts()))),
+            ("options", &quoted(&unit.options)),
+            ("kernels", &list(kernels.unwrap_or_default().split_terminator(';').map(quoted))),
+            ("ns", &ns),
+        ]);
+        journal::write("built", &fields);
+        Some(())
+    }
+
     fn noted(&self) -> Option<Program> {
-        let Self { program, devices, options, headers } = *self;
+        let Self { program, devices, options, headers, .. } = *self;
         shared::get().header()[PROGRAMS].fetch_add(1, Relaxed);
         let earlier = state::recipe_of(program.handle);
         let Some(text) = program.source() else {
@@ -81,7 +111,11 @@ impl Build<'_> {
         {
             recipe = Err(Refusal::DiffersByDevice);
         }
-        Some(Program { given_options: Some(options.into()), ..Program::new(recipe) })
+        // `apply` knows the arguments from its plan, and so leaves the options alone.
+        Some(Program {
+            given_options: apply::plan().is_none().then(|| options.into()),
+            ..Program::new(recipe)
+        })
     }
 }
 
@@ -89,13 +123,19 @@ impl Build<'_> {
 pub struct Link(Result<Arc<Recipe>, Refusal>);
 
 impl Link {
-    pub fn of(units: &[Handle]) -> Self {
+    pub fn of(units: &[Handle], options: &CStr) -> Self {
+        let options = options.to_string_lossy();
+        let with_options = |mut unit: Unit| {
+            for option in options.split_whitespace().filter(|option| MATH_OPTIONS.contains(option)) {
+                unit.options = format!("{} {option}", unit.options).trim_start().into();
+            }
+            unit
+        };
         let recipes: Result<Vec<_>, _> = units.iter().map(|&unit| state::recipe_of(unit)).collect();
-        Self(
-            recipes.map(|recipes| {
-                Arc::new(Recipe(recipes.iter().flat_map(|recipe| recipe.0.clone()).collect()))
-            }),
-        )
+        Self(recipes.map(|recipes| {
+            let units = recipes.iter().flat_map(|recipe| recipe.0.clone());
+            Arc::new(Recipe(units.map(with_options).collect()))
+        }))
     }
 
     pub fn made(&self, program: Handle) -> Option<()> {

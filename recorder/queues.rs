@@ -2,13 +2,14 @@
 
 use crate::api::{Handle, QUEUE_PROPERTIES};
 use crate::guard::guarded;
-use crate::state;
+use crate::{account, state};
 
 pub const PROFILING_ENABLE: u64 = 2;
 
 /// `given` is the program's list of properties, and `create` its call with flags to add.
 pub fn create(flags: u64, given: &[u64], create: impl FnOnce(u64) -> Handle) -> Handle {
     let queue = create(flags | guarded(|| Some(PROFILING_ENABLE)).unwrap_or(0));
+    account::queue_made();
     guarded(|| match flags & PROFILING_ENABLE {
         0 => state::lock().queues.insert(queue, given.into()),
         _ => state::lock().queues.remove(&queue),

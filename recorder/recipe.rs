@@ -1,5 +1,6 @@
 //! What a program was built from: one unit, or several that were linked.
 
+use crate::hashing::digest;
 use crate::includes::{Header, HeaderName, Line, lines};
 use crate::joining::join;
 use crate::options::split_options;
@@ -16,6 +17,12 @@ pub const DESCRIBE_ARGUMENTS: &str = "-cl-kernel-arg-info ";
 pub struct Recipe(pub Vec<Unit>);
 
 impl Recipe {
+    /// A hash of the texts and options. `apply.json` stores it, so it must never change. It leaves out where the headers
+    /// lie, since a program may be moved, or keep them in a temporary folder.
+    pub fn digest(&self) -> String {
+        digest(self.0.iter().flat_map(|unit| [unit.options.as_bytes()].into_iter().chain(unit.texts())))
+    }
+
     /// One source that has this kernel, and needs nothing outside its own headers.
     pub fn source_of(&self, kernel: &str) -> Unit {
         match &self.0[..] {
@@ -90,6 +97,22 @@ mod tests {
             [(b"int a;\n".into(), c"-cl-kernel-arg-info -w -DNAME=<a.h>".into())]
         );
         assert!(builds("#include NAME").is_none());
+    }
+
+    #[test]
+    fn the_digest_follows_the_text_the_options_and_the_headers_but_not_their_folder() {
+        let of = |text, options, header| Recipe(vec![unit(text, options, &[("a.h", header)])]);
+        let mut own = of("#include <a.h>", "-DN=1", "int a;");
+        for other in [
+            of("#include <a.h> ", "-DN=1", "int a;"),
+            of("#include <a.h>", "-DN=2", "int a;"),
+            of("#include <a.h>", "-DN=1", "int b;"),
+        ] {
+            assert_ne!(other.digest(), own.digest());
+        }
+        let before = own.digest();
+        own.0[0].includes.headers[0].0 = "/moved/a.h".into();
+        assert_eq!(own.digest(), before);
     }
 
     #[test]

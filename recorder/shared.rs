@@ -3,6 +3,9 @@
 use crate::api::Opaque;
 use crate::counters::*;
 use crate::hashing::fingerprint;
+use crate::plan::Plan;
+use crate::transfer::{Direction, Habit};
+use crate::wire::Wire;
 use std::ffi::c_int;
 use std::fs::{self, File};
 use std::os::fd::AsRawFd;
@@ -24,6 +27,8 @@ pub struct Shared {
     data: PathBuf,
     pub binaries: PathBuf,
     pub kernels: Vec<String>,
+    /// Only `apply` gives one.
+    pub plan: Option<Plan>,
 }
 
 static SHARED: OnceLock<Shared> = OnceLock::new();
@@ -49,7 +54,11 @@ pub fn open() -> Option<()> {
     rows[0][PROCESSES].fetch_add(1, Relaxed);
     let kernels = env::var(KERNELS_VARIABLE).ok()?.split_terminator(',').map(String::from).collect();
     let [journal, data, binaries] = [JOURNAL_VARIABLE, DATA_VARIABLE, BINARIES_VARIABLE].map(path);
-    SHARED.set(Shared { rows, journal: journal?, data: data?, binaries: binaries?, kernels }).ok()
+    let plan = match path(PLAN_VARIABLE) {
+        Some(file) => Some(Plan::take(&mut &fs::read(file).ok()?[..])?),
+        None => None,
+    };
+    SHARED.set(Shared { rows, journal: journal?, data: data?, binaries: binaries?, kernels, plan }).ok()
 }
 
 pub fn get() -> &'static Shared {
@@ -57,13 +66,18 @@ pub fn get() -> &'static Shared {
 }
 
 impl Shared {
-    pub fn header(&self) -> &Row {
-        &self.rows[0]
+    pub fn header(&self) -> &[AtomicU64] {
+        self.rows[..HEADER_ROWS].as_flattened()
+    }
+
+    pub fn transfers(&self, direction: Direction, habit: Habit) -> &Row {
+        &self.rows[transfer_row(direction, habit)]
     }
 
     fn probes(&self, key: u64) -> impl Iterator<Item = &'static Row> {
         let rows = self.rows;
-        (0..MOST_PROBES).map(move |step| &rows[1 + (key as usize).wrapping_add(step) % (ROWS - 1)])
+        (0..MOST_PROBES)
+            .map(move |step| &rows[FIXED_ROWS + (key as usize).wrapping_add(step) % (ROWS - FIXED_ROWS)])
     }
 
     /// A key is never zero, which marks a free row.
@@ -151,13 +165,20 @@ mod tests {
         let rows: Box<[Row]> = (0..ROWS).map(|_| Row::default()).collect();
         rows[0][LIMIT_BYTES].store(limit, Relaxed);
         let rows = Box::leak(rows).first_chunk().unwrap();
-        Shared { rows, journal: "".into(), data: data.into(), binaries: "".into(), kernels: Vec::new() }
+        Shared {
+            rows,
+            journal: "".into(),
+            data: data.into(),
+            binaries: "".into(),
+            kernels: Vec::new(),
+            plan: None,
+        }
     }
 
     #[test]
     fn keys_with_one_place_get_a_row_each_until_there_is_no_room() {
         let shared = shared("".as_ref(), 0);
-        let key = |rank: usize| (1 + rank * (ROWS - 1)) as u64;
+        let key = |rank: usize| (1 + rank * (ROWS - FIXED_ROWS)) as u64;
         for rank in 0..MOST_PROBES {
             assert!(shared.find(key(rank)).is_none());
             assert!(shared.claim(key(rank)).unwrap().1);

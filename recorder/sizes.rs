@@ -3,6 +3,7 @@
 use crate::api::*;
 use crate::cl::{self, Query};
 
+#[derive(Clone, Copy)]
 pub struct Sizes<'a> {
     /// Each is empty if the program gave none.
     pub global: &'a [usize],

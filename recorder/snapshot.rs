@@ -3,10 +3,11 @@
 //! The copies are commands in the program's own queue, each waiting for the one before, so they see what the kernel sees
 //! in any kind of queue.
 
+use crate::account;
 use crate::api::*;
 use crate::arguments::{Kept, Memory, Value, is_shared, places};
 use crate::chain::Chain;
-use crate::cl::{self, Ended, Enqueue, OwnEvent, Query, Waits};
+use crate::cl::{self, Ended, Enqueue, OwnEvent, Waits};
 use crate::definition::Kernel;
 use crate::journal::{self, list, object, quoted};
 use crate::pending::{self, Due};
@@ -19,8 +20,6 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 const SHARE_FOR_MORE: f64 = 0.5;
 /// How much data several launches may have on its way. The host holds two copies of it.
 const MOST_IN_FLIGHT: u64 = 512 << 20;
-/// `CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_NO_ACCESS`.
-const HOST_MAY_NOT_READ: u64 = 1 << 7 | 1 << 9;
 
 static IN_FLIGHT: AtomicU64 = AtomicU64::new(0);
 
@@ -106,7 +105,7 @@ impl Snapshot {
         pending::add(
             Due { event: last.clone(), cause },
             true,
-            Box::new(|ended| self.complete(launch, ended)),
+            Box::new(|ended| account::own(|| self.complete(launch, ended))),
         );
         Some(last)
     }
@@ -114,13 +113,16 @@ impl Snapshot {
     fn copy_all(&mut self, given: Waits) {
         if self.failure.is_none() {
             let copied =
-                own_memories(&self.data.places).try_for_each(|own| copy(&mut self.chain, own, given));
+                own_memories(&self.data.places).try_for_each(|own| self.chain.read_argument(own, given));
             self.failure = copied.err().map(Failure::ThisTime);
         }
     }
 
     fn complete(self, launch: Option<Sample>, ended: Ended) {
         if let Some(launch) = launch.filter(|_| ended.result().is_ok()) {
+            if let Some([copies_ns, delay_ns]) = self.chain.times_around(&launch.event) {
+                account::recorded(copies_ns, delay_ns);
+            }
             launch.add();
         }
         let written = match (self.chain.finish(ended), self.failure) {
@@ -153,33 +155,6 @@ fn make_way(queue: cl::Queue, bytes: u64) -> Result<(), Failure> {
     } else {
         Err(Failure::ThisTime("too much data of earlier launches was still on its way".into()))
     }
-}
-
-fn copy(chain: &mut Chain, memory: Memory, given: Waits) -> Result<(), String> {
-    let Memory { handle, start, bytes, image, .. } = memory;
-    let queue = chain.queue;
-    // SAFETY: it is an argument of the launch that the program is making, which OpenCL asks it to keep alive.
-    let own = unsafe { cl::Memory::new(queue.api(), handle) };
-    // The rest of a parent may be in use elsewhere, so that is read only for sub-buffers that overlap.
-    let is_whole = image.is_some() || own.info(MEM_SIZE).value() == Some(bytes);
-    let (from, start) = own.parent().filter(|_| !is_whole).map_or((own, 0), |parent| (parent, start));
-    let mut to = Vec::new();
-    to.try_reserve_exact(bytes).map_err(|_| "the host has no memory for a copy of its data")?;
-    to.resize(bytes, 0);
-    let flags: u64 = from.info(MEM_FLAGS).value().unwrap_or(0);
-    let enqueued = if image.is_none() && flags & HOST_MAY_NOT_READ == 0 {
-        chain.read(from, start, to, given)
-    } else {
-        let through = |between| {
-            match image {
-                Some(image) => chain.copy_image(from, image.size, between, given)?,
-                None => chain.copy(from, start, between, bytes, given)?,
-            }
-            chain.read(between, 0, to, given)
-        };
-        queue.with_buffer(bytes, through).ok_or("the device has no memory for a copy of its data")?
-    };
-    enqueued.map_err(|code| format!("the driver would not copy its data (error {code})"))
 }
 
 impl Data {

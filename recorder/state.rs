@@ -1,9 +1,11 @@
 //! What is known of the program's objects. A driver reuses a handle, so making an object replaces its entry.
 
 use crate::api::Handle;
+use crate::apply::contexts::Context;
 use crate::arguments::{Memory, Value};
 use crate::cl::OwnEvent;
 use crate::definition::{Definition, Descriptions, Kernel};
+use crate::habits::Habits;
 use crate::hashing::HandleHasher;
 use crate::lock::{Guard, SpinLock};
 use crate::recipe::Recipe;
@@ -24,6 +26,8 @@ pub struct State {
     pub queues: Map<Vec<u64>>,
     pub samplers: Map<Value>,
     pub stand_ins: Map<StandIn>,
+    pub contexts: Map<Context>,
+    pub habits: Habits,
 }
 
 pub struct Program {

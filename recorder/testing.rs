@@ -25,7 +25,7 @@ impl Drop for TempDir {
 }
 
 pub fn buffer(root: usize, start: usize, bytes: usize) -> Value {
-    Value::Memory(Memory { handle: root + start, root, start, bytes, image: None })
+    Value::Memory(Memory { handle: root + start, serial: 0, host: None, root, start, bytes, image: None })
 }
 
 pub fn number(value: u32) -> Value {

@@ -1,7 +1,6 @@
 //! Times a sample of the launches. An event costs the host about as much as a short launch does.
 
-use crate::api::*;
-use crate::cl::{Ended, OwnEvent, Query};
+use crate::cl::{Ended, OwnEvent};
 use crate::counters::{KEY, LAUNCHES, WEIGHT, WEIGHTED_NS};
 use crate::hashing::mix;
 use crate::pending::{self, Due};
@@ -40,9 +39,7 @@ pub struct Sample {
 impl Sample {
     /// For a launch that has ended.
     pub fn add(self) {
-        let time = |name| self.event.0.profiling_info(name).value::<u64>();
-        let span = time(PROFILING_COMMAND_START).zip(time(PROFILING_COMMAND_END));
-        if let Some(ns) = span.and_then(|(start, end)| end.checked_sub(start)) {
+        if let Some(ns) = self.event.span().and_then(|[start, end]| end.checked_sub(start)) {
             self.row[WEIGHTED_NS].fetch_add(ns.saturating_mul(self.weight), Relaxed);
             self.row[WEIGHT].fetch_add(self.weight, Relaxed);
         }

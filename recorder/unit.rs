@@ -26,6 +26,11 @@ impl Unit {
         unit
     }
 
+    /// Its own, and those of its headers.
+    pub fn texts(&self) -> impl Iterator<Item = &[u8]> {
+        [&self.text[..]].into_iter().chain(self.includes.headers.iter().map(|(_, text)| &text[..]))
+    }
+
     /// The `-D` options as source.
     pub fn option_macros(&self) -> String {
         let options = BuildOption::all(&self.options);

@@ -2,6 +2,8 @@
 //!
 //! The recorder compiles this file too, so it uses only `std`.
 
+use super::transfer::{Direction, Habit};
+
 /// The variables that tell the recorder where to write.
 pub const COUNTERS_VARIABLE: &str = "CLMEMBENCH_CAPTURE_COUNTERS";
 pub const JOURNAL_VARIABLE: &str = "CLMEMBENCH_CAPTURE_JOURNAL";
@@ -9,16 +11,44 @@ pub const DATA_VARIABLE: &str = "CLMEMBENCH_CAPTURE_DATA";
 pub const BINARIES_VARIABLE: &str = "CLMEMBENCH_CAPTURE_BINARIES";
 /// The names of the kernels to record, with commas between them. Empty for all.
 pub const KERNELS_VARIABLE: &str = "CLMEMBENCH_CAPTURE_KERNELS";
+/// Set only by `apply`.
+pub const PLAN_VARIABLE: &str = "CLMEMBENCH_APPLY_PLAN";
 
-/// The memory is rows of 64-bit words. The first row is the header.
+/// The memory is rows of 64-bit words: those of the header, one for each kind of transfer, and then those with keys.
 pub const ROWS: usize = 1 << 16;
 pub const ROW_WORDS: usize = 5;
+pub const HEADER_ROWS: usize = 2;
+pub const FIXED_ROWS: usize = HEADER_ROWS + Direction::ALL.len() * Habit::ALL.len();
+
+pub fn transfer_row(direction: Direction, habit: Habit) -> usize {
+    HEADER_ROWS + direction as usize * Habit::ALL.len() + habit as usize
+}
 
 /// The words of the header.
 pub const PROCESSES: usize = 0;
 pub const PROGRAMS: usize = 1;
 pub const USED_BYTES: usize = 2;
 pub const LIMIT_BYTES: usize = 3;
+/// How long the program was held up by our own work.
+pub const RECORDING_NS: usize = 4;
+pub const BUILD_NS: usize = 5;
+/// How long kernels waited to start at their first launches, where a driver may finish compiling them.
+pub const LATE_BUILD_NS: usize = 6;
+/// In calls that launch or wait, and in those that transfer behind a launch.
+pub const QUEUE_NS: usize = 7;
+/// How often the program waited with a new launch under way.
+pub const WAITS: usize = 8;
+/// When it first had a queue, in nanoseconds since 1970.
+pub const FIRST_QUEUE_NS: usize = 9;
+
+/// The words of a row of transfers.
+pub const TRANSFERS: usize = 0;
+pub const BYTES: usize = 1;
+pub const CHANGED_BYTES: usize = 2;
+/// In the calls that had no launch ahead of them.
+pub const CALL_NS: usize = 3;
+/// Of the transfers that may have time in [`QUEUE_NS`], their bytes and `SMALL_BYTES` more for each.
+pub const QUEUED_BYTES: usize = 4;
 
 /// The words of a distinct launch's row. A timed launch has the weight of the launches that it stands for.
 pub const KEY: usize = 0;

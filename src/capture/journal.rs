@@ -13,8 +13,40 @@ pub enum Line {
         key: u64,
         reason: String,
     },
-    /// Why a process recorded no more.
+    Built(Built),
+    Replaced(Replaced),
+    /// The first of a kernel's launches that `apply` left alone for one reason.
+    Passed {
+        key: u64,
+        definition: u64,
+        kernel: String,
+        reason: String,
+    },
+    Differed {
+        definition: u64,
+        how: String,
+    },
+    /// Why a process went on without us.
     Stopped(String),
+}
+
+/// A build from source.
+#[derive(Deserialize)]
+pub struct Built {
+    /// A hash of the text and its headers.
+    pub source: u64,
+    pub options: String,
+    pub kernels: Vec<String>,
+    pub ns: u64,
+}
+
+/// The first of a kernel's launches that had one replacement and one captured size, or a size that was not captured.
+#[derive(Deserialize)]
+pub struct Replaced {
+    pub key: u64,
+    pub definition: u64,
+    pub kernel: String,
+    pub captured_ns: Option<u64>,
 }
 
 /// A distinct launch, at its first time.
@@ -24,6 +56,8 @@ pub struct Seen {
     /// The same for the launches of one function in one build of a source.
     pub definition: u64,
     pub kernel: String,
+    pub digest: String,
+    pub has_any_size: bool,
     #[serde(deserialize_with = "device_name")]
     pub device: String,
     pub global: Vec<u64>,

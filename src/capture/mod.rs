@@ -1,15 +1,31 @@
-//! `clmembench capture`: runs a program with the recorder in it, and makes launch files of what that saw.
+//! Runs a program with the recorder in it: for `capture` to make launch files of what that saw, or for `apply` to replace
+//! its launches.
 
+mod accounting;
+mod applying;
 mod counters;
 mod folder;
 mod journal;
 mod launch_files;
+mod plan;
+pub mod plan_file;
+mod planning;
+mod preload;
 mod recording;
+#[allow(dead_code, reason = "only the recorder reads")]
+mod wire;
 
+pub use applying::Applying;
+pub use plan::TunedKernel;
+pub use planning::plan;
+pub use preload::WORKS_HERE;
 pub use recording::{Recording, Request};
 
-use crate::model::captured::Captured;
+use crate::base::platform::Ended;
+use crate::model::captured::{Captured, Ran};
+use crate::model::transfer;
 use itertools::Itertools;
+use std::time::{Duration, SystemTime};
 
 /// `--profile` and `--tune` take so many kernels at most. After the first, each needs this share of the device time.
 const MOST_KERNELS: usize = 5;
@@ -24,4 +40,22 @@ pub fn worth_a_look(captured: &Captured) -> Vec<usize> {
         rank == 0 || is_large || !captured.named.is_empty()
     };
     recorded.enumerate().filter(is_worth).map(|(_, at)| at).collect()
+}
+
+/// How and when a program ended.
+pub struct Ending {
+    pub ended: Ended,
+    pub start: SystemTime,
+    pub wall: Duration,
+}
+
+impl Ending {
+    fn ran(&self, left: &preload::Left) -> Ran {
+        Ran {
+            processes: left.header(counters::PROCESSES),
+            programs: left.header(counters::PROGRAMS),
+            status: self.ended.status,
+            stops: left.stops(),
+        }
+    }
 }

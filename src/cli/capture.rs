@@ -2,23 +2,27 @@
 
 use super::console::{self, Outcome};
 use super::profile::{self, LikeArg};
+use super::program;
 use super::tuning::{self, Destination, SearchArgs};
+use crate::base::folder::{self, Author, OutFolder};
+use crate::base::text::shell_word;
 use crate::base::units::Bytes;
 use crate::base::{Usage, platform, stderr};
-use crate::capture::{self, Recording, Request};
-use crate::launch::TuneRequest;
+use crate::capture::{self, Recording, Request, TunedKernel, plan_file};
 use crate::launch::file::LaunchFile;
+use crate::launch::{Original, TuneRequest};
 use crate::model::captured::{Captured, CapturedKernel, Profiled, Tuned};
 use crate::model::gpu::Gpu;
 use crate::model::profile::Profile;
 use crate::model::tuning::Tuning;
 use crate::present;
+use crate::present::capture::page;
 use crate::tune::Budget;
 use anyhow::{Context, Result, bail};
-use std::ffi::OsString;
-use std::io::{self, ErrorKind};
+use itertools::Itertools;
+use std::ffi::{OsStr, OsString};
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
-use std::process::{self, Command};
 
 /// How many of a kernel's launches are tried before it counts as one that cannot be tuned.
 const MOST_ATTEMPTS: usize = 2;
@@ -58,16 +62,16 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<Outcome> {
-    if !Recording::WORKS_HERE {
-        bail!(Usage(
-            "`capture` works only on Linux with glibc, on x86-64 and aarch64. Capture there and copy the folder here, or \
-             describe the launch to `clmembench tune`"
-                .into()
-        ));
-    }
+    program::require_linux(
+        "capture",
+        "Capture there and copy the folder here, or describe the launch to `clmembench tune`",
+    )?;
     let like = args.like.gpu()?;
     if like.is_some() && !args.profile {
         bail!(Usage("--like is for profiles. Add --profile".into()));
+    }
+    if args.tune {
+        plan_file::check_folder(&args.out)?;
     }
     platform::survive_file_size_limit();
     let kernels =
@@ -86,55 +90,66 @@ pub fn run(args: &Args) -> Result<Outcome> {
         prepared => prepared
             .with_context(|| format!("nothing was captured, for lack of room in {}", args.out.display())),
     };
-    let mut command = Command::new(&args.command[0]);
-    command.args(&args.command[1..]);
-    if args.json {
-        command.stdout(io::stderr());
-    }
+    let mut command = program::command(&args.command, args.json);
     recording.iter().for_each(|recording| recording.attach(&mut command));
-    let ended = match platform::run_in_foreground(&mut command) {
-        Ok(ended) => ended,
-        Err(error) => {
-            drop(recording);
-            stderr::say(&format!(
-                "error: cannot run {:?}: {error}. Give the program and its arguments as separate words after --",
-                args.command[0]
-            ));
-            // As a shell does.
-            process::exit(if error.kind() == ErrorKind::NotFound { 127 } else { 126 });
-        }
-    };
+    let (ending, recording) = program::run(command, recording);
     let reported = recording
-        .and_then(|recording| recording.finish(ended.status))
-        .and_then(|captured| report(args, captured, like, !ended.was_terminated));
+        .and_then(|recording| recording.finish(&ending))
+        .and_then(|captured| report(args, captured, like, !ending.ended.was_terminated));
     reported.unwrap_or_else(|error| console::say_error(&error));
-    for (flag, is_ours) in [("--tune", args.tune), ("--profile", args.profile)] {
-        if !is_ours && args.command.iter().any(|word| word == flag) {
-            stderr::warn(&format!(
-                "{flag} came after the program's name, so it went to the program. Put it right after `capture`"
-            ));
-        }
-    }
-    platform::exit_like(ended.status)
+    program::warn_of_late_flags(
+        "capture",
+        &[("--tune", args.tune), ("--profile", args.profile)],
+        &args.command,
+    );
+    platform::exit_like(ending.ended.status)
 }
 
 fn report(args: &Args, mut captured: Captured, like: Option<Gpu>, goes_on: bool) -> Result<()> {
-    stderr::say(&format!("\n{}", present::capture::list(&captured)));
+    stderr::say(&format!("\n{}", present::capture::text(&captured)));
     let chosen = if goes_on { capture::worth_a_look(&captured) } else { Vec::new() };
     for &at in chosen.iter().filter(|_| args.profile) {
         captured.kernels[at].profiled = profile(&captured.kernels[at], &args.search, like.clone());
     }
-    if chosen.is_empty() || !args.tune {
-        present::capture::next_step(&captured).iter().for_each(|step| stderr::say(&format!("\n{step}")));
-    } else {
-        let budget = Budget::starting_now(args.search.budget);
-        tuning::stop_on_interrupt(budget.clone());
-        for at in chosen.into_iter().take_while(|_| !budget.is_interrupted()) {
-            captured.kernels[at].tuned = tune(&captured.kernels[at], &args.search, &budget);
-        }
-        stderr::say(&format!("\n{}", present::capture::savings(&captured)));
+    let apply = if args.tune && !chosen.is_empty() { tune_all(args, &mut captured, &chosen) } else { None };
+    if captured.has_account() {
+        write_page(&args.out, &captured, apply.as_deref())
+            .unwrap_or_else(|error| stderr::warn(&format!("{error:#}")));
+    }
+    if captured.is_tuned() {
+        stderr::say(&format!("\n{}", present::capture::savings(&captured, apply.as_deref())));
+    } else if let Some(step) = present::capture::next_step(&captured) {
+        stderr::say(&format!("\n{step}"));
     }
     if args.json { console::print_json(&present::capture::json(&captured)) } else { Ok(()) }
+}
+
+fn write_page(out: &Path, captured: &Captured, apply: Option<&str>) -> Result<()> {
+    let files = vec![(page::NAME.into(), page::html(captured, apply)?.into())];
+    OutFolder::new(out, Author::Overview).replace(folder::from_bytes(files))?;
+    stderr::say(&format!("\nThe page for all this: {}", out.join(page::NAME).display()));
+    Ok(())
+}
+
+/// Gives the command that runs the program with the tuned kernels, if there are any.
+fn tune_all(args: &Args, captured: &mut Captured, chosen: &[usize]) -> Option<String> {
+    let budget = Budget::starting_now(args.search.budget);
+    tuning::stop_on_interrupt(budget.clone());
+    let mut plan = Vec::new();
+    for &at in chosen.iter().take_while(|_| !budget.is_interrupted()) {
+        captured.kernels[at].tuned = tune(&captured.kernels[at], &args.search, &budget, &mut plan);
+    }
+    let has_any = !plan.is_empty();
+    plan_file::write(&args.out, plan).inspect_err(console::say_error).ok()?;
+    // A folder such as `-x` would pass for a flag.
+    let out = if args.out.to_string_lossy().starts_with('-') {
+        Path::new(".").join(&args.out)
+    } else {
+        args.out.clone()
+    };
+    let word = |word: &OsStr| shell_word(&word.to_string_lossy());
+    let command = args.command.iter().map(|own| word(own)).join(" ");
+    has_any.then(|| format!("clmembench apply {} -- {command}", word(out.as_os_str())))
 }
 
 fn profile(kernel: &CapturedKernel, args: &SearchArgs, like: Option<Gpu>) -> Option<Profiled> {
@@ -154,13 +169,22 @@ fn profile_launch(file: &Path, args: &SearchArgs, like: Option<Gpu>) -> Result<P
     Ok(taken)
 }
 
-fn tune(kernel: &CapturedKernel, args: &SearchArgs, budget: &Budget) -> Option<Tuned> {
+/// Adds the kernel to `plan` if `apply` can use a winner.
+fn tune(
+    kernel: &CapturedKernel,
+    args: &SearchArgs,
+    budget: &Budget,
+    plan: &mut Vec<TunedKernel>,
+) -> Option<Tuned> {
     let mut last = None;
     for file in kernel.files().take(MOST_ATTEMPTS) {
         stderr::say(&format!("\nTuning {}", file.display()));
         let result = tune_launch(file, args, budget.restarted()).inspect_err(console::say_error);
-        let tuned =
-            last.insert(Tuned { file: file.clone(), result: result.map_err(|error| format!("{error:#}")) });
+        let planned =
+            result.as_ref().ok().and_then(|(original, tuning)| capture::plan(kernel, original, tuning));
+        let applied = planned.map(|planned| Ok(plan.push_mut(planned?).replacements[0].speedup));
+        let result = result.map(|(_, tuning)| tuning).map_err(|error| format!("{error:#}"));
+        let tuned = last.insert(Tuned { file: file.clone(), result, applied });
         if tuned.searched().is_some() || budget.is_interrupted() {
             break;
         }
@@ -168,10 +192,10 @@ fn tune(kernel: &CapturedKernel, args: &SearchArgs, budget: &Budget) -> Option<T
     last
 }
 
-fn tune_launch(file: &Path, args: &SearchArgs, budget: Budget) -> Result<Tuning> {
+fn tune_launch(file: &Path, args: &SearchArgs, budget: Budget) -> Result<(Original, Tuning)> {
     let request = TuneRequest::new(LaunchFile::read(file)?)?;
     let destination = Destination::prepare(file.parent().unwrap_or(file), &request, Some(file))?;
     let (original, tuning) = tuning::search(request, args, args.settings(budget), || {})?;
     stderr::say(&present::tuning::brief(&tuning));
-    destination.save(&original, &tuning).map(|()| tuning)
+    destination.save(&original, &tuning).map(|()| (original, tuning))
 }

@@ -1,6 +1,7 @@
 //! The command line: one file for each command.
 
 mod advise;
+mod apply;
 mod args;
 pub mod bench;
 mod capture;
@@ -12,6 +13,7 @@ mod explain;
 mod launch_args;
 mod list;
 mod profile;
+mod program;
 mod report;
 mod run;
 mod tune;
@@ -19,7 +21,7 @@ mod tuning;
 mod verify;
 
 use crate::base::stderr;
-use crate::capture::Recording;
+use crate::capture::WORKS_HERE;
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 use console::Outcome;
@@ -62,8 +64,10 @@ enum Command {
     Profile(Box<profile::Args>),
     /// Make your own kernel faster, and print the change
     Tune(Box<tune::Args>),
-    /// Run your program, list its kernels by their time, and record them for `profile` and `tune`
+    /// Run your program, show where its time goes, and record its kernels for `profile` and `tune`
     Capture(capture::Args),
+    /// Run your program unchanged, with the kernels that `capture --tune` found in place of its own
+    Apply(apply::Args),
     /// Show the load instructions that each path, or your own kernel, compiles to
     Explain(explain::Args),
     /// Test whether the driver keeps to the OpenCL specification
@@ -88,7 +92,7 @@ To see every command:                     clmembench --help";
 pub fn main() -> ExitCode {
     console::serve_if_worker();
     if std::env::args_os().len() < 2 {
-        stderr::say(if Recording::WORKS_HERE { FIRST_STEPS } else { FIRST_STEPS_WITHOUT_CAPTURE });
+        stderr::say(if WORKS_HERE { FIRST_STEPS } else { FIRST_STEPS_WITHOUT_CAPTURE });
         return ExitCode::from(2);
     }
     console::exit_code(run())
@@ -106,6 +110,7 @@ fn run() -> Result<Outcome> {
         Command::Profile(args) => profile::run(&args),
         Command::Tune(args) => tune::run(&args),
         Command::Capture(args) => capture::run(&args),
+        Command::Apply(args) => apply::run(&args),
         Command::Explain(args) => explain::run(&args),
         Command::Check(args) => check::run(&args),
         Command::Completions { shell } => {

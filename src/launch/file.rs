@@ -187,11 +187,7 @@ impl LaunchFile {
     }
 
     pub fn json(&self) -> Vec<u8> {
-        let json = serde_json::to_string_pretty(self).expect("its paths are ours, and in UTF-8");
-        // Counts stay on one line.
-        let counts = regex_lite::Regex::new(r"\[\n[\d,\s]+\]").expect("it is valid");
-        let joined = |found: &regex_lite::Captures| found[0].split_whitespace().join("").replace(',', ", ");
-        format!("{}\n", counts.replace_all(&json, joined)).into()
+        with_short_lists(&serde_json::to_string_pretty(self).expect("its paths are ours, and in UTF-8"))
     }
 
     /// Puts in what `flags` has. A launch that has been changed is no longer the one whose output was recorded.
@@ -223,6 +219,13 @@ impl LaunchFile {
         }
         self
     }
+}
+
+/// The file for some indented JSON, with each list of counts on one line.
+pub fn with_short_lists(json: &str) -> Vec<u8> {
+    let counts = regex_lite::Regex::new(r"\[\n[\d,\s]+\]").expect("it is valid");
+    let joined = |found: &regex_lite::Captures| found[0].split_whitespace().join("").replace(',', ", ");
+    format!("{}\n", counts.replace_all(json, joined)).into()
 }
 
 fn without_macros(options: &str, names: &[String]) -> String {

@@ -1,5 +1,6 @@
 //! What `capture` found.
 
+use super::account::Account;
 use super::profile::Profile;
 use super::tuning::Tuning;
 use crate::base::units::Bytes;
@@ -11,21 +12,29 @@ pub struct Captured {
     pub kernels: Vec<CapturedKernel>,
     /// If any are named, no other was recorded.
     pub named: Vec<String>,
-    /// How many processes loaded the recorder, and how many programs they built.
-    pub processes: u64,
-    pub programs: u64,
-    pub status: ExitStatus,
+    pub ran: Ran,
+    pub account: Account,
     pub used: Bytes,
-    /// Why a process recorded no more.
-    pub stops: Vec<String>,
     /// Of the last capture's folders, how many were replaced, and those that hold edits or patches.
     pub replaced: usize,
     pub kept: Vec<PathBuf>,
 }
 
+/// How a program fared with the recorder in it.
+pub struct Ran {
+    /// How many processes loaded the recorder, and how many programs they built.
+    pub processes: u64,
+    pub programs: u64,
+    pub status: ExitStatus,
+    /// Why a process went on without us.
+    pub stops: Vec<String>,
+}
+
 /// A kernel function in one build of a source.
 pub struct CapturedKernel {
     pub name: String,
+    /// A hash of its source, headers and options. Empty if those are not known.
+    pub digest: String,
     pub device: String,
     /// The longest first.
     pub launches: Vec<DistinctLaunch>,
@@ -36,6 +45,9 @@ pub struct CapturedKernel {
 pub struct DistinctLaunch {
     pub launches: u64,
     pub total_ns: u64,
+    pub global: Vec<u64>,
+    /// Whether it stands for launches that were not told apart, of which only the first is sure to have had that size.
+    pub has_any_size: bool,
     /// Or why it was not recorded.
     pub file: Result<PathBuf, String>,
 }
@@ -49,6 +61,8 @@ pub struct Profiled {
 pub struct Tuned {
     pub file: PathBuf,
     pub result: Result<Tuning, String>,
+    /// If there is a winner, the speedup that `apply` gives, or why it gives none.
+    pub applied: Option<Result<f64, String>>,
 }
 
 impl Tuned {
@@ -79,6 +93,27 @@ impl CapturedKernel {
 impl Captured {
     pub fn total_ns(&self) -> f64 {
         self.kernels.iter().map(CapturedKernel::total_ns).sum()
+    }
+
+    pub fn launches(&self) -> u64 {
+        self.kernels.iter().map(CapturedKernel::count).sum()
+    }
+
+    /// Whether the program did any work with OpenCL.
+    pub fn has_account(&self) -> bool {
+        self.launches() + self.account.transfer_count() + self.account.builds > 0
+    }
+
+    pub fn is_tuned(&self) -> bool {
+        self.kernels.iter().any(|kernel| kernel.tuned.is_some())
+    }
+
+    pub fn applied_saving_ns(&self) -> f64 {
+        let saving_ns = |kernel: &CapturedKernel| {
+            let speedup = kernel.tuned.as_ref()?.applied.as_ref()?.as_ref().ok()?;
+            Some(kernel.total_ns() * (1.0 - 1.0 / speedup))
+        };
+        self.kernels.iter().filter_map(saving_ns).sum()
     }
 
     /// The device time that the drop-in changes save, and that the best changes do.

@@ -1,6 +1,8 @@
 //! Plain data: devices, paths, cases, scalar types, the results file, and what each command found.
 
+pub mod account;
 pub mod advice;
+pub mod applied;
 pub mod captured;
 pub mod case;
 pub mod data_type;
@@ -13,4 +15,5 @@ pub mod qualifiers;
 pub mod results;
 pub mod scalar;
 pub mod snippets;
+pub mod transfer;
 pub mod tuning;

@@ -81,6 +81,14 @@ pub struct TableRow {
     /// The slug of the device that it is about, if it is about one.
     pub device: Option<String>,
     pub cells: Vec<String>,
+    /// In a last cell of their own. Only a page has them.
+    pub links: Option<Vec<Link>>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Link {
+    pub text: String,
+    pub href: String,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -203,10 +211,23 @@ impl Block {
         Self::rows(header, rows.into_iter().map(|(slug, cells)| (Some(slug), cells)))
     }
 
+    pub fn table_with_links(header: &[&str], rows: impl Iterator<Item = (Vec<String>, Vec<Link>)>) -> Self {
+        let row = |(cells, links): (Vec<String>, _)| TableRow {
+            device: None,
+            cells: cells.iter().map(|text| one_line(text)).collect(),
+            links: Some(links),
+        };
+        Self::Table {
+            header: header.iter().map(|text| one_line(text)).collect(),
+            rows: rows.map(row).collect(),
+        }
+    }
+
     fn rows(header: &[impl AsRef<str>], rows: impl Iterator<Item = (Option<String>, Vec<String>)>) -> Self {
         let row = |(device, cells): (Option<String>, Vec<String>)| TableRow {
             device,
             cells: cells.iter().map(|text| one_line(text)).collect(),
+            links: None,
         };
         let header = header.iter().map(|text| one_line(text.as_ref())).collect();
         Self::Table { header, rows: rows.map(row).collect() }

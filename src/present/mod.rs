@@ -2,6 +2,7 @@
 
 pub mod advice;
 mod answers;
+pub mod applied;
 pub mod capture;
 mod chart;
 pub mod comparison;

@@ -27,7 +27,7 @@ pub fn left(folder: &Path, author: Author, is_recorded: bool) -> HashMap<String,
         .filter(|(name, _)| stays_inside(name))
         .map(|(name, print)| (folder.join(name), print));
     let files = match author {
-        Author::Profile => Vec::new(),
+        Author::Profile | Author::Overview | Author::Plan => Vec::new(),
         Author::Report if is_recorded => Vec::new(),
         Author::Report => return report(folder).into_iter().map(|name| (name, None)).collect(),
         Author::Tune => {

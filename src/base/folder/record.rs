@@ -15,6 +15,11 @@ pub enum Author {
     Tune,
     Capture,
     Profile,
+    /// The page and the `apply.json` of a capture, which are each replaced at other times than its launches.
+    #[strum(serialize = "capture")]
+    Overview,
+    #[strum(serialize = "capture --tune")]
+    Plan,
 }
 
 #[derive(Clone, Serialize, Deserialize)]

@@ -1,0 +1,117 @@
+//! Prepares a program to have its launches replaced, and collects what became of them.
+
+use super::counters::{LAUNCHES, PLAN_VARIABLE};
+use super::journal::{Line, Replaced};
+use super::plan::Plan;
+use super::preload::{BINARIES, Left, Preload, total_times_ns};
+use super::wire::Wire;
+use super::{Ending, plan_file};
+use crate::base::folder::{Drafts, files_under};
+use crate::base::platform::MemoryFile;
+use crate::base::units::Bytes;
+use crate::model::applied::{Applied, AppliedKernel, Launches};
+use anyhow::{Context, Result};
+use itertools::Itertools;
+use std::cmp::Reverse;
+use std::collections::HashMap;
+use std::path::Path;
+use std::process::Command;
+use std::{fs, io};
+use tempfile::TempDir;
+
+/// For the sources of the binaries that the program saves.
+const MOST_WRITTEN: Bytes = Bytes::mib(256);
+
+pub struct Applying {
+    plan: Plan,
+    preload: Preload,
+    wire: MemoryFile,
+    data: Drafts,
+    _stand_in: Option<TempDir>,
+}
+
+impl Applying {
+    pub fn prepare(folder: &Path, checks: bool) -> Result<Self> {
+        let plan = Plan { kernels: plan_file::read(folder)?, checks };
+        let mut wire = Vec::new();
+        plan.put(&mut wire);
+        let prepared = || {
+            let (data, stand_in) = match Drafts::within(folder) {
+                Ok(data) => (data, None),
+                Err(_) => stand_in_for(folder).map(|(data, stand_in)| (data, Some(stand_in)))?,
+            };
+            let preload = Preload::new(MOST_WRITTEN)?;
+            io::Result::Ok(Self {
+                plan,
+                preload,
+                wire: MemoryFile::holding(&wire)?,
+                data,
+                _stand_in: stand_in,
+            })
+        };
+        prepared().context("there is no room for temporary files; make some, or raise `ulimit -f`")
+    }
+
+    pub fn attach(&self, command: &mut Command) {
+        self.preload.attach(command, self.data.path(), &[]);
+        command.env(PLAN_VARIABLE, &self.wire.path);
+    }
+
+    pub fn finish(self, ending: &Ending) -> Result<Applied> {
+        let left = self.preload.left()?;
+        Ok(Applied {
+            ran: ending.ran(&left),
+            kernels: kernels(&left),
+            tuned: self.plan.kernels.into_iter().map(|kernel| kernel.name).unique().collect(),
+            was_checked: self.plan.checks,
+        })
+    }
+}
+
+/// A temporary folder that knows the same binaries as one that cannot be written.
+fn stand_in_for(folder: &Path) -> io::Result<(Drafts, TempDir)> {
+    let stand_in = TempDir::new()?;
+    let binaries = stand_in.path().join(BINARIES);
+    fs::create_dir(&binaries)?;
+    for file in files_under(&folder.join(BINARIES)) {
+        fs::copy(&file, binaries.join(file.file_name().unwrap_or_default()))?;
+    }
+    Ok((Drafts::within(stand_in.path())?, stand_in))
+}
+
+fn kernels(left: &Left) -> Vec<AppliedKernel> {
+    let row = |key: &u64| left.rows.get(key).copied().unwrap_or_default();
+    let mut kernels = HashMap::<u64, AppliedKernel>::new();
+    let mut replaced = HashMap::<u64, Vec<&Replaced>>::new();
+    for line in &left.lines {
+        match line {
+            Line::Replaced(alike) => replaced.entry(alike.definition).or_default().push(alike),
+            Line::Passed { key, definition, kernel, reason } => {
+                let own = kernels.entry(*definition).or_default();
+                own.name.clone_from(kernel);
+                own.passed.push((reason.clone(), row(key)[LAUNCHES]));
+            }
+            Line::Differed { definition, how } => {
+                kernels.entry(*definition).or_default().difference = Some(how.clone())
+            }
+            _ => {}
+        }
+    }
+    for (definition, all) in replaced {
+        let own = kernels.entry(definition).or_default();
+        own.name.clone_from(&all[0].kernel);
+        let rows = all.iter().map(|alike| row(&alike.key)).collect_vec();
+        for ((alike, row), ns) in all.iter().zip(&rows).zip(total_times_ns(&rows)) {
+            let launches = Launches { count: row[LAUNCHES], ns };
+            own.replaced.add(launches);
+            if let Some(captured_ns) = alike.captured_ns.filter(|_| ns > 0) {
+                own.comparable.add(launches);
+                own.captured_ns += captured_ns * launches.count;
+            }
+        }
+    }
+    let launched = kernels.into_values().filter(|kernel| kernel.replaced.count + kernel.passed_through() > 0);
+    launched
+        .sorted_by_key(|kernel| (Reverse((kernel.replaced.ns, kernel.passed_through())), kernel.name.clone()))
+        .collect()
+}

@@ -1,0 +1,80 @@
+//! `apply.json`, which is all that `apply` needs of a capture's folder.
+
+use super::plan::TunedKernel;
+use crate::base::Usage;
+use crate::base::folder::{self, Author, OutFolder};
+use crate::base::text::{fingerprint, shell_word};
+use crate::base::units::Bytes;
+use crate::launch::file::with_short_lists;
+use crate::source::read_at_most;
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use std::path::Path;
+
+pub const FILE_NAME: &str = "apply.json";
+const FORMAT: u64 = 1;
+const LARGEST: Bytes = Bytes::mib(256);
+const MEND: &str = "Restore it, or delete it and run `clmembench capture --tune` again";
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct PlanFile {
+    format: u64,
+    /// Of the kernels. One wrong digit in those could give the program wrong results.
+    checksum: String,
+    kernels: Vec<TunedKernel>,
+}
+
+/// It does not depend on how the file is laid out.
+fn checksum(file: &Value) -> String {
+    format!("{:016x}", fingerprint(file["kernels"].to_string().into_bytes()))
+}
+
+/// Fails, before any work is done, if the file could not be replaced.
+pub fn check_folder(folder: &Path) -> Result<()> {
+    OutFolder::new(folder, Author::Plan).check(&[FILE_NAME])
+}
+
+pub fn write(folder: &Path, kernels: Vec<TunedKernel>) -> Result<()> {
+    let mut file = PlanFile { format: FORMAT, checksum: String::new(), kernels };
+    // Through text, since a float need not come back from that with the same bits.
+    file.checksum = checksum(&serde_json::from_slice(&serde_json::to_vec(&file)?)?);
+    let text = serde_json::to_string_pretty(&file)?;
+    OutFolder::new(folder, Author::Plan)
+        .replace(folder::from_bytes(vec![(FILE_NAME.into(), with_short_lists(&text))]))
+}
+
+pub fn read(folder: &Path) -> Result<Vec<TunedKernel>, Usage> {
+    let path = folder.join(FILE_NAME);
+    if !path.exists() {
+        return Err(Usage(format!(
+            "there is no {}. Give the folder of a capture that was tuned, or make it with `clmembench capture --tune \
+             --out {} -- COMMAND`",
+            path.display(),
+            shell_word(&folder.to_string_lossy())
+        )));
+    }
+    let bytes = read_at_most(&path, LARGEST).map_err(|why| Usage(format!("{why}. {MEND}")))?;
+    parse(&bytes).map_err(|why| Usage(format!("{} {why}", path.display())))
+}
+
+fn parse(bytes: &[u8]) -> Result<Vec<TunedKernel>, String> {
+    let damaged = |how: String| format!("is damaged: {how}. {MEND}");
+    let json: Value = serde_json::from_slice(bytes).map_err(|error| damaged(error.to_string()))?;
+    match json["format"].as_u64() {
+        Some(FORMAT) => {}
+        Some(format @ 2..) => {
+            return Err(format!(
+                "has the `format` {format}, and this version reads {FORMAT}. Update clmembench"
+            ));
+        }
+        _ => return Err(damaged(format!("it has no `format` of {FORMAT}"))),
+    }
+    let file: PlanFile =
+        serde_path_to_error::deserialize(&json).map_err(|error| damaged(error.to_string()))?;
+    if file.checksum != checksum(&json) {
+        return Err(damaged("its kernels do not match its `checksum`".into()));
+    }
+    Ok(file.kernels)
+}

@@ -1,0 +1,226 @@
+//! Turns a kernel's winners into replacements, and their promises into what a launch is checked for.
+
+use super::plan::{
+    self, CapturedTime, Given, Need, Number, Parameter, Range, Replacement, Takes, TunedKernel,
+};
+use crate::driver::Argument;
+use crate::launch::file::Size;
+use crate::launch::{Content, Input, Launch, Original};
+use crate::model::captured::CapturedKernel;
+use crate::model::qualifiers::AddressSpace;
+use crate::model::scalar::Kind;
+use crate::model::tuning::{Axis, HostChange, Promise, Tuning, Variant};
+use crate::source::syntax::{Syntax, Variable};
+use itertools::Itertools;
+
+/// `None` if there is no winner, and an error if `apply` can use none.
+pub fn plan(
+    kernel: &CapturedKernel,
+    original: &Original,
+    tuning: &Tuning,
+) -> Option<Result<TunedKernel, String>> {
+    let winners = tuning.with_host_changes().into_iter().chain(tuning.drop_in());
+    let (replacements, reasons): (Vec<_>, Vec<_>) =
+        winners.map(|winner| replacement(original, winner)).partition_result();
+    if replacements.is_empty() {
+        return reasons.into_iter().last().map(Err);
+    }
+    let Original { launch, described, device, .. } = original;
+    // The launch may have a group that the program left to `reqd_work_group_size`.
+    let own = |size: Option<&Size>| if let Some(Size::Counts(own)) = size { counts(own) } else { Vec::new() };
+    Some(Ok(TunedKernel {
+        name: kernel.name.clone(),
+        digest: kernel.digest.clone(),
+        device: device.name.clone(),
+        driver: device.driver_version.clone(),
+        options: described.build_options.clone(),
+        tolerance: tuning.tolerance,
+        parameters: (0..launch.inputs.len()).map(|at| parameter(launch, at)).collect(),
+        global: counts(&launch.global.0),
+        local: own(described.local.as_ref()),
+        offset: own(described.offset.as_ref()),
+        captured: captured_times(kernel),
+        replacements,
+    }))
+}
+
+fn counts(all: &[u64]) -> Vec<usize> {
+    all.iter().map(|&count| count as usize).collect()
+}
+
+fn parameter(launch: &Launch, at: usize) -> Parameter {
+    let input = &launch.inputs[at];
+    let is_written = launch.is_compared(at);
+    let takes = match input.content {
+        Content::Argument(Argument::Value(_)) => Takes::Value,
+        Content::Argument(Argument::Local(_)) => Takes::Local,
+        Content::Argument(Argument::Sampler(_)) => Takes::Sampler,
+        Content::Memory { image: Some(_), .. } => Takes::Image { is_written },
+        Content::Memory { .. }
+        | Content::Same(..)
+        | Content::Argument(Argument::Null | Argument::Memory(_)) => {
+            let numbers = input.element.fields.iter().map(|field| Number {
+                offset: field.offset,
+                bytes: field.scalar.bytes,
+                is_float: field.scalar.kind == Kind::Float,
+            });
+            Takes::Buffer { is_written, element_bytes: input.element.bytes, numbers: numbers.collect() }
+        }
+    };
+    Parameter { name: input.name().into(), takes }
+}
+
+fn captured_times(kernel: &CapturedKernel) -> Vec<CapturedTime> {
+    let has_one_size = kernel.launches.iter().map(|each| &each.global).all_equal();
+    let known = kernel.launches.iter().filter(|each| has_one_size || !each.has_any_size);
+    let by_size =
+        known.into_group_map_by(|each| &each.global).into_iter().sorted_by_key(|(global, _)| *global);
+    let times = by_size.map(|(global, alike)| {
+        let total_ns: u64 = alike.iter().map(|each| each.total_ns).sum();
+        let launches: u64 = alike.iter().map(|each| each.launches).sum();
+        CapturedTime { global: counts(global), ns: total_ns / launches }
+    });
+    times.filter(|time| time.ns > 0).collect()
+}
+
+fn replacement(original: &Original, winner: &Variant) -> Result<Replacement, String> {
+    let launch = &original.launch;
+    let standalone = winner.standalone.as_ref().ok_or("its headers cannot be followed")?;
+    if has_own_variables(original.syntax()?) {
+        return Err("its program has __global variables, which a second program would not share".into());
+    } else if standalone.source.contains("__has_include") && !original.described.include.is_empty() {
+        return Err("its source asks which headers exist".into());
+    }
+    let mut range = None;
+    let mut given = Vec::new();
+    for change in &winner.host_changes {
+        match change {
+            HostChange::Defines(_) => {}
+            HostChange::Sizes => range = Some(range_of(launch, winner)?),
+            HostChange::NewSize(new)
+                if winner.launch.axes.iter().any(|axis| axis.guard == Some(new.position)) => {}
+            HostChange::NewBuffer(new)
+                if let Some((argument, data)) =
+                    standalone.tables.iter().find(|(at, _)| *at == new.position) =>
+            {
+                given.push(Given::Table { argument: *argument, data: data.clone() })
+            }
+            HostChange::NewSize(new) | HostChange::NewBuffer(new) | HostChange::Resized(new) => {
+                let local = standalone.local_arguments.iter().find(|(at, _)| *at == new.position);
+                let (argument, size) = local.ok_or(format!("only the program can give it `{}`", new.name))?;
+                given.push(Given::Local { argument: *argument, bytes: size.0 as usize });
+            }
+        }
+    }
+    if range.is_none() && winner.patch.is_none() {
+        return Err("it gains only by how the program makes its buffers".into());
+    }
+    let mut needs = usual_needs(launch);
+    // Other sizes were worked out for the program's groups, and a `__local` argument's size for those.
+    needs.extend((range.is_some() || !given.is_empty()).then_some(Need::Group));
+    needs.extend(winner.promises.iter().flat_map(|promise| needs_of(promise, launch)));
+    Ok(Replacement {
+        speedup: winner.speedup().unwrap_or(1.0),
+        source: standalone.source.clone(),
+        range,
+        given,
+        needs: needs.into_iter().unique().collect(),
+    })
+}
+
+/// Whether the program keeps something from one launch to the next.
+fn has_own_variables(syntax: &Syntax) -> bool {
+    let in_functions =
+        Variable::declared_among(syntax.kernel_nodes()).filter(|each| each.specifier("static").is_some());
+    Variable::declared_among(syntax.root().children()).chain(in_functions).any(|each| {
+        let is_function = syntax.headers(each.name()).next().is_some();
+        let is_fixed = each.specifier("constant").or(each.specifier("const")).is_some() && !each.has_star();
+        !is_function && !is_fixed && !each.uses().is_empty()
+    })
+}
+
+fn range_of(launch: &Launch, winner: &Variant) -> Result<Range, String> {
+    let axes = winner.launch.axes.iter().map(axis).collect_vec();
+    let global = counts(&launch.global.0);
+    let follows = axes
+        .iter()
+        .map(|axis| axis.size_for(&global))
+        .eq(counts(&winner.launch.global).into_iter().map(Some));
+    let local = counts(winner.launch.local.as_deref().unwrap_or_default());
+    follows
+        .then_some(Range { axes, local })
+        .ok_or_else(|| "its sizes do not follow from the program's".into())
+}
+
+fn axis(&Axis { from, multiple, guard, elements }: &Axis) -> plan::Axis {
+    plan::Axis { from, multiple: multiple as usize, guard, elements: elements as usize, work_items: 1 }
+}
+
+/// What every rewrite takes for granted, with no promise: that buffers are apart unless the capture saw them overlap, and that
+/// `__local` memory is as it was.
+fn usual_needs(launch: &Launch) -> Vec<Need> {
+    let of_input = |(at, input): (usize, &Input)| match input.content {
+        Content::Argument(Argument::Local(_)) => Some(same(at, input)),
+        Content::Memory { .. } | Content::Argument(Argument::Null) if !launch.is_shared(at) => {
+            Some(Need::Unshared { argument: at })
+        }
+        _ => None,
+    };
+    launch.inputs.iter().enumerate().filter_map(of_input).collect()
+}
+
+/// That an argument has the value or the size that it had.
+fn same(argument: usize, input: &Input) -> Need {
+    let sized = |bytes: u64| Need::Bytes { argument, least: bytes as usize, most: bytes as usize };
+    match &input.content {
+        Content::Argument(Argument::Value(bytes)) => Need::Value { argument, bytes: bytes.clone() },
+        Content::Argument(Argument::Local(size)) => sized(size.0),
+        // A launch file does not have the size of a buffer that lies in another.
+        Content::Same(..) => Need::Bytes { argument, least: 1, most: usize::MAX },
+        _ => sized(input.bytes().0),
+    }
+}
+
+fn needs_of(promise: &Promise, launch: &Launch) -> Vec<Need> {
+    let inputs = || launch.inputs.iter().enumerate();
+    let named = |name: &String| inputs().find(|(_, input)| input.name() == name);
+    let the_tuned_launch = || {
+        [Need::Range, Need::Group].into_iter().chain(inputs().map(|(at, input)| same(at, input))).collect()
+    };
+    let checked = match promise {
+        Promise::NoAlias(names) => {
+            names.iter().map(|name| Some(Need::Unshared { argument: named(name)?.0 })).collect()
+        }
+        Promise::ConstantLimit { buffer, .. } => {
+            let is_constant = |input: &Input| {
+                input.name() == buffer || input.parameter.qualifiers.space == AddressSpace::Constant
+            };
+            let at_most = |(argument, input): (usize, &Input)| Need::Bytes {
+                argument,
+                least: 0,
+                most: input.bytes().0 as usize,
+            };
+            Some(inputs().filter(|(_, input)| is_constant(input)).map(at_most).collect())
+        }
+        // The kernel might read further in a longer buffer.
+        Promise::Length { buffer, .. } => named(buffer).map(|(at, input)| vec![same(at, input)]),
+        Promise::Aligned { buffer, to, .. } => {
+            named(buffer).map(|(argument, _)| vec![Need::Aligned { argument, to: to.0 as usize }])
+        }
+        &Promise::Multiple { dimension, of } => Some(vec![Need::Multiple { dimension, of: of as usize }]),
+        // It was tested on this driver, which may compile again for another group.
+        Promise::BarriersInBranch => Some(vec![Need::Group]),
+        // The tuned kernel reads the program's own buffer.
+        Promise::Copied(_) => Some(Vec::new()),
+        // These hold for the device and the build that were tuned, and no other is replaced.
+        Promise::LocalMemory(_)
+        | Promise::LocalRoom(_)
+        | Promise::SharedHeader(_)
+        | Promise::Condition { .. }
+        | Promise::SameMacros(_)
+        | Promise::SameBuild => Some(Vec::new()),
+        Promise::Unchanging(_) | Promise::WithinRows(_) => None,
+    };
+    // What a launch does not show is taken to hold only where it was seen to.
+    checked.unwrap_or_else(the_tuned_launch)
+}
