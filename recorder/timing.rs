@@ -1,7 +1,7 @@
 //! Times a sample of the launches. An event costs the host about as much as a short launch does.
 
 use crate::cl::{Ended, OwnEvent};
-use crate::counters::{KEY, LAUNCHES, WEIGHT, WEIGHTED_NS};
+use crate::counters::{FIRST_NS, KEY, LAUNCHES, WEIGHT, WEIGHTED_NS};
 use crate::hashing::mix;
 use crate::pending::{self, Due};
 use crate::shared::Row;
@@ -41,7 +41,9 @@ impl Sample {
     pub fn add(self) {
         if let Some(ns) = self.event.span().and_then(|[start, end]| end.checked_sub(start)) {
             self.row[WEIGHTED_NS].fetch_add(ns.saturating_mul(self.weight), Relaxed);
-            self.row[WEIGHT].fetch_add(self.weight, Relaxed);
+            if self.row[WEIGHT].fetch_add(self.weight, Relaxed) == 0 && self.weight == 1 {
+                self.row[FIRST_NS].store(ns, Relaxed);
+            }
         }
     }
 

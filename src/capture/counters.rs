@@ -16,7 +16,7 @@ pub const PLAN_VARIABLE: &str = "CLMEMBENCH_APPLY_PLAN";
 
 /// The memory is rows of 64-bit words: those of the header, one for each kind of transfer, and then those with keys.
 pub const ROWS: usize = 1 << 16;
-pub const ROW_WORDS: usize = 5;
+pub const ROW_WORDS: usize = 6;
 pub const HEADER_ROWS: usize = 2;
 pub const FIXED_ROWS: usize = HEADER_ROWS + Direction::ALL.len() * Habit::ALL.len();
 
@@ -58,3 +58,5 @@ pub const WEIGHTED_NS: usize = 3;
 /// Odd while the launch is to be recorded when it comes again. It grows with each such request and each attempt.
 #[allow(dead_code, reason = "only the recorder uses it")]
 pub const RETRIES: usize = 4;
+/// Of the first launch that was timed, if it stands only for itself.
+pub const FIRST_NS: usize = 5;

@@ -105,7 +105,13 @@ fn replacement(original: &Original, winner: &Variant) -> Result<Replacement, Str
             {
                 given.push(Given::Table { argument: *argument, data: data.clone() })
             }
-            HostChange::NewSize(new) | HostChange::NewBuffer(new) | HostChange::Resized(new) => {
+            HostChange::Rearranged(new) => {
+                return Err(format!("it stores `{}` in another order", new.argument));
+            }
+            HostChange::NewSize(new)
+            | HostChange::NewBuffer(new)
+            | HostChange::Resized(new)
+            | HostChange::Padded(new) => {
                 let local = standalone.local_arguments.iter().find(|(at, _)| *at == new.position);
                 let (argument, size) = local.ok_or(format!("only the program can give it `{}`", new.name))?;
                 given.push(Given::Local { argument: *argument, bytes: size.0 as usize });
@@ -152,8 +158,14 @@ fn range_of(launch: &Launch, winner: &Variant) -> Result<Range, String> {
         .ok_or_else(|| "its sizes do not follow from the program's".into())
 }
 
-fn axis(&Axis { from, multiple, guard, elements }: &Axis) -> plan::Axis {
-    plan::Axis { from, multiple: multiple as usize, guard, elements: elements as usize, work_items: 1 }
+fn axis(&Axis { from, multiple, guard, elements, work_items }: &Axis) -> plan::Axis {
+    plan::Axis {
+        from,
+        multiple: multiple as usize,
+        guard,
+        elements: elements as usize,
+        work_items: work_items as usize,
+    }
 }
 
 /// What every rewrite takes for granted, with no promise: that buffers are apart unless the capture saw them overlap, and that
@@ -210,6 +222,10 @@ fn needs_of(promise: &Promise, launch: &Launch) -> Vec<Need> {
         &Promise::Multiple { dimension, of } => Some(vec![Need::Multiple { dimension, of: of as usize }]),
         // It was tested on this driver, which may compile again for another group.
         Promise::BarriersInBranch => Some(vec![Need::Group]),
+        // Every launch is held to the `__local` sizes that were tuned, and to whole groups unless it is that launch.
+        Promise::GroupSize(_) | Promise::WholeGroups | Promise::ElementsEach { .. } => {
+            Some(vec![Need::Group])
+        }
         // The tuned kernel reads the program's own buffer.
         Promise::Copied(_) => Some(Vec::new()),
         // These hold for the device and the build that were tuned, and no other is replaced.
@@ -219,7 +235,7 @@ fn needs_of(promise: &Promise, launch: &Launch) -> Vec<Need> {
         | Promise::Condition { .. }
         | Promise::SameMacros(_)
         | Promise::SameBuild => Some(Vec::new()),
-        Promise::Unchanging(_) | Promise::WithinRows(_) => None,
+        Promise::Unchanging(_) | Promise::WithinRows(_) | Promise::SumOrder(_) => None,
     };
     // What a launch does not show is taken to hold only where it was seen to.
     checked.unwrap_or_else(the_tuned_launch)

@@ -17,6 +17,9 @@ const RECORDER: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/recorder.so"))
 pub const WORKS_HERE: bool = !RECORDER.is_empty();
 /// Libraries that would load a binary from an earlier run, whose source we have never seen.
 const NO_CACHES: [(&str, &str); 2] = [("OPENCV_OPENCL_CACHE_ENABLE", "0"), ("PYOPENCL_NO_CACHE", "1")];
+/// A first launch was mostly compiling if it took this long, and so many times as long as the same launch did later.
+const LEAST_COMPILE_NS: u64 = 50_000_000;
+const COMPILE_RATIO: u64 = 20;
 /// The folder with the source of each binary that a program has saved.
 pub const BINARIES: &str = ".binaries";
 
@@ -72,9 +75,12 @@ impl Preload {
         let words = read(&self.counters)?.as_chunks().0.iter().copied().map(u64::from_ne_bytes).collect_vec();
         let (fixed, rows) =
             words.as_chunks().0.split_at_checked(FIXED_ROWS).context("the counters are gone")?;
+        let mut fixed: Vec<Row> = fixed.into();
+        let mut rows: HashMap<u64, Row> = rows.iter().map(|row| (row[KEY], *row)).collect();
+        fixed.as_flattened_mut()[LATE_BUILD_NS] += rows.values_mut().map(take_compile_ns).sum::<u64>();
         Ok(Left {
-            fixed: fixed.into(),
-            rows: rows.iter().map(|row: &Row| (row[KEY], *row)).collect(),
+            fixed,
+            rows,
             // A process that is killed may leave a part of a line.
             lines: read(&self.journal)?
                 .split(|&byte| byte == b'\n')
@@ -96,6 +102,16 @@ impl Left {
     }
 }
 
+/// PoCL may count the time in which it compiles a kernel as that of its first launch. This takes it out of the row.
+fn take_compile_ns(row: &mut Row) -> u64 {
+    let others_ns = row[WEIGHTED_NS].saturating_sub(row[FIRST_NS]);
+    let usual_ns = others_ns.checked_div(row[WEIGHT].saturating_sub(1));
+    let is_dwarfed = |&ns: &u64| row[FIRST_NS] >= LEAST_COMPILE_NS.max(ns.saturating_mul(COMPILE_RATIO));
+    let compile_ns = usual_ns.filter(is_dwarfed).map_or(0, |ns| row[FIRST_NS] - ns);
+    row[WEIGHTED_NS] -= compile_ns;
+    compile_ns
+}
+
 /// The device time of each row's launches. A row that was never timed is taken to be like the others.
 pub fn total_times_ns(rows: &[Row]) -> Vec<u64> {
     let sum = |word: usize| rows.iter().map(|row| row[word] as f64).sum::<f64>();
@@ -105,4 +121,25 @@ pub fn total_times_ns(rows: &[Row]) -> Vec<u64> {
         (mean_ns * row[LAUNCHES] as f64) as u64
     };
     rows.iter().map(total_ns).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_first_launch_that_dwarfs_the_rest_is_taken_for_compiling() {
+        let split = |first_ms: u64, others: u64, other_ms: u64| {
+            let mut row = Row::default();
+            row[LAUNCHES] = others + 1;
+            row[WEIGHT] = others + 1;
+            row[FIRST_NS] = first_ms * 1_000_000;
+            row[WEIGHTED_NS] = (first_ms + others * other_ms) * 1_000_000;
+            [take_compile_ns(&mut row), total_times_ns(&[row])[0]].map(|ns| ns / 1_000_000)
+        };
+        assert_eq!(split(3000, 4, 5), [2995, 25]);
+        assert_eq!(split(3000, 0, 0), [0, 3000]);
+        assert_eq!(split(3000, 1, 1000), [0, 4000]);
+        assert_eq!(split(40, 4, 1), [0, 44]);
+    }
 }

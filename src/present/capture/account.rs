@@ -22,7 +22,7 @@ pub fn findings(captured: &Captured) -> (String, Vec<String>) {
     let account = &captured.account;
     let (part, ns) = account.largest_first()[0];
     let mut others = diagnoses(captured);
-    let own = others.iter().position(|diagnosis| diagnosis.part == part && 2 * diagnosis.ns >= ns);
+    let own = others.iter().position(|diagnosis| diagnosis.part == part && 4 * diagnosis.ns >= ns);
     let advice = own.map_or_else(|| usual_advice(captured, part), |at| others.remove(at).text);
     let recording = match account.recording_ns {
         ns if 100 * ns < account.wall_ns => String::new(),
