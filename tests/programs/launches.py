@@ -175,6 +175,32 @@ def slow():
     print(total(sums, np.uint32))
 
 
+def shade(*changes: str) -> None:
+    """A 2D kernel with a table and a header in a new folder. Each change makes one more launch."""
+    source = """
+    #include "gain.h"
+    __constant float RAMP[4] = {1, 2, 3, 5};
+    __kernel void shade(__global const float *from, __global float *to, int width)
+    {
+        int at = get_global_id(0) * width + get_global_id(1);
+        to[at] = GAIN * from[at] + RAMP[at % 4];
+    }"""
+
+    def build(gain: float) -> cl.Kernel:
+        with tempfile.TemporaryDirectory() as folder:
+            Path(folder, "gain.h").write_text(f"#define GAIN {gain}f\n")
+            return cl.Program(CONTEXT, source).build(["-I", folder]).shade
+
+    kernel, image = build(0.5), floats(64 * 64)
+    for change in ["", *changes]:
+        result = image if change == "in-place" else floats(64 * 64)
+        size = (9, 30) if change == "smaller" else (32, 64)
+        offset = (3, 2) if change == "smaller" else None
+        own = build(0.25) if change == "header" else kernel
+        own(QUEUE, size, (1, 1), image, result, np.int32(64), global_offset=offset)
+        print(total(result))
+
+
 def waits():
     x, y = floats(64), floats(64)
     axpy()(QUEUE, (64,), (64,), x, y, 2, 64, 1).wait()

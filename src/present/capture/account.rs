@@ -114,7 +114,7 @@ pub fn reminder(captured: &Captured) -> Option<String> {
     (account.bound_by() != Part::Kernels).then_some(())?;
     let larger = diagnoses(captured).into_iter().find(|diagnosis| diagnosis.ns > kernel_ns);
     Some(format!(
-        "Kernels are only {} of the program's time, and more goes to {}.{}",
+        "Kernels take {} of the program's time, and more goes to {}.{}",
         percent(kernel_ns as f64, account.own_ns() as f64).replace('<', "under "),
         name(larger.as_ref().map_or(account.bound_by(), |diagnosis| diagnosis.part)),
         larger.map(|diagnosis| format!(" {}", diagnosis.text)).unwrap_or_default()

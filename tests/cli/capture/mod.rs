@@ -1,5 +1,8 @@
 //! Capturing the launches of real programs.
 
+mod account;
+mod apply;
+mod apply_tuned;
 mod behaviour;
 mod calls;
 mod features;
@@ -18,6 +21,9 @@ use tempfile::TempDir;
 /// `scripts/test` installs pyopencl's wheel here, which brings a loader of its own.
 const PYTHON: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/python/bin/python");
 const PROGRAM: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/programs/launches.py");
+
+const FFMPEG: &str = "ffmpeg -v error -init_hw_device opencl=o:0.0 -filter_hw_device o -f lavfi -i testsrc=s=64x48 \
+                      -frames:v 3 -vf format=rgba,hwupload,avgblur_opencl=3,hwdownload,format=rgba -f framecrc -";
 
 struct Folder(TempDir);
 
@@ -57,25 +63,44 @@ impl Folder {
         format!("./{name}")
     }
 
-    /// Runs a program alone and under `capture`, each after `prepare`, and asserts that it prints the same. Gives
-    /// that, and the entries of `--json`.
+    /// Runs a program alone and under one of our commands, each after `prepare`, and asserts that it prints the same.
+    /// Gives that, and the JSON.
+    #[track_caller]
+    fn compare_under(
+        &self,
+        ours: &str,
+        program: &[&str],
+        prepare: impl Fn(&mut Command) -> &mut Command,
+    ) -> (String, Value) {
+        let script = |file| format!(r#"exec "$@" >{file} 2>&1"#);
+        let printed = |file| fs::read_to_string(self.path(file)).unwrap();
+        let alone =
+            prepare(self.command("sh").args(["-c", &script("alone"), "sh"]).args(program)).status().unwrap();
+        assert!(alone.success(), "{program:?} alone: {alone}\n{}", printed("alone"));
+        let mut command = self.command(BINARY);
+        command.args(ours.split(' ')).args(["--json", "--", "sh", "-c", &script("watched"), "sh"]);
+        let watched = prepare(command.args(program)).output().unwrap();
+        assert_eq!((printed("watched"), watched.status), (printed("alone"), alone), "{program:?}");
+        let report: Value = serde_json::from_slice(&watched.stdout).unwrap();
+        assert!(!report["notes"].to_string().contains("stopped early"), "{report:#}");
+        (printed("alone"), report)
+    }
+
+    /// The same under `capture`, with the entries of its JSON.
     #[track_caller]
     fn compare_with(
         &self,
         program: &[&str],
         prepare: impl Fn(&mut Command) -> &mut Command,
     ) -> (String, Vec<Value>) {
-        let script = |file| format!(r#"exec "$@" >{file} 2>&1"#);
-        let printed = |file| fs::read_to_string(self.path(file)).unwrap();
-        let alone =
-            prepare(self.command("sh").args(["-c", &script("alone"), "sh"]).args(program)).status().unwrap();
-        assert!(alone.success(), "{program:?} alone: {alone}\n{}", printed("alone"));
-        let mut command = self.capture("--json", &["sh", "-c", &script("watched"), "sh"]);
-        let watched = prepare(command.args(program)).output().unwrap();
-        assert_eq!((printed("watched"), watched.status), (printed("alone"), alone), "{program:?}");
-        let report: Value = serde_json::from_slice(&watched.stdout).unwrap();
-        assert!(!report["notes"].to_string().contains("stopped early"), "{report:#}");
-        (printed("alone"), report["kernels"].as_array().unwrap().clone())
+        let (printed, report) = self.compare_under("capture", program, prepare);
+        (printed, report["kernels"].as_array().unwrap().clone())
+    }
+
+    /// The same under `apply`, with the folder `capture`.
+    #[track_caller]
+    fn applied(&self, flags: &str, program: &[&str]) -> (String, Value) {
+        self.compare_under(format!("apply capture {flags}").trim(), program, |command| command)
     }
 
     #[track_caller]
@@ -129,6 +154,19 @@ fn outcomes(entries: &[Value]) -> Vec<String> {
     let mut all: Vec<String> = entries.iter().map(outcome).collect();
     all.sort();
     all
+}
+
+/// From the JSON of `apply`: how many launches were replaced, and why how many were not, sorted.
+fn fates(report: &Value) -> (u64, Vec<String>) {
+    let kernels = report["kernels"].as_array().unwrap();
+    let reasons = kernels.iter().flat_map(|kernel| kernel["reasons"].as_array().unwrap());
+    let passed: u64 = reasons.clone().map(|each| each["launches"].as_u64().unwrap()).sum();
+    assert_eq!(report["passed_through"], passed);
+    let mut reasons = Vec::from_iter(
+        reasons.map(|each| format!("{}: {}", each["launches"], each["reason"].as_str().unwrap())),
+    );
+    reasons.sort();
+    (report["replaced"].as_u64().unwrap(), reasons)
 }
 
 fn holds(file: &Value) -> Vec<&str> {

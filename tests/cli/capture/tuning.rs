@@ -33,9 +33,7 @@ fn a_pyopencl_program_is_tuned_and_the_winner_checked_on_its_other_launch() {
 #[test]
 fn ffmpegs_filters_are_captured_and_tuned_and_its_output_is_the_same() {
     let folder = Folder::new();
-    let ffmpeg = "ffmpeg -v error -init_hw_device opencl=o:0.0 -filter_hw_device o -f lavfi -i testsrc=s=64x48 -frames:v 3 \
-                  -vf format=rgba,hwupload,avgblur_opencl=3,hwdownload,format=rgba -f framecrc -";
-    let words: Vec<&str> = ffmpeg.split_whitespace().collect();
+    let words: Vec<&str> = FFMPEG.split_whitespace().collect();
     let alone = folder.command(words[0]).args(&words[1..]).exits(0);
     let ran = folder
         .capture(

@@ -1,0 +1,178 @@
+//! `apply`, with the released format's fixture. That has two replacements for `advance`: one with other sizes and a guard,
+//! and a drop-in.
+
+use super::*;
+use serde_json::json;
+use std::sync::LazyLock;
+
+const FIXTURE: &str = include_str!("../../fixtures/apply-1/apply.json");
+
+/// A folder with the fixture, as if it had been tuned on this machine, and then edited.
+fn planned(edit: impl FnOnce(&mut Value)) -> Folder {
+    static DEVICE: LazyLock<Value> =
+        LazyLock::new(|| pocl().args(["devices", "--json"]).exits(0).json()[0].clone());
+    let mut file: Value = serde_json::from_str(FIXTURE).unwrap();
+    let kernel = &mut file["kernels"][0];
+    kernel["device"] = DEVICE["name"].clone();
+    kernel["driver"] = DEVICE["driver_version"].clone();
+    edit(kernel);
+    let fnv = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
+    file["checksum"] =
+        json!(format!("{:016x}", file["kernels"].to_string().bytes().fold(0xcbf2_9ce4_8422_2325, fnv)));
+    let folder = Folder::new();
+    fs::create_dir(folder.path("capture")).unwrap();
+    fs::write(folder.path("capture/apply.json"), file.to_string()).unwrap();
+    folder
+}
+
+fn edit_sources(kernel: &mut Value, from: &str, to: &str) {
+    for replacement in kernel["replacements"].as_array_mut().unwrap() {
+        let source = replacement["source"].as_str().unwrap();
+        assert!(source.contains(from));
+        replacement["source"] = json!(source.replace(from, to));
+    }
+}
+
+fn apply(folder: &Folder, words: &str) -> Command {
+    let mut command = folder.command(BINARY);
+    command.arg("apply").args(words.split(' '));
+    command
+}
+
+#[test]
+fn a_launch_is_replaced_at_any_size_but_only_from_the_same_source_and_options() {
+    let folder = planned(|_| {});
+    let program = folder.compile("tuned", &[]);
+    let other_build = "1: its source, headers or options are not those that were tuned";
+    for flags in ["", "--check"] {
+        let cases =
+            [&program, "as_tuned", "other_sizes_values_and_buffers", "other_builds", "from_its_binary"];
+        let (_, report) = folder.applied(flags, &cases);
+        assert_eq!(fates(&report), (3 + 11 + 1, vec![other_build.into(); 2]));
+        let ns = |name: &str| report[name].as_u64().unwrap();
+        let fixture: Value = serde_json::from_str(FIXTURE).unwrap();
+        assert_eq!(
+            ns("captured_ns"),
+            (3 + 8 + 1) * fixture["kernels"][0]["captured"][0]["ns"].as_u64().unwrap()
+        );
+        assert!(0 < ns("compared_ns") && ns("compared_ns") < ns("replaced_ns"), "{report:#}");
+    }
+    let ran = apply(&folder, "capture -- ./tuned as_tuned other_builds").exits(0);
+    assert_has(&ran.stderr, "Replaced 3 of 5 launches. They took");
+    assert_has(&ran.stderr, "2 launches of advance: its source, headers or options are not");
+}
+
+#[test]
+fn the_programs_errors_queries_and_threads_are_as_before() {
+    let folder = planned(|_| {});
+    let program = folder.compile("tuned", &[]);
+    let (printed, report) = folder.applied(
+        "",
+        &[&program, "makes_mistakes", "asks_about_its_objects", "shares_a_kernel_among_threads"],
+    );
+    assert_has(&printed, "no arguments -52 no such argument -49 large group -54");
+    assert_has(&printed, "own 1, 2 arguments, 1 references");
+    assert_eq!(fates(&report), (601, vec!["1: it was launched by clEnqueueTask".into()]));
+}
+
+#[test]
+fn events_callbacks_and_forks_work_and_a_released_context_goes() {
+    let folder = planned(|_| {});
+    let program = folder.compile("calls", &[]);
+    let cases = [
+        &program,
+        "frees_host_memory",
+        "fails_an_event",
+        "is_refused_a_launch",
+        "asks_about_its_event",
+        "gives_bad_options",
+        "reuses_handles_in_a_callback",
+        "is_refused_a_build",
+        "forks_beside_a_busy_thread",
+        "leaves_an_event_unset",
+    ];
+    let (_, report) = folder.applied("", &cases);
+    assert_eq!(fates(&report), (7, vec!["32: the capture has no faster variant of it".into()]));
+    for flags in ["", "--check"] {
+        let (printed, report) = folder.applied(flags, &[&program, "releases_everything"]);
+        assert_eq!((&*printed, fates(&report).0), ("the context is gone\n", 4));
+    }
+}
+
+/// `CAPTURE_SEEDS` sets how many are run.
+#[test]
+fn random_sequences_of_calls_give_the_same_output() {
+    let folder = planned(|_| {});
+    let program = folder.compile("sequences", &[]);
+    for seed in 0..std::env::var("CAPTURE_SEEDS").map_or(6, |count| count.parse().unwrap()) {
+        let (printed, report) = folder.applied("", &[&program, &seed.to_string()]);
+        let launches: u64 = printed.lines().last().unwrap().parse().unwrap();
+        assert_eq!(fates(&report), (launches, Vec::new()), "{seed}");
+        let (_, report) = folder.applied("--check", &[&program, &seed.to_string()]);
+        let (replaced, reasons) = fates(&report);
+        assert_eq!(report["passed_through"], launches - replaced, "{seed}");
+        assert!(reasons.iter().all(|reason| reason.contains("--check cannot wait")), "{seed}: {reasons:?}");
+    }
+}
+
+#[test]
+fn another_device_or_driver_or_a_kernel_that_does_not_build_is_left_alone() {
+    let elsewhere = "3: it was tuned on another device or driver version";
+    for (folder, reason) in [
+        (planned(|kernel| kernel["device"] = json!("another")), elsewhere),
+        (planned(|kernel| kernel["driver"] = json!("0.1")), elsewhere),
+        (
+            planned(|kernel| edit_sources(kernel, "3 *", "3 * nothing *")),
+            "3: the tuned kernel does not build",
+        ),
+    ] {
+        let program = folder.compile("tuned", &[]);
+        let alone = folder.command(&program).arg("as_tuned").exits(0);
+        let ran = apply(&folder, "--json capture -- ./tuned as_tuned").exits(0);
+        assert_eq!(fates(&ran.json()), (0, vec![reason.into()]));
+        assert!(ran.stderr.lines().any(|line| line == alone.stdout.trim()), "{}", ran.stderr);
+    }
+}
+
+#[test]
+fn a_wrong_kernel_does_run_but_check_finds_it_mends_its_output_and_stops_it() {
+    let folder = planned(|kernel| edit_sources(kernel, "3 *", "4 *"));
+    let program = folder.compile("tuned", &[]);
+    let alone = folder.command(&program).arg("as_tuned").exits(0);
+    assert_ne!(apply(&folder, "capture -- ./tuned as_tuned").exits(0).stdout, alone.stdout);
+    let (_, report) = folder.applied("--check", &["sh", "-c", "./tuned as_tuned && ./tuned as_tuned"]);
+    assert_eq!(fates(&report), (0, vec!["6: --check found that the tuned kernel's output differs".into()]));
+    assert_eq!(report["kernels"][0]["difference"], "words[0] differs");
+    assert_has(&report["notes"].to_string(), "The tuned advance is wrong for this run");
+}
+
+#[test]
+fn the_fixture_opens_as_it_is_and_a_damaged_folder_is_refused_before_the_program_starts() {
+    let folder = planned(|_| {});
+    let file = folder.path("capture/apply.json");
+    for (text, cause) in [
+        (FIXTURE[..FIXTURE.len() / 2].into(), "capture/apply.json is damaged: EOF"),
+        (String::new(), "capture/apply.json is damaged"),
+        (FIXTURE.replace("3 *", "4 *"), "do not match its `checksum`"),
+        (FIXTURE.replace("\"axes\"", "\"axis\""), "kernels[0].replacements[0].range.axis: unknown field"),
+        (FIXTURE.replace("\"format\": 1", "\"format\": 2"), "Update clmembench"),
+    ] {
+        fs::write(&file, text).unwrap();
+        assert_has(&apply(&folder, "capture -- touch started").exits(2).stderr, cause);
+    }
+    assert_has(
+        &folder.capture("--tune", &["touch", "started"]).exits(1).stderr,
+        "apply.json is not from `capture --tune`",
+    );
+    assert_has(
+        &apply(&folder, "elsewhere -- touch started").exits(2).stderr,
+        "there is no elsewhere/apply.json",
+    );
+    assert!(!folder.path("started").exists() && !folder.path("elsewhere").exists());
+    fs::write(&file, FIXTURE.replace('\n', "\r\n")).unwrap();
+    let ran = apply(&folder, "capture -- sh -c").arg("echo said; exit 7").exits(7);
+    assert_eq!(ran.stdout, "said\n");
+    assert_has(&ran.stderr, "first see that it runs without `apply`");
+    assert_has(&apply(&folder, "capture -- nothing-at-all").exits(127).stderr, "cannot run");
+    assert_eq!(fs::read_dir(folder.path("capture")).unwrap().count(), 1);
+}

@@ -1,0 +1,96 @@
+//! From `capture --tune` to `apply`, on real programs. The search runs in scripted time, so its winners are certain.
+
+use super::*;
+use crate::simulated::Simulated;
+
+/// In scripted time a launch is the shorter for having fewer work-items, and the `rules` favour other changes. The
+/// program itself gets the real driver.
+fn capture_and_tune(
+    folder: &Folder,
+    flags: &str,
+    rewrites: &[&str],
+    rules: &[&str],
+    program: &[&str],
+) -> Ran {
+    let driver = Simulated::new(&[&["cost=20"], rules].concat());
+    let mut command = driver.binary();
+    command
+        .current_dir(&folder.0)
+        .env("OCL_ICD_VENDORS", "/etc/OpenCL/vendors/pocl.icd")
+        .env("PATH", &*ONLY_A_LINKER);
+    command.args(["capture", "--tune"]).args(flags.split_whitespace()).args(skipping_all_but(rewrites));
+    let only_the_recorder = r#"PATH=$1 LD_PRELOAD=${LD_PRELOAD##*:}; shift; exec "$@""#;
+    command.args(["--", "/bin/sh", "-c", only_the_recorder, "sh", &std::env::var("PATH").unwrap()]);
+    command.args(program).exits(0)
+}
+
+#[test]
+fn new_sizes_and_arguments_and_promises_follow_each_launch_without_the_captured_data() {
+    let folder = Folder::new();
+    let rewrites = ["restrict", "swap-dimensions", "table-argument"];
+    let rules =
+        ["cost=0.5 if *restrict to", "cost=0.5 if get_global_id(1) * width", "cost=0.5 if RAMP_buffer"];
+    let ran = capture_and_tune(&folder, "--profile", &rewrites, &rules, &[PYTHON, PROGRAM, "shade"]);
+    assert_has(&ran.stderr, "8.00x with host changes");
+    let last = ran.stderr.lines().last().unwrap();
+    assert!(
+        last.starts_with("  clmembench apply capture -- /bin/sh -c '") && last.ends_with(" shade"),
+        "{last}"
+    );
+
+    let page = fs::read_to_string(folder.path("capture/index.html")).unwrap().replace("&#x2f;", "/");
+    let links = page.split("<a href=\"").skip(1).map(|rest| rest.split('"').next().unwrap());
+    let names = ["profile/index.html", "index.html", "drop-in.patch", "host-changes.patch", "kernel.cl"];
+    assert_eq!(Vec::from_iter(links), names.map(|name| format!("shade/{name}")));
+    assert!(
+        names.iter().all(|name| folder.path("capture/shade").join(name).is_file()) && page.contains("<svg")
+    );
+
+    fs::remove_dir_all(folder.path("capture/shade")).unwrap();
+    let (_, report) = folder.applied("--check", &[PYTHON, PROGRAM, "shade", "smaller", "header", "in-place"]);
+    let reasons = [
+        "1: `from` shares memory with another argument",
+        "1: its source, headers or options are not those that were tuned",
+    ];
+    assert_eq!(fates(&report), (2, reasons.map(String::from).into()));
+    folder.python("", "steps 1").exits(0);
+    assert_eq!(
+        fates(&folder.applied("", &[PYTHON, PROGRAM, "shade"]).1),
+        (1, Vec::new()),
+        "a later capture keeps the plan"
+    );
+}
+
+#[test]
+fn ffmpeg_writes_the_same_frames_from_coarsened_launches_on_images() {
+    let folder = Folder::new();
+    let words: Vec<&str> = FFMPEG.split_whitespace().collect();
+    let ran = capture_and_tune(&folder, "--kernel avgblur_vert", &["coarsen"], &[], &words);
+    assert_has(&ran.stderr, "clmembench apply capture --");
+    for flags in ["", "--check"] {
+        let (printed, report) = folder.applied(flags, &words);
+        assert_has(&printed, "0, 2, 2, 1, 12288, 0x");
+        assert_eq!(fates(&report), (3, vec!["3: the capture has no faster variant of it".into()]));
+    }
+}
+
+#[test]
+fn tinygrad_gets_the_same_results_from_the_binaries_in_its_cache() {
+    let folder = Folder::new();
+    let example = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/tinygrad_layers.py");
+    let cache = format!("CACHEDB={}", folder.path("cache.db").display());
+    let program = |file| ["env", &cache, PYTHON, example, "--side", "32", "--rounds", "1", "--save", file];
+    capture_and_tune(
+        &folder,
+        "",
+        &["restrict"],
+        &["cost=0.5 if *restrict", "cost=0.5 if * restrict"],
+        &program("captured.npy"),
+    );
+    let mut command = folder.command(BINARY);
+    let report =
+        command.args(["apply", "--json", "capture", "--"]).args(program("applied.npy")).exits(0).json();
+    // The shorter kernel is tuned only if it takes a large enough share of the time.
+    assert!([4, 8].contains(&fates(&report).0), "{report:#}");
+    assert!(fs::read(folder.path("captured.npy")).unwrap() == fs::read(folder.path("applied.npy")).unwrap());
+}

@@ -1,0 +1,152 @@
+/* Launches of `advance` for `apply` to replace or leave alone. What a case prints has to be the same under it.
+ *
+ * tests/fixtures/apply-1 is from `capture --tune` on the case `as_tuned`. */
+
+#include "common.h"
+
+enum { WORDS = 4096, TUNED = 1001, STEP = 5 };
+
+static cl_kernel kernel;
+static cl_mem buffer;
+
+static void prepare(cl_program program)
+{
+    kernel = kernel_of(program, "advance");
+    buffer = ones(WORDS);
+    set_arguments(kernel, buffer, STEP);
+}
+
+/* It shows a change to any word. */
+static void print_words(void)
+{
+    static cl_uint words[WORDS];
+    OK(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, sizeof words, words, 0, NULL, NULL));
+    cl_uint hash = 0;
+    for (size_t at = 0; at < WORDS; at++)
+        hash = 31 * hash + words[at];
+    printf("%u\n", hash);
+}
+
+static cl_int range(size_t offset, size_t count, size_t group)
+{
+    return clEnqueueNDRangeKernel(queue, kernel, 1, &offset, &count, &group, 0, NULL, NULL);
+}
+
+static void as_tuned(void)
+{
+    prepare(built(ADVANCE, ""));
+    for (int round = 0; round < 3; round++)
+        OK(range(0, TUNED, 1));
+    print_words();
+}
+
+static void other_sizes_values_and_buffers(void)
+{
+    prepare(built(ADVANCE, ""));
+    OK(range(0, 1, 1));
+    OK(range(7, 4089, 1));
+    OK(range(0, 64, 2));
+    for (cl_uint step = 0; step < 8; step++) {
+        print_words();
+        /* The new buffer may get the handle of the old. */
+        OK(clReleaseMemObject(buffer));
+        set_arguments(kernel, buffer = ones(WORDS), step);
+        OK(range(step, TUNED, 1));
+    }
+    print_words();
+}
+
+static void other_builds(void)
+{
+    cl_program programs[] = {built(ADVANCE, "-DUNUSED"), built(ADVANCE "\n", "")};
+    for (size_t at = 0; at < COUNT(programs); at++) {
+        prepare(programs[at]);
+        OK(range(0, TUNED, 1));
+        print_words();
+    }
+}
+
+static void from_its_binary(void)
+{
+    cl_program first = built(ADVANCE, "");
+    size_t bytes;
+    OK(clGetProgramInfo(first, CL_PROGRAM_BINARY_SIZES, sizeof bytes, &bytes, NULL));
+    const unsigned char *binary = malloc(bytes);
+    OK(clGetProgramInfo(first, CL_PROGRAM_BINARIES, sizeof binary, &binary, NULL));
+    cl_program second = clCreateProgramWithBinary(context, 1, &device, &bytes, &binary, NULL, NULL);
+    OK(clBuildProgram(second, 1, &device, "", NULL, NULL));
+    prepare(second);
+    OK(range(0, TUNED, 1));
+    print_words();
+}
+
+static void makes_mistakes(void)
+{
+    cl_program program = built(ADVANCE, "");
+    kernel = kernel_of(program, "advance");
+    printf("no arguments %d\n", range(0, TUNED, 1));
+    prepare(program);
+    size_t count = TUNED;
+    size_t group = 1;
+    printf("no such argument %d\n", clSetKernelArg(kernel, 2, sizeof count, &count));
+    printf("large group %d\n", range(0, 1 << 20, 1 << 20));
+    printf("no queue %d\n", clEnqueueNDRangeKernel(NULL, kernel, 1, NULL, &count, &group, 0, NULL, NULL));
+    printf("no dimension %d\n", clEnqueueNDRangeKernel(queue, kernel, 0, NULL, &count, &group, 0, NULL, NULL));
+    print_words();
+}
+
+static void asks_about_its_objects(void)
+{
+    cl_program program = built(ADVANCE, "");
+    prepare(program);
+    cl_event done;
+    OK(launch(queue, kernel, TUNED, NULL, &done));
+    OK(clFinish(queue));
+    cl_program owner;
+    cl_uint arguments, references;
+    cl_ulong start;
+    char text[256] = "";
+    OK(clGetKernelInfo(kernel, CL_KERNEL_PROGRAM, sizeof owner, &owner, NULL));
+    OK(clGetKernelInfo(kernel, CL_KERNEL_NUM_ARGS, sizeof arguments, &arguments, NULL));
+    OK(clGetKernelInfo(kernel, CL_KERNEL_REFERENCE_COUNT, sizeof references, &references, NULL));
+    printf("own %d, %u arguments, %u references\n", owner == program, arguments, references);
+    printf("described %d\n", clGetKernelArgInfo(kernel, 0, CL_KERNEL_ARG_NAME, sizeof text, text, NULL));
+    OK(clGetProgramBuildInfo(program, device, CL_PROGRAM_BUILD_OPTIONS, sizeof text, text, NULL));
+    printf("options '%s', type %x\n", text, event_word(done, CL_EVENT_COMMAND_TYPE));
+    printf("timed %d\n", clGetEventProfilingInfo(done, CL_PROFILING_COMMAND_START, sizeof start, &start, NULL));
+    OK(clEnqueueTask(queue, kernel, 0, NULL, NULL));
+    print_words();
+}
+
+static void *keep_launching(void *unused)
+{
+    for (int round = 0; round < 200; round++)
+        OK(range(0, TUNED, 1));
+    return unused;
+}
+
+static void shares_a_kernel_among_threads(void)
+{
+    prepare(built(ADVANCE, ""));
+    pthread_t threads[3];
+    for (size_t at = 0; at < COUNT(threads); at++)
+        pthread_create(&threads[at], NULL, keep_launching, NULL);
+    for (size_t at = 0; at < COUNT(threads); at++)
+        pthread_join(threads[at], NULL);
+    print_words();
+}
+
+int main(int count, char **words)
+{
+    (void)count;
+    const struct named_case cases[] = {
+        CASE(as_tuned),
+        CASE(other_sizes_values_and_buffers),
+        CASE(other_builds),
+        CASE(from_its_binary),
+        CASE(makes_mistakes),
+        CASE(asks_about_its_objects),
+        CASE(shares_a_kernel_among_threads),
+    };
+    return run_cases(cases, COUNT(cases), words + 1);
+}
