@@ -9,7 +9,7 @@ use crate::launch::{Content, Input, Launch, Original};
 use crate::model::captured::CapturedKernel;
 use crate::model::qualifiers::AddressSpace;
 use crate::model::scalar::Kind;
-use crate::model::tuning::{Axis, HostChange, Promise, Tuning, Variant};
+use crate::model::tuning::{Axis, BoundArgument, HostChange, Promise, Tuning, Variant};
 use crate::source::syntax::{Syntax, Variable};
 use itertools::Itertools;
 
@@ -85,10 +85,10 @@ fn captured_times(kernel: &CapturedKernel) -> Vec<CapturedTime> {
 
 fn replacement(original: &Original, winner: &Variant) -> Result<Replacement, String> {
     let launch = &original.launch;
-    let standalone = winner.standalone.as_ref().ok_or("its headers cannot be followed")?;
+    let source = winner.whole_source.as_ref().ok_or("its headers cannot be followed")?;
     if has_own_variables(original.syntax()?) {
         return Err("its program has __global variables, which a second program would not share".into());
-    } else if standalone.source.contains("__has_include") && !original.described.include.is_empty() {
+    } else if source.contains("__has_include") && !original.described.include.is_empty() {
         return Err("its source asks which headers exist".into());
     }
     let mut range = None;
@@ -99,23 +99,14 @@ fn replacement(original: &Original, winner: &Variant) -> Result<Replacement, Str
             HostChange::Sizes => range = Some(range_of(launch, winner)?),
             HostChange::NewSize(new)
                 if winner.launch.axes.iter().any(|axis| axis.guard == Some(new.position)) => {}
-            HostChange::NewBuffer(new)
-                if let Some((argument, data)) =
-                    standalone.tables.iter().find(|(at, _)| *at == new.position) =>
-            {
-                given.push(Given::Table { argument: *argument, data: data.clone() })
-            }
             HostChange::Rearranged(new) => {
                 return Err(format!("it stores `{}` in another order", new.argument));
             }
             HostChange::NewSize(new)
             | HostChange::NewBuffer(new)
             | HostChange::Resized(new)
-            | HostChange::Padded(new) => {
-                let local = standalone.local_arguments.iter().find(|(at, _)| *at == new.position);
-                let (argument, size) = local.ok_or(format!("only the program can give it `{}`", new.name))?;
-                given.push(Given::Local { argument: *argument, bytes: size.0 as usize });
-            }
+            | HostChange::Padded(new) => given
+                .push(given_for(new, winner).ok_or(format!("only the program can give it `{}`", new.name))?),
         }
     }
     if range.is_none() && winner.patch.is_none() {
@@ -127,11 +118,21 @@ fn replacement(original: &Original, winner: &Variant) -> Result<Replacement, Str
     needs.extend(winner.promises.iter().flat_map(|promise| needs_of(promise, launch)));
     Ok(Replacement {
         speedup: winner.speedup().unwrap_or(1.0),
-        source: standalone.source.clone(),
+        source: source.clone(),
         range,
         given,
         needs: needs.into_iter().unique().collect(),
     })
+}
+
+/// A `__local` argument's new size, or a new buffer's data.
+fn given_for(new: &BoundArgument, winner: &Variant) -> Option<Given> {
+    let argument = new.position;
+    if let Some(&bytes) = winner.launch.local_bytes.get(&new.name) {
+        return Some(Given::Local { argument, bytes: bytes as usize });
+    }
+    let (_, data) = winner.files.iter().find(|(file, _)| *file == format!("{}.bin", new.name))?;
+    Some(Given::Table { argument, data: data.clone() })
 }
 
 /// Whether the program keeps something from one launch to the next.
