@@ -160,6 +160,8 @@ pub struct Confirmation {
     /// How long the device takes to put its rearranged buffers in their order.
     pub conversion_ns: Option<f64>,
     pub passed_over: Option<PassedOver>,
+    /// Its speedups on a captured kernel's other launches, by their files.
+    pub elsewhere: Vec<(std::path::PathBuf, Estimate)>,
 }
 
 /// A faster variant than a winner, which asks much more of the user.

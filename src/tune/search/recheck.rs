@@ -1,12 +1,16 @@
 //! Holds a winner to the original on launches other than the one that was tuned.
 
 use super::judge::Trials;
+use crate::base::stats::{Estimate, FEWEST_ROUNDS};
+use crate::engine::rounds::Rounds;
 use crate::engine::{Connected, Failure};
-use crate::launch::run::{Reference, oclgrind};
+use crate::launch::run::{Reference, oclgrind, timing};
 use crate::launch::{Extent, Input, Launch};
+use crate::model::results::Pair;
 use crate::model::tuning::{Check, Confirmation, OclgrindRun};
 use itertools::Itertools;
 use num_integer::Integer;
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 /// How many of the specialized arguments are each given another value.
@@ -17,6 +21,8 @@ const MOST_OTHER_LAUNCHES: usize = 4;
 const MOST_OTHER_BUILDS: usize = 8;
 /// Of the budget, the share that one launch in Oclgrind may take.
 const OCLGRIND_SHARE: f64 = 0.02;
+/// And the share that timing one of a captured kernel's other launches may take.
+const OTHER_LAUNCH_SHARE: f64 = 0.05;
 
 /// A confirmation with all but its timings.
 pub fn recheck(trials: &mut Trials, winner: usize) -> Result<Confirmation, Failure> {
@@ -25,7 +31,8 @@ pub fn recheck(trials: &mut Trials, winner: usize) -> Result<Confirmation, Failu
     let mut checks = other_values(trials, winner, &launch)?;
     checks.splice(..0, other_data(trials, &launch)?);
     checks.extend(other_size(trials, winner, &launch)?);
-    checks.extend(other_launches(trials, winner, &launch)?);
+    let mut elsewhere = Vec::new();
+    checks.extend(other_launches(trials, winner, &launch, &mut elsewhere)?);
     checks.extend(other_builds(trials, winner, &launch)?);
     let oclgrind = if trials.budget.is_interrupted() { None } else { simulate(trials, &launch) };
     if let Some(message) = oclgrind.as_ref().and_then(OclgrindRun::fault) {
@@ -38,6 +45,7 @@ pub fn recheck(trials: &mut Trials, winner: usize) -> Result<Confirmation, Failu
         oclgrind,
         conversion_ns: None,
         passed_over: None,
+        elsewhere,
     })
 }
 
@@ -106,7 +114,7 @@ fn other_size(trials: &mut Trials, winner: usize, launch: &Launch) -> Result<Opt
     }
     for offset in [Some(&offset), original.offset.as_ref()] {
         let [original, candidate] = [original, launch].map(|launch| launch.for_problem(&global, offset));
-        if check_pair(trials, &original, &candidate, &format!("a problem of {global}"))? {
+        if checked_pair(trials, &original, &candidate, &format!("a problem of {global}"))?.is_some() {
             return Ok(Some(Check::OtherSize(global.0, offset.map(|offset| offset.0.clone()))));
         }
     }
@@ -152,7 +160,12 @@ fn other_builds(trials: &mut Trials, winner: usize, launch: &Launch) -> Result<O
 }
 
 /// A drop-in has to be right for them as it is. Host changes are made to each in the same way.
-fn other_launches(trials: &mut Trials, winner: usize, launch: &Launch) -> Result<Option<Check>, Failure> {
+fn other_launches(
+    trials: &mut Trials,
+    winner: usize,
+    launch: &Launch,
+    speedups: &mut Vec<(PathBuf, Estimate)>,
+) -> Result<Option<Check>, Failure> {
     let original = trials.original;
     let choice = trials.candidates.all[winner].choice.clone();
     let mut passed = 0;
@@ -166,13 +179,34 @@ fn other_launches(trials: &mut Trials, winner: usize, launch: &Launch) -> Result
         };
         let Ok(changed) = changed else { continue };
         trials.runner.release_buffers();
-        passed += usize::from(check_pair(trials, &other, &changed, &path.display().to_string())?);
+        if let Some(reference) = checked_pair(trials, &other, &changed, &path.display().to_string())? {
+            passed += 1;
+            speedups.extend(
+                speedup_on(trials, &reference, &other, &changed).map(|speedup| (path.clone(), speedup)),
+            );
+        }
         if passed == MOST_OTHER_LAUNCHES || (passed > 0 && trials.budget.spent() > 1.0) {
             break;
         }
     }
     let of = original.other_launches().len();
     Ok((of > 0).then_some(Check::OtherLaunches { passed, of }))
+}
+
+/// `None` if that would take too long, or fails.
+fn speedup_on(
+    trials: &mut Trials,
+    reference: &Reference,
+    original: &Launch,
+    candidate: &Launch,
+) -> Option<Estimate> {
+    let rounds = Rounds { least: FEWEST_ROUNDS as u32, most: None, most_ns: 0 };
+    // In each round, both are warmed and then timed.
+    let length = Duration::from_nanos(reference.first_ns) * 4 * rounds.least;
+    (length <= trials.budget.length.mul_f64(OTHER_LAUNCH_SHARE) && !trials.budget.is_interrupted())
+        .then_some(())?;
+    let pair = Pair { subject: 1, control: 0 };
+    timing::time(trials.runner, reference, &[original, candidate], &[pair], rounds).ok()?.speedup(pair)
 }
 
 fn check_with(
@@ -186,16 +220,16 @@ fn check_with(
         changed.iter().for_each(|(index, input)| launch.inputs[*index].content = input.content.clone());
         launch
     });
-    check_pair(trials, &original, &candidate, what)
+    Ok(checked_pair(trials, &original, &candidate, what)?.is_some())
 }
 
-/// Compares a candidate with its original. `false` if the original itself is not sound.
-fn check_pair(
+/// Compares a candidate with its original. `None` if the original itself is not sound.
+fn checked_pair(
     trials: &mut Trials,
     original: &Launch,
     candidate: &Launch,
     what: &str,
-) -> Result<bool, Failure> {
+) -> Result<Option<Reference>, Failure> {
     let deadline = trials.deadline();
     let Trials { runner, reference: tuned, .. } = trials;
     let reference = runner.within(deadline, |runner| {
@@ -204,11 +238,13 @@ fn check_pair(
     });
     let Ok(mut reference) = reference else {
         runner.release_buffers();
-        return Ok(false);
+        return Ok(None);
     };
     match reference.check_once(runner, candidate) {
         // Other values can make the work-items of the original overlap, and a race may show only in a candidate's order.
-        Err(_) if reference.require_repeatable(runner, 6).is_err() => Ok(false),
-        checked => checked.map(|()| true).map_err(|failure| failure.during(&format!("with {what}"))),
+        Err(_) if reference.require_repeatable(runner, 6).is_err() => Ok(None),
+        checked => {
+            checked.map(|()| Some(reference)).map_err(|failure| failure.during(&format!("with {what}")))
+        }
     }
 }
