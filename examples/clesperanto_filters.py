@@ -13,13 +13,13 @@ import pyclesperanto as cle
 
 parser = argparse.ArgumentParser()
 parser.add_argument("--side", type=int, default=4096)
-parser.add_argument("--rounds", type=int, default=500)
+parser.add_argument("--rounds", type=int, default=300)
 parser.add_argument("--save", help="an .npy file for the result")
 options = parser.parse_args()
 
 random = np.random.default_rng(1)
 image = cle.push(random.random((options.side, options.side), np.float32))
-weights = cle.push(random.random((7, 7), np.float32) / 25)
+weights = cle.push(random.random((15, 15), np.float32) / 112)
 blurred, convolved, turned = (cle.create_like(image) for _ in range(3))
 cle.wait_for_kernel_to_finish(True)
 

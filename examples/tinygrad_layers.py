@@ -12,8 +12,8 @@ import numpy as np
 from tinygrad import Device, Tensor, TinyJit
 
 parser = argparse.ArgumentParser()
-parser.add_argument("--side", type=int, default=4096)
-parser.add_argument("--rounds", type=int, default=200)
+parser.add_argument("--side", type=int, default=2048)
+parser.add_argument("--rounds", type=int, default=500)
 parser.add_argument("--save", help="an .npy file for the results")
 options = parser.parse_args()
 

@@ -75,6 +75,14 @@ pub fn building<T>(call: impl FnOnce() -> T) -> T {
     timed_build(call).0
 }
 
+/// For a call that makes so many buffers, or releases one.
+pub fn allocating<T>(buffers: u64, call: impl FnOnce() -> T) -> T {
+    let (result, ns) = timed(call);
+    add(BUFFERS, if ns > 0 { buffers } else { 0 });
+    add(BUFFER_NS, ns);
+    result
+}
+
 #[inline(always)]
 pub fn launching<T>(call: impl FnOnce() -> T) -> T {
     let (result, ns) = timed(call);

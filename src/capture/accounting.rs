@@ -63,6 +63,8 @@ pub fn account(left: &Left, timed: &Timed) -> Account {
         parts: [kernels, transfers, builds, launches, (Part::Host, host_ns)],
         recording_ns,
         start_up_ns: host_ns.min(start_up.as_nanos() as u64),
+        buffers: left.header(BUFFERS),
+        buffer_ns: host_ns.min(left.header(BUFFER_NS)),
         transfers: kinds.iter().map(of_kind).collect(),
         builds: left.header(PROGRAMS),
         rebuilt: rebuilt(built)

@@ -40,6 +40,9 @@ pub const QUEUE_NS: usize = 7;
 pub const WAITS: usize = 8;
 /// When it first had a queue, in nanoseconds since 1970.
 pub const FIRST_QUEUE_NS: usize = 9;
+/// How many buffers it made with no data, and the time of that and of releasing any.
+pub const BUFFERS: usize = 10;
+pub const BUFFER_NS: usize = 11;
 
 /// The words of a row of transfers.
 pub const TRANSFERS: usize = 0;

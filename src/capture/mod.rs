@@ -5,6 +5,7 @@ mod accounting;
 mod applying;
 mod counters;
 mod folder;
+mod gains;
 mod journal;
 mod launch_files;
 mod plan;

@@ -1,5 +1,6 @@
 //! Turns a kernel's winners into replacements, and their promises into what a launch is checked for.
 
+use super::gains;
 use super::plan::{
     self, CapturedTime, Given, Need, Number, Parameter, Range, Replacement, Takes, TunedKernel,
 };
@@ -13,22 +14,23 @@ use crate::model::tuning::{Axis, BoundArgument, HostChange, Promise, Tuning, Var
 use crate::source::syntax::{Syntax, Variable};
 use itertools::Itertools;
 
-/// `None` if there is no winner, and an error if `apply` can use none.
+/// With the device time that it should save. `None` if there is no winner, and an error if `apply` can use none.
 pub fn plan(
     kernel: &CapturedKernel,
     original: &Original,
     tuning: &Tuning,
-) -> Option<Result<TunedKernel, String>> {
+) -> Option<Result<(TunedKernel, f64), String>> {
     let winners = tuning.with_host_changes().into_iter().chain(tuning.drop_in());
     let (replacements, reasons): (Vec<_>, Vec<_>) =
-        winners.map(|winner| replacement(original, winner)).partition_result();
+        winners.map(|winner| replacement(original, winner).map(|own| (own, winner))).partition_result();
     if replacements.is_empty() {
         return reasons.into_iter().last().map(Err);
     }
     let Original { launch, described, device, .. } = original;
     // The launch may have a group that the program left to `reqd_work_group_size`.
     let own = |size: Option<&Size>| if let Some(Size::Counts(own)) = size { counts(own) } else { Vec::new() };
-    Some(Ok(TunedKernel {
+    let saving_ns = gains::saving_ns(kernel, original, &replacements);
+    let tuned = TunedKernel {
         name: kernel.name.clone(),
         digest: kernel.digest.clone(),
         device: device.name.clone(),
@@ -40,8 +42,9 @@ pub fn plan(
         local: own(described.local.as_ref()),
         offset: own(described.offset.as_ref()),
         captured: captured_times(kernel),
-        replacements,
-    }))
+        replacements: replacements.into_iter().map(|(own, _)| own).collect(),
+    };
+    Some(Ok((tuned, saving_ns)))
 }
 
 fn counts(all: &[u64]) -> Vec<usize> {
@@ -116,13 +119,10 @@ fn replacement(original: &Original, winner: &Variant) -> Result<Replacement, Str
     // Other sizes were worked out for the program's groups, and a `__local` argument's size for those.
     needs.extend((range.is_some() || !given.is_empty()).then_some(Need::Group));
     needs.extend(winner.promises.iter().flat_map(|promise| needs_of(promise, launch)));
-    Ok(Replacement {
-        speedup: winner.speedup().unwrap_or(1.0),
-        source: source.clone(),
-        range,
-        given,
-        needs: needs.into_iter().unique().collect(),
-    })
+    let mut replacement =
+        Replacement { speedup: winner.speedup().unwrap_or(1.0), source: source.clone(), range, given, needs };
+    gains::avoid_losses(&mut replacement, winner, original);
+    Ok(replacement)
 }
 
 /// A `__local` argument's new size, or a new buffer's data.
@@ -183,7 +183,7 @@ fn usual_needs(launch: &Launch) -> Vec<Need> {
 }
 
 /// That an argument has the value or the size that it had.
-fn same(argument: usize, input: &Input) -> Need {
+pub fn same(argument: usize, input: &Input) -> Need {
     let sized = |bytes: u64| Need::Bytes { argument, least: bytes as usize, most: bytes as usize };
     match &input.content {
         Content::Argument(Argument::Value(bytes)) => Need::Value { argument, bytes: bytes.clone() },

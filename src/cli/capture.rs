@@ -182,7 +182,8 @@ fn tune(
         let result = tune_launch(file, args, budget.restarted()).inspect_err(console::say_error);
         let planned =
             result.as_ref().ok().and_then(|(original, tuning)| capture::plan(kernel, original, tuning));
-        let applied = planned.map(|planned| Ok(plan.push_mut(planned?).replacements[0].speedup));
+        plan.extend(planned.iter().flatten().map(|(kernel, _)| kernel.clone()));
+        let applied = planned.map(|planned| planned.map(|(_, saving_ns)| saving_ns));
         let result = result.map(|(_, tuning)| tuning).map_err(|error| format!("{error:#}"));
         let tuned = last.insert(Tuned { file: file.clone(), result, applied });
         if tuned.searched().is_some() || budget.is_interrupted() {

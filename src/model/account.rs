@@ -22,6 +22,9 @@ pub struct Account {
     pub recording_ns: u64,
     /// Of the host's part, what came before the program had a queue.
     pub start_up_ns: u64,
+    /// And what went to making so many buffers, and to releasing them.
+    pub buffers: u64,
+    pub buffer_ns: u64,
     /// The kinds that there were any of.
     pub transfers: Vec<Transfers>,
     pub builds: u64,

@@ -61,7 +61,7 @@ pub struct Profiled {
 pub struct Tuned {
     pub file: PathBuf,
     pub result: Result<Tuning, String>,
-    /// If there is a winner, the speedup that `apply` gives, or why it gives none.
+    /// If there is a winner, the nanoseconds that `apply` should save, or why it cannot be used.
     pub applied: Option<Result<f64, String>>,
 }
 
@@ -101,7 +101,7 @@ impl Captured {
 
     /// Whether the program did any work with OpenCL.
     pub fn has_account(&self) -> bool {
-        self.launches() + self.account.transfer_count() + self.account.builds > 0
+        self.launches() + self.account.transfer_count() + self.account.builds + self.account.buffers > 0
     }
 
     pub fn is_tuned(&self) -> bool {
@@ -109,11 +109,8 @@ impl Captured {
     }
 
     pub fn applied_saving_ns(&self) -> f64 {
-        let saving_ns = |kernel: &CapturedKernel| {
-            let speedup = kernel.tuned.as_ref()?.applied.as_ref()?.as_ref().ok()?;
-            Some(kernel.total_ns() * (1.0 - 1.0 / speedup))
-        };
-        self.kernels.iter().filter_map(saving_ns).sum()
+        let tuned = self.kernels.iter().flat_map(|kernel| &kernel.tuned);
+        tuned.flat_map(|tuned| &tuned.applied).flatten().sum()
     }
 
     /// The device time that the drop-in changes save, and that the best changes do.

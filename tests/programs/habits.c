@@ -66,6 +66,12 @@ static void new_data(unsigned step)
     send(0, BYTES);
 }
 
+static void new_buffer(unsigned step)
+{
+    (void)step;
+    OK(clReleaseMemObject(clCreateBuffer(context, 0, BYTES, NULL, NULL)));
+}
+
 static void same_build(unsigned step)
 {
     (void)step;
@@ -118,6 +124,7 @@ int main(int count, char **words)
         {"same_data", same_data, 8},
         {"one_new_byte", one_new_byte, 8},
         {"new_data", new_data, 8},
+        {"new_buffer", new_buffer, 1000},
         {"same_build", same_build, 4},
         {"build_for_a_value", build_for_a_value, 4},
         {"tiny_launch", tiny_launch, 1000},

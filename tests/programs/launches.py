@@ -201,6 +201,14 @@ def shade(*changes: str) -> None:
         print(total(result))
 
 
+def two_sizes() -> None:
+    """Many launches of one size, and one of another."""
+    kernel, x, y = axpy(), floats(64), floats(64)
+    for count in [63] * 500 + [13]:
+        kernel(QUEUE, (count,), (1,), x, y, 0.5, 64, 100)
+    print(total(y))
+
+
 def waits():
     x, y = floats(64), floats(64)
     axpy()(QUEUE, (64,), (64,), x, y, 2, 64, 1).wait()

@@ -178,6 +178,11 @@ impl Variant {
         self.steps.iter().all(|step| step.rewrite.is_drop_in)
     }
 
+    /// The other captured launches on which a winner was shown to be slower.
+    pub fn losses(&self) -> impl Iterator<Item = &(std::path::PathBuf, Estimate)> {
+        self.confirmation.iter().flat_map(|own| &own.elsewhere).filter(|(_, speedup)| speedup.high < 1.0)
+    }
+
     pub fn speedup(&self) -> Option<f64> {
         Some(self.measurement.speedup?.median)
     }

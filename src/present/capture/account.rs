@@ -73,7 +73,7 @@ fn usual_advice(captured: &Captured, part: Part) -> String {
             duration(account.start_up_ns as f64)
         ),
         Part::Host => {
-            "That is its own code, which no faster kernel shortens. Look at it with a profiler such as perf."
+            "That is its own code and the driver's, which no faster kernel shortens. Look at it with a profiler such as perf."
                 .into()
         }
     }

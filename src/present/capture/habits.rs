@@ -30,7 +30,7 @@ pub fn diagnoses(captured: &Captured) -> Vec<Diagnosis> {
         [small(account, direction), unchanged(account, direction), mostly_unchanged(account, direction)]
     });
     let of_builds = account.rebuilt.iter().map(rebuilt);
-    let all = of_transfers.chain(of_builds).chain([small_launches(captured)]).flatten();
+    let all = of_transfers.chain(of_builds).chain([small_launches(captured), new_buffers(account)]).flatten();
     let costly = all.filter(|diagnosis| diagnosis.ns as f64 >= LEAST_SHARE * account.own_ns() as f64);
     costly.sorted_by_key(|diagnosis| Reverse(diagnosis.ns)).collect()
 }
@@ -131,6 +131,16 @@ fn rebuilt(&Rebuilt { ref kernels, count, ns, ref macros }: &Rebuilt) -> Option<
         ("build-for-each-value", format!("{built} with only the value of {macros} changed, {cost}. {cure}"))
     };
     Some(Diagnosis { name, part: Part::Builds, ns, text })
+}
+
+fn new_buffers(&Account { buffers, buffer_ns: ns, .. }: &Account) -> Option<Diagnosis> {
+    (buffers >= FEWEST_SMALL).then_some(())?;
+    let text = format!(
+        "Making and releasing {} buffers took {}. Make each once, and use it again.",
+        whole(buffers as f64),
+        duration(ns as f64)
+    );
+    Some(Diagnosis { name: "new-buffers", part: Part::Host, ns, text })
 }
 
 /// Of the kernels that run for less than a launch costs.

@@ -7,6 +7,7 @@ use crate::model::captured::{Captured, CapturedKernel, Tuned};
 use crate::model::tuning::{Ending, Tuning, Variant};
 use crate::present::tuning::{needed_budget, patch_name};
 use itertools::Itertools;
+use std::path::Path;
 
 const PATCHES: &str = "Each patch is for the kernel.cl beside it. Put it in your own file with `patch YOUR.cl < PATCH`, or by \
                        hand if the source is a string in the program. The index.html there has any host changes, and what \
@@ -40,12 +41,25 @@ pub fn savings(captured: &Captured, apply: Option<&str>) -> String {
     paragraphs([
         wrap("", &overall),
         patches,
+        bullets("Slower on another launch, which `apply` therefore leaves out:", losses(captured)),
         bullets("`apply` cannot use:", unusable),
         account::reminder(captured).map(|reminder| wrap("", &reminder)).unwrap_or_default(),
         apply
             .map(|command| format!("{}\n  {}", wrap("", &offer(captured)), printable(command)))
             .unwrap_or_default(),
     ])
+}
+
+fn losses(captured: &Captured) -> Vec<String> {
+    let mut losses = Vec::new();
+    for (winner, _) in captured.kernels.iter().filter_map(CapturedKernel::tuning).flat_map(Tuning::winners) {
+        let kind = if winner.is_drop_in() { "the drop-in change" } else { "the host changes" };
+        losses.extend(winner.losses().map(|(file, speedup)| {
+            let folder = file.parent().and_then(Path::file_name).unwrap_or_default();
+            format!("{} takes {}x as long with {kind}.", folder.display(), ratio(1.0 / speedup.median))
+        }));
+    }
+    losses
 }
 
 pub fn overall(captured: &Captured) -> String {

@@ -60,6 +60,7 @@ fn a_wait_is_the_kernels_time_only_while_they_run_and_a_pause_is_the_hosts() {
     folder.compile("habits", &[]);
     assert_leads_with(&capture(&folder, "large_launch").0, "kernels", &[], "Start with advance");
     assert_leads_with(&capture(&folder, "pause_between").0, "host", &[], "its own code");
+    assert_leads_with(&capture(&folder, "new_buffer").0, "host", &["new-buffers"], "");
     let (report, steps) = capture(&folder, "tiny_launch");
     assert_leads_with(&report, "launches", &["small-launches"], "Do not wait after each one");
     assert_eq!(report["launches"]["count"], steps);

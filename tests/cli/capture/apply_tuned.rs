@@ -62,6 +62,23 @@ fn new_sizes_and_arguments_and_promises_follow_each_launch_without_the_captured_
 }
 
 #[test]
+fn a_launch_on_which_the_winner_is_slower_is_left_alone() {
+    let folder = Folder::new();
+    let program = [PYTHON, PROGRAM, "two_sizes"];
+    // Rounding up costs the short launch more than coarsening gains.
+    let ran = capture_and_tune(
+        &folder,
+        "",
+        &["coarsen"],
+        &["cost=3.5 if part < 4", "cost=14 if part < 16"],
+        &program,
+    );
+    assert_has(&ran.stderr, "axpy-2 takes 1.08x as long with the host changes");
+    let reason = "1: its global size or offset is not the one that was tuned";
+    assert_eq!(fates(&folder.applied("", &program).1), (500, vec![reason.into()]));
+}
+
+#[test]
 fn ffmpeg_writes_the_same_frames_from_coarsened_launches_on_images() {
     let folder = Folder::new();
     let words: Vec<&str> = FFMPEG.split_whitespace().collect();
