@@ -75,11 +75,17 @@ pub fn building<T>(call: impl FnOnce() -> T) -> T {
     timed_build(call).0
 }
 
-/// For a call that makes so many buffers, or releases one.
-pub fn allocating<T>(buffers: u64, call: impl FnOnce() -> T) -> T {
+pub fn making_buffer<T>(call: impl FnOnce() -> T) -> T {
     let (result, ns) = timed(call);
-    add(BUFFERS, if ns > 0 { buffers } else { 0 });
+    add(BUFFERS, (ns > 0).into());
     add(BUFFER_NS, ns);
+    result
+}
+
+/// A driver may wait here for the kernels that use the buffer.
+pub fn releasing_buffer<T>(call: impl FnOnce() -> T) -> T {
+    let (result, ns) = timed(call);
+    add(if IS_UNFINISHED.load(Relaxed) { QUEUE_NS } else { BUFFER_NS }, ns);
     result
 }
 

@@ -165,7 +165,7 @@ hooks! { |api, forward|
 
     fn clReleaseMemObject(memory: Handle) -> i32 {
         guarded(|| kernels::memory_released(memory));
-        account::allocating(0, forward)
+        account::releasing_buffer(forward)
     }
 
     fn clCreateCommandQueue(context: Handle, device: Handle, flags: u64, error: *mut i32) -> Handle {
@@ -309,7 +309,7 @@ hooks! { |api, forward|
 
     fn clCreateBuffer(context: Handle, flags: u64, bytes: usize, host: Opaque, error: *mut i32) -> Handle {
         match flags & MEM_COPY_HOST_PTR {
-            0 => account::allocating(1, forward),
+            0 => account::making_buffer(forward),
             _ => transfers::create_buffer(forward, || slice(host.cast(), bytes)),
         }
     }

@@ -3,7 +3,7 @@
 use super::counters::{LAUNCHES, PLAN_VARIABLE};
 use super::journal::{Line, Replaced};
 use super::plan::Plan;
-use super::preload::{BINARIES, Left, Preload, total_times_ns};
+use super::preload::{BINARIES, Left, Preload, times};
 use super::wire::Wire;
 use super::{Ending, plan_file};
 use crate::base::folder::{Drafts, files_under};
@@ -101,10 +101,10 @@ fn kernels(left: &Left) -> Vec<AppliedKernel> {
         let own = kernels.entry(definition).or_default();
         own.name.clone_from(&all[0].kernel);
         let rows = all.iter().map(|alike| row(&alike.key)).collect_vec();
-        for ((alike, row), ns) in all.iter().zip(&rows).zip(total_times_ns(&rows)) {
-            let launches = Launches { count: row[LAUNCHES], ns };
+        for ((alike, row), time) in all.iter().zip(&rows).zip(times(&rows)) {
+            let launches = Launches { count: row[LAUNCHES], ns: time.total_ns };
             own.replaced.add(launches);
-            if let Some(captured_ns) = alike.captured_ns.filter(|_| ns > 0) {
+            if let Some(captured_ns) = alike.captured_ns.filter(|_| launches.ns > 0) {
                 own.comparable.add(launches);
                 own.captured_ns += captured_ns * launches.count;
             }

@@ -3,6 +3,7 @@
 
 use crate::base::folder::{Author, Content, OutFolder, RECORD_NAME, files_under};
 use crate::launch::file_word;
+use crate::model::captured::PROFILE_FOLDER;
 use itertools::Itertools;
 use std::collections::HashSet;
 use std::fs;
@@ -25,8 +26,12 @@ impl Folder {
             captured.iter().filter_map(|file| file.ancestors().find(|folder| folder.parent() == Some(path)));
         let is_spare = |launch: &PathBuf| {
             let tuned = OutFolder::new(launch, Author::Tune).own_files();
+            let profiled = OutFolder::new(&launch.join(PROFILE_FOLDER), Author::Profile).own_files();
             let is_ours = |file: &PathBuf| {
-                captured.contains(file) || tuned.contains(file) || file.ends_with(RECORD_NAME)
+                captured.contains(file)
+                    || tuned.contains(file)
+                    || profiled.contains(file)
+                    || file.ends_with(RECORD_NAME)
             };
             files_under(launch)
                 .iter()
@@ -66,6 +71,11 @@ impl Folder {
             .replace(std::mem::take(&mut self.files))?;
         for launch in self.spare.iter().filter(|launch| launch.exists()) {
             OutFolder::new(launch, Author::Tune).replace(Vec::new())?;
+            let profile = launch.join(PROFILE_FOLDER);
+            if profile.exists() {
+                OutFolder::new(&profile, Author::Profile).replace(Vec::new())?;
+                drop(fs::remove_dir(profile));
+            }
             // It is empty, unless a new launch has its name.
             drop(fs::remove_dir(launch));
         }

@@ -58,7 +58,8 @@ pub fn saving_ns(
         )
     };
     let savings = kernel.launches.iter().map(|each| {
-        each.total_ns as f64 * (1.0 - 1.0 / speedup_of(each.file.as_deref().ok()).unwrap_or(1.0))
+        (each.usual_ns * each.launches) as f64
+            * (1.0 - 1.0 / speedup_of(each.file.as_deref().ok()).unwrap_or(1.0))
     });
     savings.sum::<f64>().max(0.0)
 }

@@ -61,7 +61,7 @@ wired! {
 }
 
 wired! {
-    /// The mean time of the captured launches that had one global size.
+    /// The mean time of the captured launches that had one global size, without the first.
     pub struct CapturedTime {
         pub global: Vec<usize>,
         pub ns: u64,

@@ -79,7 +79,7 @@ fn captured_times(kernel: &CapturedKernel) -> Vec<CapturedTime> {
     let by_size =
         known.into_group_map_by(|each| &each.global).into_iter().sorted_by_key(|(global, _)| *global);
     let times = by_size.map(|(global, alike)| {
-        let total_ns: u64 = alike.iter().map(|each| each.total_ns).sum();
+        let total_ns: u64 = alike.iter().map(|each| each.usual_ns * each.launches).sum();
         let launches: u64 = alike.iter().map(|each| each.launches).sum();
         CapturedTime { global: counts(global), ns: total_ns / launches }
     });

@@ -102,30 +102,54 @@ impl Left {
     }
 }
 
+/// The mean time of a row's timed launches after the first, which is often far slower.
+fn later_ns(row: &Row) -> Option<u64> {
+    let later_weight = row[WEIGHT].saturating_sub((row[FIRST_NS] > 0).into());
+    row[WEIGHTED_NS].saturating_sub(row[FIRST_NS]).checked_div(later_weight)
+}
+
 /// PoCL may count the time in which it compiles a kernel as that of its first launch. This takes it out of the row.
 fn take_compile_ns(row: &mut Row) -> u64 {
-    let others_ns = row[WEIGHTED_NS].saturating_sub(row[FIRST_NS]);
-    let usual_ns = others_ns.checked_div(row[WEIGHT].saturating_sub(1));
     let is_dwarfed = |&ns: &u64| row[FIRST_NS] >= LEAST_COMPILE_NS.max(ns.saturating_mul(COMPILE_RATIO));
-    let compile_ns = usual_ns.filter(is_dwarfed).map_or(0, |ns| row[FIRST_NS] - ns);
+    let compile_ns = later_ns(row).filter(is_dwarfed).map_or(0, |ns| row[FIRST_NS] - ns);
     row[WEIGHTED_NS] -= compile_ns;
+    row[FIRST_NS] -= compile_ns;
     compile_ns
 }
 
-/// The device time of each row's launches. A row that was never timed is taken to be like the others.
-pub fn total_times_ns(rows: &[Row]) -> Vec<u64> {
-    let sum = |word: usize| rows.iter().map(|row| row[word] as f64).sum::<f64>();
-    let usual_ns = sum(WEIGHTED_NS) / sum(WEIGHT).max(1.0);
-    let total_ns = |row: &Row| {
-        let mean_ns = if row[WEIGHT] == 0 { usual_ns } else { row[WEIGHTED_NS] as f64 / row[WEIGHT] as f64 };
-        (mean_ns * row[LAUNCHES] as f64) as u64
+/// The device time of a row's launches.
+#[derive(Clone, Copy)]
+pub struct Times {
+    pub total_ns: u64,
+    /// Of one launch that is not the first.
+    pub usual_ns: u64,
+}
+
+/// A row that was never timed is taken to be like the others.
+pub fn times(rows: &[Row]) -> Vec<Times> {
+    let sum = |word: usize| rows.iter().map(|row| row[word]).sum::<u64>();
+    let mean_ns = sum(WEIGHTED_NS) / sum(WEIGHT).max(1);
+    let of_row = |row: &Row| {
+        let first_ns = Some(row[FIRST_NS]).filter(|&ns| ns > 0);
+        let usual_ns = later_ns(row).or(first_ns).unwrap_or(mean_ns);
+        let total_ns =
+            row[LAUNCHES].checked_sub(1).map_or(0, |later| first_ns.unwrap_or(usual_ns) + later * usual_ns);
+        Times { total_ns, usual_ns }
     };
-    rows.iter().map(total_ns).collect()
+    rows.iter().map(of_row).collect()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_slow_first_launch_counts_once_however_few_others_were_timed() {
+        let mut row = Row::default();
+        (row[LAUNCHES], row[WEIGHT], row[FIRST_NS], row[WEIGHTED_NS]) = (21, 4, 40, 46);
+        let Times { total_ns, usual_ns } = times(&[row])[0];
+        assert_eq!((total_ns, usual_ns), (80, 2));
+    }
 
     #[test]
     fn only_a_first_launch_that_dwarfs_the_rest_is_taken_for_compiling() {
@@ -135,7 +159,7 @@ mod tests {
             row[WEIGHT] = others + 1;
             row[FIRST_NS] = first_ms * 1_000_000;
             row[WEIGHTED_NS] = (first_ms + others * other_ms) * 1_000_000;
-            [take_compile_ns(&mut row), total_times_ns(&[row])[0]].map(|ns| ns / 1_000_000)
+            [take_compile_ns(&mut row), times(&[row])[0].total_ns].map(|ns| ns / 1_000_000)
         };
         assert_eq!(split(3000, 4, 5), [2995, 25]);
         assert_eq!(split(3000, 0, 0), [0, 3000]);

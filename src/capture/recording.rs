@@ -4,7 +4,7 @@ use super::accounting::{self, Timed};
 use super::counters::{LAUNCHES, USED_BYTES};
 use super::folder::Folder;
 use super::journal::{Line, Recorded, Seen};
-use super::preload::{Preload, Row, total_times_ns};
+use super::preload::{Preload, Row, Times, times};
 use super::{Ending, launch_files};
 use crate::base::folder::Drafts;
 use crate::base::units::Bytes;
@@ -67,7 +67,7 @@ impl Recording {
         let groups =
             seen.into_iter().into_group_map_by(|(launch, _)| launch.definition).into_values().map(by_time);
         let groups = groups.sorted_by_key(|group| {
-            (Reverse(group.iter().map(|each| each.total_ns).sum::<u64>()), group[0].seen.kernel.clone())
+            (Reverse(group.iter().map(|each| each.times.total_ns).sum::<u64>()), group[0].seen.kernel.clone())
         });
         let mut folder = Folder::open(&self.request.out);
         let mut kernels = groups.map(|group| self.kernel(&group, &outcomes, &mut folder)).collect_vec();
@@ -108,9 +108,10 @@ impl Recording {
         });
         let files = launch_files::add(&seen, recorded.collect(), self.data.path(), folder);
         let launches =
-            group.iter().zip(files).map(|(&Counted { ref seen, launches, total_ns }, file)| DistinctLaunch {
+            group.iter().zip(files).map(|(&Counted { ref seen, launches, times }, file)| DistinctLaunch {
                 launches,
-                total_ns,
+                total_ns: times.total_ns,
+                usual_ns: times.usual_ns,
                 global: seen.global.clone(),
                 has_any_size: seen.has_any_size,
                 file,
@@ -129,13 +130,13 @@ impl Recording {
 struct Counted {
     seen: Seen,
     launches: u64,
-    total_ns: u64,
+    times: Times,
 }
 
 /// One kernel's distinct launches, the longest first.
 fn by_time(group: Vec<(Seen, Row)>) -> Vec<Counted> {
-    let times_ns = total_times_ns(&group.iter().map(|(_, row)| *row).collect_vec());
+    let all = times(&group.iter().map(|(_, row)| *row).collect_vec());
     let counted =
-        |((seen, row), total_ns): ((Seen, Row), u64)| Counted { seen, launches: row[LAUNCHES], total_ns };
-    group.into_iter().zip(times_ns).map(counted).sorted_by_key(|each| Reverse(each.total_ns)).collect()
+        |((seen, row), times): ((Seen, Row), Times)| Counted { seen, launches: row[LAUNCHES], times };
+    group.into_iter().zip(all).map(counted).sorted_by_key(|each| Reverse(each.times.total_ns)).collect()
 }

@@ -11,7 +11,7 @@ use crate::base::{Usage, platform, stderr};
 use crate::capture::{self, Recording, Request, TunedKernel, plan_file};
 use crate::launch::file::LaunchFile;
 use crate::launch::{Original, TuneRequest};
-use crate::model::captured::{Captured, CapturedKernel, Profiled, Tuned};
+use crate::model::captured::{Captured, CapturedKernel, PROFILE_FOLDER, Profiled, Tuned};
 use crate::model::gpu::Gpu;
 use crate::model::profile::Profile;
 use crate::model::tuning::Tuning;
@@ -161,7 +161,7 @@ fn profile(kernel: &CapturedKernel, args: &SearchArgs, like: Option<Gpu>) -> Opt
 
 fn profile_launch(file: &Path, args: &SearchArgs, like: Option<Gpu>) -> Result<Profile> {
     let request = TuneRequest::new(LaunchFile::read(file)?)?;
-    let out = file.with_file_name("profile");
+    let out = file.with_file_name(PROFILE_FOLDER);
     let folder = profile::prepare(&out, &request, Some(file))?;
     let taken = profile::take(request, &args.running, like)?;
     profile::save(&folder, &taken)?;

@@ -7,6 +7,9 @@ use crate::base::units::Bytes;
 use std::path::PathBuf;
 use std::process::ExitStatus;
 
+/// Where a launch's folder has its profile.
+pub const PROFILE_FOLDER: &str = "profile";
+
 pub struct Captured {
     /// The longest first.
     pub kernels: Vec<CapturedKernel>,
@@ -45,6 +48,8 @@ pub struct CapturedKernel {
 pub struct DistinctLaunch {
     pub launches: u64,
     pub total_ns: u64,
+    /// Of one launch that is not the first.
+    pub usual_ns: u64,
     pub global: Vec<u64>,
     /// Whether it stands for launches that were not told apart, of which only the first is sure to have had that size.
     pub has_any_size: bool,

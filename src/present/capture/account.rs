@@ -93,6 +93,9 @@ pub fn rows(captured: &Captured) -> Vec<Vec<String>> {
             )
         }
         Part::Builds => text::count(account.builds as usize, "build"),
+        Part::Launches if account.ns(part) == 0 && captured.launches() > 0 => {
+            format!("{}, made while the device was busy", launches(captured.launches()))
+        }
         Part::Launches => launches(captured.launches()),
         Part::Host => format!("{} of it before the first queue", duration(account.start_up_ns as f64)),
     };

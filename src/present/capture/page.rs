@@ -4,7 +4,7 @@ use super::{account, list, percent, savings};
 use crate::base::stats::Estimate;
 use crate::base::text::{TextTable, one_line};
 use crate::base::units::{duration, ratio, whole};
-use crate::model::captured::{Captured, CapturedKernel};
+use crate::model::captured::{Captured, CapturedKernel, PROFILE_FOLDER};
 use crate::present::chart::{Dot, Figure, Layout, Row, Series};
 use crate::present::document::{Block, Chart, Link};
 use crate::present::{html, profile, tuning};
@@ -36,6 +36,9 @@ pub fn html(captured: &Captured, apply: Option<&str>) -> Result<String> {
         );
         let rows = captured.kernels.iter().map(|kernel| (cells(captured, kernel), links(kernel)));
         blocks.push(Block::table_with_links(&["kernel", "share", "time", "launches", "tuned", "see"], rows));
+        if captured.kernels.iter().all(|kernel| kernel.profiled.is_none()) {
+            blocks.push(Block::text("To see which line of each kernel is slow, capture with `--profile`."));
+        }
     }
     blocks.extend(Block::list(
         list::reasons(&captured.kernels).map(|reason| plain(format!("Not recorded: {reason}"))),
@@ -46,7 +49,7 @@ pub fn html(captured: &Captured, apply: Option<&str>) -> Result<String> {
 
 fn figure(captured: &Captured) -> Figure {
     let own_ns = captured.account.own_ns() as f64;
-    let parts = captured.account.largest_first();
+    let parts = Vec::from_iter(captured.account.largest_first().into_iter().filter(|&(_, ns)| ns > 0));
     let (unit, unit_ns) = if own_ns < 1e10 { (" ms", 1e6) } else { (" s", 1e9) };
     let dot = |(&(_, ns), x): (&(_, u64), u64)| {
         Some(Dot { is_marked: x == 0, ..Dot::new(x, Estimate::of([ns as f64 / unit_ns])?) })
@@ -91,7 +94,7 @@ fn links(kernel: &CapturedKernel) -> Vec<Link> {
     };
     let mut links = Vec::new();
     if let Some(profiled) = kernel.profiled.as_ref().filter(|profiled| profiled.result.is_ok()) {
-        links.extend(beside(&profiled.file, &format!("profile/{}", profile::ENTRIES[0]), "profile"));
+        links.extend(beside(&profiled.file, &format!("{PROFILE_FOLDER}/{}", profile::ENTRIES[0]), "profile"));
     }
     if let Some(tuned) = kernel.tuned.as_ref().filter(|tuned| tuned.result.is_ok()) {
         links.extend(beside(&tuned.file, tuning::ENTRIES[0], "tuning"));

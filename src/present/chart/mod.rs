@@ -157,6 +157,7 @@ impl Figure {
             Layout::Heat(_) => speedup_interval(value),
             // A place on a line chart has many values, and says once what their ranges are.
             Layout::Lines { .. } => format!("{} to {}", figure(value.low), figure(value.high)),
+            Layout::Bars(_) if value.rounds == 1 => "one value, with no interval".into(),
             Layout::Bars(_) => {
                 format!("95% interval {} to {}", self.with_unit(value.low), self.with_unit(value.high))
             }
