@@ -61,7 +61,7 @@ pub const PROGRAM_BUILD_STATUS: u32 = 0x1181;
 pub const PROGRAM_BUILD_OPTIONS: u32 = 0x1182;
 pub const KERNEL_FUNCTION_NAME: u32 = 0x1190;
 pub const KERNEL_NUM_ARGS: u32 = 0x1191;
-pub const KERNEL_PROGRAM: u32 = 0x1194;
+pub const KERNEL_CONTEXT: u32 = 0x1193;
 pub const KERNEL_ARG_ADDRESS_QUALIFIER: u32 = 0x1196;
 pub const KERNEL_ARG_TYPE_NAME: u32 = 0x1198;
 pub const KERNEL_ARG_NAME: u32 = 0x119a;
@@ -189,6 +189,7 @@ api! {
     clRetainContext(context: Handle) -> i32;
     clRetainEvent(event: Handle) -> i32;
     clRetainKernel(kernel: Handle) -> i32;
+    clRetainProgram(program: Handle) -> i32;
     clSetContextDestructorCallback(context: Handle, notify: Opaque, data: Opaque) -> i32;
     clSetEventCallback(event: Handle, status: i32, notify: Opaque, data: Opaque) -> i32;
     clSetKernelArg(kernel: Handle, index: u32, bytes: usize, value: *const u8) -> i32;

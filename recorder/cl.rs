@@ -57,6 +57,7 @@ macro_rules! objects {
 }
 
 objects! {
+    Context {}
     Device { info() = clGetDeviceInfo }
     Queue { info() = clGetCommandQueueInfo }
     Memory { info() = clGetMemObjectInfo, image_info() = clGetImageInfo }

@@ -5,6 +5,7 @@ use crate::apply::{Passed, Twins};
 use crate::arguments::{Kind, Value};
 use crate::cl::{self, Query};
 use crate::history::History;
+use crate::owned::OwnProgram;
 use crate::plan::TunedKernel;
 use crate::recipe::Recipe;
 use crate::refusal::Refusal;
@@ -47,6 +48,8 @@ pub struct Kernel {
     pub references: u32,
     /// Its replacements on each device that has them. They hold OpenCL objects, so drop them after the lock.
     pub twins: Vec<Arc<Twins>>,
+    /// Held for `apply --check`, since a driver may make no more kernels of a program that was released.
+    pub program: Option<Arc<OwnProgram>>,
 }
 
 pub fn parameters(kernel: cl::Kernel) -> Result<Vec<Parameter>, Refusal> {

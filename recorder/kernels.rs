@@ -21,7 +21,9 @@ pub fn created(program: cl::Program, kernel: cl::Kernel) -> Option<()> {
     });
     let values = vec![Value::Unknown(Refusal::NotSet); definition.parameters.len()];
     let twins = definition.tuned.map_or(Vec::new(), |tuned| apply::contexts::twins(tuned, program, kernel));
-    let new = Kernel { definition, values, indirections: Vec::new(), references: 1, twins };
+    let is_checked = !twins.is_empty() && apply::plan().is_some_and(|plan| plan.checks);
+    let program = is_checked.then(|| program.retained()).flatten().map(Arc::new);
+    let new = Kernel { definition, values, indirections: Vec::new(), references: 1, twins, program };
     let _released_after_the_lock = state::lock().kernels.insert(kernel.handle, new);
     Some(())
 }

@@ -2,7 +2,7 @@
 
 use crate::api::*;
 use crate::arguments::{Image, Value};
-use crate::cl::{Device, Kernel, Memory, Program, Query, Queue};
+use crate::cl::{Context, Device, Kernel, Memory, Program, Query, Queue};
 use crate::sizes::Sizes;
 use std::ffi::CString;
 use std::ptr::{null, null_mut};
@@ -110,27 +110,43 @@ impl OwnMemory {
     }
 }
 
-impl Kernel {
-    pub fn program(self) -> Option<Program> {
-        // SAFETY: a kernel keeps its program alive.
-        Some(unsafe { Program::new(self.api, self.info(KERNEL_PROGRAM).value()?) })
-    }
-}
-
-impl Program {
-    /// Another program in this one's context.
-    pub fn build_another(self, device: Device, source: &str, options: &str) -> Option<OwnProgram> {
+impl Context {
+    pub fn build(self, device: Device, source: &str, options: &str) -> Option<OwnProgram> {
         let api = self.api;
-        let context = self.info(PROGRAM_CONTEXT).value()?;
         let options = CString::new(options).ok()?;
-        // SAFETY: this program keeps the context and the device alive, and the source has that length.
+        // SAFETY: the context and the device live, and the source has that length.
         unsafe {
             let handle =
-                api.clCreateProgramWithSource(context, 1, &source.as_ptr(), &source.len(), null_mut());
+                api.clCreateProgramWithSource(self.handle, 1, &source.as_ptr(), &source.len(), null_mut());
             let new = OwnProgram::new(api, handle)?;
             let code = api.clBuildProgram(handle, 1, &device.handle, options.as_ptr(), None, null_mut());
             (code == SUCCESS).then_some(new)
         }
+    }
+
+    /// A buffer that kernels only read.
+    pub fn new_table(self, data: &[u8]) -> Option<OwnMemory> {
+        let flags = MEM_READ_ONLY | MEM_COPY_HOST_PTR;
+        let host = data.as_ptr().cast_mut().cast();
+        // SAFETY: the context lives, and with these flags the data is only read, during the call.
+        unsafe {
+            OwnMemory::new(
+                self.api,
+                self.api.clCreateBuffer(self.handle, flags, data.len(), host, null_mut()),
+            )
+        }
+    }
+}
+
+impl Program {
+    pub fn context(self) -> Option<Context> {
+        // SAFETY: a program keeps its context alive.
+        Some(unsafe { Context::new(self.api, self.info(PROGRAM_CONTEXT).value()?) })
+    }
+
+    pub fn retained(self) -> Option<OwnProgram> {
+        // SAFETY: the program lives, and the new reference is ours.
+        (unsafe { self.api.clRetainProgram(self.handle) } == SUCCESS).then(|| OwnProgram(self))
     }
 
     pub fn new_kernel(self, name: &str) -> Option<OwnKernel> {
@@ -138,16 +154,12 @@ impl Program {
         // SAFETY: the program lives.
         unsafe { OwnKernel::new(self.api, self.api.clCreateKernel(self.handle, name.as_ptr(), null_mut())) }
     }
+}
 
-    /// A buffer in this program's context that kernels only read.
-    pub fn new_table(self, data: &[u8]) -> Option<OwnMemory> {
-        let context = self.info(PROGRAM_CONTEXT).value()?;
-        let flags = MEM_READ_ONLY | MEM_COPY_HOST_PTR;
-        let host = data.as_ptr().cast_mut().cast();
-        // SAFETY: the program keeps its context alive, and with these flags the data is only read, during the call.
-        unsafe {
-            OwnMemory::new(self.api, self.api.clCreateBuffer(context, flags, data.len(), host, null_mut()))
-        }
+impl Kernel {
+    pub fn context(self) -> Option<Context> {
+        // SAFETY: a kernel keeps its context alive.
+        Some(unsafe { Context::new(self.api, self.info(KERNEL_CONTEXT).value()?) })
     }
 }
 

@@ -15,7 +15,7 @@ use crate::journal::{self, object, quoted};
 use crate::launches::{Launch, claim};
 use crate::owned::OwnMemory;
 use crate::plan::{Takes, TunedKernel};
-use crate::{pending, shared};
+use crate::{pending, shared, state};
 use std::cell::Cell;
 
 thread_local! {
@@ -79,7 +79,8 @@ impl Reference {
         let mut chain = Chain::new(launch.queue);
         let copies = copies(&chain, tuned, values)?;
         // The program's own kernel may be in use on another thread.
-        let original = launch.kernel.program()?.new_kernel(&tuned.name)?;
+        let program = state::lock().kernels.get(&launch.kernel.handle)?.program.clone()?;
+        let original = program.0.new_kernel(&tuned.name)?;
         values.iter().enumerate().try_for_each(|(at, value)| original.set(at, value))?;
         let mut parts = Vec::new();
         for Copied { copy, arguments, .. } in &copies {
@@ -139,7 +140,7 @@ impl Reference {
         let mut chain = Chain::new(launch.queue);
         for (copied, before) in self.copies.iter().zip(&self.before) {
             let (own, start) = chain.whole(copied.memory);
-            let saved = launch.kernel.program()?.new_table(before)?;
+            let saved = launch.kernel.context()?.new_table(before)?;
             match copied.memory.image {
                 Some(image) => chain.copy_to_image(saved.0, own, image.size).ok()?,
                 None => chain.copy(saved.0, own, [0, start], copied.extent(), Waits::NONE).ok()?,

@@ -41,19 +41,19 @@ pub fn released(context: Handle) -> Option<()> {
 
 /// For a new kernel of the program's, on each device that it is built for and was tuned on.
 pub fn twins(tuned: &'static TunedKernel, program: cl::Program, kernel: cl::Kernel) -> Vec<Arc<Twins>> {
-    let context: Handle = program.info(PROGRAM_CONTEXT).value().unwrap_or(0);
+    let Some(context) = program.context() else { return Vec::new() };
     let is_built = |device: &cl::Device| {
         program.build_info(device.handle, PROGRAM_BUILD_STATUS).value() == Some(SUCCESS)
     };
     let on_device = |device: cl::Device| {
         let is_it = |twins: &&Arc<Twins>| ptr::eq(twins.tuned, tuned) && twins.device.handle == device.handle;
         let known =
-            state::lock().contexts.get(&context).and_then(|own| own.twins.iter().find(is_it).cloned());
+            state::lock().contexts.get(&context.handle).and_then(|own| own.twins.iter().find(is_it).cloned());
         known.or_else(|| {
             let new = Arc::new(Twins::new(tuned, device, kernel)?);
             // Here, and not in a launch that the program may be timing.
-            new.build(0, program);
-            if let Some(own) = state::lock().contexts.get_mut(&context) {
+            new.build(0, context);
+            if let Some(own) = state::lock().contexts.get_mut(&context.handle) {
                 own.twins.push(new.clone());
             }
             Some(new)

@@ -95,7 +95,7 @@ fn prepare(launch: &Launch) -> Option<(Arc<Definition>, Result<Ready, Passed>)> 
         drop(state);
         let ready = match choice {
             Ok(Choice::Build(twins, replacement)) => {
-                twins.build(replacement, launch.kernel.program()?);
+                twins.build(replacement, launch.kernel.context()?);
                 continue;
             }
             Ok(Choice::Replace(mut ready)) => {

@@ -58,15 +58,15 @@ impl Twins {
     }
 
     /// Two threads may both build it, since neither may wait for the other.
-    pub fn build(&self, replacement: usize, beside: cl::Program) {
+    pub fn build(&self, replacement: usize, context: cl::Context) {
         let Replacement { source, given, .. } = &self.tuned.replacements[replacement];
         let built = || {
             // Warnings would show on the program's standard error.
-            let program = beside.build_another(self.device, source, &format!("-w {}", self.tuned.options))?;
+            let program = context.build(self.device, source, &format!("-w {}", self.tuned.options))?;
             let mut tables = Vec::new();
             for given in given {
                 if let Given::Table { argument, data } = given {
-                    tables.push((*argument, beside.new_table(data)?));
+                    tables.push((*argument, context.new_table(data)?));
                 }
             }
             Some(Built { idle: SpinLock::new(Vec::new()), tables, program })

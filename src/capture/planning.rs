@@ -241,3 +241,42 @@ fn needs_of(promise: &Promise, launch: &Launch) -> Vec<Need> {
     // What a launch does not show is taken to hold only where it was seen to.
     checked.unwrap_or_else(the_tuned_launch)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::launch::Extent;
+    use crate::source::syntax::tests::source;
+    use proptest::prelude::*;
+
+    #[test]
+    fn only_a_variable_that_outlasts_a_launch_and_can_change_is_the_programs_own() {
+        let has = |before: &str, body: &str| {
+            let code = format!("{before}\nkernel void k(global int *out) {{ {body} }}");
+            has_own_variables(&Syntax::of(&source(&code), "k").unwrap())
+        };
+        assert!(has("global int seen;", "*out = seen;") && has("int seen[2];", "*out = seen[0];"));
+        assert!(has("int next() { static global int seen; return seen++; }", "*out = next();"));
+        assert!(has("global const int *global last;", "*out = *last;"));
+        assert!(!has(
+            "constant int table[] = {1}; const int n = 2; global int unused;",
+            "*out = table[0] + n;"
+        ));
+        assert!(!has("int f(int); int f(int n) { return n; }", "int own = f(1); *out = own;"));
+    }
+
+    proptest! {
+        #[test]
+        fn sizes_follow_as_in_the_launch_that_was_checked(
+            own in [1..500u64, 1..500], from in 0..2usize, group in 1..9u64, elements in 1..9u64, work_items in 1..9u64
+        ) {
+            let own_axis = Axis { from, multiple: group * elements, guard: None, elements, work_items };
+            let mut launch = Launch::new(source(""), "k".into(), Vec::new(), Extent(vec![1]));
+            launch.axes = vec![own_axis];
+            let expected = launch.for_problem(&Extent(own.into()), None).global.0[0] as usize;
+            let size = |guard| axis(&Axis { guard, ..own_axis }).size_for(&counts(&own));
+            prop_assert_eq!(size(Some(0)), Some(expected));
+            prop_assert_eq!(size(None), own[from].is_multiple_of(own_axis.multiple).then_some(expected));
+        }
+    }
+}

@@ -34,11 +34,15 @@ fn answer(applied: &Applied) -> String {
         duration(captured_ns as f64),
         gain(compared_ns, captured_ns)
     );
+    let they = if replaced == 1 { "It" } else { "They" };
     let times = match applied.sum(|kernel| kernel.replaced.ns) {
         0 => "The driver timed none of them.".into(),
-        _ if compared == replaced => format!("They {against}"),
+        _ if compared == replaced => format!("{they} {against}"),
         ns if compared == 0 => {
-            format!("They took {} on the device. The capture timed none of their sizes.", duration(ns as f64))
+            format!(
+                "{they} took {} on the device. The capture timed no launch of such a size.",
+                duration(ns as f64)
+            )
         }
         ns => format!(
             "They took {} on the device. The {} with sizes that the capture saw {against}",

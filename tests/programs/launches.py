@@ -201,7 +201,7 @@ def shade(*changes: str) -> None:
         print(total(result))
 
 
-def mirror() -> None:
+def mirror(*more_bytes: str) -> None:
     """A linked kernel with a `__local` argument, on a sub-buffer and its parent."""
     source = """
     __kernel void mirror(__global const float *whole, __global float *upper, __local float *tile)
@@ -213,24 +213,10 @@ def mirror() -> None:
     }"""
     unit, whole = cl.Program(CONTEXT, source).compile(), floats(512)
     kernel = cl.link_program(CONTEXT, [unit]).mirror
-    for tile_bytes in [4096, 4096, 8192]:
+    for tile_bytes in [4096, *map(int, more_bytes)]:
         upper = whole.get_sub_region(1024, 1024)
         kernel(QUEUE, (256,), (32,), whole, upper, cl.LocalMemory(tile_bytes))
         print(total(whole))
-
-
-def counter() -> None:
-    """A kernel that keeps a count in its program."""
-    source = """
-    __global int seen;
-    __kernel void count(__global const float *x, __global float *y)
-    {
-        y[0] = x[1] + seen;
-        seen += x[2];
-    }"""
-    kernel, x, y = cl.Program(CONTEXT, source).build("-cl-std=CL2.0").count, floats(4), floats(4)
-    kernel(QUEUE, (1,), (1,), x, y)
-    print(total(y))
 
 
 def two_sizes() -> None:

@@ -42,7 +42,9 @@ static void as_tuned(void)
 
 static void other_sizes_values_and_buffers(void)
 {
-    prepare(built(ADVANCE, ""));
+    cl_program program = built(ADVANCE, "");
+    prepare(program);
+    OK(clReleaseProgram(program));
     OK(range(0, 1, 1));
     OK(range(7, 4089, 1));
     OK(range(0, 64, 2));

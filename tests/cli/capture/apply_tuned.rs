@@ -65,16 +65,14 @@ fn new_sizes_and_arguments_and_promises_follow_each_launch_without_the_captured_
 fn a_local_argument_grows_in_a_linked_kernel_and_overlapping_buffers_are_checked_as_one() {
     let folder = Folder::new();
     let program = [PYTHON, PROGRAM, "mirror"];
-    let ran =
-        capture_and_tune(&folder, "--like nvidia --profile", &["pad-local"], &["cost=0.5 if / 32"], &program);
+    let ran = capture_and_tune(&folder, "", &["pad-argument"], &["cost=0.5 if / 32"], &program);
     assert_has(&ran.stderr, "clmembench apply capture --");
     assert_has(
         &fs::read_to_string(folder.path("capture/apply.json")).unwrap(),
-        r#""local": { "argument": 2"#,
+        r#""argument": 2, "bytes": 4224"#,
     );
-    let (replaced, reasons) = fates(&folder.applied("--check", &program).1);
-    assert!(replaced > 0 && reasons.len() == 1, "{replaced} {reasons:?}");
-    assert_has(&reasons[0], "`tile` has another size than was tuned");
+    let (_, report) = folder.applied("--check", &[PYTHON, PROGRAM, "mirror", "8192", "4096"]);
+    assert_eq!(fates(&report), (2, vec!["1: `tile` has another size than was tuned".into()]));
 }
 
 #[test]
