@@ -1,7 +1,7 @@
 //! Keeps a replacement from the captured launches on which it loses, and predicts what `apply` saves.
 
+use super::needs::same;
 use super::plan::{Need, Replacement};
-use super::planning::same;
 use crate::base::stats::Estimate;
 use crate::launch::Original;
 use crate::launch::file::LaunchFile;

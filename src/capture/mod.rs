@@ -8,6 +8,7 @@ mod folder;
 mod gains;
 mod journal;
 mod launch_files;
+mod needs;
 mod plan;
 pub mod plan_file;
 mod planning;
@@ -18,7 +19,7 @@ mod wire;
 
 pub use applying::Applying;
 pub use plan::TunedKernel;
-pub use planning::plan;
+pub use planning::tuned_kernel;
 pub use preload::WORKS_HERE;
 pub use recording::{Recording, Request};
 

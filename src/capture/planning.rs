@@ -1,21 +1,20 @@
-//! Turns a kernel's winners into replacements, and their promises into what a launch is checked for.
+//! Turns a kernel's winners into replacements.
 
-use super::gains;
 use super::plan::{
     self, CapturedTime, Given, Need, Number, Parameter, Range, Replacement, Takes, TunedKernel,
 };
+use super::{gains, needs};
 use crate::driver::Argument;
 use crate::launch::file::Size;
-use crate::launch::{Content, Input, Launch, Original};
+use crate::launch::{Content, Launch, Original};
 use crate::model::captured::CapturedKernel;
-use crate::model::qualifiers::AddressSpace;
 use crate::model::scalar::Kind;
-use crate::model::tuning::{Axis, BoundArgument, HostChange, Promise, Tuning, Variant};
+use crate::model::tuning::{Axis, BoundArgument, HostChange, Tuning, Variant};
 use crate::source::syntax::{Syntax, Variable};
 use itertools::Itertools;
 
 /// With the device time that it should save. `None` if there is no winner, and an error if `apply` can use none.
-pub fn plan(
+pub fn tuned_kernel(
     kernel: &CapturedKernel,
     original: &Original,
     tuning: &Tuning,
@@ -115,10 +114,10 @@ fn replacement(original: &Original, winner: &Variant) -> Result<Replacement, Str
     if range.is_none() && winner.patch.is_none() {
         return Err("it gains only by how the program makes its buffers".into());
     }
-    let mut needs = usual_needs(launch);
+    let mut needs = needs::usual(launch);
     // Other sizes were worked out for the program's groups, and a `__local` argument's size for those.
     needs.extend((range.is_some() || !given.is_empty()).then_some(Need::Group));
-    needs.extend(winner.promises.iter().flat_map(|promise| needs_of(promise, launch)));
+    needs.extend(winner.promises.iter().flat_map(|promise| needs::of_promise(promise, launch)));
     let mut replacement =
         Replacement { speedup: winner.speedup().unwrap_or(1.0), source: source.clone(), range, given, needs };
     gains::avoid_losses(&mut replacement, winner, original);
@@ -167,79 +166,6 @@ fn axis(&Axis { from, multiple, guard, elements, work_items }: &Axis) -> plan::A
         elements: elements as usize,
         work_items: work_items as usize,
     }
-}
-
-/// What every rewrite takes for granted, with no promise: that buffers are apart unless the capture saw them overlap, and that
-/// `__local` memory is as it was.
-fn usual_needs(launch: &Launch) -> Vec<Need> {
-    let of_input = |(at, input): (usize, &Input)| match input.content {
-        Content::Argument(Argument::Local(_)) => Some(same(at, input)),
-        Content::Memory { .. } | Content::Argument(Argument::Null) if !launch.is_shared(at) => {
-            Some(Need::Unshared { argument: at })
-        }
-        _ => None,
-    };
-    launch.inputs.iter().enumerate().filter_map(of_input).collect()
-}
-
-/// That an argument has the value or the size that it had.
-pub fn same(argument: usize, input: &Input) -> Need {
-    let sized = |bytes: u64| Need::Bytes { argument, least: bytes as usize, most: bytes as usize };
-    match &input.content {
-        Content::Argument(Argument::Value(bytes)) => Need::Value { argument, bytes: bytes.clone() },
-        Content::Argument(Argument::Local(size)) => sized(size.0),
-        // A launch file does not have the size of a buffer that lies in another.
-        Content::Same(..) => Need::Bytes { argument, least: 1, most: usize::MAX },
-        _ => sized(input.bytes().0),
-    }
-}
-
-fn needs_of(promise: &Promise, launch: &Launch) -> Vec<Need> {
-    let inputs = || launch.inputs.iter().enumerate();
-    let named = |name: &String| inputs().find(|(_, input)| input.name() == name);
-    let the_tuned_launch = || {
-        [Need::Range, Need::Group].into_iter().chain(inputs().map(|(at, input)| same(at, input))).collect()
-    };
-    let checked = match promise {
-        Promise::NoAlias(names) => {
-            names.iter().map(|name| Some(Need::Unshared { argument: named(name)?.0 })).collect()
-        }
-        Promise::ConstantLimit { buffer, .. } => {
-            let is_constant = |input: &Input| {
-                input.name() == buffer || input.parameter.qualifiers.space == AddressSpace::Constant
-            };
-            let at_most = |(argument, input): (usize, &Input)| Need::Bytes {
-                argument,
-                least: 0,
-                most: input.bytes().0 as usize,
-            };
-            Some(inputs().filter(|(_, input)| is_constant(input)).map(at_most).collect())
-        }
-        // The kernel might read further in a longer buffer.
-        Promise::Length { buffer, .. } => named(buffer).map(|(at, input)| vec![same(at, input)]),
-        Promise::Aligned { buffer, to, .. } => {
-            named(buffer).map(|(argument, _)| vec![Need::Aligned { argument, to: to.0 as usize }])
-        }
-        &Promise::Multiple { dimension, of } => Some(vec![Need::Multiple { dimension, of: of as usize }]),
-        // It was tested on this driver, which may compile again for another group.
-        Promise::BarriersInBranch => Some(vec![Need::Group]),
-        // Every launch is held to the `__local` sizes that were tuned, and to whole groups unless it is that launch.
-        Promise::GroupSize(_) | Promise::WholeGroups | Promise::ElementsEach { .. } => {
-            Some(vec![Need::Group])
-        }
-        // The tuned kernel reads the program's own buffer.
-        Promise::Copied(_) => Some(Vec::new()),
-        // These hold for the device and the build that were tuned, and no other is replaced.
-        Promise::LocalMemory(_)
-        | Promise::LocalRoom(_)
-        | Promise::SharedHeader(_)
-        | Promise::Condition { .. }
-        | Promise::SameMacros(_)
-        | Promise::SameBuild => Some(Vec::new()),
-        Promise::Unchanging(_) | Promise::WithinRows(_) | Promise::SumOrder(_) => None,
-    };
-    // What a launch does not show is taken to hold only where it was seen to.
-    checked.unwrap_or_else(the_tuned_launch)
 }
 
 #[cfg(test)]

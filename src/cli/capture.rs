@@ -180,8 +180,10 @@ fn tune(
     for file in kernel.files().take(MOST_ATTEMPTS) {
         stderr::say(&format!("\nTuning {}", file.display()));
         let result = tune_launch(file, args, budget.restarted()).inspect_err(console::say_error);
-        let planned =
-            result.as_ref().ok().and_then(|(original, tuning)| capture::plan(kernel, original, tuning));
+        let planned = result
+            .as_ref()
+            .ok()
+            .and_then(|(original, tuning)| capture::tuned_kernel(kernel, original, tuning));
         plan.extend(planned.iter().flatten().map(|(kernel, _)| kernel.clone()));
         let applied = planned.map(|planned| planned.map(|(_, saving_ns)| saving_ns));
         let result = result.map(|(_, tuning)| tuning).map_err(|error| format!("{error:#}"));

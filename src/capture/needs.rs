@@ -1,0 +1,80 @@
+//! Turns a winner's promises into what each launch is checked for.
+
+use super::plan::Need;
+use crate::driver::Argument;
+use crate::launch::{Content, Input, Launch};
+use crate::model::qualifiers::AddressSpace;
+use crate::model::tuning::Promise;
+
+/// What every rewrite takes for granted, with no promise: that buffers are apart unless the capture saw them overlap, and that
+/// `__local` memory is as it was.
+pub fn usual(launch: &Launch) -> Vec<Need> {
+    let of_input = |(at, input): (usize, &Input)| match input.content {
+        Content::Argument(Argument::Local(_)) => Some(same(at, input)),
+        Content::Memory { .. } | Content::Argument(Argument::Null) if !launch.is_shared(at) => {
+            Some(Need::Unshared { argument: at })
+        }
+        _ => None,
+    };
+    launch.inputs.iter().enumerate().filter_map(of_input).collect()
+}
+
+/// That an argument has the value or the size that it had.
+pub fn same(argument: usize, input: &Input) -> Need {
+    let sized = |bytes: u64| Need::Bytes { argument, least: bytes as usize, most: bytes as usize };
+    match &input.content {
+        Content::Argument(Argument::Value(bytes)) => Need::Value { argument, bytes: bytes.clone() },
+        Content::Argument(Argument::Local(size)) => sized(size.0),
+        // A launch file does not have the size of a buffer that lies in another.
+        Content::Same(..) => Need::Bytes { argument, least: 1, most: usize::MAX },
+        _ => sized(input.bytes().0),
+    }
+}
+
+pub fn of_promise(promise: &Promise, launch: &Launch) -> Vec<Need> {
+    let inputs = || launch.inputs.iter().enumerate();
+    let named = |name: &String| inputs().find(|(_, input)| input.name() == name);
+    let the_tuned_launch = || {
+        [Need::Range, Need::Group].into_iter().chain(inputs().map(|(at, input)| same(at, input))).collect()
+    };
+    let checked = match promise {
+        Promise::NoAlias(names) => {
+            names.iter().map(|name| Some(Need::Unshared { argument: named(name)?.0 })).collect()
+        }
+        Promise::ConstantLimit { buffer, .. } => {
+            let is_constant = |input: &Input| {
+                input.name() == buffer || input.parameter.qualifiers.space == AddressSpace::Constant
+            };
+            let at_most = |(argument, input): (usize, &Input)| Need::Bytes {
+                argument,
+                least: 0,
+                most: input.bytes().0 as usize,
+            };
+            Some(inputs().filter(|(_, input)| is_constant(input)).map(at_most).collect())
+        }
+        // The kernel might read further in a longer buffer.
+        Promise::Length { buffer, .. } => named(buffer).map(|(at, input)| vec![same(at, input)]),
+        Promise::Aligned { buffer, to, .. } => {
+            named(buffer).map(|(argument, _)| vec![Need::Aligned { argument, to: to.0 as usize }])
+        }
+        &Promise::Multiple { dimension, of } => Some(vec![Need::Multiple { dimension, of: of as usize }]),
+        // It was tested on this driver, which may compile again for another group.
+        Promise::BarriersInBranch => Some(vec![Need::Group]),
+        // Every launch is held to the `__local` sizes that were tuned, and to whole groups unless it is that launch.
+        Promise::GroupSize(_) | Promise::WholeGroups | Promise::ElementsEach { .. } => {
+            Some(vec![Need::Group])
+        }
+        // The tuned kernel reads the program's own buffer.
+        Promise::Copied(_) => Some(Vec::new()),
+        // These hold for the device and the build that were tuned, and no other is replaced.
+        Promise::LocalMemory(_)
+        | Promise::LocalRoom(_)
+        | Promise::SharedHeader(_)
+        | Promise::Condition { .. }
+        | Promise::SameMacros(_)
+        | Promise::SameBuild => Some(Vec::new()),
+        Promise::Unchanging(_) | Promise::WithinRows(_) | Promise::SumOrder(_) => None,
+    };
+    // What a launch does not show is taken to hold only where it was seen to.
+    checked.unwrap_or_else(the_tuned_launch)
+}
