@@ -198,7 +198,8 @@ fn tune(
 fn tune_launch(file: &Path, args: &SearchArgs, budget: Budget) -> Result<(Original, Tuning)> {
     let request = TuneRequest::new(LaunchFile::read(file)?)?;
     let destination = Destination::prepare(file.parent().unwrap_or(file), &request, Some(file))?;
-    let (original, tuning) = tuning::search(request, args, args.settings(budget), || {})?;
+    let settings = crate::tune::Settings { keeps_layouts: true, ..args.settings(budget) };
+    let (original, tuning) = tuning::search(request, args, settings, || {})?;
     stderr::say(&present::tuning::brief(&tuning));
     destination.save(&original, &tuning).map(|()| (original, tuning))
 }

@@ -39,6 +39,7 @@ impl SearchArgs {
             watchdog: self.running.watchdog(),
             budget,
             shows_all: true,
+            keeps_layouts: false,
             like: None,
             loop_limit: None,
         }

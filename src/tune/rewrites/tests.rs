@@ -111,6 +111,7 @@ fn outcome(rewrite: &'static Rewrite, words: &str, options: &str, code: &str) ->
         budget: Budget::starting_now(Duration::from_secs(3000)),
         watchdog: None,
         shows_all: true,
+        keeps_layouts: false,
         like: None,
         loop_limit: None,
     };

@@ -20,7 +20,7 @@ const LARGE_GAIN: f64 = 2.0;
 /// Without a rival, a finalist's drop-in steps are timed beside it, and win in its place if they gain alone.
 pub fn confirm(trials: &mut Trials, finalists: &[Choice], rival: Option<usize>) -> Result<Option<usize>> {
     let mut finalists = finalists.to_vec();
-    let passed_over = simpler::prefer(trials.candidates, &mut finalists);
+    let passed_over = simpler::prefer(trials.candidates, &mut finalists, trials.keeps_layouts);
     let candidates = &trials.candidates;
     // Host changes are not asked for a gain that the rival has only left to a longer drop-in patch.
     let best_of = |rival: &Candidate| {

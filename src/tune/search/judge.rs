@@ -40,6 +40,7 @@ pub struct Trials<'a, 'o> {
     pub runner: &'a mut Runner,
     pub reference: &'a mut Reference,
     pub budget: &'a Budget,
+    pub keeps_layouts: bool,
     pub progress: Progress,
     /// Set once the original has shown itself to be unreliable, which ends the search.
     pub fault: Option<Fault>,
@@ -53,11 +54,22 @@ impl<'a, 'o> Trials<'a, 'o> {
         runner: &'a mut Runner,
         reference: &'a mut Reference,
         budget: &'a Budget,
+        keeps_layouts: bool,
     ) -> Self {
         // The measuring worker is idle meanwhile, so its core builds too.
         let builders = builders(&runner.connection, build_helpers() + 1);
         let progress = Progress::new(budget);
-        Self { original, candidates, runner, reference, budget, progress, fault: None, builders }
+        Self {
+            original,
+            candidates,
+            runner,
+            reference,
+            budget,
+            keeps_layouts,
+            progress,
+            fault: None,
+            builders,
+        }
     }
 
     /// Does some work that is not timed, while the builders' workers start.

@@ -51,6 +51,8 @@ pub struct Settings {
     pub watchdog: Option<Duration>,
     /// Whether the patches of all candidates are shown, and not only the winners'.
     pub shows_all: bool,
+    /// Whether a winner is for a program that stays as it is, and so cannot store its data in another order.
+    pub keeps_layouts: bool,
     /// The GPU whose problems lead the search, if not the device's own.
     pub like: Option<Gpu>,
     /// How the driver cut a long loop short, if it did.
@@ -85,6 +87,7 @@ pub fn search(original: &Original, connection: Connection, settings: &Settings) 
                     &mut runner,
                     reference.insert(taken),
                     &settings.budget,
+                    settings.keeps_layouts,
                 );
                 explore(&mut trials, settings, &mut findings, &mut not_tried)?;
             }

@@ -9,19 +9,24 @@ use crate::source;
 const NEARLY: f64 = 0.9;
 const TIMES_SHORTER: usize = 3;
 
-/// Moves the fastest such finalist to the front, and says which one that passes over.
-pub fn prefer(candidates: &mut Candidates, finalists: &mut [Choice]) -> Option<PassedOver> {
+/// Moves the fastest such finalist to the front, and says which one that passes over. With `keeps_layouts`, any finalist
+/// goes before one that stores data in another order.
+pub fn prefer(
+    candidates: &mut Candidates,
+    finalists: &mut [Choice],
+    keeps_layouts: bool,
+) -> Option<PassedOver> {
     let fastest = finalists.first()?.clone();
     let speedup = candidates.gain(&fastest);
     let (lines, changes_layout) = burden(candidates, &fastest);
     let simpler = finalists.iter().skip(1).position(|choice| {
-        if candidates.gain(choice) - 1.0 < NEARLY * (speedup - 1.0) {
-            return false;
-        }
-        match burden(candidates, choice) {
-            (_, own) if own != changes_layout => changes_layout,
-            (own, _) => lines > 0 && own * TIMES_SHORTER <= lines,
-        }
+        let is_near = candidates.gain(choice) - 1.0 >= NEARLY * (speedup - 1.0);
+        let is_wanted_anyway = keeps_layouts && changes_layout;
+        (is_near || is_wanted_anyway)
+            && match burden(candidates, choice) {
+                (_, own) if own != changes_layout => changes_layout,
+                (own, _) => is_near && lines > 0 && own * TIMES_SHORTER <= lines,
+            }
     })?;
     finalists[..simpler + 2].rotate_right(1);
     let steps = fastest.iter().map(|&step| candidates.step(step).clone()).collect();
