@@ -1,14 +1,15 @@
 //! A kernel function as its driver describes it, and a kernel object with the arguments that it holds.
 
 use crate::api::*;
-use crate::apply::{Passed, Twins};
 use crate::arguments::{Kind, Value};
 use crate::cl::{self, Query};
 use crate::history::History;
 use crate::owned::OwnProgram;
+use crate::passed::Passed;
 use crate::plan::TunedKernel;
 use crate::recipe::Recipe;
 use crate::refusal::Refusal;
+use crate::twins::Twins;
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 

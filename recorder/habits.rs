@@ -3,7 +3,6 @@
 use crate::api::Handle;
 use crate::hashing::mix_block;
 use crate::transfer::{Direction, Habit, SMALL_BYTES};
-use crate::{account, state};
 use std::collections::HashMap;
 
 /// Data is compared in so many blocks.
@@ -38,7 +37,7 @@ pub struct Habits {
 }
 
 #[derive(Default)]
-struct Contents {
+pub struct Contents {
     transfers: u64,
     /// Of the blocks of the last transfer, if that was read.
     hashes: Vec<u64>,
@@ -62,34 +61,20 @@ impl Sort {
     }
 }
 
-/// With its data, if that may be read now.
-pub fn of_transfer(place: Place, data: Option<&[u8]>) -> Sort {
-    let sort = Sort::by_size(place.bytes);
-    match data {
-        _ if place.is_small() && state::lock().habits.is_next_row(place) => {
-            Sort { habit: Habit::Row, ..sort }
-        }
-        Some(data) => of_data(place, data),
-        None => sort,
-    }
-}
-
-pub fn of_data(place: Place, data: &[u8]) -> Sort {
-    if place.is_small() {
-        return Sort::by_size(place.bytes);
-    }
-    let mut contents = state::lock().habits.contents.remove(&place).unwrap_or_default();
-    let sort = account::interrupting(|| contents.next(data));
-    let known = &mut state::lock().habits.contents;
-    if known.len() == MOST_PLACES {
-        known.clear();
-    }
-    known.insert(place, contents);
-    sort
-}
-
 impl Habits {
-    fn is_next_row(&mut self, place: Place) -> bool {
+    /// So that the data is read outside the lock.
+    pub fn take(&mut self, place: Place) -> Contents {
+        self.contents.remove(&place).unwrap_or_default()
+    }
+
+    pub fn keep(&mut self, place: Place, contents: Contents) {
+        if self.contents.len() == MOST_PLACES {
+            self.contents.clear();
+        }
+        self.contents.insert(place, contents);
+    }
+
+    pub fn is_next_row(&mut self, place: Place) -> bool {
         let last = &mut self.last_small[place.direction as usize];
         let alike = last.filter(|(last, _)| (last.buffer, last.bytes) == (place.buffer, place.bytes));
         let step = alike.map_or(0, |(last, _)| place.offset.saturating_sub(last.offset));
@@ -99,7 +84,7 @@ impl Habits {
 }
 
 impl Contents {
-    fn next(&mut self, data: &[u8]) -> Sort {
+    pub fn next(&mut self, data: &[u8]) -> Sort {
         let is_read = self.transfers < COMPARED_EVERY || self.transfers % COMPARED_EVERY < 2;
         self.transfers += 1;
         let blocks = data.chunks(data.len().div_ceil(BLOCKS).max(1)).filter(|_| is_read);

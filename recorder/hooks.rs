@@ -1,7 +1,7 @@
 //! The functions that the program calls in place of the loader's. They turn its pointers into safe types, and no more.
 
 use crate::api::*;
-use crate::cl::{self, Query};
+use crate::cl::{self, Enqueue, OwnEvent, Query};
 use crate::guard::{self, guarded};
 use crate::launches::Launch;
 use crate::pointers::{self, answer, give, slice, text, volume, waits};
@@ -282,7 +282,7 @@ hooks! { |api, forward|
         let enqueue = |count, list, event| {
             api.clEnqueueNDRangeKernel(queue, kernel, dimensions, offset, global, local, count, list, event)
         };
-        give(launch.make(forward, enqueue), event)
+        give(make(&launch, forward, enqueue), event)
     }
 
     fn clEnqueueTask(queue: Handle, kernel: Handle, count: u32, list: *const Handle, event: *mut Handle) -> i32 {
@@ -296,7 +296,7 @@ hooks! { |api, forward|
         };
         let enqueue = |count, list, event| api.clEnqueueTask(queue, kernel, count, list, event);
         // A driver may make this call by way of `clEnqueueNDRangeKernel`, and it is still one launch.
-        give(guard::unwatched(|| launch.make(forward, enqueue)), event)
+        give(guard::unwatched(|| make(&launch, forward, enqueue)), event)
     }
 
     fn clFinish(queue: Handle) -> i32 {
@@ -413,6 +413,15 @@ unsafe extern "C-unwind" fn linked(program: Handle, ours: Opaque) {
     unsafe {
         let LinkCallback { link, notify, data } = *Box::from_raw(ours.cast());
         notify(made(program, |program| link.made(program)), data);
+    }
+}
+
+/// Makes the program's launch, for `apply` or for `capture`.
+#[inline(always)]
+fn make(launch: &Launch, forward: impl FnOnce() -> i32, enqueue: impl Enqueue) -> (i32, Option<OwnEvent>) {
+    match guarded(apply::plan) {
+        Some(_) => apply::launch(launch, forward),
+        None => account::launching(|| launch.watch(forward, enqueue)),
     }
 }
 

@@ -13,7 +13,7 @@ use crate::shared::{self, Row};
 use crate::sizes::Sizes;
 use crate::snapshot::{Failure, Snapshot};
 use crate::timing::{self, Sample};
-use crate::{account, apply, pending, stand_ins, state};
+use crate::{account, pending, stand_ins, state};
 use std::sync::atomic::Ordering::Relaxed;
 
 /// A program whose every launch has a new step number would otherwise be recorded without end.
@@ -130,15 +130,7 @@ impl Launch<'_> {
     /// Makes the launch exactly once, whatever becomes of our work: by `forward`, which is the call as it is, or by
     /// `enqueue`, which makes an event. In that case the result has the event for the program.
     #[inline(always)]
-    pub fn make(&self, forward: impl FnOnce() -> i32, enqueue: impl Enqueue) -> (i32, Option<OwnEvent>) {
-        match guarded(apply::plan) {
-            Some(_) => apply::launch(self, forward),
-            None => account::launching(|| self.watch(forward, enqueue)),
-        }
-    }
-
-    #[inline(always)]
-    fn watch(&self, forward: impl FnOnce() -> i32, enqueue: impl Enqueue) -> (i32, Option<OwnEvent>) {
+    pub fn watch(&self, forward: impl FnOnce() -> i32, enqueue: impl Enqueue) -> (i32, Option<OwnEvent>) {
         let Some((row, notable)) = guarded(|| classify(self.kernel.handle, &self.sizes)) else {
             return (forward(), None);
         };

@@ -44,6 +44,7 @@ mod lock;
 mod options;
 mod outline;
 mod owned;
+mod passed;
 mod pending;
 #[allow(dead_code, reason = "shared with the command")]
 #[path = "../src/capture/plan.rs"]
@@ -68,6 +69,7 @@ mod timing;
 #[path = "../src/model/transfer.rs"]
 mod transfer;
 mod transfers;
+mod twins;
 mod unit;
 #[path = "../src/capture/wire.rs"]
 mod wire;

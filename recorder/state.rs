@@ -1,7 +1,6 @@
 //! What is known of the program's objects. A driver reuses a handle, so making an object replaces its entry.
 
 use crate::api::Handle;
-use crate::apply::contexts::Context;
 use crate::arguments::{Memory, Value};
 use crate::cl::OwnEvent;
 use crate::definition::{Definition, Descriptions, Kernel};
@@ -10,6 +9,7 @@ use crate::hashing::HandleHasher;
 use crate::lock::{Guard, SpinLock};
 use crate::recipe::Recipe;
 use crate::refusal::Refusal;
+use crate::twins::Twins;
 use std::collections::HashMap;
 use std::ffi::CString;
 use std::hash::BuildHasherDefault;
@@ -37,6 +37,12 @@ pub struct Program {
     pub descriptions: Option<Arc<Descriptions>>,
     /// The options that the program gave, if we added to them.
     pub given_options: Option<CString>,
+}
+
+pub struct Context {
+    /// How many the program holds.
+    pub references: u32,
+    pub twins: Vec<Arc<Twins>>,
 }
 
 pub struct StandIn {

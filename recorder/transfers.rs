@@ -4,9 +4,9 @@ use crate::api::*;
 use crate::cl::{self, Query};
 use crate::counters::*;
 use crate::guard::guarded;
-use crate::habits::{self, Place, Sort};
-use crate::transfer::{Direction, SMALL_BYTES};
-use crate::{account, pending, shared};
+use crate::habits::{Place, Sort};
+use crate::transfer::{Direction, Habit, SMALL_BYTES};
+use crate::{account, pending, shared, state};
 use std::sync::atomic::Ordering::Relaxed;
 
 #[derive(Clone, Copy)]
@@ -83,7 +83,7 @@ pub fn create_buffer<'a>(call: impl FnOnce() -> Handle, data: impl Fn() -> &'a [
             let direction = Direction::ToDevice;
             // Each such buffer is new, so the place is the host's.
             let place = Place { direction, buffer: 0, offset: data().as_ptr() as usize, bytes: data().len() };
-            Transfer { direction, blocks: true }.count(habits::of_data(place, data()), ns, false);
+            Transfer { direction, blocks: true }.count(sort_by_data(place, data()), ns, false);
             Some(())
         });
     }
@@ -103,12 +103,12 @@ pub fn write_buffer<'a>(
     let place = Place { direction, buffer: buffer.handle, offset, bytes };
     let transfer = Transfer { direction, blocks };
     if blocks || place.is_small() || !account::is_kept() {
-        return transfer.make_sorted(call, || Some(habits::of_transfer(place, Some(data()))));
+        return transfer.make_sorted(call, || Some(sort_of(place, Some(data()))));
     }
     // Once the call is made, a callback may free the data at any time. Until a user event is set, it may not be ready.
     let sort = guarded(|| {
         let is_in_buffer = offset.checked_add(bytes)? <= buffer.info(MEM_SIZE).value()?;
-        Some(habits::of_transfer(place, (is_in_buffer && !pending::is_any_gate_open()).then(data)))
+        Some(sort_of(place, (is_in_buffer && !pending::is_any_gate_open()).then(data)))
     });
     transfer.make_sorted(call, || sort)
 }
@@ -124,5 +124,27 @@ pub fn read_buffer<'a>(
 ) -> i32 {
     let direction = Direction::ToHost;
     let place = Place { direction, buffer, offset, bytes };
-    Transfer { direction, blocks }.make_sorted(call, || Some(habits::of_transfer(place, blocks.then(data))))
+    Transfer { direction, blocks }.make_sorted(call, || Some(sort_of(place, blocks.then(data))))
+}
+
+/// With its data, if that may be read now.
+fn sort_of(place: Place, data: Option<&[u8]>) -> Sort {
+    let sort = Sort::by_size(place.bytes);
+    match data {
+        _ if place.is_small() && state::lock().habits.is_next_row(place) => {
+            Sort { habit: Habit::Row, ..sort }
+        }
+        Some(data) => sort_by_data(place, data),
+        None => sort,
+    }
+}
+
+fn sort_by_data(place: Place, data: &[u8]) -> Sort {
+    if place.is_small() {
+        return Sort::by_size(place.bytes);
+    }
+    let mut contents = state::lock().habits.take(place);
+    let sort = account::interrupting(|| contents.next(data));
+    state::lock().habits.keep(place, contents);
+    sort
 }

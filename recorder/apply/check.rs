@@ -2,9 +2,9 @@
 //!
 //! The launch waits for both, so that a wrong result is mended before the program can see it.
 
+use super::Ready;
 use super::compare::{Element, Outputs};
 use super::fit::reaches_another;
-use super::{Passed, Ready};
 use crate::arguments::{Kept, Memory, Value, places};
 use crate::chain::{Chain, Extent};
 use crate::cl::{OwnEvent, Waits};
@@ -14,6 +14,7 @@ use crate::hashing::mix;
 use crate::journal::{self, object, quoted};
 use crate::launches::{Launch, claim};
 use crate::owned::OwnMemory;
+use crate::passed::Passed;
 use crate::plan::{Takes, TunedKernel};
 use crate::{pending, shared, state};
 use std::cell::Cell;

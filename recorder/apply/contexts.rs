@@ -3,19 +3,13 @@
 //! Many programs make a kernel, or even a program, for every launch. Twins that were kept any longer would keep the context
 //! alive.
 
-use super::Twins;
 use crate::api::*;
 use crate::cl::{self, Query};
 use crate::plan::TunedKernel;
-use crate::state;
+use crate::state::{self, Context};
+use crate::twins::Twins;
 use std::ptr;
 use std::sync::Arc;
-
-pub struct Context {
-    /// How many the program holds.
-    references: u32,
-    twins: Vec<Arc<Twins>>,
-}
 
 pub fn created(context: Handle) -> Option<()> {
     let _released_after_the_lock =

@@ -1,7 +1,7 @@
 //! Whether a replacement is right for a launch, and with which sizes.
 
-use super::Passed;
 use crate::arguments::{Memory, Value};
+use crate::passed::Passed;
 use crate::plan::{Need, Replacement, TunedKernel};
 use crate::sizes::Sizes;
 

@@ -6,11 +6,6 @@ pub mod check;
 mod compare;
 pub mod contexts;
 mod fit;
-mod passed;
-mod twins;
-
-pub use passed::Passed;
-pub use twins::Twins;
 
 use crate::api::SUCCESS;
 use crate::arguments::Kind;
@@ -21,17 +16,18 @@ use crate::guard::guarded;
 use crate::hashing::mix;
 use crate::journal::{self, object, quoted};
 use crate::launches::{Launch, claim};
+use crate::passed::Passed;
 use crate::plan::{Plan, Takes, TunedKernel};
 use crate::recipe::Recipe;
 use crate::refusal::Refusal;
 use crate::shared::{self, Row};
 use crate::timing::{self, Sample};
+use crate::twins::{Loan, Twins};
 use crate::{cl, state};
 use fit::Fit;
 use std::ptr::{null, null_mut};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use twins::Loan;
 
 #[inline(always)]
 pub fn plan() -> Option<&'static Plan> {
@@ -192,7 +188,7 @@ fn count_passed(definition: &Definition, why: Passed) -> Option<()> {
             ("key", &key),
             ("definition", &definition.id),
             ("kernel", &quoted(&definition.name)),
-            ("reason", &quoted(why.words(&definition.parameters))),
+            ("reason", &quoted(why.words(definition.tuned.map_or(&[], |tuned| &tuned.parameters)))),
         ]);
         journal::write("passed", &fields);
     }

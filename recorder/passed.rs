@@ -1,8 +1,7 @@
-//! Why a launch runs as the program asked.
+//! Why, under `apply`, a launch runs as the program asked.
 
-use crate::definition::Parameter;
 use crate::hashing::HandleHasher;
-use crate::plan::Need;
+use crate::plan::{Need, Parameter};
 use crate::refusal::Refusal;
 use std::hash::{BuildHasher, BuildHasherDefault};
 
