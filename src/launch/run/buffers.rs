@@ -119,7 +119,7 @@ impl Buffers<'_> {
     }
 
     /// The launches that make a copy of the data in this order.
-    pub fn to_planes(&mut self, data: &Data, layout: &Layout) -> Result<Vec<QueueCommand>, DriverError> {
+    pub fn conversion(&mut self, data: &Data, layout: &Layout) -> Result<Vec<QueueCommand>, DriverError> {
         let buffers =
             [self.untouched(data, None)?, self.untouched(data, Some(layout))?].map(Argument::Memory);
         let launch = |pieces: &Pieces| {

@@ -89,7 +89,7 @@ pub fn conversion_ns(runner: &mut Runner, launch: &Launch) -> Result<Option<f64>
     let mut total = None;
     for (index, data) in launch.memories() {
         let Some(layout) = launch.inputs[index].layout() else { continue };
-        let Some(ns) = own_commands_ns(runner, &mut |runner| runner.buffers().to_planes(data, layout))?
+        let Some(ns) = own_commands_ns(runner, &mut |runner| runner.buffers().conversion(data, layout))?
         else {
             return Ok(None);
         };

@@ -190,8 +190,10 @@ impl<'a> Work<'a> {
         is_in_memory: bool,
     ) -> Option<()> {
         let value = change.field(Field::Right);
-        (!change.is_used() && !(variable.is_of_integers() && value.is_some_and(Node::is_fractional)))
-            .then_some(())?;
+        let rounds_each_time = variable.is_of_integers() && value.is_some_and(Node::is_fractional);
+        if change.is_used() || rounds_each_time {
+            return None;
+        }
         let (combine, read) = match change.operator() {
             "=" => combined_in(value?, target)
                 .or_else(|| chosen_by_test(change, target, value?))

@@ -93,10 +93,7 @@ pub fn explore(moves: &[Move], most_gain: Option<f64>, judge: &mut impl Judge) -
     let drop_in = moves.iter().positions(|each| each.is_drop_in).collect_vec();
     let has_host_steps = drop_in.len() < all.len();
     let host_lead = this.follow_leads()?;
-    let macros = all.iter().copied().filter(|&at| !moves[at].coordinates.is_empty()).collect_vec();
-    let best_macros = this.climb(Choice::new(), &macros, MACROS_END)?;
-    let best_macros =
-        this.best_among(&this.other_macros(&best_macros), &best_macros, MACROS_END)?.unwrap_or(best_macros);
+    let best_macros = this.best_macros()?;
     let start = if this.scores.len() == 1 { 0.0 } else { this.judge.spent().min(MACROS_END) };
     let from_here = |share: f64| start + (1.0 - start) * share;
 
@@ -210,6 +207,18 @@ impl<J: Judge> Strategy<'_, J> {
             LEADS_END,
         )
         .map(drop)
+    }
+
+    /// The user has asked for these, so they are all timed if most of them fit in their share of the time.
+    fn best_macros(&mut self) -> Result<Choice> {
+        let macros = self.moves.iter().positions(|each| !each.coordinates.is_empty()).collect_vec();
+        let mut best = self.climb(Choice::new(), &macros, MACROS_END)?;
+        best = self.best_among(&self.other_macros(&best), &best, MACROS_END)?.unwrap_or(best);
+        let left = self.other_macros(&best);
+        if 2 * left.len() <= macros.len() {
+            best = self.best_among(&left, &best, CLIMB_END)?.unwrap_or(best);
+        }
+        Ok(best)
     }
 
     /// Times each step on the base.
