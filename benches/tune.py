@@ -141,9 +141,9 @@ class Bench:
             if isinstance(value, np.ndarray)
         }
         built = cl.Kernel(program, kernel)
-        passed: dict[str, Any] = inputs | buffers
-        for position, value in enumerate(passed.values()):
-            built.set_arg(position, cl.LocalMemory(value) if isinstance(value, int) else value)
+        for position, value in enumerate((inputs | buffers).values()):
+            passed: Any = cl.LocalMemory(value) if isinstance(value, int) else value
+            built.set_arg(position, passed)
         sizes: list[Any] = [launch.sizes[name] for name in ("global", "local", "offset")]
 
         def launch_us() -> float:

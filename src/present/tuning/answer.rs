@@ -76,7 +76,7 @@ fn by_hand(tuning: &Tuning) -> Vec<String> {
         let cures = timed.filter(is_cure).map(|step| step.rewrite.name).unique().collect_vec();
         let problem = problem(profile, diagnosis, access);
         match (&cures[..], gained) {
-            ([], _) if tuning.findings.ending != Ending::Complete => problem,
+            _ if tuning.findings.ending != Ending::Complete => problem,
             ([], None) => format!("It needs a change by hand. {problem}"),
             ([], Some(_)) => format!("More is to be had by hand. {problem}"),
             _ => format!(
@@ -164,6 +164,7 @@ fn no_gain(tuning: &Tuning) -> Vec<String> {
     }];
     if tuning.findings.ending == Ending::OutOfTime {
         sentences.push("The time ran out, so raise --budget.".into());
+        return sentences;
     }
     if let Some((ns, empty_ns)) = tuning.original.ns.zip(tuning.findings.empty_launch_ns)
         && ns.median < 3.0 * empty_ns as f64

@@ -41,11 +41,12 @@ pub struct Contribution {
 pub fn contributions(confirmation: &Confirmation) -> Vec<Contribution> {
     let mut all = Vec::new();
     let mut before = 1.0;
-    for &(ref step, speedup) in &confirmation.ladder {
+    for (rung, &(ref step, speedup)) in confirmation.ladder.iter().enumerate() {
         let gain = speedup.map(|speedup| speedup.median / before);
         before *= gain.unwrap_or(1.0);
         let mut words = sentence_case(&step.words);
-        if gain.is_some_and(|gain| gain < IDLE_BELOW) && step.rewrite.role == Role::Enabler {
+        let is_last = rung + 1 == confirmation.ladder.len();
+        if !is_last && gain.is_some_and(|gain| gain < IDLE_BELOW) && step.rewrite.role == Role::Enabler {
             words += ", which pays only with the other steps";
         }
         all.push(Contribution { words, why: step.rewrite.why, speedup, gain });

@@ -99,9 +99,13 @@ fn check(check: &Check) -> Option<String> {
         Check::OtherData => "a second set of inputs".into(),
         Check::OtherValue(name, value) => format!("{name} = {value}"),
         Check::NoOtherValue => "no other sizes (the original fails on those tried)".into(),
-        Check::OtherSize(global, None) => format!("a problem of {}", global.iter().join("x")),
+        Check::OtherSize(global, None) => format!("a problem of {} work-items", global.iter().join("x")),
         Check::OtherSize(global, Some(offset)) => {
-            format!("a problem of {} at the offset {}", global.iter().join("x"), offset.iter().join(","))
+            format!(
+                "a problem of {} work-items at the offset {}",
+                global.iter().join("x"),
+                offset.iter().join(",")
+            )
         }
         Check::OtherBranches(_) => return None,
         Check::OtherLaunches { passed: 0, of } => {

@@ -55,7 +55,8 @@ pub fn text(tuning: &Tuning, has_details: bool, page: Option<&std::path::Path>) 
 /// Each step of a dry run, with what it asks of the user and its diff.
 pub fn plan(tuning: &Tuning) -> String {
     let mut parts = vec![wrap("", &answer::answer(tuning))];
-    for variant in tuning.variants.iter().filter(|variant| variant.status == Status::Measured) {
+    let planned = tuning.variants.iter().filter(|variant| variant.status == Status::Measured);
+    for variant in planned.sorted_by_key(|variant| variant.steps[0].rewrite.role) {
         let step = &variant.steps[0];
         let kind = if variant.is_drop_in() { "drop-in" } else { "with host changes" };
         let mut lines = vec![wrap("", &format!("{} ({kind}): {}.", step.rewrite.name, step.words))];

@@ -249,7 +249,7 @@ fn a_winner_is_checked_at_another_size_and_offset_and_built_with_its_conditions_
     assert_says(
         &sound,
         "notes",
-        "a problem of 25 at the offset 39. It builds with 1 of the source's #if conditions turned",
+        "a problem of 25 work-items at the offset 39. It builds with 1 of the source's #if conditions turned",
     );
     let report = tune("out[get_global_id(0)] = *a + is_constant(a) * get_global_offset(0);", 1);
     assert_not_measured(candidate(&report, "a", "constant"), "wrong-result", "with a problem of 25");
