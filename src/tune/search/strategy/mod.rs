@@ -21,7 +21,7 @@ const HOPELESS: f64 = 0.6;
 /// Within this factor of the most that can be gained, the search ends.
 const NEAR_LIMIT: f64 = 1.08;
 /// A lead that needs host changes, and is not this far ahead of the drop-in steps, may yet lose to plain settings.
-const FAR_AHEAD: f64 = 1.5;
+const FAR_AHEAD: f64 = 2.0;
 
 /// The shares of the time by which each stage ends. Those of the drop-in steps count from the end of the leads and the macros.
 const LEADS_END: f64 = 0.5;
