@@ -300,6 +300,7 @@ hooks! { |api, forward|
     }
 
     fn clFinish(queue: Handle) -> i32 {
+        queues::finishing(queue);
         account::finishing(|| waited(forward(), true))
     }
 
@@ -419,6 +420,7 @@ unsafe extern "C-unwind" fn linked(program: Handle, ours: Opaque) {
 /// Makes the program's launch, for `apply` or for `capture`.
 #[inline(always)]
 fn make(launch: &Launch, forward: impl FnOnce() -> i32, enqueue: impl Enqueue) -> (i32, Option<OwnEvent>) {
+    queues::launching_on(launch.queue.handle);
     match guarded(apply::plan) {
         Some(_) => apply::launch(launch, forward),
         None => account::launching(|| launch.watch(forward, enqueue)),

@@ -1,10 +1,15 @@
-//! Turns profiling on in the program's queues, and hides that from the program.
+//! Turns profiling on in the program's queues, hides that from the program, and notes when it may mislead.
 
 use crate::api::{Handle, QUEUE_PROPERTIES};
+use crate::counters::BESIDE_OTHERS;
 use crate::guard::guarded;
 use crate::{account, state};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 pub const PROFILING_ENABLE: u64 = 2;
+
+/// The queue of the last launch, or 0 once the program has finished that.
+static BUSY: AtomicUsize = AtomicUsize::new(0);
 
 /// `given` is the program's list of properties, and `create` its call with flags to add.
 pub fn create(flags: u64, given: &[u64], create: impl FnOnce(u64) -> Handle) -> Handle {
@@ -34,6 +39,23 @@ fn split_properties(given: &[u64]) -> (u64, Vec<u64>) {
 /// The properties that the program gave, if the queue profiles only because we asked.
 pub fn given_properties(queue: Handle) -> Option<Vec<u64>> {
     guarded(|| state::lock().queues.get(&queue).cloned())
+}
+
+/// Beside another queue's kernels, NVIDIA's driver times a launch of 3.3 ms at anything from 1.2 to 10 ms.
+#[inline(always)]
+pub fn launching_on(queue: Handle) {
+    let busy = BUSY.load(Relaxed);
+    if busy != queue {
+        BUSY.store(queue, Relaxed);
+        guarded(|| {
+            account::add(BESIDE_OTHERS, (busy != 0).into());
+            Some(())
+        });
+    }
+}
+
+pub fn finishing(queue: Handle) {
+    let _ = BUSY.compare_exchange(queue, 0, Relaxed, Relaxed);
 }
 
 #[cfg(test)]

@@ -17,7 +17,7 @@ pub const PLAN_VARIABLE: &str = "CLMEMBENCH_APPLY_PLAN";
 /// The memory is rows of 64-bit words: those of the header, one for each kind of transfer, and then those with keys.
 pub const ROWS: usize = 1 << 16;
 pub const ROW_WORDS: usize = 6;
-pub const HEADER_ROWS: usize = 2;
+pub const HEADER_ROWS: usize = 3;
 pub const FIXED_ROWS: usize = HEADER_ROWS + Direction::ALL.len() * Habit::ALL.len();
 
 pub fn transfer_row(direction: Direction, habit: Habit) -> usize {
@@ -43,6 +43,8 @@ pub const FIRST_QUEUE_NS: usize = 9;
 /// How many buffers it made with no data, and the time of that and of releasing any.
 pub const BUFFERS: usize = 10;
 pub const BUFFER_NS: usize = 11;
+/// How many launches followed one on another queue that the program had not finished.
+pub const BESIDE_OTHERS: usize = 12;
 
 /// The words of a row of transfers.
 pub const TRANSFERS: usize = 0;

@@ -56,6 +56,8 @@ impl Ending {
         Ran {
             processes: left.header(counters::PROCESSES),
             programs: left.header(counters::PROGRAMS),
+            // One may be no more than the step from a queue for setting up to another.
+            has_queues_side_by_side: left.header(counters::BESIDE_OTHERS) > 1,
             status: self.ended.status,
             stops: left.stops(),
         }

@@ -28,6 +28,8 @@ pub struct Ran {
     /// How many processes loaded the recorder, and how many programs they built.
     pub processes: u64,
     pub programs: u64,
+    /// Whether kernels of several queues may have run at once, which spoils the times that the driver gives.
+    pub has_queues_side_by_side: bool,
     pub status: ExitStatus,
     /// Why a process went on without us.
     pub stops: Vec<String>,

@@ -1,6 +1,6 @@
 //! What `apply` did, as text and as JSON.
 
-use super::capture::{launches, why_nothing};
+use super::capture::{SIDE_BY_SIDE, launches, why_nothing};
 use crate::base::text::{self, bullets, one_line, paragraphs, table, wrap};
 use crate::base::units::{duration, ratio, whole};
 use crate::model::applied::{Applied, AppliedKernel};
@@ -32,7 +32,7 @@ fn answer(applied: &Applied) -> String {
         "took {} on the device, against {} in the capture: {}.",
         duration(compared_ns as f64),
         duration(captured_ns as f64),
-        gain(compared_ns, captured_ns)
+        gain(applied, compared_ns, captured_ns)
     );
     let they = if replaced == 1 { "It" } else { "They" };
     let times = match applied.sum(|kernel| kernel.replaced.ns) {
@@ -53,8 +53,9 @@ fn answer(applied: &Applied) -> String {
     format!("Replaced {} of {}. {times}", whole(replaced as f64), launches(all))
 }
 
-fn gain(ns: u64, captured_ns: u64) -> String {
+fn gain(applied: &Applied, ns: u64, captured_ns: u64) -> String {
     match captured_ns as f64 / ns as f64 {
+        _ if applied.ran.has_queues_side_by_side => "not comparable".into(),
         speedup if speedup >= SAME_TIME => format!("{}x faster", ratio(speedup)),
         speedup if speedup * SAME_TIME <= 1.0 => format!("{}x slower", ratio(1.0 / speedup)),
         _ => "about the same".into(),
@@ -64,8 +65,11 @@ fn gain(ns: u64, captured_ns: u64) -> String {
 fn replaced(applied: &Applied) -> String {
     let row = |kernel: &AppliedKernel| {
         let AppliedKernel { name, replaced, comparable, captured_ns, .. } = kernel;
-        let gain =
-            if comparable.count == 0 { "not captured".into() } else { gain(comparable.ns, *captured_ns) };
+        let gain = if comparable.count == 0 {
+            "not captured".into()
+        } else {
+            gain(applied, comparable.ns, *captured_ns)
+        };
         vec![whole(replaced.count as f64), duration(replaced.ns as f64), gain, one_line(name)]
     };
     let mut rows = applied.kernels.iter().filter(|kernel| kernel.replaced.count > 0).map(row).collect_vec();
@@ -98,6 +102,9 @@ fn notes(applied: &Applied) -> Vec<String> {
     if applied.kernels.is_empty() {
         notes.push(why_nothing(&applied.ran, "apply"));
         return notes;
+    }
+    if applied.ran.has_queues_side_by_side && applied.sum(|kernel| kernel.replaced.ns) > 0 {
+        notes.push(SIDE_BY_SIDE.into());
     }
     for kernel in &applied.kernels {
         notes.extend(kernel.difference.iter().map(|how| {

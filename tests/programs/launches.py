@@ -219,6 +219,38 @@ def mirror(*more_bytes: str) -> None:
         print(total(whole))
 
 
+def stripes() -> None:
+    """Writes every other row of an image."""
+    source = """
+    __kernel void stripes(write_only image2d_t to)
+    {
+        int2 at = (int2)(get_global_id(0), get_global_id(1));
+        if (at.y % 2 == 0)
+            write_imagef(to, at, (float4)(1 + at.x));
+    }"""
+    rgba = cl.ImageFormat(cl.channel_order.RGBA, cl.channel_type.FLOAT)
+    pixels = np.zeros((32, 64, 4), np.float32)
+    image = cl.create_image(CONTEXT, F.READ_WRITE | F.COPY_HOST_PTR, rgba, (64, 32), hostbuf=pixels)
+    cl.Program(CONTEXT, source).build().stripes(QUEUE, (64, 32), (1, 1), image)
+    cl.enqueue_copy(QUEUE, pixels, image, origin=(0, 0), region=(64, 32))
+    print(pixels.sum())
+
+
+def row_sums() -> None:
+    """A row for each work-item."""
+    source = """
+    __kernel void row_sums(__global const int *rows, __global int *sums)
+    {
+        int sum = 0;
+        for (int column = 0; column < 64; column++)
+            sum += rows[get_global_id(0) * 64 + column];
+        sums[get_global_id(0)] = sum;
+    }"""
+    rows, sums = buffer(np.arange(64 * 64, dtype=np.int32)), floats(64)
+    cl.Program(CONTEXT, source).build().row_sums(QUEUE, (64,), (32,), rows, sums)
+    print(total(sums, np.int32))
+
+
 def two_sizes() -> None:
     """Many launches of one size, and one of another."""
     kernel, x, y = axpy(), floats(64), floats(64)

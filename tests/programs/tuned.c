@@ -138,6 +138,34 @@ static void shares_a_kernel_among_threads(void)
     print_words();
 }
 
+/* Two queues take turns. Their launches overlap unless each queue is finished first. */
+static void take_turns(int finishes)
+{
+    prepare(built(ADVANCE, ""));
+    cl_command_queue queues[] = {queue, new_queue(0)};
+    for (size_t round = 0; round < 4; round++) {
+        size_t side = round % 2;
+        size_t offset = side * TUNED;
+        size_t count = TUNED;
+        size_t group = 1;
+        OK(clEnqueueNDRangeKernel(queues[side], kernel, 1, &offset, &count, &group, 0, NULL, NULL));
+        if (finishes)
+            OK(clFinish(queues[side]));
+    }
+    OK(clFinish(queues[1]));
+    print_words();
+}
+
+static void queues_in_turn(void)
+{
+    take_turns(1);
+}
+
+static void queues_side_by_side(void)
+{
+    take_turns(0);
+}
+
 int main(int count, char **words)
 {
     (void)count;
@@ -149,6 +177,8 @@ int main(int count, char **words)
         CASE(makes_mistakes),
         CASE(asks_about_its_objects),
         CASE(shares_a_kernel_among_threads),
+        CASE(queues_in_turn),
+        CASE(queues_side_by_side),
     };
     return run_cases(cases, COUNT(cases), words + 1);
 }

@@ -1,6 +1,6 @@
 //! The kernels of a capture, and what became of its folder.
 
-use super::{launches, percent, why_nothing};
+use super::{SIDE_BY_SIDE, launches, percent, why_nothing};
 use crate::base::text::{self, bullets, one_line, paragraphs, shell_word, table, wrap};
 use crate::base::units::{duration, whole};
 use crate::model::captured::{Captured, CapturedKernel};
@@ -87,6 +87,8 @@ pub fn notes(captured: &Captured) -> Vec<String> {
     }
     if captured.total_ns() == 0.0 {
         notes.push("The driver timed no launch, so the order says nothing.".into());
+    } else if captured.ran.has_queues_side_by_side {
+        notes.push(SIDE_BY_SIDE.into());
     }
     notes
 }

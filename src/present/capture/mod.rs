@@ -15,6 +15,9 @@ use crate::base::text::paragraphs;
 use crate::base::units::whole;
 use crate::model::captured::{Captured, Ran};
 
+pub(super) const SIDE_BY_SIDE: &str = "The program launches on several queues at once. A driver's times for kernels that run side \
+                                       by side can be 3x off either way, so go by the program's own clock.";
+
 pub fn text(captured: &Captured) -> String {
     let account = if captured.has_account() { account::text(captured) } else { String::new() };
     paragraphs([account, list::list(captured)])

@@ -11,21 +11,29 @@ const FIXTURE: &str = include_str!("../../fixtures/apply-1/apply.json");
 fn planned(edit: impl FnOnce(&mut Value)) -> Folder {
     static DEVICE: LazyLock<Value> =
         LazyLock::new(|| pocl().args(["devices", "--json"]).exits(0).json()[0].clone());
-    let mut file: Value = serde_json::from_str(FIXTURE).unwrap();
-    let kernel = &mut file["kernels"][0];
-    kernel["device"] = DEVICE["name"].clone();
-    kernel["driver"] = DEVICE["driver_version"].clone();
-    edit(kernel);
-    let fnv = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
-    file["checksum"] =
-        json!(format!("{:016x}", file["kernels"].to_string().bytes().fold(0xcbf2_9ce4_8422_2325, fnv)));
     let folder = Folder::new();
     fs::create_dir(folder.path("capture")).unwrap();
-    fs::write(folder.path("capture/apply.json"), file.to_string()).unwrap();
+    fs::write(folder.path("capture/apply.json"), FIXTURE).unwrap();
+    edit_plan(&folder, |kernel| {
+        kernel["device"] = DEVICE["name"].clone();
+        kernel["driver"] = DEVICE["driver_version"].clone();
+        edit(kernel);
+    });
     folder
 }
 
-fn edit_sources(kernel: &mut Value, from: &str, to: &str) {
+/// Edits the first kernel, and mends the checksum.
+pub fn edit_plan(folder: &Folder, edit: impl FnOnce(&mut Value)) {
+    let path = folder.path("capture/apply.json");
+    let mut file: Value = serde_json::from_slice(&fs::read(&path).unwrap()).unwrap();
+    edit(&mut file["kernels"][0]);
+    let fnv = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
+    file["checksum"] =
+        json!(format!("{:016x}", file["kernels"].to_string().bytes().fold(0xcbf2_9ce4_8422_2325, fnv)));
+    fs::write(path, file.to_string()).unwrap();
+}
+
+pub fn edit_sources(kernel: &mut Value, from: &str, to: &str) {
     for replacement in kernel["replacements"].as_array_mut().unwrap() {
         let source = replacement["source"].as_str().unwrap();
         assert!(source.contains(from));
@@ -60,6 +68,20 @@ fn a_launch_is_replaced_at_any_size_but_only_from_the_same_source_and_options() 
     let ran = apply(&folder, "capture -- ./tuned as_tuned other_builds").exits(0);
     assert_has(&ran.stderr, "Replaced 3 of 5 launches. They took");
     assert_has(&ran.stderr, "2 launches of advance: its source, headers or options are not");
+}
+
+#[test]
+fn times_of_queues_that_run_side_by_side_are_not_called_a_gain() {
+    let folder = planned(|_| {});
+    folder.compile("tuned", &[]);
+    for (case, is_doubted) in [("queues_in_turn", false), ("queues_side_by_side", true)] {
+        let applied = apply(&folder, "capture -- ./tuned").arg(case).exits(0).stderr;
+        assert_has(&applied, "Replaced 4 of 4 launches");
+        assert_eq!(applied.contains("not comparable"), is_doubted, "{applied}");
+        for said in [applied, folder.capture("--out other", &["./tuned", case]).exits(0).stderr] {
+            assert_eq!(said.contains("several queues at once"), is_doubted, "{said}");
+        }
+    }
 }
 
 #[test]

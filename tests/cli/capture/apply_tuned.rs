@@ -1,5 +1,6 @@
 //! From `capture --tune` to `apply`, on real programs. The search runs in scripted time, so its winners are certain.
 
+use super::apply::{edit_plan, edit_sources};
 use super::*;
 use crate::simulated::Simulated;
 
@@ -103,6 +104,29 @@ fn ffmpeg_writes_the_same_frames_from_coarsened_launches_on_images() {
         assert_has(&printed, "0, 2, 2, 1, 12288, 0x");
         assert_eq!(fates(&report), (3, vec!["3: the capture has no faster variant of it".into()]));
     }
+}
+
+#[test]
+fn check_puts_back_the_texels_that_a_wrong_kernel_wrote() {
+    let folder = Folder::new();
+    let program = [PYTHON, PROGRAM, "stripes"];
+    capture_and_tune(&folder, "", &["coarsen"], &[], &program);
+    // It then writes the rows that the original leaves alone.
+    edit_plan(&folder, |kernel| edit_sources(kernel, "% 2 == 0", "% 2 == 1"));
+    let (_, report) = folder.applied("--check", &program);
+    assert_eq!(fates(&report), (0, vec!["1: --check found that the tuned kernel's output differs".into()]));
+    assert_eq!(report["kernels"][0]["difference"], "to[0] is 0.0 and not 1.0");
+}
+
+#[test]
+fn a_winner_that_apply_can_use_goes_before_a_faster_one_with_a_new_layout() {
+    let folder = Folder::new();
+    let program = [PYTHON, PROGRAM, "row_sums"];
+    let rules = ["cost=1000 if void row_sums", "cost=0.001 if rows_rows", "cost=0.01 if sum_parts"];
+    let ran = capture_and_tune(&folder, "", &["group-rows", "transpose"], &rules, &program);
+    assert_has(&ran.stderr, "give each row a work-group");
+    assert_has(&ran.stderr, "Another variant gained");
+    assert_eq!(fates(&folder.applied("--check", &program).1), (1, Vec::new()));
 }
 
 #[test]
