@@ -60,6 +60,10 @@ impl<'a> Polynomial<'a> {
         Self::within(node, DEEPEST)
     }
 
+    pub fn of_sum(nodes: impl IntoIterator<Item = Node<'a>>) -> Self {
+        nodes.into_iter().fold(Self::default(), |sum, node| sum.plus(&Self::of(node)))
+    }
+
     fn within(node: Node<'a>, depth: usize) -> Self {
         let parts = Self::taken_apart(node, depth).filter(|whole| whole.0.len() <= MOST_TERMS);
         parts.unwrap_or_else(|| {

@@ -58,10 +58,7 @@ pub fn offer(original: &Original, offers: &mut Offers) -> Result<(), String> {
 fn walked<'a>(counted: &Counted<'a>) -> Vec<&'a str> {
     let has_own_start = !Dependence::of([counted.start]).ids.is_empty();
     let is_walk = |node: &Node<'a>| {
-        let address = node
-            .address_parts()
-            .into_iter()
-            .fold(Polynomial::default(), |sum, it| sum.plus(&Polynomial::of(it)));
+        let address = Polynomial::of_sum(node.address_parts());
         let made_from = address.dependence();
         let is_adjacent = address.split(|factor| factor.global_id().is_some()).0.constant() == Some(1);
         made_from.changing.contains(&counted.counter)
@@ -249,10 +246,8 @@ fn share_out(
     for Sum { accumulator, parts, own } in sums {
         let Accumulator { variable, combine, is_in_memory, ref mentions } = **accumulator;
         let name = mentions[0].written();
+        accumulator.require_certain_store(counted.node)?;
         if is_in_memory {
-            if mentions[0].conditions()?.len() > counted.node.conditions()?.len() {
-                return Err(format!("the store at {} is not always made", mentions[0].line()));
-            }
             before.push(format!("{} {own} = {};", variable.type_name(), combine.neutral(variable)?));
             mentions.iter().for_each(|mention| edits.replace(mention.tokens(), own));
             let result = combine.statement(variable, &name, &format!("{parts}[0]"));

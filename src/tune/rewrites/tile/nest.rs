@@ -60,11 +60,7 @@ impl<'a> Nest<'a> {
             loops.push(inner);
         }
         let around = outermost.conditions()?;
-        for accumulator in work.accumulators.iter().filter(|each| each.is_in_memory) {
-            if accumulator.mentions[0].conditions()?.len() > around.len() {
-                return Err(format!("the store at {} is not always made", accumulator.mentions[0].line()));
-            }
-        }
+        work.accumulators.iter().try_for_each(|each| each.require_certain_store(outermost))?;
         let conditions =
             around.iter().copied().filter(|each| Dependence::of([each.test]).is_fixed()).collect();
         let mut nest = Self { loops, statements, work, loads: Vec::new(), conditions, last_ids: Vec::new() };
@@ -171,8 +167,7 @@ impl<'a> Nest<'a> {
             axes.push(Along { dimension: Some(dimension), level: partner.map(|at| levels.remove(at)) });
         }
         axes.splice(..0, levels.into_iter().map(|level| Along { dimension: None, level: Some(level) }));
-        let address = chain(node.field(Field::Argument), node.field(Field::Index)).map(Polynomial::of);
-        let address = address.fold(Polynomial::default(), |sum, part| sum.plus(&part));
+        let address = Polynomial::of_sum(chain(node.field(Field::Argument), node.field(Field::Index)));
         let is_contiguous = |axis: &Along| {
             let (stride, _) = address.split(|factor| match axis.dimension {
                 Some(_) => factor.global_id() == axis.dimension,

@@ -87,6 +87,17 @@ pub struct Accumulator<'a> {
     pub combine: Combine,
 }
 
+impl Accumulator<'_> {
+    /// An element that the loop may leave alone cannot be stored after it: another work-item may own it.
+    pub fn require_certain_store(&self, the_loop: Node) -> Result<(), String> {
+        let store = self.mentions[0];
+        if self.is_in_memory && store.conditions()?.len() > the_loop.conditions()?.len() {
+            return Err(format!("the store at {} is not always made", store.line()));
+        }
+        Ok(())
+    }
+}
+
 /// All that outlasts a round of a loop.
 #[derive(Default)]
 pub struct Work<'a> {
