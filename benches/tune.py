@@ -134,6 +134,7 @@ class Bench:
     ) -> tuple[dict[str, Bytes], float]:
         """What one launch leaves in the buffers, and the median time of further ones in µs."""
         options = [f"-D{name}={value}" for name, value in launch.defines.items()]
+        options += ["-I", str(source.parent)]
         program = cl.Program(self.context, source.read_text()).build(options)
         buffers = {
             name: cl.Buffer(self.context, cl.mem_flags.COPY_HOST_PTR, hostbuf=value)
@@ -158,9 +159,10 @@ class Bench:
         return outputs, statistics.median([launch_us() for _ in range(self.rounds)] or [first_us])
 
     def patched(self, launch: Launch, candidate: Json, into: Path) -> Path:
-        source = Path(shutil.copy(self.folder / launch.file, into))
+        source = Path(shutil.copyfile(self.folder / launch.file, into / Path(launch.file).name))
+        for header in self.folder.glob("*.h"):
+            shutil.copyfile(header, into / header.name)
         if candidate["diff"]:
-            source.chmod(0o644)
             command = ["patch", "--silent", "-p1"]
             subprocess.run(command, input=candidate["diff"], text=True, cwd=into, check=True)
         return source
@@ -277,7 +279,11 @@ def main() -> int:
     bench = Bench(options.table.parent, options.rounds)
     best: list[float] = []
     has_failed = False
-    for row in csv.DictReader(options.table.read_text().splitlines(), delimiter="\t"):
+    rows = list(csv.DictReader(options.table.read_text().splitlines(), delimiter="\t"))
+    names = [row["name"] for row in rows]
+    if unknown := [name for name in options.names if name not in names]:
+        parser.error(f"the table has no {unknown[0]}. Choose from: {', '.join(names)}")
+    for row in rows:
         if options.names and row["name"] not in options.names:
             continue
         with tempfile.TemporaryDirectory() as out:
