@@ -98,12 +98,13 @@ fn no_saving(captured: &Captured) -> String {
     let searched = captured.kernels.iter().filter_map(|kernel| Some((kernel, kernel.tuning()?)));
     let (timed, untimed): (Vec<_>, Vec<_>) = searched.partition(|(_, tuning)| tuning.timed_variants() > 0);
     let describe = |kernels: &[(&CapturedKernel, &Tuning)]| {
+        let names = kernels.iter().map(|(kernel, _)| one_line(&kernel.name)).unique().collect_vec();
         let share = percent(kernels.iter().map(|(kernel, _)| kernel.total_ns()).sum(), captured.total_ns());
-        format!("{} with {share} of the device time", text::count(kernels.len(), "kernel"))
+        format!("{} ({share} of the device time)", text::list(&names))
     };
     let mut sentences = Vec::new();
     if !timed.is_empty() {
-        sentences.push(format!("nothing was gained in {}.", describe(&timed)));
+        sentences.push(format!("no faster variant was found for {}.", describe(&timed)));
     }
     if !untimed.is_empty() {
         sentences.push(format!("no variant was timed for {}.", describe(&untimed)));

@@ -35,7 +35,7 @@ pub fn problem(profile: &Profile, diagnosis: &Diagnosis, access: &ProfiledAccess
     );
     let fault = match profile.is_for_this_device() {
         true => sentence_case(&fault),
-        false => format!("Counted for {}, {fault}", one_line(&profile.gpu.name)),
+        false => format!("On {} GPUs, by our count, {fault}", one_line(&profile.gpu.name)),
     };
     [fault, gain(profile, diagnosis), words::cure(profile, diagnosis, access)].join(" ")
 }
@@ -43,10 +43,10 @@ pub fn problem(profile: &Profile, diagnosis: &Diagnosis, access: &ProfiledAccess
 pub fn few_work_items(profile: &Profile) -> Option<String> {
     profile.has_few_work_items.then(|| {
         format!(
-            "The launch has only {} work-items, and it takes over {} to keep {} busy: split each one's work.",
+            "The launch has only {} work-items, and {} needs over {} to be busy: split each one's work.",
             whole(profile.work_items as f64),
-            whole(profile.gpu.fewest_work_items() as f64),
-            if profile.is_for_this_device() { "this device" } else { "such a GPU" }
+            if profile.is_for_this_device() { "this device" } else { "even a small GPU" },
+            whole(profile.gpu.fewest_work_items() as f64)
         )
     })
 }
@@ -60,7 +60,7 @@ pub fn gain(profile: &Profile, diagnosis: &Diagnosis) -> String {
             return "It is harmless here.".into();
         }
         Ok(_) if diagnosis.is_harmless() => {
-            return "It is harmless on this device, and only that GPU can time it.".into();
+            return "It is harmless on this device. To time it, profile the kernel on such a GPU.".into();
         }
         Ok(cost) => cost,
     };
@@ -132,5 +132,9 @@ pub fn bound(profile: &Profile) -> String {
         _ => "So the bandwidth does not bound it, which leaves arithmetic, barriers and latency.".into(),
     };
     let rate = figure(moved.0 as f64 / read_ns);
-    format!("{bytes}. This device reads that much in {} ({rate} GB/s). {verdict}", duration(read_ns))
+    format!(
+        "{bytes}. A plain read of {} takes {} ({rate} GB/s). {verdict}",
+        moved.rounded(),
+        duration(read_ns)
+    )
 }

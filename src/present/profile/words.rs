@@ -73,12 +73,13 @@ pub fn doing(profile: &Profile, access: &ProfiledAccess) -> String {
         _ => "update",
     };
     let each = |total: f64| whole(total / totals.requests);
+    let in_bytes = |sectors: f64| Bytes((sectors / totals.requests).round() as u64 * SECTOR_BYTES).rounded();
     let pattern = format!("{verb} {}", pattern(counts));
     match access.diagnosis.map(|at| profile.diagnoses[at].problem) {
         Some(Problem::Scratch) => "index a private array at run time".into(),
         Some(Problem::HotAtomic) => {
             format!(
-                "queue up: {} in a group share an element",
+                "queue up: {} of a group's work-items update one element",
                 at_least(profile, counts.users_per_element.max(2.0))
             )
         }
@@ -95,9 +96,9 @@ pub fn doing(profile: &Profile, access: &ProfiledAccess) -> String {
         }
         _ if totals.sectors > 1.3 * totals.fewest_sectors => {
             format!(
-                "{pattern}: {} sectors where {} would do",
-                each(totals.sectors),
-                each(totals.fewest_sectors)
+                "{pattern}: {} fetched where {} would do",
+                in_bytes(totals.sectors),
+                in_bytes(totals.fewest_sectors)
             )
         }
         _ if totals.passes > 1.5 * totals.fewest_passes => {

@@ -87,7 +87,14 @@ fn what_was_compared(tuning: &Tuning) -> String {
         note += &format!("It builds with {} of the source's #if conditions turned, one at a time. ", count);
     }
     match &tuning.findings.oclgrind {
-        Some(run) => format!("{note}Oclgrind ran {}.", coverage(&run.coverage)),
+        Some(run) => {
+            let is_clean = run.messages.is_empty() && !matches!(run.coverage, Coverage::Nothing(_));
+            let result = if is_clean { " It found no fault." } else { "" };
+            format!(
+                "{note}Oclgrind, which looks for races and invalid accesses, ran {}.{result}",
+                coverage(&run.coverage)
+            )
+        }
         None => format!(
             "{note}Races were looked for only by repeating launches, which misses many; install Oclgrind to have them checked."
         ),
@@ -115,7 +122,7 @@ fn check(check: &Check) -> Option<String> {
     })
 }
 
-/// Words that follow "Oclgrind ran".
+/// What Oclgrind ran.
 pub fn coverage(coverage: &Coverage) -> String {
     match coverage {
         Coverage::All => "all of it".into(),

@@ -42,10 +42,9 @@ pub fn text(tuning: &Tuning, has_details: bool, page: Option<&std::path::Path>) 
         parts.extend([arguments(tuning), table(&variant_rows(tuning)), bullets("Not measured:", reasons)]);
     }
     if let Some(page) = page {
-        parts.push(wrap(
-            "",
-            &format!("The page is {}, with any kernels and patches beside it.", page.display()),
-        ));
+        let has_patch = tuning.winners().any(|(winner, _)| winner.patch.is_some());
+        let beside = if has_patch { ", with the tuned kernel and its patch beside it" } else { "" };
+        parts.push(wrap("", &format!("The page is {}{beside}.", page.display())));
     } else if tuning.with_host_changes().is_some_and(|winner| winner.patch.is_some()) {
         parts.push("Add --out DIR to get the kernel that goes with the host changes.".into());
     }

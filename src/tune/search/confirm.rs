@@ -35,7 +35,8 @@ pub fn confirm(trials: &mut Trials, finalists: &[Choice], rival: Option<usize>) 
         if trials.fault.is_some() || (turn > 0 && trials.budget.spent() > 0.9) {
             break;
         }
-        let Some((winner, further)) = time_afresh(trials, choice, rival)? else { continue };
+        let rank = if turn == 0 { "best" } else { "next best" };
+        let Some((winner, further)) = time_afresh(trials, choice, rival, rank)? else { continue };
         let ladder = ladder(trials, winner)?;
         match recheck::recheck(trials, winner) {
             Ok(passed) => {
@@ -62,11 +63,12 @@ fn time_afresh(
     trials: &mut Trials,
     choice: &Choice,
     rival: Option<usize>,
+    rank: &str,
 ) -> Result<Option<(usize, Option<Estimate>)>> {
     const OVER_RIVAL: Pair = Pair { subject: 1, control: 2 };
     let part = trials.candidates.drop_in_part(choice);
     let kind = if part == *choice { "drop-in" } else { "with host changes" };
-    trials.progress.say(&format!("confirming the best {kind}"));
+    trials.progress.say(&format!("confirming the {rank} {kind}"));
     let has_part = rival.is_none() && !part.is_empty() && part != *choice;
     let part = has_part.then(|| trials.candidates.position(&part));
     let part =

@@ -160,7 +160,7 @@ fn a_costly_line_that_no_rewrite_cures_is_named_with_its_cure_by_hand() {
     assert_says(
         &report,
         "answer",
-        "It needs a change by hand. Counted for nvidia, line 4 reads `in` 1 KiB apart",
+        "It needs a change by hand. On nvidia GPUs, by our count, line 4 reads `in` 1 KiB apart",
     );
     assert_says(&report, "answer", "Give each row of `in` a work-group");
     assert_says(&report, "not_tried", "a round of the loop may depend on an earlier one, at k.cl:4");
