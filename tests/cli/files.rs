@@ -127,7 +127,7 @@ fn a_planted_loss_trips_fail_on_slower() {
 
 #[test]
 fn two_measured_runs_on_one_card_do_not_trip_it() {
-    for card in ["tests/fixtures/h100-twice", "results/nvidia-h200"] {
+    for card in ["tests/fixtures/h100-twice", "results/nvidia-h100-80gb-hbm3"] {
         let folder = fs::read_dir(PathBuf::from(env!("CARGO_MANIFEST_DIR")).join(card)).unwrap();
         let mut runs: Vec<PathBuf> = folder.map(|entry| entry.unwrap().path()).collect();
         runs.retain(|path| path.extension().is_some_and(|end| end == "jsonl"));
