@@ -96,7 +96,7 @@ pub fn doing(profile: &Profile, access: &ProfiledAccess) -> String {
         }
         _ if totals.sectors > 1.3 * totals.fewest_sectors => {
             format!(
-                "{pattern}: {} fetched where {} would do",
+                "{pattern}: {} where {} would do",
                 in_bytes(totals.sectors),
                 in_bytes(totals.fewest_sectors)
             )

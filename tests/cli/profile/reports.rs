@@ -41,10 +41,7 @@ fn the_answer_fits_a_screen_and_the_page_shades_its_lines() {
     let kernel = with_header();
     let ran = kernel.command(pocl(), FLAGS).args(["--out", "a page"]).exits(0);
     assert!(ran.stdout.lines().count() <= 24, "{}", ran.stdout);
-    assert_has(
-        &ran.stdout,
-        "get.h:1 from 5 load m[row * 256] read 1 KiB apart: 1 KiB fetched where 128 B would do",
-    );
+    assert_has(&ran.stdout, "get.h:1 from 5 load m[row * 256] read 1 KiB apart: 1 KiB where 128 B would do");
     assert_has(&ran.stdout, "line 1 of get.h (in get(), called from line 5)");
     assert_has(&ran.stdout, "for nvidia as its vendor documents it");
     let page = kernel.0.path().join("a page/index.html");
