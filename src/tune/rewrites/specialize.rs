@@ -7,6 +7,7 @@ use crate::launch::{Input, Launch, Original};
 use crate::model::scalar::Kind;
 use crate::source::syntax::{Field, Node};
 use itertools::{Itertools, chain};
+use std::collections::HashSet;
 
 pub const REWRITE: Rewrite = Rewrite {
     name: "specialize",
@@ -32,13 +33,16 @@ pub fn offer(original: &Original, offers: &mut Offers) -> Result<(), String> {
     }
     body::require_movable(syntax)?;
     let loops = syntax.kernel_nodes().filter(|node| node.is_loop());
-    let conditions = loops.filter_map(|each| each.field(Field::Condition));
-    let bounds = Node::ingredients(conditions)
-        .into_iter()
-        .filter_map(Node::variable)
-        .collect::<std::collections::HashSet<_>>();
-    let of_loops = all.iter().copied().filter(|&index| bounds.contains(&parameters[index])).collect_vec();
-    for chosen in [of_loops, all].into_iter().filter(|chosen| !chosen.is_empty()).dedup() {
+    let bounds = loops.filter_map(|each| each.field(Field::Condition)).collect_vec();
+    let divisions = syntax.kernel_nodes().filter(|node| matches!(node.operator(), "/" | "%" | "/=" | "%="));
+    let divisors = divisions.filter_map(|each| each.field(Field::Right)).filter(|each| !each.is_fractional());
+    let used_in = |places: Vec<Node>| {
+        let used: HashSet<_> = Node::ingredients(places).into_iter().filter_map(Node::variable).collect();
+        all.iter().copied().filter(|&index| used.contains(&parameters[index])).collect_vec()
+    };
+    // The fewest values first, since the gain holds only for launches that have them all.
+    let choices = [used_in(bounds.clone()), used_in(chain(bounds, divisors).collect()), all.clone()];
+    for chosen in choices.into_iter().filter(|chosen| !chosen.is_empty()).dedup() {
         let own = chosen.clone();
         let step = offers
             .add(format!("specialize on {}", values_in_words(&original.launch, &chosen)), move |launch| {

@@ -23,3 +23,10 @@ void k(global float *o, int n, int m)
     local int c;
     for (; n > 0; n--) o[m] = c;
 }
+
+// Case: on a divisor, without the size that only guards
+// Step: base = 8
+kernel void k(global uint *o, uint base, int n)
+{
+    if (get_global_id(0) < n) o[get_global_id(0)] %= base;
+}
