@@ -4,7 +4,7 @@ use super::console::{self, Outcome};
 use super::launch_args::{LaunchArgs, RunningArgs, SPEC_HELP};
 use crate::analysis;
 use crate::base::folder::{self, Author, OutFolder};
-use crate::base::{Usage, names};
+use crate::base::{Usage, names, stderr};
 use crate::diagnose::check::loop_limit;
 use crate::engine::Connection;
 use crate::launch::{Original, TuneRequest};
@@ -107,7 +107,9 @@ pub fn take(request: TuneRequest, running: &RunningArgs, like: Option<Gpu>) -> R
         watchdog: running.watchdog(),
         loop_limit: loop_limit(&mut connection),
     };
-    profile::profile(&original, connection, settings)
+    stderr::while_busy("still tracing and timing; a smaller launch would be quicker", || {
+        profile::profile(&original, connection, settings)
+    })
 }
 
 /// Fails, before anything runs, if the result could not be written.

@@ -119,7 +119,8 @@ fn notes(applied: &Applied) -> Vec<String> {
     let has_differences = applied.kernels.iter().any(|kernel| kernel.difference.is_some());
     if applied.was_checked && !has_differences && applied.sum(|kernel| kernel.replaced.count) > 0 {
         notes.push(
-            "Each replaced launch gave the original's output, within the tolerance that it was tuned with."
+            "Each replaced launch gave the original's output, within the tolerance that it was tuned with. Checking \
+             disturbs the times, so judge the speed without --check."
                 .into(),
         );
     }

@@ -23,6 +23,7 @@ fn started<'a>(side: &Member<'a>) -> Vec<&'a str> {
 fn card_changes(comparison: &RunComparison) -> Vec<String> {
     let verdict = |answer: &Answer| format!("{} ({})", answer.verdict, answer.figure());
     let mut lines = vec![match comparison.card.len() {
+        0 if comparison.cases.overall().is_none() => "No answer could be compared.".into(),
         0 => format!("No answer changed its verdict, or its figure by over {CHANGE_OF_SIZE}x."),
         changed => format!("{} changed.", count(changed, "answer")),
     }];
@@ -52,12 +53,11 @@ pub fn text(comparison: &RunComparison) -> String {
 
     lines.push(String::new());
     for (side, lead) in sides.iter().zip(["Old: ", "New: "]) {
-        let about = format!(
-            "{}, driver {}, {}",
-            known_name(side.device),
-            side.device.driver_version,
-            list(&started(side))
-        );
+        let device = format!("{}, driver {}", known_name(side.device), side.device.driver_version);
+        let about = match &started(side)[..] {
+            [] => device,
+            runs => format!("{device}, {}", list(runs)),
+        };
         lines.push(wrap(lead, &one_line(&about)));
     }
     lines.extend(comparison.warnings().iter().map(|warning| wrap("Note: ", &one_line(warning))));

@@ -136,6 +136,7 @@ fn runs_with_nothing_in_common_do_not_pass_and_their_settings_are_named() {
         compared(widths(|_| 1.0), Simulation { quick: false, ..Simulation::of("banks") }.run(|_| 1.0));
     assert!(json["regression"].as_str().unwrap().contains("no case was measured on both"));
     assert!(text.contains("no measured case in common") && text.contains("Old: quick"), "{text}");
+    assert!(text.starts_with("No answer could be compared."), "{text}");
 }
 
 #[test]

@@ -43,7 +43,7 @@ pub fn problem(profile: &Profile, diagnosis: &Diagnosis, access: &ProfiledAccess
 pub fn few_work_items(profile: &Profile) -> Option<String> {
     profile.has_few_work_items.then(|| {
         format!(
-            "The launch has only {} work-items, and {} needs over {} to be busy: split each one's work.",
+            "The launch has only {} work-items, and {} needs over {} to be busy. For that, split each one's work.",
             whole(profile.work_items as f64),
             if profile.is_for_this_device() { "this device" } else { "even a small GPU" },
             whole(profile.gpu.fewest_work_items() as f64)
@@ -60,7 +60,7 @@ pub fn gain(profile: &Profile, diagnosis: &Diagnosis) -> String {
             return "It is harmless here.".into();
         }
         Ok(_) if diagnosis.is_harmless() => {
-            return "It is harmless on this device. To time it, profile the kernel on such a GPU.".into();
+            return "It is harmless on this device, but may not be on such a GPU.".into();
         }
         Ok(cost) => cost,
     };

@@ -80,7 +80,7 @@ fn by_hand(tuning: &Tuning) -> Vec<String> {
             ([], None) => format!("It needs a change by hand. {problem}"),
             ([], Some(_)) => format!("More is to be had by hand. {problem}"),
             _ => format!(
-                "{problem} That was tried as {}, with no clear gain here; `clmembench tune --dry-run` prints the diffs.",
+                "{problem} That was tried as {}, with no clear gain here; with --dry-run, `tune` prints the diffs.",
                 text::list(&cures)
             ),
         }
@@ -183,7 +183,7 @@ fn no_gain(tuning: &Tuning) -> Vec<String> {
             if tuning.findings.replay == Replay::NotCaptured { "--global" } else { "input to the program" };
         sentences.push(format!(
             "{unclear} looked faster, but not beyond the noise; a larger {size} or an idle device may settle that. \
-             `clmembench tune --details` lists every variant."
+             With --details, `tune` lists every variant."
         ));
     }
     sentences
