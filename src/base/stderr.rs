@@ -2,11 +2,9 @@
 
 use super::text::printable;
 use std::io::{self, Write};
-use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::thread;
-use std::time::{Duration, Instant};
-
-const BETWEEN_LINES: Duration = Duration::from_secs(15);
+use std::time::Duration;
 
 /// Tells the user of progress or trouble.
 pub fn say(text: &str) {
@@ -18,16 +16,14 @@ pub fn warn(text: &str) {
     say(&format!("warning: {text}"));
 }
 
-/// Shows that work with no steps to count is still going on.
-pub fn while_busy<T>(text: &str, work: impl FnOnce() -> T) -> T {
-    let start = Instant::now();
-    thread::scope(|scope| {
-        let (_until_done, done) = mpsc::channel::<()>();
-        scope.spawn(move || {
-            while done.recv_timeout(BETWEEN_LINES) == Err(RecvTimeoutError::Timeout) {
-                say(&format!("{:3} s  {text}", start.elapsed().as_secs()));
-            }
-        });
-        work()
-    })
+/// Reports progress until the result is dropped. It has a thread of its own, since one build or one launch can take minutes.
+#[must_use]
+pub fn every(period: Duration, report: impl Fn() + Send + 'static) -> Sender<()> {
+    let (sender, stop) = mpsc::channel();
+    thread::spawn(move || {
+        while stop.recv_timeout(period) == Err(RecvTimeoutError::Timeout) {
+            report();
+        }
+    });
+    sender
 }

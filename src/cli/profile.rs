@@ -16,6 +16,9 @@ use crate::profile::{self, Settings};
 use anyhow::{Context, Result, bail};
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+const LINE_PERIOD: Duration = Duration::from_secs(15);
 
 const EXAMPLES: &str = "\
 Examples:
@@ -107,9 +110,12 @@ pub fn take(request: TuneRequest, running: &RunningArgs, like: Option<Gpu>) -> R
         watchdog: running.watchdog(),
         loop_limit: loop_limit(&mut connection),
     };
-    stderr::while_busy("still tracing and timing; a smaller launch would be quicker", || {
-        profile::profile(&original, connection, settings)
-    })
+    let start = Instant::now();
+    let _ticker = stderr::every(LINE_PERIOD, move || {
+        let seconds = start.elapsed().as_secs();
+        stderr::say(&format!("{seconds:3} s  still tracing and timing; a smaller launch would be quicker"));
+    });
+    profile::profile(&original, connection, settings)
 }
 
 /// Fails, before anything runs, if the result could not be written.

@@ -6,8 +6,7 @@ use crate::model::device::Device;
 use crate::model::results::Settings;
 use indicatif::{HumanDuration, ProgressBar, ProgressState, ProgressStyle};
 use std::fmt::Write;
-use std::sync::mpsc::{self, RecvTimeoutError, Sender};
-use std::thread;
+use std::sync::mpsc::Sender;
 use std::time::Duration;
 
 /// Steps of the bar for each case.
@@ -70,15 +69,10 @@ impl Drop for Progress {
     }
 }
 
-/// A thread of its own, since one build or one launch can take minutes.
 fn tick(bar: ProgressBar, period: Duration, say: impl Fn(String) + Send + 'static) -> Sender<()> {
-    let (sender, stop) = mpsc::channel();
-    thread::spawn(move || {
-        while stop.recv_timeout(period) == Err(RecvTimeoutError::Timeout) {
-            say(line(bar.position() as f32 / bar.length().unwrap_or(0).max(1) as f32, bar.elapsed()));
-        }
-    });
-    sender
+    stderr::every(period, move || {
+        say(line(bar.position() as f32 / bar.length().unwrap_or(0).max(1) as f32, bar.elapsed()));
+    })
 }
 
 fn line(done: f32, elapsed: Duration) -> String {
@@ -102,6 +96,7 @@ mod tests {
     use super::*;
     use crate::base::units::Bytes;
     use crate::testing::{simulated_cpu, simulated_gpu};
+    use std::sync::mpsc;
 
     #[test]
     fn lines_come_while_nothing_else_happens_and_stop_with_the_run() {
