@@ -1,6 +1,6 @@
 //! What `apply` did, as text and as JSON.
 
-use super::capture::{SIDE_BY_SIDE, launches, why_nothing};
+use super::capture::{SIDE_BY_SIDE, kernel_names, launches, why_nothing};
 use crate::base::text::{self, bullets, one_line, paragraphs, table, wrap};
 use crate::base::units::{duration, ratio, whole};
 use crate::model::applied::{Applied, AppliedKernel};
@@ -9,7 +9,6 @@ use serde_json::{Value, json};
 
 /// Within this ratio, two runs' times are not told apart.
 const SAME_TIME: f64 = 1.05;
-const MOST_NAMED: usize = 5;
 
 pub fn text(applied: &Applied) -> String {
     let notes = notes(applied).iter().map(|note| wrap("", note)).join("\n");
@@ -86,12 +85,8 @@ fn passed(applied: &Applied) -> String {
     });
     let lines = all.into_group_map().into_iter().map(|(reason, kernels)| {
         let count: u64 = kernels.iter().map(|(_, count)| count).sum();
-        let mut names = kernels.into_iter().map(|(name, _)| name).unique().collect_vec();
-        if names.len() > MOST_NAMED + 1 {
-            let more = names.split_off(MOST_NAMED).len();
-            names.push(format!("{more} more"));
-        }
-        (count, format!("{} of {}: {}.", launches(count), text::list(&names), one_line(reason)))
+        let names = kernel_names(kernels.into_iter().map(|(name, _)| name).unique().collect());
+        (count, format!("{} of {names}: {}.", launches(count), one_line(reason)))
     });
     bullets("Run as the program asked:", lines.sorted().rev().map(|(_, line)| line))
 }

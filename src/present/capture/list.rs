@@ -1,6 +1,6 @@
 //! The kernels of a capture, and what became of its folder.
 
-use super::{SIDE_BY_SIDE, launches, percent, why_nothing};
+use super::{SIDE_BY_SIDE, kernel_names, launches, percent, why_nothing};
 use crate::base::text::{self, bullets, one_line, paragraphs, shell_word, table, wrap};
 use crate::base::units::{duration, whole};
 use crate::model::captured::{Captured, CapturedKernel};
@@ -53,13 +53,7 @@ pub fn reasons(kernels: &[CapturedKernel]) -> impl Iterator<Item = String> {
         let reasons = kernel.launches.iter().filter_map(|each| each.file.as_ref().err());
         reasons.map(move |reason| (reason, format!("{part}{}", one_line(&kernel.name))))
     });
-    let line = |(reason, mut names): (&String, Vec<String>)| {
-        if names.len() > 6 {
-            let more = names.split_off(5).len();
-            names.push(format!("{more} more"));
-        }
-        format!("{}: {reason}.", text::list(&names))
-    };
+    let line = |(reason, names): (&String, Vec<String>)| format!("{}: {reason}.", kernel_names(names));
     all.unique().into_group_map().into_iter().map(line).sorted()
 }
 

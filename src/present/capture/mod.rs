@@ -11,7 +11,7 @@ pub use json::json;
 pub use list::next_step;
 pub use savings::savings;
 
-use crate::base::text::paragraphs;
+use crate::base::text::{self, paragraphs};
 use crate::base::units::whole;
 use crate::model::captured::{Captured, Ran};
 
@@ -32,6 +32,16 @@ fn percent(part: f64, whole: f64) -> String {
 
 pub(super) fn launches(count: u64) -> String {
     if count == 1 { "1 launch".into() } else { format!("{} launches", whole(count as f64)) }
+}
+
+/// A long list ends with how many more there are.
+pub(super) fn kernel_names(mut names: Vec<String>) -> String {
+    const MOST_NAMED: usize = 5;
+    if names.len() > MOST_NAMED + 1 {
+        let more = names.split_off(MOST_NAMED).len();
+        names.push(format!("{more} more"));
+    }
+    text::list(&names)
 }
 
 /// `command` is ours, under which the program ran.
