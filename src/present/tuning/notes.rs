@@ -89,7 +89,7 @@ fn what_was_compared(tuning: &Tuning) -> String {
     match &tuning.findings.oclgrind {
         Some(run) => {
             let is_clean = run.messages.is_empty() && !matches!(run.coverage, Coverage::Nothing(_));
-            let result = if is_clean { " It found no fault." } else { "" };
+            let result = if is_clean { " It found no fault in the original." } else { "" };
             format!(
                 "{note}Oclgrind, which looks for races and invalid accesses, ran {}.{result}",
                 coverage(&run.coverage)
