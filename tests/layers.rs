@@ -30,7 +30,11 @@ fn files(path: &Path) -> Vec<PathBuf> {
 
 /// Without its tests and comments.
 fn code(file: &Path) -> String {
-    let text = if file.ends_with("tests.rs") { String::new() } else { fs::read_to_string(file).unwrap() };
+    let text = if file.to_string_lossy().ends_with("tests.rs") {
+        String::new()
+    } else {
+        fs::read_to_string(file).unwrap()
+    };
     let code = text.lines().take_while(|line| !["mod tests {", "mod llvm_tests {"].contains(line));
     code.filter(|line| !line.trim_start().starts_with("//")).collect::<Vec<_>>().join("\n")
 }

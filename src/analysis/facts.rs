@@ -11,6 +11,7 @@ use std::collections::HashMap;
 pub struct Facts<'a> {
     pub device: &'a Device,
     experiments: Vec<Experiment<'a>>,
+    is_chosen: fn(&Case) -> bool,
 }
 
 struct Experiment<'a> {
@@ -47,6 +48,12 @@ impl Contrast {
         contrasts.iter().copied().max_by(|a, b| a.times().total_cmp(&b.times()))
     }
 
+    /// The gain of the control over the subject.
+    pub fn swapped(self) -> Self {
+        let [subject, control] = self.gb_per_s;
+        Self { subject: self.control, control: self.subject, gb_per_s: [control, subject], ..self.inverse() }
+    }
+
     pub fn inverse(self) -> Self {
         Self { figure: self.figure.inverse(1.0), ratio: self.ratio.inverse(), gap: 1.0 / self.gap, ..self }
     }
@@ -71,7 +78,12 @@ impl<'a> Facts<'a> {
             log.and_then(CaseLog::gb_per_s) == Some(contrast.gb_per_s[0])
         };
         let evidence = self.experiments.iter().find(has_timed).map(|experiment| experiment.evidence);
-        Self::new(self.device, evidence.as_slice())
+        Self::of(self.device, evidence.as_slice(), self.is_chosen)
+    }
+
+    /// Only the first experiment that timed a case.
+    pub fn with_case(&self, case: Case) -> Self {
+        Self::of(self.device, self.find(case).map(|(evidence, _)| evidence).as_slice(), self.is_chosen)
     }
 
     fn of(device: &'a Device, evidence: &[Evidence<'a>], is_chosen: fn(&Case) -> bool) -> Self {
@@ -83,7 +95,7 @@ impl<'a> Facts<'a> {
             let (cases, positions) = measured.map(|(case, position)| (case, (case, position))).unzip();
             Experiment { evidence, cases, positions }
         };
-        Self { device, experiments: evidence.iter().map(index).collect() }
+        Self { device, experiments: evidence.iter().map(index).collect(), is_chosen }
     }
 
     pub fn has_experiment(&self, name: &str) -> bool {

@@ -9,6 +9,8 @@ pub mod facts;
 pub mod findings;
 pub mod fleet;
 pub mod gpu;
+pub mod launches;
 pub mod models;
 pub mod names;
+pub mod transfers;
 pub mod words;

@@ -51,6 +51,18 @@ impl Wording {
         if subject.operation.is_atomic() {
             return Self::of_atomics(subject, control);
         }
+        if subject.pattern.is_one_element() {
+            return Self::of_launches(subject, control);
+        }
+        if subject.operation.is_transfer() {
+            let direction = if subject.operation == Operation::ToDevice { "device" } else { "host" };
+            let condition = format!(" for {} to the {direction}", subject.size);
+            return Self {
+                subject: subject.path.words.into(),
+                control: control.path.words.into(),
+                condition,
+            };
+        }
         if let Some((own, other)) = subject.group.zip(control.group) {
             let side =
                 |case: Case, group| format!("{} with work-groups of {group}", case.path.words_for(true));
@@ -108,6 +120,25 @@ impl Wording {
             None => {}
         }
         let [subject, control] = sides.map(|phrases| phrases.join(" with "));
+        Self { subject, control, condition }
+    }
+
+    /// The subject has one element for each work-item.
+    fn of_launches(subject: Case, control: Case) -> Self {
+        let element = |case: Case| format!("{} B for each work-item", case.element.bytes());
+        let group = |case: Case| whole(case.group_size.unwrap_or_default().into());
+        let in_groups = format!(" in groups of {}", group(subject));
+        let (subject, control, condition) = if !control.pattern.is_one_element() {
+            (element(subject), "a loop".into(), in_groups)
+        } else if subject.element != control.element {
+            (element(subject), format!("{} B", control.element.bytes()), in_groups)
+        } else if subject.group_size != control.group_size {
+            let condition = format!(" with {}", element(subject));
+            (format!("a work-group of {}", group(subject)), format!("one of {}", group(control)), condition)
+        } else {
+            let condition = format!(" with {}", element(subject));
+            ("a start that is off alignment".into(), "an aligned one".into(), condition)
+        };
         Self { subject, control, condition }
     }
 

@@ -23,13 +23,15 @@ pub struct Args {
     #[arg(long, value_name = "TYPE", default_value = "float", value_parser = element)]
     element: Vec<(String, Element)>,
     /// Which elements neighbouring work-items read: same, distinct:N, consecutive, stride:N or random; or,
-    /// in a square, neighbours:RADIUS or transpose. Give one for all tables, or one for each
+    /// in a square, neighbours:RADIUS or transpose; or one-element, for a kernel with no loop, as in
+    /// b[i] = a[i] + 1. Give one for all tables, or one for each
     /// [default: same, consecutive and random, side by side]
     #[arg(long, value_name = "P")]
     pattern: Vec<Pattern>,
-    /// The shape of a work-group, for neighbours and transpose [default: 16x16]
-    #[arg(long, value_name = "COLUMNSxROWS")]
-    group: Option<GroupShape>,
+    /// The work-group: COLUMNSxROWS for neighbours and transpose, or a number for one-element
+    /// [default: 16x16, or 256]
+    #[arg(long, value_name = "SHAPE", value_parser = group)]
+    group: Option<Group>,
     /// How many launches read the table before it changes; they share the cost of setting it up
     #[arg(long, value_name = "N", default_value = "1000", value_parser = launches, allow_hyphen_values = true)]
     launches: u64,
@@ -48,6 +50,21 @@ pub struct Args {
     /// Print JSON
     #[arg(long)]
     json: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Group {
+    Size(u32),
+    Shape(GroupShape),
+}
+
+fn group(typed: &str) -> Result<Group, String> {
+    match typed.contains(['x', 'X', '×', '*']) {
+        true => typed.parse().map(Group::Shape),
+        false => work_items(typed).map(Group::Size).map_err(|_| {
+            format!("{typed:?} is neither a number, as in 256, nor columns by rows, as in 32x8")
+        }),
+    }
 }
 
 fn element(typed: &str) -> Result<(String, Element), String> {
@@ -90,16 +107,26 @@ fn describe(args: &Args, table: usize) -> Result<Description> {
         )));
     }
     let pattern = for_table("--pattern", &args.pattern, table, tables)?;
-    if pattern.is_some_and(Pattern::is_2d) && element.bytes() > 16 {
+    let subject = match pattern {
+        Some(pattern) if pattern.is_2d() => Some("a square"),
+        Some(Pattern::OneElement(_)) => Some("the table of a one-element kernel"),
+        _ => None,
+    };
+    if let Some(subject) = subject.filter(|_| element.bytes() > 16) {
         bail!(Usage(format!(
-            "a square holds elements of up to 16 B, and a {type_name} is larger. Choose another --element"
+            "{subject} holds elements of up to 16 B, and a {type_name} is larger. Choose another --element"
         )));
     }
-    if pattern.is_some_and(Pattern::is_2d) && args.work_items.is_some() {
-        bail!(Usage(
-            "a square has a work-item for each element, so its --size sets their number. Leave out --work-items".into()
-        ));
+    if let Some(subject) = subject.filter(|_| args.work_items.is_some()) {
+        bail!(Usage(format!(
+            "{subject} has a work-item for each element, so its --size sets their number. Leave out --work-items"
+        )));
     }
+    let (group, group_size) = match args.group {
+        Some(Group::Shape(shape)) => (Some(shape), None),
+        Some(Group::Size(size)) => (None, Some(size)),
+        None => (None, None),
+    };
     Ok(Description {
         size,
         type_name,
@@ -108,16 +135,22 @@ fn describe(args: &Args, table: usize) -> Result<Description> {
         launches: args.launches,
         loads_per_item: args.loads,
         work_items: args.work_items,
-        group: args.group,
+        group,
+        group_size,
     })
 }
 
 pub fn run(args: &Args) -> Result<Outcome> {
-    if args.group.is_some() && !args.pattern.iter().any(|pattern| pattern.is_2d()) {
-        bail!(Usage(
-            "--group is for --pattern neighbours:RADIUS or transpose. Give one of those, or leave it out"
+    match args.group {
+        Some(Group::Shape(_)) if !args.pattern.iter().any(|pattern| pattern.is_2d()) => bail!(Usage(
+            "--group is for --pattern neighbours:RADIUS or transpose, or as one number for one-element. Give one of \
+             those, or leave it out"
                 .into()
-        ));
+        )),
+        Some(Group::Size(size)) if !args.pattern.contains(&Pattern::ONE_ELEMENT) => bail!(Usage(format!(
+            "--group {size} is for --pattern one-element. For neighbours and transpose, give columns by rows, as in 32x8"
+        ))),
+        _ => {}
     }
     let tables = (0..args.size.len()).map(|table| describe(args, table)).collect::<Result<Vec<_>>>()?;
     let found = args.device.one()?;

@@ -6,7 +6,7 @@ use crate::cli::console::{self, Outcome};
 use crate::cli::run::{explain_interrupts, set_unfinished, wind_up};
 use crate::diagnose::explain::Explainer;
 use crate::driver::Found;
-use crate::model::case::Pattern;
+use crate::model::case::{Operation, Pattern};
 use crate::suite::catalog;
 use crate::suite::measure::recording::{Recording, RunRequest};
 use crate::suite::plan::Batch;
@@ -26,7 +26,7 @@ const LOADS_IN_ITERATION: u64 = 1_000_000;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Work {
     Bytes(u64),
-    /// Dependent loads, for a case that measures latency.
+    /// Dependent loads, for a case that measures latency; or the work-groups of an empty kernel.
     Loads(u64),
 }
 
@@ -51,8 +51,9 @@ impl Benchmark<'_> {
     }
 
     pub fn work(&self) -> Work {
-        match self.recording.plan.cases[self.case].pattern {
-            Pattern::Chase => Work::Loads(LOADS_IN_ITERATION),
+        let case = self.recording.plan.cases[self.case];
+        match (case.operation, case.pattern) {
+            (Operation::Empty, _) | (_, Pattern::Chase) => Work::Loads(LOADS_IN_ITERATION),
             _ => Work::Bytes(BYTES_IN_ITERATION),
         }
     }

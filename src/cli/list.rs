@@ -3,6 +3,7 @@
 use crate::base::text;
 use crate::cli::console::{self, Outcome};
 use crate::model::path::PATHS;
+use crate::model::route::ROUTES;
 use crate::suite::catalog::{EXPERIMENTS, Experiment};
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -21,7 +22,9 @@ pub fn run(args: &Args) -> Result<Outcome> {
             .iter()
             .map(|path| json!({"name": path.name, "declaration": path.declaration, "buffer": path.buffer}));
         let experiments: Vec<Value> = EXPERIMENTS.iter().copied().map(describe).collect();
-        console::print_json(&json!({"experiments": experiments, "paths": paths.collect::<Vec<_>>()}))?;
+        let paths: Vec<Value> = paths.collect();
+        let routes = ROUTES.map(|route| json!({"name": route.name, "calls": route.buffer}));
+        console::print_json(&json!({"experiments": experiments, "paths": paths, "routes": routes}))?;
         return Ok(Outcome::Done);
     }
     let mut lines = vec!["Experiments, with the values of their axes in a full run:".to_owned()];
@@ -41,6 +44,8 @@ pub fn run(args: &Args) -> Result<Outcome> {
         lines.push(format!("  {:18}{}", path.name, path.declaration));
         lines.push(text::wrap(&" ".repeat(20), &format!("buffer: {}", path.buffer)));
     }
+    lines.push("\nRoutes, for transfer:".into());
+    lines.extend(ROUTES.map(|route| text::wrap(&format!("  {:18}", route.name), route.buffer)));
     console::print(&lines.join("\n"))?;
     Ok(Outcome::Done)
 }

@@ -8,7 +8,7 @@ use crate::base::text::shell_word;
 use crate::base::{Usage, platform, stderr};
 use crate::cli::console::{self, Outcome};
 use crate::diagnose::explain::Explainer;
-use crate::driver::{self, Found};
+use crate::driver::{self, Found, Worker};
 use crate::model::results::{self, Run, Writer};
 use crate::present::{self, Detail};
 use crate::suite::catalog;
@@ -39,7 +39,7 @@ pub struct Args {
     pub set: Vec<String>,
     #[command(flatten)]
     pub out: OutArg,
-    /// Time every case exactly this often [default: 8 times, and more while a verdict is open]
+    /// Time every case exactly this often [default: 7 times, and more while a verdict is open]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(FEWEST_ROUNDS as i64..=500), allow_negative_numbers = true)]
     pub rounds: Option<u32>,
     #[command(flatten)]
@@ -139,8 +139,13 @@ fn complete(
     )
 }
 
-/// Reports on what there is, even if measuring had to stop.
-pub fn wind_up(file: &Path, report_folder: &Path, details: bool, measured: Result<()>) -> Result<Outcome> {
+/// Reports on what there is, even if measuring had to stop. The worker ends meanwhile.
+pub fn wind_up(
+    file: &Path,
+    report_folder: &Path,
+    details: bool,
+    measured: Result<Option<Worker>>,
+) -> Result<Outcome> {
     set_unfinished(None);
     let outcome = conclude(file, report_folder, details);
     measured.map_err(|error| anyhow!("{error:#}. {}", resume_hint(file)))?;

@@ -4,6 +4,8 @@
 
 use serde::{Serialize, de::DeserializeOwned};
 use std::io::{self, BufRead, Write};
+use std::sync::mpsc::Receiver;
+use std::thread;
 
 const MARK: &str = "clmembench-frame ";
 
@@ -27,6 +29,11 @@ pub fn receive<T: DeserializeOwned>(from: &mut impl BufRead) -> io::Result<(T, V
     let mut payload = vec![0; length.parse().map_err(io::Error::other)?];
     from.read_exact(&mut payload)?;
     Ok((serde_json::from_str(json)?, payload))
+}
+
+/// Looks for a message this often without sleeping. Waking a thread can take as long as a short launch.
+pub fn poll<T>(inbox: &Receiver<T>, looks: u32) -> Option<T> {
+    (0..looks).find_map(|_| inbox.try_recv().inspect_err(|_| thread::yield_now()).ok())
 }
 
 #[cfg(test)]

@@ -11,7 +11,7 @@ pub struct ProgramId(pub(super) usize);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct KernelId(pub(super) usize);
 
-/// A buffer or an image.
+/// A buffer, an image, or memory that the host can reach.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct MemoryId(pub(super) usize);
 
@@ -21,6 +21,40 @@ pub enum Access {
     ReadWrite,
     ReadOnly,
     WriteOnly,
+}
+
+/// A kind of memory that the host can reach. Kernels can use the last three as buffers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Placement {
+    /// It is from the host's own allocator, and starts at a page.
+    Pageable,
+    /// It is a `CL_MEM_ALLOC_HOST_PTR` buffer that stays mapped.
+    Pinned,
+    AllocHostPtr,
+    UseHostPtr,
+    Svm,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum HostAccess {
+    Read,
+    /// The host overwrites all of it, so the driver need not fetch what it held.
+    Write,
+}
+
+/// A run of 32-bit words in memory that has a [`Placement`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct HostWords {
+    pub memory: MemoryId,
+    pub first: u64,
+    pub count: u64,
+}
+
+/// Words that grow by `step` from `first`, and wrap round.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Ramp {
+    pub first: u32,
+    pub step: u32,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -84,12 +118,43 @@ pub enum QueueCommand {
         to: MemoryId,
         size: [u64; 3],
     },
-    /// A blocking read into host memory and then a blocking write, a `piece` at a time. Only the host clock can time it.
+    /// A blocking read into ordinary memory, and then a blocking write. This and the commands below have no
+    /// event, so only the host's clock can time them.
     CopyViaHost {
         from: MemoryId,
         to: MemoryId,
         bytes: Bytes,
-        piece: Bytes,
+    },
+    /// Copies as [`Self::CopyViaHost`] does, but a piece at a time through pinned memory, which suits a large table.
+    CopyViaPinned {
+        from: MemoryId,
+        to: MemoryId,
+        bytes: Bytes,
+    },
+    /// Writes to the start of a plain buffer, or maps any other memory and copies into that.
+    ToDevice {
+        from: HostWords,
+        to: MemoryId,
+    },
+    /// Reads the start of a plain buffer, or maps any other memory and copies from that.
+    ToHost {
+        from: MemoryId,
+        to: HostWords,
+    },
+    /// Maps the words and unmaps them, and touches none.
+    Map {
+        words: HostWords,
+        access: HostAccess,
+    },
+    WriteRamp {
+        to: HostWords,
+        ramp: Ramp,
+    },
+    /// The host counts the words that hold the ramp, and writes that number to the start of a buffer.
+    CountRamp {
+        of: HostWords,
+        ramp: Ramp,
+        into: MemoryId,
     },
 }
 
@@ -99,6 +164,29 @@ pub struct Trial {
     pub before: Vec<QueueCommand>,
     pub timed: Vec<QueueCommand>,
     pub after: Vec<QueueCommand>,
+}
+
+/// Tells whether words are the right ones, so that the right ones need not be sent.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Digest {
+    /// It is taken off every word first.
+    pub excess: u32,
+    pub hash: u64,
+}
+
+impl Digest {
+    pub fn of(words: impl Iterator<Item = u32>, excess: u32) -> Self {
+        let reduced: Vec<_> = words.map(|word| word.wrapping_sub(excess).to_ne_bytes()).collect();
+        Self { excess, hash: xxhash_rust::xxh3::xxh3_64(reduced.as_flattened()) }
+    }
+}
+
+/// The start of a buffer, which is read after a trial and sent back unless it has the digest.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(super) struct Readback {
+    pub buffer: MemoryId,
+    pub bytes: Bytes,
+    pub unless: Option<Digest>,
 }
 
 /// The timed steps of a trial, by both clocks.
@@ -190,12 +278,13 @@ pub(super) enum Request {
     Parameters { kernel: KernelId },
     Binary { program: ProgramId },
     Buffer { bytes: Bytes, access: Access },
+    HostMemory { bytes: Bytes, placement: Placement },
     SubBuffer { buffer: MemoryId, offset: Bytes, bytes: Bytes },
     Image { buffer: MemoryId, layout: ImageLayout },
     Release { memory: MemoryId },
     Write { buffer: MemoryId, offset: Bytes },
     Read { buffer: MemoryId, offset: Bytes, bytes: Bytes },
-    Run { trial: Trial, then_read: Option<(MemoryId, Bytes)> },
+    Run { trial: Trial, then_read: Option<Readback> },
 }
 
 impl Request {
@@ -209,9 +298,11 @@ impl Request {
             | Self::KernelNames { .. }
             | Self::Parameters { .. }
             | Self::Binary { .. } => "build",
-            Self::Buffer { .. } | Self::SubBuffer { .. } | Self::Image { .. } | Self::Release { .. } => {
-                "allocation"
-            }
+            Self::Buffer { .. }
+            | Self::HostMemory { .. }
+            | Self::SubBuffer { .. }
+            | Self::Image { .. }
+            | Self::Release { .. } => "allocation",
             Self::Write { .. } | Self::Read { .. } => "transfer",
             Self::Run { .. } => "launch",
         }

@@ -1,6 +1,6 @@
 //! The worker's main loop.
 
-use super::protocol::{Reply, Request};
+use super::protocol::{Digest, Readback, Reply, Request};
 use super::{DriverError, channel, opencl};
 use crate::base::platform::{end_worker, start_worker};
 use crate::base::units::Bytes;
@@ -11,6 +11,9 @@ use std::{env, thread};
 
 /// The first argument of a process that is to be a worker.
 pub(super) const WORKER_ARGUMENT: &str = "--internal-worker";
+
+/// The next request of a round usually comes within this many looks.
+const REQUEST_LOOKS: u32 = 500;
 
 pub fn is_worker() -> bool {
     env::args_os().nth(1).is_some_and(|argument| argument == WORKER_ARGUMENT)
@@ -27,7 +30,9 @@ pub fn serve(stdout: impl Write + Send + 'static) -> ! {
         end_worker()
     });
     let mut open = None;
-    for (request, payload) in receiver {
+    while let Some((request, payload)) =
+        channel::poll(&receiver, REQUEST_LOOKS).or_else(|| receiver.recv().ok())
+    {
         let mut data = Vec::new();
         let reply = answer(&mut open, request, &payload, &mut data);
         if channel::send(&mut replies, &reply, &data).is_err() {
@@ -60,6 +65,7 @@ fn answer(
             json(())
         }
         Request::Buffer { bytes, access } => json(device?.buffer(bytes, access)?),
+        Request::HostMemory { bytes, placement } => json(device?.host_memory(bytes, placement)?),
         Request::SubBuffer { buffer, offset, bytes } => json(device?.sub_buffer(buffer, offset, bytes)?),
         Request::Image { buffer, layout } => json(device?.image(buffer, layout)?),
         Request::Release { memory } => json(device?.release(memory)?),
@@ -71,9 +77,13 @@ fn answer(
         Request::Run { trial, then_read } => {
             let device = device?;
             let timing = device.run(&trial)?;
-            if let Some((buffer, bytes)) = then_read {
+            if let Some(Readback { buffer, bytes, unless }) = then_read {
                 data.resize(bytes.0 as usize, 0);
                 device.read(buffer, Bytes(0), data)?;
+                let words = data.as_chunks().0.iter().map(|word| u32::from_ne_bytes(*word));
+                if unless.is_some_and(|digest| Digest::of(words, digest.excess) == digest) {
+                    data.clear();
+                }
             }
             json(timing)
         }

@@ -24,6 +24,9 @@ const GRACE: Duration = Duration::from_secs(2);
 /// How often a worker that has not replied is checked, to see whether it has died.
 const LIFE_CHECK: Duration = Duration::from_millis(100);
 
+/// A launch on a GPU usually ends within this many looks for its reply.
+const REPLY_LOOKS: u32 = 5000;
+
 /// Whether the user asked to see all that the driver prints.
 pub fn tracing() -> bool {
     env::var_os("CLMEMBENCH_TRACE").is_some_and(|value| !value.is_empty() && value != "0")
@@ -39,6 +42,8 @@ pub struct Worker {
     /// Tells when all of the output has been read. It is taken when the worker is stopped.
     output_closed: Option<Receiver<()>>,
     pub timeout: Duration,
+    /// There are none if looking would take a core or power from the device.
+    reply_looks: u32,
     _vendors: Option<TempDir>,
 }
 
@@ -47,6 +52,7 @@ impl Worker {
     pub fn open(found: &Found, timeout: Duration) -> Result<Self, DriverError> {
         let mut worker = Self::start(found.only_driver.as_deref(), timeout)?;
         worker.ask::<()>(Request::Open { platform: found.platform, device: found.position })?;
+        worker.reply_looks = if found.device.shares_host_memory { 0 } else { REPLY_LOOKS };
         Ok(worker)
     }
 
@@ -104,6 +110,7 @@ impl Worker {
             output,
             output_closed: Some(output_closed),
             timeout,
+            reply_looks: 0,
             _vendors: vendors,
         })
     }
@@ -131,6 +138,10 @@ impl Worker {
 
     pub fn buffer(&mut self, bytes: Bytes, access: Access) -> Result<MemoryId, DriverError> {
         self.ask(Request::Buffer { bytes, access })
+    }
+
+    pub fn host_memory(&mut self, bytes: Bytes, placement: Placement) -> Result<MemoryId, DriverError> {
+        self.ask(Request::HostMemory { bytes, placement })
     }
 
     /// A new buffer that holds `data`.
@@ -199,9 +210,23 @@ impl Worker {
         buffer: MemoryId,
         count: u64,
     ) -> Result<(Timing, Vec<u32>), DriverError> {
-        let (timing, data) =
-            self.exchange(Request::Run { trial, then_read: Some((buffer, Bytes(count * 4))) }, Vec::new())?;
+        let then_read = Some(Readback { buffer, bytes: Bytes(count * 4), unless: None });
+        let (timing, data) = self.exchange(Request::Run { trial, then_read }, Vec::new())?;
         Ok((timing, words(&data)))
+    }
+
+    /// Also holds the first `count` words of a buffer against a digest afterwards, and gives them if they differ.
+    pub fn run_and_check(
+        &mut self,
+        trial: Trial,
+        buffer: MemoryId,
+        count: u64,
+        digest: Digest,
+    ) -> Result<(Timing, Option<Vec<u32>>), DriverError> {
+        let then_read =
+            Some(Readback { buffer, bytes: Bytes(count * 4), unless: Some(digest) }).filter(|_| count > 0);
+        let (timing, data) = self.exchange(Request::Run { trial, then_read }, Vec::new())?;
+        Ok((timing, (!data.is_empty()).then(|| words(&data))))
     }
 
     /// Runs and times steps that need nothing before or after them.
@@ -259,6 +284,9 @@ impl Worker {
 
     /// A process that the driver started can hold the channel open after the worker has died.
     fn await_reply(&mut self) -> Result<(Reply, Vec<u8>), RecvTimeoutError> {
+        if let Some(reply) = channel::poll(&self.replies, self.reply_looks) {
+            return Ok(reply);
+        }
         let deadline = Instant::now() + self.timeout;
         loop {
             let left = deadline.saturating_duration_since(Instant::now());
@@ -270,6 +298,11 @@ impl Worker {
                 reply => return reply,
             }
         }
+    }
+
+    /// Kills the worker, and leaves the wait for its end until it is dropped.
+    pub fn start_ending(&mut self) {
+        self.process.kill();
     }
 
     /// Kills the worker and all that it started, and says how it ended. It does not wait for ever:

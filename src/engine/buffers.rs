@@ -77,7 +77,14 @@ impl Connection {
         Ok(())
     }
 
-    pub(super) fn release_up_to(&mut self, largest: Bytes) -> Result<(), DriverError> {
+    /// Releases the buffers of up to this size. An error costs no result, and is noted.
+    pub fn release_tables(&mut self, largest: Bytes) {
+        if let Err(error) = self.release_up_to(largest) {
+            self.note("A table could not be released", error.into());
+        }
+    }
+
+    fn release_up_to(&mut self, largest: Bytes) -> Result<(), DriverError> {
         while let Some(position) = self.buffers.held.iter().position(|buffer| buffer.bytes <= largest) {
             self.release(position)?;
         }

@@ -136,6 +136,12 @@ impl Connection {
         (self.worker, self.kernels, self.buffers) = Default::default();
     }
 
+    /// A GPU's worker takes a while to end, so the caller may do something else before it drops the result.
+    pub fn close(mut self) -> Option<Worker> {
+        self.worker.iter_mut().for_each(Worker::start_ending);
+        self.worker
+    }
+
     pub fn note(&mut self, outcome: &str, failure: Failure) {
         if self.recovered.iter().all(|(known, _)| known != outcome) {
             self.recovered.push((outcome.into(), failure.reason));

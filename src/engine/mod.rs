@@ -16,3 +16,4 @@ mod traits;
 
 pub use connection::{Compiled, Connected, Connection, ProgramText};
 pub use failure::Failure;
+pub use start_up::LARGEST_MOVED;

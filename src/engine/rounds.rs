@@ -18,9 +18,12 @@ pub struct Rounds {
     pub most_ns: u64,
 }
 
+/// With fewer rounds, no 95% interval holds wherever the rounds stop.
+const LEAST_UNTIL_SETTLED: u32 = 7;
+
 impl Rounds {
-    pub const QUICK: Self = Self { least: 8, most: Some(16), most_ns: 150_000_000 };
-    pub const FULL: Self = Self { least: 8, most: Some(33), most_ns: 500_000_000 };
+    pub const QUICK: Self = Self { least: LEAST_UNTIL_SETTLED, most: Some(16), most_ns: 150_000_000 };
+    pub const FULL: Self = Self { least: LEAST_UNTIL_SETTLED, most: Some(33), most_ns: 500_000_000 };
     /// For a few subjects, on which the user will act.
     pub const THOROUGH: Self = Self { least: 8, most: Some(64), most_ns: 2_000_000_000 };
 
@@ -41,6 +44,10 @@ pub trait Subjects {
     fn launch(&mut self, subject: usize) -> Result<Timing, Failure>;
     /// An error ends the timing.
     fn observe(&mut self, event: Event) -> Result<()>;
+    /// Whether anyone is shown the times. If not, a timer that drifts does no harm, and is not looked for.
+    fn are_shown(&self) -> bool {
+        true
+    }
 }
 
 pub enum Event<'a> {
@@ -155,7 +162,7 @@ pub fn time(
         // A drifting timer cannot show in short launches, so a long one follows. If that fails, so will
         // the next subject, which is then reported.
         let work = subjects.device().clock().spin_work;
-        if !times.samples.is_empty() && timer == Timer::Event {
+        if !times.samples.is_empty() && timer == Timer::Event && subjects.are_shown() {
             let _ = clock::time_ns(subjects, |subjects| Ok(subjects.device().spin(work)?));
         }
         if subjects.device().clock().timer() == timer {

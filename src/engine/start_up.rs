@@ -12,7 +12,7 @@ use anyhow::{Context, Result};
 use std::time::Duration;
 
 /// Larger buffers take too long to fill for each round, and are spread over many pages anyway.
-const LARGEST_MOVED: Bytes = Bytes::mib(2);
+pub const LARGEST_MOVED: Bytes = Bytes::mib(2);
 /// Of the launches that test the timer.
 const TIMER_GROUP_SIZE: u64 = 64;
 
@@ -111,9 +111,7 @@ impl TimedDevice for Connection {
     }
 
     fn move_small_buffers(&mut self) {
-        if let Err(error) = self.release_up_to(LARGEST_MOVED) {
-            self.note("A table could not be released", error.into());
-        }
+        self.release_tables(LARGEST_MOVED);
     }
 }
 

@@ -37,8 +37,8 @@ fn only_open_verdicts_get_more_rounds_unless_the_number_is_fixed() {
         assert_eq!(device.moves, device.rounds.len());
         times.samples.values().map(|samples| samples.rounds_ns.len()).collect::<Vec<_>>()
     };
-    assert_eq!(rounds_of_each(Rounds::FULL), [33, 8, 33]);
-    assert_eq!(rounds_of_each(Rounds { most_ns: 12_000_000, ..Rounds::FULL })[1..], [8, 12]);
+    assert_eq!(rounds_of_each(Rounds::FULL), [33, 7, 33]);
+    assert_eq!(rounds_of_each(Rounds { most_ns: 12_000_000, ..Rounds::FULL })[1..], [7, 12]);
     assert_eq!(rounds_of_each(Rounds { least: 20, most: None, ..Rounds::FULL }), [20; 3]);
 }
 
@@ -91,7 +91,7 @@ fn a_timer_that_drifts_in_mid_run_is_noticed_even_in_short_launches() {
         let mut device = Scripted::new(|subject: Option<usize>, ns| {
             launches += subject.iter().count();
             let ns = if subject.is_some() { ns * length } else { ns };
-            Timing { event_ns: Some((if launches > 14 { ns * factor } else { ns }) as i64), ..sound(ns) }
+            Timing { event_ns: Some((if launches > 12 { ns * factor } else { ns }) as i64), ..sound(ns) }
         });
         assert_eq!(device.clock.timer(), Timer::Event);
         let ns = against_first(&mut device, 2, Rounds::FULL).samples[&0].ns().unwrap();

@@ -1,6 +1,6 @@
 //! A case: one path, pattern, width and size. The thing that is timed.
 
-use super::path::Path;
+use super::path::{GLOBAL_CONST, Path};
 use crate::base::names;
 use crate::base::units::Bytes;
 use std::fmt;
@@ -16,6 +16,8 @@ pub const USUAL_LOADS_IN_FLIGHT: u32 = 4;
 pub const SURELY_CACHED: Bytes = Bytes::kib(16);
 /// A CPU's work-item that reads alone does the loads of a work-group of this size.
 pub const STOOD_IN_FOR: u32 = 64;
+/// Most kernels are launched in work-groups of this size.
+pub const USUAL_GROUP_SIZE: u32 = 256;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::IntoStaticStr, strum::EnumString)]
 #[strum(serialize_all = "kebab-case")]
@@ -29,6 +31,12 @@ pub enum Operation {
     DeviceCopy,
     /// A read to the host, and a write back.
     HostCopy,
+    /// The host's data goes to where a kernel can read it, by the route that the path names.
+    ToDevice,
+    /// What a kernel stored goes to the host, by the route that the path names.
+    ToHost,
+    /// A kernel does nothing, which leaves the time that it takes to start its work-groups.
+    Empty,
     /// Every work-item makes an `atomic_add` to a word of the table.
     AtomicAdd,
     /// Every work-item widens a box in three dimensions, by `atomic_min` and `atomic_max`.
@@ -38,6 +46,15 @@ pub enum Operation {
 impl Operation {
     pub fn is_buffer_copy(self) -> bool {
         matches!(self, Self::DeviceCopy | Self::HostCopy)
+    }
+
+    pub fn is_transfer(self) -> bool {
+        matches!(self, Self::ToDevice | Self::ToHost)
+    }
+
+    /// Whether only the host's clock can time it, since it has no event that covers all of it.
+    pub fn is_host_timed(self) -> bool {
+        self == Self::HostCopy || self.is_transfer()
     }
 
     pub fn is_atomic(self) -> bool {
@@ -81,6 +98,16 @@ pub enum Pattern {
     Neighbours(u32),
     /// The table is a square. Each work-item reads an element, and stores it with row and column swapped.
     Transpose,
+    /// Each work-item reads one element and stores it to another buffer, with no loop.
+    OneElement(Start),
+}
+
+/// Where the first work-item's element is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Start {
+    Aligned,
+    /// It is one element past an aligned address.
+    Unaligned,
 }
 
 /// The shape of a two-dimensional work-group.
@@ -146,6 +173,12 @@ pub enum RowCure {
 pub const LARGEST_RADIUS: u32 = 16;
 
 impl Pattern {
+    pub const ONE_ELEMENT: Self = Self::OneElement(Start::Aligned);
+
+    pub fn is_one_element(self) -> bool {
+        matches!(self, Self::OneElement(_))
+    }
+
     pub fn is_2d(self) -> bool {
         matches!(self, Self::Neighbours(_) | Self::Transpose)
     }
@@ -172,6 +205,8 @@ impl Pattern {
             Self::Random,
             Self::Chase,
             Self::Transpose,
+            Self::ONE_ELEMENT,
+            Self::OneElement(Start::Unaligned),
         ];
         let counted = [
             Self::Distinct(number),
@@ -216,6 +251,8 @@ impl fmt::Display for Pattern {
             Self::Rows(row, RowCure::Padded) => format!("rows-padded:{}", row.compact()),
             Self::Rows(row, RowCure::Staggered) => format!("rows-staggered:{}", row.compact()),
             Self::Chase => "chase".into(),
+            Self::OneElement(Start::Aligned) => "one-element".into(),
+            Self::OneElement(Start::Unaligned) => "one-element-unaligned".into(),
         })
     }
 }
@@ -234,6 +271,7 @@ impl FromStr for Pattern {
             ("random", Self::Random),
             ("neighbours:N", Self::Neighbours(0)),
             ("transpose", Self::Transpose),
+            ("one-element", Self::ONE_ELEMENT),
         ];
         let name = if names::normal(name) == "neighbors" { "neighbours" } else { name };
         let counted = matches!(names::normal(name).as_str(), "distinct" | "stride" | "neighbours");
@@ -324,6 +362,8 @@ pub struct Case {
     pub loads_in_flight: Option<u32>,
     /// For a two-dimensional pattern.
     pub group: Option<GroupShape>,
+    /// A kernel with one element for each work-item has this many in a work-group.
+    pub group_size: Option<u32>,
     /// Has its own buffer and program, and is otherwise the case without this flag.
     pub twin: bool,
 }
@@ -343,7 +383,18 @@ impl Case {
             work_items: None,
             loads_in_flight: None,
             group: None,
+            group_size: None,
             twin: false,
+        }
+    }
+
+    /// A kernel that copies a table, one element for each work-item.
+    pub fn one_element(element: Element, group_size: u32, size: Bytes) -> Self {
+        Self {
+            operation: Operation::KernelCopy,
+            element,
+            group_size: Some(group_size),
+            ..Self::read(GLOBAL_CONST, Pattern::ONE_ELEMENT, size)
         }
     }
 
@@ -379,7 +430,11 @@ impl fmt::Display for Case {
             write!(f, "{}/", self.operation.name())?;
         }
         write!(f, "{}/{}/w{}/{}", self.path.name, self.pattern, self.element.width, self.size.compact())?;
+        if self.element.unit_bytes < 4 {
+            write!(f, "/bytes:{}", self.element.unit_bytes)?;
+        }
         self.group.iter().try_for_each(|group| write!(f, "/{group}"))?;
+        self.group_size.iter().try_for_each(|size| write!(f, "/group:{size}"))?;
         self.work_items.iter().try_for_each(|items| write!(f, "/items:{items}"))?;
         self.loads_in_flight.iter().try_for_each(|loads| write!(f, "/loads:{loads}"))?;
         let extras =

@@ -70,6 +70,9 @@ pub struct Device {
     pub shares_host_memory: bool,
     #[serde(default)]
     pub has_sub_groups: bool,
+    /// Whether it has coarse-grained shared virtual memory.
+    #[serde(default)]
+    pub has_svm: bool,
     pub timer_resolution_ns: u64,
 }
 

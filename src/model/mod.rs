@@ -13,6 +13,7 @@ pub mod path;
 pub mod profile;
 pub mod qualifiers;
 pub mod results;
+pub mod route;
 pub mod scalar;
 pub mod snippets;
 pub mod transfer;

@@ -31,6 +31,32 @@ pub enum FillMethod {
     StoreTarget,
     /// Read-only, and left for a timed copy to write.
     CopyTarget,
+    /// Read-write, and exchanged with the host in this way.
+    Routed(Route),
+}
+
+/// How data gets between the host and a kernel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Route {
+    /// The driver copies between a buffer and memory from `malloc` that starts at a page.
+    Ordinary,
+    /// The driver copies between a buffer and memory from `malloc` that starts one word past a page.
+    Unaligned,
+    /// The driver copies between a buffer and the mapping of another, which has `CL_MEM_ALLOC_HOST_PTR`.
+    Pinned,
+    /// The host maps the kernel's own buffer, which has `CL_MEM_ALLOC_HOST_PTR`.
+    Mapped,
+    /// The host maps the kernel's own buffer, which has `CL_MEM_USE_HOST_PTR`.
+    UseHostPtr,
+    /// The host maps coarse-grained shared virtual memory.
+    Svm,
+}
+
+impl Route {
+    /// Whether the host maps the memory that kernels use, which may then be the host's own.
+    pub fn is_mapped(self) -> bool {
+        matches!(self, Self::Mapped | Self::UseHostPtr | Self::Svm)
+    }
 }
 
 #[derive(Debug, PartialEq, Eq, Hash)]
@@ -50,7 +76,7 @@ pub struct Path {
     pub buffer: &'static str,
 }
 
-const CONST: &str = "QUALIFIER=const";
+pub(super) const CONST: &str = "QUALIFIER=const";
 const READ_WRITE: &str = "CL_MEM_READ_WRITE";
 const HOST_FILLED: &str = "CL_MEM_READ_ONLY, filled by the host";
 
@@ -138,6 +164,10 @@ impl Path {
             Storage::Local if is_2d => "a __local tile",
             _ => self.words,
         }
+    }
+
+    pub fn route(&self) -> Option<Route> {
+        if let FillMethod::Routed(route) = self.fill { Some(route) } else { None }
     }
 
     pub fn is_constant(&self) -> bool {

@@ -1,5 +1,6 @@
 //! Prints the advice, as text or as JSON.
 
+use super::launch_advice;
 use crate::base::stats::Verdict;
 use crate::base::text::{self, wrap};
 use crate::base::text::{count, list};
@@ -39,6 +40,7 @@ pub fn json(table: &Description, ranking: &Ranking) -> Value {
         "verdict": conclusion(ranking.choice, &ranking.results),
         "candidates": ranking.results.iter().map(result).collect::<Vec<_>>(),
         "recommendation": ranking.choice.map(|path| json!({"path": path.name, "declaration": declaration(table, path), "buffer": buffer(table, path)})),
+        "launch": ranking.launches.as_ref().map(|launches| launch_advice::json(table, launches)),
         "notes": ranking.notes,
         "not_modelled": not_modelled(table, ranking),
     })
@@ -48,7 +50,10 @@ pub fn json(table: &Description, ranking: &Ranking) -> Value {
 pub fn text(tables: &[(Description, Ranking)]) -> String {
     let conclusions = tables.iter().zip(1..).map(|((table, ranking), number)| {
         let name = format!("Table {number}, {} of {}: ", table.size, table.type_name);
-        recommendation(if tables.len() > 1 { &name } else { "" }, table, ranking)
+        let lead = if tables.len() > 1 { &name } else { "" };
+        let launch =
+            ranking.launches.iter().map(|launches| launch_advice::recommendation(lead, table, launches));
+        launch.chain([recommendation(lead, table, ranking)]).join("\n\n")
     });
     conclusions
         .chain(tables.iter().map(|(table, ranking)| evidence(table, ranking)))
@@ -82,6 +87,7 @@ fn evidence(table: &Description, ranking: &Ranking) -> String {
         if table.pattern.is_some() { one_pattern(ranking) } else { side_by_side(table, ranking) },
         legend(table, ranking),
     ];
+    parts.extend(ranking.launches.as_ref().map(launch_advice::rates));
     let mut missing: Vec<String> = Vec::new();
     for PathResult { path, status, reason, .. } in
         ranking.results.iter().filter(|result| result.status != Status::Measured)
@@ -162,9 +168,11 @@ fn side_by_side(table: &Description, ranking: &Ranking) -> String {
 fn not_modelled(table: &Description, ranking: &Ranking) -> Vec<String> {
     let mut times: Vec<_> = ranking.launch_ns.iter().map(|&ns| duration(ns)).collect();
     times.dedup();
+    let stores = if table.is_one_element() { "" } else { ", stores" };
     let mut items = vec![
-        "your kernel's arithmetic, stores and other tables, which may hide a gain or compete for a cache"
-            .to_owned(),
+        format!(
+            "your kernel's arithmetic{stores} and other tables, which may hide a gain or compete for a cache"
+        ),
         format!("the length of your launches, taken to be {} of reading", list(&times)),
         format!(
             "the type itself, which is loaded as {} of unsigned integers",

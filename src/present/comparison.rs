@@ -21,13 +21,13 @@ fn started<'a>(side: &Member<'a>) -> Vec<&'a str> {
 
 /// The conclusion: which of the card's answers changed.
 fn card_changes(comparison: &RunComparison) -> Vec<String> {
-    let verdict = |answer: &Answer| format!("{} ({})", answer.verdict, answer.figure());
     let mut lines = vec![match comparison.card.len() {
         0 if comparison.cases.overall().is_none() => "No answer could be compared.".into(),
         0 => format!("No answer changed its verdict, or its figure by over {CHANGE_OF_SIZE}x."),
         changed => format!("{} changed.", count(changed, "answer")),
     }];
     for (question, [old, new]) in &comparison.card {
+        let verdict = |answer: &Answer| format!("{} ({})", answer.verdict, answer.figure(question));
         lines.push(format!("{} Was {}, now {}.", question.text, verdict(old), verdict(new)));
         lines.push(wrap("    ", &format!("{} {}", new.text, new.advice)));
     }

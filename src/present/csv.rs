@@ -3,6 +3,7 @@
 use crate::analysis::fleet::Fleet;
 use crate::base::stats::Estimate;
 use crate::base::text::one_line;
+use crate::model::results::CaseLog;
 use anyhow::Result;
 
 /// Text that a spreadsheet will not take for a formula.
@@ -18,6 +19,14 @@ fn number(value: f64) -> String {
 
 fn interval(estimate: Option<Estimate>) -> [String; 3] {
     estimate.map(|estimate| [estimate.median, estimate.low, estimate.high].map(number)).unwrap_or_default()
+}
+
+/// An empty kernel was measured, and moves no bytes.
+fn rate(log: &CaseLog) -> [String; 3] {
+    match log.gb_per_s() {
+        None if log.launch_ns().is_some() => ["0"; 3].map(String::from),
+        rate => interval(rate),
+    }
 }
 
 pub fn cases(fleet: &Fleet) -> Result<Vec<u8>> {
@@ -56,7 +65,7 @@ pub fn cases(fleet: &Fleet) -> Result<Vec<u8>> {
                         log.launch().map_or("", |launch| launch.timer.name()),
                     ]
                     .map(text),
-                    &interval(log.gb_per_s()),
+                    &rate(log),
                     &[log.access_ns(), log.launch_ns()]
                         .map(|ns| ns.map(|ns| number(ns.median)).unwrap_or_default()),
                     &shape.unwrap_or_default(),

@@ -3,12 +3,13 @@
 use super::chart::{Layout, Mark};
 use super::document::{Block, Chart};
 use super::figures;
-use crate::analysis::card::Speeds;
+use crate::analysis::card::{Filling, Speeds};
 use crate::analysis::details::levels::Level;
 use crate::analysis::findings::Evidence;
 use crate::analysis::models::Model;
+use crate::analysis::words::work_items;
 use crate::base::text::count;
-use crate::base::units::{duration, figure, whole};
+use crate::base::units::{duration, figure};
 use crate::model::case::STOOD_IN_FOR;
 use crate::model::device::Device;
 use crate::model::results;
@@ -27,21 +28,42 @@ pub fn heading(name: &str, device: &Device, speeds: &Speeds) -> String {
         none if none.is_empty() => format!("Answers for {name}."),
         rates => format!("{name} reads {rates}."),
     }];
-    sentences.extend(
-        needed(device, speeds)
-            .map(|needed| format!("It takes {needed} to reach 90% of a full launch's rate from DRAM.")),
-    );
+    sentences.extend(speeds.filling.map(|filling| match filling.share {
+        _ if filling.is_enough() => format!("Reaching 90% of DRAM's rate takes {}.", launch(device, filling)),
+        Some(share) => {
+            format!(
+                "The work-items needed for 90% of DRAM's rate are not known: the best launch had {}.",
+                percent(share)
+            )
+        }
+        None => {
+            format!("It reads DRAM at {} GB/s with {}.", figure(filling.gb_per_s), launch(device, filling))
+        }
+    }));
     sentences.extend(device.is_cpu().then(|| "A CPU says nothing about GPUs.".into()));
     sentences.join(" ")
 }
 
 /// A CPU runs a work-group on one thread, however large it is.
+fn launch(device: &Device, filling: Filling) -> String {
+    let in_flight = filling.bytes_in_flight.map(|bytes| format!(" with {bytes} B in flight each"));
+    match device.is_cpu() {
+        true => count(filling.work_items.div_ceil(STOOD_IN_FOR) as usize, "work-group"),
+        false => work_items(filling.work_items) + &in_flight.unwrap_or_default(),
+    }
+}
+
+fn percent(share: f64) -> String {
+    format!("{}%", (100.0 * share).floor())
+}
+
+/// The launch that has 90% of DRAM's bandwidth, with the share that it was timed at.
 fn needed(device: &Device, speeds: &Speeds) -> Option<String> {
-    let items = speeds.work_items_needed?;
-    let second_digit = 10f64.powf(items.log10().floor() - 1.0).max(1.0);
-    Some(match device.is_cpu() {
-        true => count((items / f64::from(STOOD_IN_FOR)).ceil() as usize, "work-group"),
-        false => format!("about {} work-items", whole((items / second_digit).round() * second_digit)),
+    let filling = speeds.filling?;
+    let share = percent(filling.share?);
+    Some(match filling.is_enough() {
+        true => format!("{} ({share})", launch(device, filling)),
+        false => format!("not known: the best launch had {share}"),
     })
 }
 
@@ -84,7 +106,9 @@ pub fn small_launches(models: &[Model]) -> Vec<Block> {
         let block = match occupancy(model) {
             Some(evidence) => {
                 let needed = needed(model.typical.device, &model.typical.card.speeds);
-                let summary = needed.map_or(model.name.clone(), |needed| format!("{}: {needed}", model.name));
+                let summary = needed.map_or(model.name.clone(), |needed| {
+                    format!("{}: for 90% of DRAM's bandwidth, {needed}", model.name)
+                });
                 Block::fold(&summary, position == first, charts(model, evidence))
             }
             None => Block::text(&format!(
@@ -107,9 +131,14 @@ fn charts(model: &Model, evidence: &Evidence) -> Vec<Block> {
         let mut figure = figures::declared(&model.name, evidence, chart)?;
         let is_in_dram = evidence.outline.cases[chart.series.first()?.points.first()?.case].beyond_cache;
         if let Layout::Lines { marks, .. } = &mut figure.layout
-            && let Some(items) = member.card.speeds.work_items_needed.filter(|_| is_in_dram)
+            && let Some(filling) =
+                member.card.speeds.filling.filter(|filling| is_in_dram && filling.is_enough())
         {
-            marks.push(Mark { x: items as u64, label: "width 1 has 90%".into(), gap: None });
+            marks.push(Mark {
+                x: filling.work_items.into(),
+                label: "90% of DRAM's bandwidth".into(),
+                gap: None,
+            });
         }
         Some(Block::Chart(Chart::new(format!("work-items--{}-{number}", member.slug), &figure)))
     };

@@ -2,8 +2,7 @@
 
 use super::chart::{Figure, Layout};
 use super::picture::Picture;
-use crate::analysis::card::{Answer, Measured, Question, YesOrNo};
-use crate::analysis::words::times;
+use crate::analysis::card::{Answer, Question, YesOrNo};
 use crate::base::text::{TextTable, one_line, printable};
 use serde::Serialize;
 
@@ -66,7 +65,14 @@ pub enum Block {
         is_first: bool,
         said: Said,
         code: String,
-        chart: Option<Chart>,
+        /// The first has the answer's figure, and the others those of its second part and its exception.
+        charts: Vec<Chart>,
+    },
+    /// A question, whose heading stays in view over its answers.
+    Section {
+        id: String,
+        text: String,
+        blocks: Vec<Block>,
     },
     /// Starts closed. Markdown has only those that are `in_markdown`.
     Fold {
@@ -149,16 +155,14 @@ pub struct Said {
 
 impl Said {
     pub fn new(question: &Question, answer: &Answer) -> Self {
-        let direction = if question.measured == Measured::Speedup { "faster" } else { "slower" };
         let Answer { verdict, text, advice, .. } = answer;
-        let largest = answer.exceptions.iter().max_by(|a, b| a.ratio.total_cmp(&b.ratio));
+        let exception =
+            answer.largest_exception().map(|exception| format!("but {}", exception.words(question)));
         Self {
             verdict: *verdict,
             word: verdict.to_string(),
-            figure: answer.figure(),
-            exception: largest
-                .map(|each| format!("but {} {direction} {}", times(each.ratio), each.scope))
-                .unwrap_or_default(),
+            figure: answer.figure(question),
+            exception: exception.unwrap_or_default(),
             text: text.clone(),
             advice: advice.clone(),
         }

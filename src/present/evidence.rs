@@ -8,8 +8,8 @@ use crate::analysis::models::Model;
 use crate::base::stats::MARGIN;
 use rayon::prelude::*;
 
-/// Only this many devices get all their charts and instructions, so that the page stays small enough to post.
-const MOST_IN_FULL: usize = 2;
+/// The charts of these experiments have sections of their own.
+const CHARTED_ABOVE: [&str; 2] = ["occupancy", "transfer"];
 
 pub fn blocks(models: &[Model]) -> Vec<Block> {
     let mut about = format!(
@@ -18,19 +18,14 @@ pub fn blocks(models: &[Model]) -> Vec<Block> {
          The HTML page has every finding in words, and findings.csv has each with its 95% interval.",
         MARGIN * 100.0
     );
-    if models.len() > MOST_IN_FULL {
-        about += &format!(
-            " Only the first {MOST_IN_FULL} devices have all their charts here: run `clmembench report` on another's file for its own."
-        );
+    // With every device's charts, the page would be too large to post.
+    if models.len() > 1 {
+        about += " Only the first device has all its charts here: run `clmembench report` on another's file for its own.";
     }
     let devices = models.par_iter().enumerate().map(|(position, model)| {
         let experiments = model.typical.evidence.iter().zip(1..).map(|(evidence, number)| {
             let name = format!("{}--{number}", model.typical.slug);
-            Block::fold(
-                &evidence.outline.question,
-                true,
-                experiment(model, evidence, &name, position < MOST_IN_FULL),
-            )
+            Block::fold(&evidence.outline.question, true, experiment(model, evidence, &name, position == 0))
         });
         // One device's run may have left out every question on the card.
         let in_markdown =
@@ -56,8 +51,7 @@ fn experiment(model: &Model, evidence: &Evidence, name: &str, in_full: bool) -> 
         }
     }
     blocks.extend(Block::list(sentences));
-    // The charts of `occupancy` have a section of their own.
-    if in_full && evidence.outline.name != "occupancy" {
+    if in_full && !CHARTED_ABOVE.contains(&evidence.outline.name.as_str()) {
         let figures = evidence
             .outline
             .charts

@@ -45,6 +45,7 @@ pub fn declared(device: &str, evidence: &Evidence, chart: &Chart) -> Option<Figu
                     x_label: chart.axis_label.clone(),
                     x_is_bytes: *axis == ChartAxis::Bytes,
                     marks,
+                    goal: None,
                 },
                 device.into(),
             )

@@ -1,10 +1,11 @@
 //! The chart that leads each of the card's questions, and the one that holds devices side by side.
 
-use super::chart::{Dot, Figure, Gap, Layout, Mark, Row, Series, speedup_words};
-use crate::analysis::card::{Answer, Measured, YesOrNo};
+use super::chart::{Dot, Figure, Gap, Goal, Layout, Mark, Row, Series, speedup_words};
+use crate::analysis::card::{Answer, Measured, QUESTIONS, YesOrNo};
 use crate::analysis::facts::{Contrast, Facts};
+use crate::analysis::launches::{ENOUGH, Launches};
 use crate::analysis::models::Model;
-use crate::analysis::words::{Wording, adjective};
+use crate::analysis::words::{Wording, adjective, faster_or_slower};
 use crate::base::text::sentence_case;
 use crate::base::units::Bytes;
 use crate::model::case::{Case, Load, Operation, Pattern, Sharing, TILE};
@@ -13,6 +14,9 @@ use crate::model::results::table_words;
 use itertools::Itertools;
 use std::cmp::Reverse;
 
+/// A gap between two curves that is within this factor of its contrast's figure looks the same.
+const SAME_GAP: f64 = 1.03;
+
 /// In the order of the card's questions. Each draws round the contrast that its answer marks.
 const CHARTS: [fn(&Facts, &Answer, Contrast) -> Figure; 6] =
     [paths, copy, same_address, overlap, width, strides];
@@ -20,14 +24,26 @@ const CHARTS: [fn(&Facts, &Answer, Contrast) -> Figure; 6] =
 /// `None` if the question was not measured.
 pub fn of_device(model: &Model, facts: &Facts, question: usize) -> Option<Figure> {
     let answer = &model.typical.card.answers[question];
-    let marked = answer.marked?;
-    let figure = CHARTS[question](&facts.beside(&marked), answer, marked);
-    Figure {
-        title: answer.headline.clone(),
-        subtitle: format!("{}. {}.", model.name, figure.subtitle),
-        ..figure
-    }
-    .pruned()
+    round(model, facts, question, answer.headline.clone(), answer.marked?)
+}
+
+/// The charts of the answer's second part, and of the exception that stands beside its verdict.
+pub fn further(model: &Model, facts: &Facts, question: usize) -> Vec<Figure> {
+    let answer = &model.typical.card.answers[question];
+    let exception = answer
+        .largest_exception()
+        .map(|exception| (format!("But it is {}", exception.words(QUESTIONS[question])), exception.contrast));
+    let parts = answer.second.clone().into_iter().chain(exception);
+    parts.filter_map(|(title, marked)| round(model, facts, question, title, marked)).collect()
+}
+
+fn round(model: &Model, facts: &Facts, question: usize, title: String, marked: Contrast) -> Option<Figure> {
+    let figure = match marked.subject {
+        Case { work_items: Some(_), .. } => small_launch(&facts.by_work_items().beside(&marked), marked),
+        Case { group_size: Some(_), .. } => launches(&facts.beside(&marked), marked),
+        _ => CHARTS[question](&facts.beside(&marked), &model.typical.card.answers[question], marked),
+    };
+    Figure { title, subtitle: format!("{}. {}.", model.name, figure.subtitle), ..figure }.pruned()
 }
 
 fn figure(subtitle: String, unit: &'static str, layout: Layout, series: Vec<Series>) -> Figure {
@@ -124,13 +140,28 @@ fn curve(facts: &Facts, name: String, x_of: impl Fn(Case) -> Option<u64>) -> Ser
 }
 
 /// A line chart that marks the gap between a contrast's two cases at `x`. The contrast must be a speedup.
-fn lines(marked: Contrast, x: u64, x_label: &str) -> Layout {
-    let gap = Gap { between: marked.gb_per_s.map(|rate| rate.median), speedup: marked.figure };
+fn lines(marked: Contrast, x: u64, x_label: &str, goal: Option<Goal>) -> Layout {
+    let [subject, control] = marked.gb_per_s;
+    let drawn = subject.over(control);
+    // The curves are each case's own median, and the figure is the median of their ratios round by round.
+    let (speedup, label) = match (drawn.median / marked.times()).ln().abs() <= SAME_GAP.ln() {
+        true => (marked.figure, speedup_words(marked.figure)),
+        false => (
+            drawn,
+            format!(
+                "{} here, {} by rounds",
+                faster_or_slower(drawn.median),
+                faster_or_slower(marked.times())
+            ),
+        ),
+    };
+    let gap = Gap { between: [subject.median, control.median], speedup };
     let x_is_bytes = matches!(marked.subject.pattern, Pattern::GroupStride(_));
     Layout::Lines {
         x_label: x_label.into(),
         x_is_bytes,
-        marks: vec![Mark { x, label: speedup_words(marked.figure), gap: Some(gap) }],
+        marks: vec![Mark { x, label, gap: Some(gap) }],
+        goal,
     }
 }
 
@@ -145,6 +176,7 @@ fn overlap(facts: &Facts, _: &Answer, marked: Contrast) -> Figure {
         marked.inverse(),
         apart(marked.subject).unwrap_or(0),
         "words between the starts of neighbouring work-items",
+        None,
     );
     figure(
         format!("Through {}, in a table of {}", marked.subject.path.words, table(marked)),
@@ -155,8 +187,8 @@ fn overlap(facts: &Facts, _: &Answer, marked: Contrast) -> Figure {
 }
 
 fn width(facts: &Facts, answer: &Answer, marked: Contrast) -> Figure {
-    let tables =
-        answer.contrasts.iter().unique_by(|each| each.subject.size).sorted_by_key(|each| each.subject.size);
+    let in_loops = answer.contrasts.iter().filter(|each| each.subject.group_size.is_none());
+    let tables = in_loops.unique_by(|each| each.subject.size).sorted_by_key(|each| each.subject.size);
     let series = tables.cartesian_product([(Load::Pointer, "pointer"), (Load::Vload, "vloadN")]).map(
         |(&like, (load, spelling))| {
             curve(facts, format!("{}, {spelling}", table(like)), |case| {
@@ -165,8 +197,42 @@ fn width(facts: &Facts, answer: &Answer, marked: Contrast) -> Figure {
             })
         },
     );
-    let layout = lines(marked, marked.subject.element.width.into(), "32-bit words in one load");
-    figure("Consecutive reads through __global const".into(), " GB/s", layout, series.collect())
+    let layout = lines(marked, marked.subject.element.width.into(), "32-bit words in one load", None);
+    figure("Consecutive reads in a loop, through __global const".into(), " GB/s", layout, series.collect())
+}
+
+fn launches(facts: &Facts, marked: Contrast) -> Figure {
+    let like =
+        |case: Case| Case { element: case.element, group_size: case.group_size, ..marked.subject } == case;
+    let elements = facts.cases().filter(|&case| like(case)).map(|case| case.element).unique();
+    let elements = elements.sorted_by_key(|element| element.bytes());
+    let series = elements
+        .map(|element| {
+            let x_of =
+                |case: Case| case.group_size.filter(|_| like(case) && case.element == element).map(u64::from);
+            curve(facts, format!("{} B", element.bytes()), x_of)
+        })
+        .collect_vec();
+    let goal = Launches::on_table(facts, marked.subject)
+        .map(|best| Goal { label: "90% of the bandwidth".into(), value: ENOUGH * best.bandwidth_gb_per_s });
+    let layout = lines(marked, marked.subject.group_size.unwrap_or(0).into(), "work-items in a group", goal);
+    let subtitle = format!(
+        "Bytes read and stored, by the size of a work-item's element, in a table of {}",
+        table(marked)
+    );
+    figure(subtitle, " GB/s", layout, series)
+}
+
+fn small_launch(facts: &Facts, marked: Contrast) -> Figure {
+    let Wording { subject, control, .. } = Wording::of(marked.subject, marked.control, marked.is_in_dram);
+    let series = [(control, marked.control), (subject, marked.subject)].map(|(name, like)| {
+        let is_alike = |case: Case| Case { work_items: like.work_items, ..case } == like;
+        curve(facts, name, |case| case.work_items.filter(|_| is_alike(case)).map(u64::from))
+    });
+    let layout =
+        lines(marked, marked.subject.work_items.unwrap_or(0).into(), "work-items in the launch", None);
+    let subtitle = format!("Consecutive reads of a table of {}, in a loop that also stores", table(marked));
+    figure(subtitle, " GB/s", layout, series.into())
 }
 
 fn strides(facts: &Facts, _: &Answer, marked: Contrast) -> Figure {
@@ -180,7 +246,8 @@ fn strides(facts: &Facts, _: &Answer, marked: Contrast) -> Figure {
                 .filter(|&bytes| is_alike && bytes.is_power_of_two() && bytes > TILE.0)
         })
     });
-    let layout = lines(marked.inverse(), stride(marked.subject).unwrap_or(0), "stride between work-groups");
+    let layout =
+        lines(marked.inverse(), stride(marked.subject).unwrap_or(0), "stride between work-groups", None);
     let accesses = if marked.subject.operation == Operation::Write { "Stores to" } else { "Reads of" };
     figure(format!("{accesses} a table of {}", table(marked)), " GB/s", layout, series.into())
 }

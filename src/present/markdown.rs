@@ -22,7 +22,10 @@ fn paragraph<'a>(block: &'a Block, charts: &mut Vec<&'a Chart>) -> Option<String
     let cells = |row: &Vec<String>| row.iter().map(|cell| sentence(cell)).collect_vec();
     Some(match block {
         Block::Heading { id, text } if id.is_empty() => format!("## {}", escape(text)),
-        Block::Heading { id, text } => format!("<a id=\"{id}\"></a>\n\n## {}", escape(text)),
+        Block::Heading { id, text } => heading(id, text),
+        Block::Section { id, text, blocks } => {
+            format!("{}\n\n{}", heading(id, text), paragraphs(blocks, charts))
+        }
         Block::Text { text } => sentence(text),
         Block::Warning { text } => format!("> **Note.** {}", sentence(text)),
         Block::List { items } => items.iter().map(|(item, _)| format!("- {}", sentence(item))).join("\n"),
@@ -46,8 +49,8 @@ fn paragraph<'a>(block: &'a Block, charts: &mut Vec<&'a Chart>) -> Option<String
             .iter()
             .map(|(question, said)| format!("- {} {}", escape(question), sentences(said)))
             .join("\n"),
-        Block::Answer { device, is_first, said, code: snippet, chart, .. } => {
-            let chart = chart.as_ref().filter(|_| *is_first).map(image);
+        Block::Answer { device, is_first, said, code: snippet, charts: own, .. } => {
+            let chart = own.iter().filter(|_| *is_first).map(image).collect_vec();
             let snippet = (*is_first && !snippet.is_empty()).then(|| code(snippet));
             itertools::chain!(chart, [format!("{}: {}", escape(&device.name), sentences(said))], snippet)
                 .join("\n\n")
@@ -61,6 +64,10 @@ fn paragraph<'a>(block: &'a Block, charts: &mut Vec<&'a Chart>) -> Option<String
             )
         }
     })
+}
+
+fn heading(id: &str, text: &str) -> String {
+    format!("<a id=\"{id}\"></a>\n\n## {}", escape(text))
 }
 
 fn overview_row(OverviewRow { device, note, answers }: &OverviewRow) -> Vec<String> {

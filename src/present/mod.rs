@@ -14,6 +14,7 @@ mod evidence;
 pub mod explanation;
 mod figures;
 mod html;
+mod launch_advice;
 mod leading;
 mod markdown;
 mod markup;
@@ -23,6 +24,7 @@ mod questions;
 mod terminal;
 #[cfg(test)]
 mod tests;
+mod transfers;
 pub mod tuning;
 
 pub use terminal::{Detail, summary};

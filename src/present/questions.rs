@@ -2,7 +2,7 @@
 
 use super::descriptions;
 use super::document::{Block, Chart, DeviceName, OverviewRow, Said};
-use super::leading;
+use super::{leading, transfers};
 use crate::analysis::card::{QUESTIONS, YesOrNo};
 use crate::analysis::models::Model;
 use crate::base::text::count;
@@ -62,34 +62,40 @@ fn overview(models: &[Model]) -> Block {
 pub fn sections(models: &[Model]) -> Vec<Block> {
     let charts = models.par_iter().map(|model| {
         let facts = model.typical.facts();
-        let chart = |question: usize| {
+        let charts = |question: usize| {
             let name = format!("{}--{}", QUESTIONS[question].id, model.typical.slug);
-            Some(Chart::new(name, &leading::of_device(model, &facts, question)?))
+            let further = leading::further(model, &facts, question).into_iter().zip(2..);
+            let further = further.map(|(figure, number)| Chart::new(format!("{name}-{number}"), &figure));
+            let first =
+                leading::of_device(model, &facts, question).map(|figure| Chart::new(name.clone(), &figure));
+            first.into_iter().chain(further).collect()
         };
-        (0..QUESTIONS.len()).map(chart).collect()
+        (0..QUESTIONS.len()).map(charts).collect()
     });
-    let mut charts: Vec<Vec<Option<Chart>>> = charts.collect();
+    let mut charts: Vec<Vec<Vec<Chart>>> = charts.collect();
 
     let mut blocks = Vec::new();
     for (number, question) in QUESTIONS.iter().enumerate() {
-        blocks.push(Block::heading(question.id, question.text));
+        let mut answers = Vec::new();
         let is_measured = |model: &Model| model.typical.card.answers[number].verdict != YesOrNo::NotMeasured;
         let first = models.iter().position(is_measured).unwrap_or(0);
         for (position, model) in models.iter().enumerate() {
             let answer = &model.typical.card.answers[number];
-            blocks.push(Block::Answer {
+            answers.push(Block::Answer {
                 id: format!("{}--{}", question.id, model.typical.slug),
                 device: device_name(model),
                 is_first: position == first,
                 said: Said::new(question, answer),
                 code: answer.code.into(),
-                chart: charts[position][number].take(),
+                charts: std::mem::take(&mut charts[position][number]),
             });
         }
         let across = leading::across_devices(models, number, question.measured);
         let bars = across.and_then(|figure| Block::device_bars(question.id, &figure));
-        blocks.extend(bars.map(|bars| Block::fold("All devices, on the same case", true, vec![bars])));
+        answers.extend(bars.map(|bars| Block::fold("All devices, on the same case", true, vec![bars])));
+        blocks.push(Block::Section { id: question.id.into(), text: question.text.into(), blocks: answers });
     }
+    blocks.extend(transfers::section(models));
     blocks.extend(descriptions::small_launches(models));
     blocks.push(Block::heading("also", "Also worth knowing"));
     blocks.extend(models.iter().filter(|model| !model.typical.card.also.is_empty()).map(|model| {

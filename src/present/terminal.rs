@@ -13,7 +13,7 @@ use crate::model::results::{Run, Status};
 const MOST_FAILURES_SHOWN: usize = 3;
 
 /// Four more say where the files are, and what to do with them.
-const MOST_LINES: usize = 28;
+const MOST_LINES: usize = 32;
 
 /// How much follows the card.
 #[derive(Clone, Copy, PartialEq)]
@@ -46,12 +46,15 @@ pub fn summary(run: &Run, detail: Detail) -> String {
         lines.push(format!("{:widest$}  {}", question.text, answer.verdict));
         lines.push(wrap("    ", &format!("{} {}", answer.text, answer.advice)));
     }
+    let transfers =
+        card.transfers.iter().map(|line| wrap("Transfers: ", &format!("{} {}", line.text, line.advice)));
+    let mut closing: Vec<String> = transfers.collect();
     // The report has all of the advice, and the card as much as fits.
     let outcome = outcome(run);
-    let room = MOST_LINES.saturating_sub([&lines[..], &outcome].concat().join("\n").lines().count()).max(2);
-    let mut also =
-        (1..=card.also.len()).rev().map(|most| format!("\n{}", wrap("Also: ", &card.also[..most].join(" "))));
-    lines.extend(also.find(|also| also.lines().count() <= room));
+    let taken = [&lines[..], &closing, &outcome].concat().join("\n").lines().count() + 1;
+    let mut also = (1..=card.also.len()).rev().map(|most| wrap("Also: ", &card.also[..most].join(" ")));
+    closing.extend(also.find(|also| taken + also.lines().count() <= MOST_LINES));
+    lines.extend((!closing.is_empty()).then(|| format!("\n{}", closing.join("\n"))));
     for evidence in &all {
         if detail == Detail::EveryFinding
             || (detail == Detail::OffTheCard && !is_on_card(&evidence.outline.name))

@@ -359,6 +359,33 @@ fn each_published_no_covers_or_names_every_figure_in_its_section() {
 }
 
 #[test]
+fn each_figure_in_a_cell_is_in_a_chart_of_its_answer_and_each_gap_is_labelled_as_drawn() {
+    let runs = published("");
+    let fleet = Fleet::new(&runs);
+    for (model, number) in itertools::iproduct!(&models(&fleet), 0..QUESTIONS.len()) {
+        let (answer, facts) = (&model.typical.card.answers[number], model.typical.facts());
+        let said = document::Said::new(QUESTIONS[number], answer);
+        let first = leading::of_device(model, &facts, number).unwrap();
+        let figure = said.figure.split(' ').find(|word| word.ends_with(['x', '%'])).unwrap();
+        assert!(first.title.contains(figure), "{}: {said:?}: {}", model.name, first.title);
+        let is_effect = matches!(answer.verdict, YesOrNo::Yes | YesOrNo::Depends);
+        assert_eq!(is_effect, said.figure.contains("faster") || said.figure.contains("slower"));
+
+        let further = leading::further(model, &facts, number);
+        if let Some(exception) = said.exception.strip_prefix("but ") {
+            assert!(further.iter().any(|chart| chart.title.contains(exception)), "{}: {said:?}", model.name);
+        }
+        for chart in further.iter().chain([&first]) {
+            let Layout::Lines { marks, .. } = &chart.layout else { continue };
+            for gap in marks.iter().filter_map(|mark| mark.gap) {
+                let drawn = gap.between[0] / gap.between[1];
+                assert!((drawn / gap.speedup.median).ln().abs() < 0.03, "{}: {gap:?}", chart.title);
+            }
+        }
+    }
+}
+
+#[test]
 fn a_comparison_has_one_figure_on_the_card_and_among_the_findings() {
     let mut compared = 0;
     for run in published("") {

@@ -48,6 +48,7 @@ pub fn simulated_gpu() -> Device {
         max_image_side: 16384,
         shares_host_memory: false,
         has_sub_groups: false,
+        has_svm: false,
         timer_resolution_ns: 1000,
     }
 }

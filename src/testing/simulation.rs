@@ -6,6 +6,7 @@ use crate::engine::capacity;
 use crate::engine::rounds::{self, Rounds};
 use crate::model::case::{Case, Operation};
 use crate::model::device::{Device, Traits};
+use crate::model::path::Route;
 use crate::model::results::*;
 use crate::suite::catalog;
 use crate::suite::plan::{Plan, memory, settings};
@@ -75,7 +76,7 @@ impl Simulation {
                     Ok(_) if (self.fails)(&case) => (Status::WrongResult, "simulated".into(), None),
                     Ok(workload) => {
                         walks.insert(number, (workload.timed().walk, workload.timed().program.options()));
-                        (Status::Measured, String::new(), Some(launch(&case)))
+                        (Status::Measured, String::new(), Some(launch(&case, &self.device)))
                     }
                 };
                 records.push(Record::Case {
@@ -128,14 +129,22 @@ impl Simulation {
 }
 
 /// A gigabyte: one copy, or a million accesses by a kernel.
-fn launch(case: &Case) -> LaunchFacts {
-    let is_copy = matches!(case.operation, Operation::DeviceCopy | Operation::HostCopy);
-    LaunchFacts {
-        timer: if case.operation == Operation::HostCopy { Timer::Host } else { Timer::Event },
+fn launch(case: &Case, device: &Device) -> LaunchFacts {
+    let is_copy = case.operation.is_buffer_copy() || case.operation.is_transfer();
+    let is_mapped = case.operation.is_transfer() && case.path.route().is_some_and(Route::is_mapped);
+    let facts = LaunchFacts {
+        timer: if case.operation.is_host_timed() { Timer::Host } else { Timer::Event },
         accesses: if is_copy { 1 } else { 1_000_000 },
         bytes: Bytes(1_000_000_000),
         groups: (!is_copy).into(),
         group_size: 1,
         unroll: 1,
+        // The device's own memory is 20 GB/s away.
+        mapping_ns: is_mapped
+            .then_some(10_000 + if device.shares_host_memory { 0 } else { case.size.0 / 20 }),
+    };
+    match case.operation {
+        Operation::Empty => LaunchFacts { bytes: Bytes(0), groups: facts.accesses, unroll: 0, ..facts },
+        _ => facts,
     }
 }

@@ -126,8 +126,9 @@ fn answers_that_change_in_a_small_launch_say_below_how_many_work_items() {
         &["Below 65,536 work-items, it is up to 2x faster if the loop also stores, and so is restrict."],
     );
     assert_says(&run, 4, &["Below 65,536 work-items, width 4 is up to 4x faster."]);
-    assert_eq!(card(&run).answers[1].exceptions, []);
-    assert_eq!(card(&run).speeds.work_items_needed.map(f64::round), Some(57_052.0));
+    assert!(card(&run).answers[1].exceptions.is_empty());
+    let filling = card(&run).speeds.filling.unwrap();
+    assert_eq!((filling.work_items, filling.bytes_in_flight, filling.share), (65_536, Some(16), Some(1.0)));
 }
 
 #[test]

@@ -156,3 +156,31 @@ fn tables_share_the_constant_memory() {
         "2 times for 3 tables",
     );
 }
+
+#[test]
+fn a_kernel_with_one_element_for_each_work_item_is_told_what_to_launch() {
+    // Every work-item takes as long as any other, whatever it moves.
+    let flags = "--pattern one-element --element ushort --group 64";
+    let driver = ["gpu", "group-limit=128 if void copy_element"];
+    let advice = advise(&driver, &format!("{flags} --json"), 0).json();
+    let launch = &advice["launch"]["recommendation"];
+    assert_eq!(
+        ["elements", "element_bytes", "group_size"].map(|field| &launch[field]),
+        [8, 16, 64],
+        "{advice:#}"
+    );
+    assert!((launch["speedup"].as_f64().unwrap() - 8.0).abs() < 0.1, "{advice:#}");
+    assert_eq!(advice["recommendation"]["path"], "global-const");
+
+    let ran = advise(&["gpu"], "--pattern one-element --element float4", 0);
+    assert_has(&ran.stdout, "Keep giving each work-item one float4 in groups of 256");
+}
+
+#[test]
+fn a_group_of_the_wrong_kind_for_its_pattern_is_refused() {
+    assert_has(
+        &advise(&[], "--pattern one-element --group 16x16", 2).stderr,
+        "as one number for one-element",
+    );
+    assert_has(&advise(&[], "--pattern transpose --group 16", 2).stderr, "give columns by rows");
+}

@@ -76,6 +76,15 @@ fn the_page_works_with_one_device_and_thirty_on_a_phone_and_in_the_dark() {
         assert_eq!(faults.map(|count| &found[count]), [0; 5], "{found}");
         assert_eq!(found["answers_left"], 6 * (devices - 1).max(1), "{found}");
         assert_eq!(found["answers_after_reload"], found["answers_left"], "{found}");
+        assert_eq!(found["open_after_reload"], 6 * devices, "{found}");
+        let habits = [
+            "question_seen",
+            "device_seen",
+            "back_reaches_browser",
+            "down_moves_down",
+            "tip_stays_dismissed",
+        ];
+        assert_eq!(habits.map(|habit| &found[habit]), [true; 5], "{found}");
     }
 }
 
@@ -93,6 +102,6 @@ fn unticking_the_device_with_the_longest_bar_rescales_the_others() {
 fn the_page_reads_without_its_script() {
     let page = page_of(2);
     let found = probe(page.rsplit_once("<script>").unwrap().0, 1280, false);
-    assert_eq!(["scripts", "open_charts", "answers_left"].map(|count| &found[count]), [0, 6, 12], "{found}");
+    assert_eq!(["scripts", "open_charts", "answers_left"].map(|count| &found[count]), [0, 7, 12], "{found}");
     assert_eq!(found["reached"], true, "{found}");
 }

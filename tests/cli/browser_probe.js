@@ -46,6 +46,33 @@
     return { ...found, next_figure: document.activeElement.ariaLabel, tip_by_keyboard: tip()?.textContent };
   };
 
+  const useKeys = () => {
+    const cells = every("svg")[0].querySelectorAll("rect[aria-label]");
+    const press = (key, altKey = false) =>
+      document.activeElement.dispatchEvent(new KeyboardEvent("keydown", { bubbles: true, cancelable: true, key, altKey }));
+    const focus = (area) => {
+      area.focus();
+      area.dispatchEvent(new FocusEvent("focusin", { bubbles: true }));
+    };
+    focus(cells[1]);
+    const found = { back_reaches_browser: press("ArrowLeft", true) && document.activeElement === cells[1] };
+    press("ArrowDown");
+    const [from, to] = [cells[1], document.activeElement].map((cell) => cell.getBoundingClientRect());
+    found.down_moves_down = to.left === from.left && to.top > from.top;
+    focus(document.activeElement);
+    const wasShown = tip() !== undefined;
+    press("Escape");
+    document.dispatchEvent(new Event("scroll"));
+    return { ...found, tip_stays_dismissed: wasShown && tip() === undefined };
+  };
+
+  // Whether nothing covers a part of the page, and it is all on the screen.
+  const isSeen = (part) => {
+    const { left, top, bottom } = part.getBoundingClientRect();
+    const isOnTop = (y) => part.contains(document.elementFromPoint(left + 20, y));
+    return top > -1 && bottom < innerHeight && isOnTop(top + 2) && isOnTop(bottom - 2);
+  };
+
   const untickFirst = () => {
     const bars = every(".bars tr:last-child i");
     const widths = bars.map((bar) => bar.getBoundingClientRect().width);
@@ -63,9 +90,14 @@
   };
 
   if (window.name) {
-    document.title = JSON.stringify({ ...JSON.parse(window.name), answers_after_reload: visible(".answer").length });
+    document.title = JSON.stringify({
+      ...JSON.parse(window.name),
+      answers_after_reload: visible(".answer").length,
+      open_after_reload: every(".answer[open]").length,
+    });
   } else {
     const found = {
+      has_script: every(".tip").length > 0,
       open_charts: visible("svg").length,
       overview_bottom: every(".overview")[0].getBoundingClientRect().bottom,
       plain_links: every("a").filter((link) => ![link, ...link.children].some(isUnderlined)).length,
@@ -74,15 +106,18 @@
     link.click();
     onload = () => setTimeout(() => {
       found.reached = document.querySelector(link.hash).checkVisibility();
+      const answer = document.querySelector(link.hash).closest(".answer");
+      found.question_seen = isSeen(answer.closest("section").querySelector("h2"));
+      found.device_seen = isSeen(answer.querySelector("summary"));
       openFolds();
-      Object.assign(found, readCharts(), readFigures(), {
+      Object.assign(found, readCharts(), readFigures(), found.has_script ? useKeys() : {}, {
         width: innerWidth,
         overflow: document.documentElement.scrollWidth - innerWidth,
         requests: performance.getEntriesByType("resource").length,
         scripts: document.scripts.length - 1,
       });
       window.name = JSON.stringify({ ...found, ...untickFirst() });
-      location.reload();
+      setTimeout(() => location.reload(), 100);
     }, 100);
   }
 }

@@ -57,11 +57,37 @@ fn so_does_every_other_experiment() {
 }
 
 #[test]
+fn every_element_and_group_is_copied_right_and_an_empty_kernel_moves_no_bytes() {
+    // The table is no multiple of any group, and a window of it may be.
+    let cases = measure("groups --quick --set element=1,2,4,8,16 --set group-size=1,48 --set size=3000004");
+    assert!(cases.iter().all(|case| case["status"] == "measured"));
+    let (empty, copies): (Vec<Row>, Vec<Row>) =
+        cases.into_iter().partition(|case| case["operation"] == "empty");
+    assert_eq!(
+        measured(&empty, ["group_size", "gb_per_s"]),
+        [["1", "0"], ["48", "0"]].map(|row| row.map(String::from)).into()
+    );
+    let of_pattern = |pattern: &str| copies.iter().filter(|case| case["pattern"] == pattern).count();
+    assert_eq!(["one-element", "one-element-unaligned", "consecutive"].map(of_pattern), [5 * 2 + 1, 5, 1]);
+}
+
+#[test]
+fn every_route_moves_the_right_data_both_ways_by_the_hosts_clock() {
+    let cases = measure("transfer --quick --set size=6,9000004");
+    let (reads, transfers): (Vec<Row>, Vec<Row>) =
+        cases.into_iter().partition(|case| case["operation"] == "read");
+    assert_eq!(measured(&transfers, ["operation", "path", "size_bytes"]).len(), 2 * 6 * 2);
+    assert_eq!(measured(&transfers, ["timer"]), [["host".into()]].into());
+    assert!(transfers.iter().all(|case| case["gb_per_s"].parse::<f64>().unwrap() > 0.0));
+    assert_eq!(measured(&reads, ["path"]).len(), 4);
+}
+
+#[test]
 fn so_do_the_windows_of_a_cold_table() {
     // A table of over an eighth of the memory allowed is cold.
     let cases = measure(
-        "width stride write --quick --max-memory 900M --set size=200M --set width=1,16 --set group-stride=4k --set lane-stride=8",
+        "width stride write groups --quick --set element=1,16 --set group-size=64 --max-memory 1100M --set size=200M --set width=1,16 --set group-stride=4k --set lane-stride=8",
     );
     assert!(cases.iter().all(|case| case["status"] == "measured"));
-    assert_eq!(measured(&cases, ["experiment"]).len(), 3);
+    assert_eq!(measured(&cases, ["experiment"]).len(), 4);
 }

@@ -110,7 +110,7 @@ fn completions_are_valid_and_know_the_flags() {
 fn list_names_every_experiment_with_axes_that_set_accepts() {
     let list = pocl().args(["list", "--json"]).exits(0).json();
     let text = pocl().arg("list").exits(0).stdout;
-    assert_eq!(list["experiments"].as_array().unwrap().len(), 13);
+    assert_eq!(list["experiments"].as_array().unwrap().len(), 15);
     for experiment in list["experiments"].as_array().unwrap() {
         assert_has(&text, experiment["question"].as_str().unwrap());
         let mut run = pocl();

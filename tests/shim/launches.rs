@@ -1,6 +1,8 @@
 //! Launches, and the buffers that they work on.
 //!
 //! - `wrong-data`: one bit is wrong in the first read after the launch
+//! - `wrong-read=BYTES`, `wrong-write=BYTES`: one bit is wrong in every read, or write, of this size
+//! - `sticky-svm`: an argument that was shared virtual memory takes no buffer afterwards, as on NVIDIA's driver
 //! - `skip-launch`: the launch succeeds, and does nothing
 //! - `units=N`: this many work-groups of the kernel that counts them run side by side, in place of 2
 //! - `stale-local`: a launch does nothing if a `__local` argument is larger than in its kernel's first
@@ -9,13 +11,14 @@
 use crate::programs::subject_of;
 use crate::real::{Handle, SUCCESS, clEnqueueMarker, clGetKernelArgInfo, intercept, text};
 use crate::{breakdown, clock, rules, state};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::slice;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 const KERNEL_ARG_NAME: u32 = 0x119A;
 const OUT_OF_RESOURCES: i32 = -5;
+const INVALID_KERNEL_ARGS: i32 = -52;
 const INVALID_WORK_GROUP_SIZE: i32 = -54;
 const INVALID_BUFFER_SIZE: i32 = -61;
 
@@ -27,6 +30,16 @@ static SPOILS_NEXT_READ: AtomicBool = AtomicBool::new(false);
 static ROUNDS: Mutex<BTreeMap<Handle, u32>> = Mutex::new(BTreeMap::new());
 /// The first and the latest size of each kernel's `__local` argument.
 static LOCAL_BYTES: Mutex<BTreeMap<Handle, [usize; 2]>> = Mutex::new(BTreeMap::new());
+/// The arguments that have been shared virtual memory, each with its kernel.
+static SVM_ARGUMENTS: Mutex<BTreeSet<(Handle, u32)>> = Mutex::new(BTreeSet::new());
+
+intercept!(
+    real,
+    fn clSetKernelArgSVMPointer(kernel: Handle, index: u32, pointer: usize) -> i32 {
+        SVM_ARGUMENTS.lock().unwrap().insert((kernel, index));
+        real(kernel, index, pointer)
+    }
+);
 
 intercept!(
     real,
@@ -39,6 +52,9 @@ intercept!(
 intercept!(
     real,
     fn clSetKernelArg(kernel: Handle, index: u32, size: usize, value: *const u32) -> i32 {
+        if SVM_ARGUMENTS.lock().unwrap().contains(&(kernel, index)) && rules::applies("sticky-svm", "") {
+            return INVALID_KERNEL_ARGS;
+        }
         if value.is_null() {
             LOCAL_BYTES.lock().unwrap().entry(kernel).or_insert([size; 2])[1] = size;
         }
@@ -138,10 +154,32 @@ intercept!(
         event: *mut Handle,
     ) -> i32 {
         let code = real(queue, buffer, blocking, offset, bytes, to, waits, wait_list, event);
-        if SPOILS_NEXT_READ.swap(false, Relaxed) {
+        if SPOILS_NEXT_READ.swap(false, Relaxed) || rules::number("wrong-read", "") == Some(bytes as u64) {
             *to.add(bytes - 1) ^= 1;
         }
         code
+    }
+);
+
+intercept!(
+    real,
+    fn clEnqueueWriteBuffer(
+        queue: Handle,
+        buffer: Handle,
+        blocking: u32,
+        offset: usize,
+        bytes: usize,
+        from: *const u8,
+        waits: u32,
+        wait_list: *const Handle,
+        event: *mut Handle,
+    ) -> i32 {
+        if rules::number("wrong-write", "") != Some(bytes as u64) {
+            return real(queue, buffer, blocking, offset, bytes, from, waits, wait_list, event);
+        }
+        let mut spoilt = slice::from_raw_parts(from, bytes).to_vec();
+        spoilt[bytes - 1] ^= 1;
+        real(queue, buffer, 1, offset, bytes, spoilt.as_ptr(), waits, wait_list, event)
     }
 );
 

@@ -1,7 +1,7 @@
 //! What the card says beside its six answers: the other effects worth acting on.
 
 use super::reads;
-use super::weigh::{CONFLICT, GAIN, Scales};
+use super::weigh::{CONFLICT, GAIN, Scales, Weighed};
 use crate::analysis::details::banks;
 use crate::analysis::facts::{Contrast, Facts};
 use crate::analysis::words::times;
@@ -42,10 +42,12 @@ fn lookups(facts: &Facts) -> Option<String> {
             times(gain)
         )),
         None => {
-            let largest = local.tested.iter().map(|gain| gain.subject.size).max()?;
-            let is_ruled_out = local.is_ruled_out() && (image.tested.is_empty() || image.is_ruled_out());
-            is_ruled_out
-                .then(|| format!("A lookup table of up to {largest} gains nothing from __local or an image."))
+            let largest = |gains: &Weighed| gains.tested.iter().map(|gain| gain.subject.size).max();
+            let places = [(&local, "__local"), (&image, "an image")];
+            let ruled_out = places.iter().filter(|(gains, _)| gains.is_ruled_out());
+            let size = ruled_out.clone().filter_map(|(gains, _)| largest(gains)).min()?;
+            let names = ruled_out.map(|(_, name)| name).join(" or ");
+            Some(format!("A lookup table of up to {size} gains nothing from {names}."))
         }
     }
 }

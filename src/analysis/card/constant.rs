@@ -57,7 +57,11 @@ fn answer(facts: &Facts) -> Option<Answer> {
                 ),
                 false => (format!("Declare such a table __constant {words}, up to {largest}."), code),
             };
-            let only = if form == 0 { "It is" } else { "An argument gains nothing, but __constant is" };
+            let only = if gains[0].is_ruled_out() {
+                &format!("An argument gains under {}, but __constant is", bound(gains[0].bound))
+            } else {
+                "It is"
+            };
             Answer {
                 headline: format!("__constant {words} is up to {} faster", times(lead.times())),
                 text: format!("{only} up to {} faster {words}{}.", times(lead.times()), circumstances(gain)),
@@ -74,7 +78,10 @@ fn answer(facts: &Facts) -> Option<Answer> {
                 argument.bound = either_way;
             }
             let no = Answer {
-                headline: "A __constant argument is no faster than __global const".into(),
+                headline: format!(
+                    "A __constant argument gains under {} on __global const",
+                    bound(argument.bound)
+                ),
                 text: match is_same {
                     true => format!("As an argument it is the same, within {}.", bound(either_way)),
                     false => format!("As an argument, any gain is under {}.", bound(argument.bound)),
@@ -84,7 +91,7 @@ fn answer(facts: &Facts) -> Option<Answer> {
                 marked: argument_loss.lead().or(program_loss.lead()).map(Contrast::inverse),
                 ..Answer::default()
             };
-            Answer::not_found(&QUESTION, &argument, "a gain", no)?
+            Answer::not_found(QUESTION.experiment, &argument, "a gain", no)?
         }
     };
     answer.except(&asides);

@@ -62,7 +62,7 @@ fn answer(facts: &Facts) -> Option<Answer> {
                 Some(format!(", and copying {size} takes {}", duration(copy_ns(facts, size)?)))
             });
             let no = Answer {
-                headline: "A read-only copy is read no faster than the original".into(),
+                headline: format!("A read-only copy gains under {} on the original", bound(gain.bound)),
                 text: format!("Any gain is under {}{}.", bound(gain.bound), cost.unwrap_or_default()),
                 advice: "Skip the copy.".into(),
                 code: NO_COPY_CODE,
@@ -72,7 +72,7 @@ fn answer(facts: &Facts) -> Option<Answer> {
                     .rfind(|contrast| contrast.subject.pattern == Pattern::Consecutive),
                 ..Answer::default()
             };
-            Answer::not_found(&QUESTION, &gain, "a gain", no)?
+            Answer::not_found(QUESTION.experiment, &gain, "a gain", no)?
         }
     };
     if let Some(gain) = SmallLaunchGain::of_path(facts, READ_ONLY_COPY) {

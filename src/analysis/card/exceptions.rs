@@ -5,20 +5,33 @@
 //! | `__constant` | an argument | `max_constant_size`, program scope |
 //! | one address | ordinary `__global` pointers | any other path |
 //! | overlap | its cost, less what a longer vector costs anyway | the length, `volatile` |
-//! | width | vector pointers | `vloadN` |
+//! | width | vector pointers, and elements over 4 B | `vloadN`, narrower elements |
 //! | strides | loads from a buffer | stores, images |
 
-use super::{Answer, YesOrNo};
+use super::{Answer, Question, YesOrNo};
 use crate::analysis::facts::Contrast;
 use crate::analysis::words::times;
 use crate::base::stats::Verdict;
 use serde::Serialize;
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Exception {
     /// Follows the ratio, as in "1.46x slower for stores".
     pub scope: String,
     pub ratio: f64,
+    #[serde(skip)]
+    pub contrast: Contrast,
+}
+
+impl Exception {
+    pub(super) fn new(scope: String, contrast: Contrast) -> Self {
+        Self { scope, ratio: contrast.times(), contrast }
+    }
+
+    /// `1.46x slower for stores`.
+    pub fn words(&self, question: &Question) -> String {
+        format!("{} {} {}", times(self.ratio), question.measured.direction(), self.scope)
+    }
 }
 
 /// Contrasts that a question's section shows, and that its verdict does not rest on.
@@ -43,7 +56,7 @@ impl Answer {
             let is_sure = Verdict::of(Some(largest.figure), None) == Verdict::Faster;
             let doubt = if is_sure { "" } else { ", which may be noise" };
             self.say(format!("{}{doubt}.", aside.sentence.replace("{}", &times(largest.times()))));
-            self.exceptions.push(Exception { scope: aside.scope.into(), ratio: largest.times() });
+            self.exceptions.push(Exception::new(aside.scope.into(), largest));
         }
     }
 }

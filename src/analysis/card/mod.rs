@@ -2,6 +2,8 @@
 //! Each question has a file, which picks its cases from the [`Facts`].
 
 mod also;
+#[cfg(test)]
+mod claim_tests;
 mod constant;
 mod copy;
 mod cures;
@@ -14,11 +16,15 @@ mod speeds;
 mod strides;
 #[cfg(test)]
 pub mod tests;
+mod transfers;
 mod weigh;
 mod width;
+mod width_in_loops;
+mod width_without_loops;
 
 pub use exceptions::Exception;
-pub use speeds::Speeds;
+pub use speeds::{Filling, Speeds};
+pub use transfers::TransferAdvice;
 
 use super::facts::{Contrast, Facts};
 use super::words::{bound, times};
@@ -41,6 +47,15 @@ pub struct Question {
 pub enum Measured {
     Speedup,
     Slowdown,
+}
+
+impl Measured {
+    pub fn direction(self) -> &'static str {
+        match self {
+            Self::Speedup => "faster",
+            Self::Slowdown => "slower",
+        }
+    }
 }
 
 pub const QUESTIONS: [&Question; 6] = [
@@ -77,6 +92,8 @@ pub struct Answer {
     pub verdict: YesOrNo,
     /// The size of the effect; where none was found, the most that it can be.
     pub ratio: Option<f64>,
+    /// The kernels that the ratio is about, as in "in a loop", if the question has others that were not timed.
+    pub scope: &'static str,
     /// Where the verdict, or its bound, does not hold. The text has a sentence on each.
     pub exceptions: Vec<Exception>,
     /// The finding in one short sentence with no full stop, for the title of a chart.
@@ -87,6 +104,8 @@ pub struct Answer {
     pub code: &'static str,
     /// The contrast that a chart should point at.
     pub marked: Option<Contrast>,
+    /// The headline and the marked contrast of a second chart, if the answer has two parts.
+    pub second: Option<(String, Contrast)>,
     /// The contrasts that the verdict rests on, each with the ratio that the question asks about.
     pub contrasts: Vec<Contrast>,
 }
@@ -98,7 +117,7 @@ impl Answer {
     }
 
     /// Where no effect was shown. `no` has the words for ruling one out, and `effect` names it, as in "a gain".
-    fn not_found(question: &Question, weighed: &Weighed, effect: &str, no: Self) -> Option<Self> {
+    fn not_found(experiment: &str, weighed: &Weighed, effect: &str, no: Self) -> Option<Self> {
         let largest = weighed.largest()?;
         let answer = Self { ratio: Some(weighed.bound), marked: no.marked.or(Some(largest)), ..no };
         if weighed.is_ruled_out() {
@@ -110,11 +129,13 @@ impl Answer {
             ((largest.ratio.rounds as f64 * narrower.powi(2)) as u32).clamp(50, 500).next_multiple_of(50);
         Some(Self {
             verdict: YesOrNo::Unclear,
-            headline: format!("The times are too noisy to rule out {effect}"),
+            headline: format!(
+                "The times are too noisy to rule out {effect} of up to {}",
+                bound(weighed.bound)
+            ),
             text: format!("The times are too noisy to rule out {effect} of up to {}.", bound(weighed.bound)),
             advice: format!(
-                "To settle it, run `clmembench run {} --rounds {rounds}` on an idle machine.",
-                question.experiment
+                "To settle it, run `clmembench run {experiment} --rounds {rounds}` on an idle machine."
             ),
             code: "",
             ..answer
@@ -127,13 +148,19 @@ impl Answer {
     }
 
     /// The one figure that stands beside the verdict.
-    pub fn figure(&self) -> String {
-        match (self.verdict, self.ratio) {
-            (_, None) => String::new(),
+    pub fn figure(&self, question: &Question) -> String {
+        let figure = match (self.verdict, self.ratio) {
+            (_, None) => return String::new(),
             (YesOrNo::No, Some(ratio)) => format!("under {}", bound(ratio)),
             (YesOrNo::Unclear, Some(ratio)) => format!("0 to {}", bound(ratio)),
-            (_, Some(ratio)) => times(ratio),
-        }
+            (_, Some(ratio)) => format!("{} {}", times(ratio), question.measured.direction()),
+        };
+        format!("{figure} {}", self.scope).trim_end().into()
+    }
+
+    /// The exception that stands beside the verdict.
+    pub fn largest_exception(&self) -> Option<&Exception> {
+        self.exceptions.iter().max_by(|a, b| a.ratio.total_cmp(&b.ratio))
     }
 }
 
@@ -141,6 +168,7 @@ pub struct Card {
     pub speeds: Speeds,
     /// In the order of [`QUESTIONS`].
     pub answers: [Answer; 6],
+    pub transfers: Option<TransferAdvice>,
     /// Other advice, weightiest first.
     pub also: Vec<String>,
 }
@@ -159,7 +187,12 @@ impl Card {
                 Answer { text: text.into(), advice, ..Answer::default() }
             })
         };
-        Self { speeds: Speeds::of(facts), answers: QUESTIONS.map(answer), also: also::advice(facts) }
+        Self {
+            speeds: Speeds::of(facts),
+            answers: QUESTIONS.map(answer),
+            transfers: transfers::advice(facts),
+            also: also::advice(facts),
+        }
     }
 
     pub fn questions(&self) -> impl Iterator<Item = (&'static Question, &Answer)> {

@@ -58,7 +58,7 @@ fn answer(facts: &Facts) -> Option<Answer> {
         Aside {
             contrasts: &ordinary_as_timed,
             scope: "for long vectors",
-            sentence: "Long vectors are up to {} slower than short ones, with or without overlap",
+            sentence: "Long vectors are up to {} slower than short ones, for their length alone",
         },
         Aside {
             contrasts: &volatile_as_timed,
@@ -82,16 +82,23 @@ fn answer(facts: &Facts) -> Option<Answer> {
             YesOrNo::Yes,
             lead,
             "",
-            "Load each word once into __local, and take the windows from there.",
+            "No cure was timed. Try loading each word once into __local, and taking the windows from there.",
             STAGE_CODE,
         ),
-        (None, Some(lead)) => {
+        (None, Some(lead)) if ordinary.is_ruled_out() => {
             found(YesOrNo::Depends, lead, ", but only through volatile", "Drop volatile.", WINDOW_CODE)
+        }
+        (None, Some(lead)) => {
+            let advice = "To see whether ordinary pointers escape it, run `clmembench run overlap` on an idle machine.";
+            found(YesOrNo::Depends, lead, ", through volatile", advice, "")
         }
         (None, None) => {
             let ordinary = ordinary.over_small(&asides).over_gaps();
             let no = Answer {
-                headline: "Overlapping vectors cost what the stride between them costs".into(),
+                headline: format!(
+                    "Overlap adds under {} to the cost of the stride between vectors",
+                    bound(ordinary.bound)
+                ),
                 text: format!(
                     "They cost what the stride between them costs; the overlap itself adds under {}.",
                     bound(ordinary.bound)
@@ -101,7 +108,7 @@ fn answer(facts: &Facts) -> Option<Answer> {
                 marked: Contrast::largest(&ordinary_as_timed),
                 ..Answer::default()
             };
-            Answer::not_found(&QUESTION, &ordinary, "a conflict", no)?
+            Answer::not_found(QUESTION.experiment, &ordinary, "a conflict", no)?
         }
     };
     answer.except(&asides);

@@ -92,7 +92,10 @@ fn answer(facts: &Facts) -> Option<Answer> {
         None => {
             let ordinary = ordinary.over_small(&asides);
             let no = Answer {
-                headline: "Reads of one address are as fast as reads of many".into(),
+                headline: format!(
+                    "Reads of one address cost under {} more than reads of many",
+                    bound(ordinary.bound)
+                ),
                 text: format!(
                     "Whether neighbouring work-items or all work-groups share it, any cost through __global is under {}.",
                     bound(ordinary.bound)
@@ -101,7 +104,7 @@ fn answer(facts: &Facts) -> Option<Answer> {
                 code: "// Every work-item may read the same entry.\nfloat weight = table[k];",
                 ..Answer::default()
             };
-            Answer::not_found(&QUESTION, &ordinary, "a conflict", no)?
+            Answer::not_found(QUESTION.experiment, &ordinary, "a conflict", no)?
         }
     };
     answer.except(&asides);
@@ -143,26 +146,30 @@ fn found(facts: &Facts, conflict: &Weighed, by_path: &[(&'static Path, Weighed)]
     };
     let (suffering, escaping) = (paths(&|weighed| weighed.lead().is_some()), paths(&escapes));
     let names = |paths: &[&Path]| list(&paths.iter().map(|path| path.keyword).unique().collect_vec());
+    let ordinary_escape = [GLOBAL, GLOBAL_CONST].iter().all(|path| escaping.contains(path));
     let through = match suffering.iter().filter(|path| ORDINARY.contains(path)).collect_vec()[..] {
         _ if !is_ordinary => {
             let shown =
                 by_path.iter().flat_map(|(_, weighed)| &weighed.shown).map(|contrast| contrast.subject);
             let keywords =
                 shown.map(|case| if case.load == Load::Atomic { "atomic loads" } else { case.path.keyword });
-            format!("only through {}", list(&keywords.unique().collect_vec()))
+            let only = if ordinary_escape { "only " } else { "" };
+            format!("{only}through {}", list(&keywords.unique().collect_vec()))
         }
         [&GLOBAL] => "through a pointer that the kernel also stores to".into(),
         _ => "through an ordinary __global pointer".into(),
     };
     let escape = match escaping.len() {
         0 => "No path is shown to escape it.".into(),
-        _ if !is_ordinary && escaping.contains(&GLOBAL_CONST) => "Ordinary pointers escape it.".into(),
+        _ if !is_ordinary && ordinary_escape => "Ordinary pointers escape it.".into(),
         _ => format!("These escape it: {}.", names(&escaping)),
     };
-    let (advice, code) = cures::cheapest(&cures(facts, conflict, &escaping), lead.times()).unwrap_or((
-        "No cure that was timed helps: read such a value once, and keep it in a variable.".into(),
-        "",
-    ));
+    let cures = cures(facts, conflict, &escaping);
+    let no_cure = match cures.is_empty() {
+        true => "No cure was timed. Run `clmembench run same-address remedies` to find one.",
+        false => "No cure that was timed helps. Try reading such a value once, into a variable.",
+    };
+    let (advice, code) = cures::cheapest(&cures, lead.times()).unwrap_or((no_cure.into(), ""));
     Answer {
         headline: format!("One address is up to {} slower, {through}", times(lead.times())),
         text: format!("{}, {cost}. {escape}", sentence_case(&through)),

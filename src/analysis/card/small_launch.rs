@@ -59,7 +59,7 @@ impl Answer {
         if self.verdict != YesOrNo::Yes {
             let items = work_items(gain.below_work_items);
             self.say(format!("Below {items}, {subject} is up to {} faster{ending}.", times(gain.times())));
-            self.exceptions.push(Exception { scope: format!("below {items}"), ratio: gain.times() });
+            self.exceptions.push(Exception::new(format!("below {items}"), gain.lead));
         }
     }
 }

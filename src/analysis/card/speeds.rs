@@ -2,14 +2,12 @@
 
 use crate::analysis::details::levels::{self, Level};
 use crate::analysis::facts::Facts;
+use crate::analysis::launches::ENOUGH;
 use crate::base::units::Bytes;
 use crate::model::case::{Case, Load, Operation, Pattern, SURELY_CACHED, USUAL_LOADS_IN_FLIGHT};
 use crate::model::device::CACHED_SPEEDUP;
 use crate::model::path::GLOBAL_CONST;
 use itertools::Itertools;
-
-/// A launch is large enough once it has this share of the bandwidth.
-const ENOUGH: f64 = 0.9;
 
 pub struct Speeds {
     pub dram_gb_per_s: Option<f64>,
@@ -17,8 +15,24 @@ pub struct Speeds {
     /// As dependent loads through `__global const` find them. Each has the size that it holds.
     pub caches: Vec<Level>,
     pub dram: Option<Level>,
-    /// How many read DRAM at 90% of the rate of a full launch, with loads of one word.
-    pub work_items_needed: Option<f64>,
+    pub filling: Option<Filling>,
+}
+
+/// The smallest launch that was timed at 90% of DRAM's bandwidth, or else the fastest that was timed.
+#[derive(Clone, Copy, Debug)]
+pub struct Filling {
+    pub work_items: u32,
+    /// Each work-item has this much in flight. A CPU's core decides that by itself.
+    pub bytes_in_flight: Option<u64>,
+    pub gb_per_s: f64,
+    /// Its rate is this share of DRAM's bandwidth, if that was timed.
+    pub share: Option<f64>,
+}
+
+impl Filling {
+    pub fn is_enough(&self) -> bool {
+        self.share.is_some_and(|share| share >= ENOUGH)
+    }
 }
 
 impl Speeds {
@@ -28,12 +42,13 @@ impl Speeds {
         let mut levels = levels::detect(&latencies.sorted_by_key(|&(size, _)| size).collect_vec());
         let dram = levels.pop().filter(|_| chases.into_iter().any(|case| facts.is_in_dram(case)));
         levels.retain(|level| level.holds.is_some_and(|size| !is_read_like_dram(facts, size)));
+        let dram_gb_per_s = best_gb_per_s(facts, |case| facts.is_in_dram(case));
         Self {
-            dram_gb_per_s: best_gb_per_s(facts, |case| facts.is_in_dram(case)),
+            dram_gb_per_s,
             cached_gb_per_s: best_gb_per_s(facts, |case| case.size <= SURELY_CACHED),
             caches: levels,
             dram,
-            work_items_needed: work_items_needed(&facts.by_work_items()),
+            filling: filling(&facts.by_work_items(), dram_gb_per_s),
         }
     }
 
@@ -66,24 +81,21 @@ fn best_gb_per_s(facts: &Facts, is_chosen: impl Fn(Case) -> bool) -> Option<f64>
         .reduce(f64::max)
 }
 
-fn work_items_needed(facts: &Facts) -> Option<f64> {
+/// A launch of plain loads is preferred to a smaller one that needs wider loads, or more of them.
+fn filling(facts: &Facts, dram_gb_per_s: Option<f64>) -> Option<Filling> {
+    let in_dram = facts.cases().filter(|&case| case.path == GLOBAL_CONST && facts.is_in_dram(case));
+    let rates = in_dram.filter_map(|case| Some((case, facts.gb_per_s(case)?.median))).collect_vec();
+    let fastest = rates.iter().max_by(|a, b| a.1.total_cmp(&b.1))?;
     let is_plain = |case: &Case| {
-        case.path == GLOBAL_CONST
-            && case.element.width == 1
-            && case.loads_in_flight.is_none_or(|loads| loads == USUAL_LOADS_IN_FLIGHT)
+        case.element.width == 1 && case.loads_in_flight.is_none_or(|loads| loads == USUAL_LOADS_IN_FLIGHT)
     };
-    let in_dram = facts.cases().filter(is_plain).filter(|&case| facts.is_in_dram(case));
-    let curve = in_dram.filter_map(|case| Some((case.work_items?, facts.gb_per_s(case)?.median)));
-    let curve = curve.sorted_by_key(|&(items, _)| items).collect_vec();
-    let [.., (_, before), (_, full)] = curve[..] else { return None };
-    // A curve that was cut short by `--set` does not show what a full launch reads.
-    if before < full * ENOUGH.powi(2) {
-        return None;
-    }
-    let enough = ENOUGH * before.midpoint(full);
-    let first = curve.iter().position(|&(_, rate)| rate >= enough)?;
-    let (items, rate) = curve[first];
-    let Some(&(fewer, lower)) = curve[..first].last() else { return Some(items.into()) };
-    // Along the straight line that the chart draws between the two.
-    Some(f64::from(fewer) * (f64::from(items) / f64::from(fewer)).powf((enough - lower) / (rate - lower)))
+    let enough = rates.iter().filter(|&&(_, rate)| rate >= ENOUGH * dram_gb_per_s.unwrap_or(fastest.1));
+    let &(case, gb_per_s) =
+        enough.min_by_key(|(case, _)| (!is_plain(case), case.work_items)).unwrap_or(fastest);
+    Some(Filling {
+        work_items: case.work_items?,
+        bytes_in_flight: case.loads_in_flight.map(|loads| u64::from(loads) * case.element.bytes()),
+        gb_per_s,
+        share: dram_gb_per_s.map(|dram| gb_per_s / dram),
+    })
 }

@@ -65,18 +65,20 @@ fn answer(facts: &Facts) -> Option<Answer> {
     ];
 
     let mut answer = match scopes.into_iter().find(|(weighed, _)| weighed.lead().is_some()) {
-        Some((conflict, accesses)) => found(facts, conflict, accesses),
+        Some((conflict, accesses)) => found(facts, conflict, accesses, &reads),
         None => {
             let reads = reads.over_small(&asides).over_gaps();
             let no = Answer {
-                headline: "Loads are as fast at a power-of-two stride between work-groups as at any other"
-                    .into(),
+                headline: format!(
+                    "A power-of-two stride between work-groups costs loads under {}",
+                    bound(reads.bound)
+                ),
                 text: format!("Between work-groups, any cost to loads is under {}.", bound(reads.bound)),
                 advice: "Rows that you read need no padding.".into(),
                 code: "// Neighbouring work-items, neighbouring addresses.\nfloat x = table[row * 4096 + get_local_id(0)];",
                 ..Answer::default()
             };
-            Answer::not_found(&QUESTION, &reads, "a conflict", no)?
+            Answer::not_found(QUESTION.experiment, &reads, "a conflict", no)?
         }
     };
     answer.except(&asides);
@@ -89,7 +91,7 @@ fn answer(facts: &Facts) -> Option<Answer> {
     Some(Answer { contrasts, ..answer })
 }
 
-fn found(facts: &Facts, conflict: &Weighed, accesses: &str) -> Answer {
+fn found(facts: &Facts, conflict: &Weighed, accesses: &str, reads: &Weighed) -> Answer {
     let lead = conflict.shown[0];
     let is_general = is_plain_read(lead.subject) && (conflict.shown.len() > 1 || conflict.holds_in_most());
     let shortest = conflict.shown.iter().map(stride).min().unwrap_or_default();
@@ -100,7 +102,12 @@ fn found(facts: &Facts, conflict: &Weighed, accesses: &str) -> Answer {
     };
     let channels = channels::fit(facts, lead.subject);
     let cause = channels.map(|channels| format!(", as with {channels}")).unwrap_or_default();
-    let only = if is_plain_read(lead.subject) { "" } else { " Plain reads show no such conflict." };
+    let only = match reads.lead() {
+        Some(_) => String::new(),
+        None if reads.tested.is_empty() => " Plain reads were not timed.".into(),
+        None if reads.is_ruled_out() => format!(" Any cost to plain reads is under {}.", bound(reads.bound)),
+        None => " The times of plain reads are too noisy to tell.".into(),
+    };
     let timed = is_plain_read(lead.subject).then(|| cures::cheapest(&cures(facts), lead.times())).flatten();
     let (mut advice, mut code) = timed.unwrap_or((format!("{PAD}."), snippets::PAD));
     // With 12 channels, a row of 33 times 256 bytes still uses only four of them.

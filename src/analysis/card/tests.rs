@@ -5,18 +5,20 @@ use super::*;
 use crate::analysis::findings::Evidence;
 use crate::base::units::Bytes;
 use crate::model::case::{Case, Load, Operation, Pattern};
+use crate::model::device::Device;
 use crate::model::path::*;
 use crate::model::results::{Record, Run, find_files, read};
+use crate::model::route::PINNED;
 use crate::present::{Detail, summary};
-use crate::testing::{Sample, Simulation};
+use crate::testing::{Sample, Simulation, simulated_gpu};
 
 /// Also holds the printed card to its size.
 #[track_caller]
 pub fn card(run: &Run) -> Card {
     let printed = summary(run, Detail::None);
-    // A run adds four lines, which makes 32.
+    // A run adds four lines, which makes 36.
     assert!(
-        printed.lines().count() <= 28 && printed.lines().all(|line| line.chars().count() <= 100),
+        printed.lines().count() <= 32 && printed.lines().all(|line| line.chars().count() <= 100),
         "{printed}"
     );
     Card::new(&Facts::new(&run.header.device, &Vec::from_iter(Evidence::of(run))))
@@ -70,7 +72,7 @@ fn costs_if(factor: f64, applies: impl Fn(Case) -> bool) -> Run {
 #[test]
 fn on_nvidias_driver_only_volatile_conflicts() {
     for run in ["nvidia-h100-80gb-hbm3", "nvidia-h200"].into_iter().flat_map(published) {
-        assert_verdicts(&run, [No, No, Depends, No, No, No]);
+        assert_verdicts(&run, [No, No, Depends, No, Yes, No]);
         assert_says(&run, 0, &["at program scope is up to", "Pass a table as __global const."]);
         assert_says(&run, 2, &["Only through volatile", "Drop volatile"]);
     }
@@ -150,7 +152,7 @@ fn each_other_planted_effect_changes_its_own_answer_alone() {
         (0, costs_if(0.5, |case| case.path == CONSTANT), "2x faster as an argument."),
         (1, costs_if(0.5, |case| case.path == READ_ONLY_COPY), "2x faster. Copy it on the device"),
         (3, costs_if(4.0, overlaps), "4x slower than vectors that start alike"),
-        (4, costs_if(3.0, |case| case.element.width < 4), "Load 4 words at a time"),
+        (4, costs_if(3.0, |case| case.element.width < 4), "In a loop, load 4 words at a time"),
         (
             5,
             costs_if(8.0, is_crowded),
@@ -219,6 +221,115 @@ fn the_card_keeps_its_size_when_everything_conflicts() {
     assert!(card(&run).answers.iter().filter(|answer| answer.verdict == No).count() <= 1);
 }
 
+/// A simulated GPU that starts a work-group in the time that it takes to move `group_bytes`.
+fn with_slow_starts(experiments: &'static str, group_bytes: f64) -> Run {
+    let simulation = Simulation { quick: false, ..Simulation::of(experiments) };
+    simulation.run(|Sample { case, .. }| match case.group_size {
+        Some(size) => (group_bytes / (f64::from(size) * case.element.bytes() as f64)).max(1.0),
+        None => 1.0,
+    })
+}
+
+#[test]
+fn width_helps_a_kernel_with_no_loop_where_it_does_not_help_a_loop() {
+    let run = with_slow_starts("width,groups", 2048.0);
+    assert_eq!(card(&run).answers[4].verdict, Yes);
+    assert_says(
+        &run,
+        4,
+        &[
+            "8 B is 2x faster than 4 B in groups of 256, and 16 B is 4x faster in groups of 64.",
+            "In a loop, any gain over width 1 is under 1%.",
+            "For 90% of the bandwidth, give each work-item 2 B or more, in groups of 1,024.",
+        ],
+    );
+}
+
+#[test]
+fn a_no_to_width_says_which_kernels_it_is_about() {
+    let figure = |run: &Run| card(run).answers[4].figure(QUESTIONS[4]);
+    let older = planted(|_| 1.0);
+    assert_eq!(figure(&older), "under 1% in a loop");
+    assert_says(&older, 4, &["In a loop, any gain", "A kernel with no loop was not timed"]);
+    assert_eq!(figure(&with_slow_starts("groups", 1.0)), "under 1% with no loop");
+
+    let both = with_slow_starts("width,groups", 256.0);
+    assert_eq!(figure(&both), "under 1%");
+    let bytes_lose =
+        Simulation::of("width,groups").run(|sample| if sample.case.element.bytes() == 1 { 3.0 } else { 1.0 });
+    assert_says(&bytes_lose, 4, &["Narrower elements are up to 3x slower.", "4 B or more"]);
+}
+
+#[test]
+fn a_kernel_that_cannot_keep_up_with_a_loop_is_not_promised_the_bandwidth() {
+    let run = with_slow_starts("groups", 32_768.0);
+    assert_says(
+        &run,
+        4,
+        &["a loop: without one the best is 16 B, in groups of 1,024, with 50% of the bandwidth."],
+    );
+}
+
+fn transfer_advice(device: Device, cost: impl Fn(&Case) -> f64) -> String {
+    let run = Simulation { device, ..Simulation::of("transfer") }.run(|sample| cost(sample.case));
+    let line = card(&run).transfers.unwrap();
+    format!("{} {}", line.text, line.advice)
+}
+
+#[test]
+fn a_device_with_its_own_memory_is_told_to_pin_if_that_gains() {
+    let pinning_gains = |case: &Case| match (case.path == PINNED, case.operation) {
+        (true, _) => 20.0,
+        (false, Operation::ToDevice) => 160.0,
+        (false, _) => 80.0,
+    };
+    assert_eq!(
+        transfer_advice(simulated_gpu(), pinning_gains),
+        "Pinned memory is 8x faster to the device (16 MiB at 50.0 GB/s) and 4x to the host. Map a \
+         CL_MEM_ALLOC_HOST_PTR buffer once, and use it as your host array."
+    );
+    assert!(transfer_advice(simulated_gpu(), |_| 20.0).ends_with("under 1%. Transfer from ordinary memory."));
+}
+
+#[test]
+fn a_mapping_that_copies_nothing_is_held_against_the_reads_that_repay_a_copy() {
+    let integrated = Device { shares_host_memory: true, ..simulated_gpu() };
+    // A copy takes as long as 4 reads, and one from ordinary memory twice that.
+    let with_reads_in_place = |slowdown: f64| {
+        transfer_advice(integrated.clone(), |case| match (case.operation, case.path.route()) {
+            (Operation::Read, None) => 1.0,
+            (Operation::Read, Some(_)) => slowdown,
+            (_, Some(Route::Pinned)) => 4.0,
+            _ => 8.0,
+        })
+    };
+    for (slowdown, finding, advice) in [
+        (1.0, "copies nothing, and kernels read it in place as fast as a copy.", "and map them."),
+        (
+            1.5,
+            "1.5x slower than a copy, which repays itself from 8 reads of the data. For fewer reads,",
+            "and map them.",
+        ),
+        (9.0, "9x slower than a copy, which repays itself from 1 read", "as your host array."),
+    ] {
+        let said = with_reads_in_place(slowdown);
+        assert!(said.contains(finding) && said.ends_with(advice), "{said}");
+    }
+}
+
+#[test]
+fn the_launch_that_is_named_for_90_percent_of_the_bandwidth_was_timed_at_that() {
+    let mut named = 0;
+    for run in published("") {
+        let Speeds { dram_gb_per_s, filling, .. } = card(&run).speeds;
+        let is_named =
+            summary(&run, Detail::None).replace('\n', " ").contains("Reaching 90% of DRAM's rate takes");
+        assert_eq!(is_named, filling.unwrap().gb_per_s >= 0.9 * dram_gb_per_s.unwrap());
+        named += usize::from(is_named);
+    }
+    assert!(named >= 2);
+}
+
 const ON_THE_CARD: &str = "paths,copy,same-address,overlap,width,stride";
 
 fn noisy(seed: u32, slow_share: f64, slowdown: f64) -> Run {
@@ -241,5 +352,9 @@ fn noise_makes_no_headline_and_most_answers_get_a_bound() {
 fn an_unclear_answer_says_what_would_settle_it() {
     let run = noisy(1, 0.5, 8.0);
     assert_eq!(card(&run).answers[4].verdict, Unclear);
-    assert_says(&run, 4, &["too noisy to rule out a gain of up to", "`clmembench run width --rounds "]);
+    assert_says(
+        &run,
+        4,
+        &["too noisy to rule out a gain in a loop of up to", "`clmembench run width --rounds "],
+    );
 }

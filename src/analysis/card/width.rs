@@ -1,13 +1,8 @@
-use super::exceptions::Aside;
+//! A kernel that loops and one that takes one element for each work-item may get different answers. This joins them.
+
 use super::small_launch::SmallLaunchGain;
-use super::weigh::{GAIN, Scales, Weighed};
-use super::{Answer, Measured, Question, YesOrNo};
-use crate::analysis::facts::{Contrast, Facts};
-use crate::analysis::words::{bound, times};
-use crate::base::stats::MARGIN;
-use crate::base::units::Bytes;
-use crate::model::case::{Case, Load, Pattern};
-use crate::model::path::GLOBAL_CONST;
+use super::{Answer, Measured, Question, YesOrNo, width_in_loops, width_without_loops};
+use crate::analysis::facts::Facts;
 
 pub const QUESTION: Question = Question {
     id: "wider-loads-help",
@@ -17,121 +12,51 @@ pub const QUESTION: Question = Question {
     answer,
 };
 
-/// A table above this size is taken to be read from memory, even where that is not certain.
-const LARGEST_CACHED: Bytes = Bytes::mib(1);
-
-const CODE: [&str; 5] = [
-    "float x = table[get_global_id(0)];",
-    "float2 x = ((__global const float2 *)table)[i];",
-    "float4 x = ((__global const float4 *)table)[i];",
-    "float8 x = ((__global const float8 *)table)[i];",
-    "float16 x = ((__global const float16 *)table)[i];",
-];
-
 fn answer(facts: &Facts) -> Option<Answer> {
-    let is_plain = |case: Case| {
-        Case {
-            element: case.element,
-            load: case.load,
-            ..Case::read(GLOBAL_CONST, Pattern::Consecutive, case.size)
-        } == case
-    };
-    let contrasts = facts.gains(|case| (is_plain(case) && case.load == Load::Pointer).then(|| case.width(1)));
-    let vloads = facts.gains(|case| {
-        (is_plain(case) && case.load == Load::Vload).then_some(Case { load: Load::Pointer, ..case })
-    });
-    let scales = Scales::new(GAIN, &[&contrasts, &vloads]);
-    let (large, cached) = contrasts.iter().partition(|contrast| contrast.subject.size > LARGEST_CACHED);
-    let [large, cached] = [large, cached].map(|set| scales.weigh(set).over_gaps());
-    let losses = |gains: &[Contrast]| scales.weigh(gains.iter().copied().map(Contrast::inverse).collect());
-    let (too_wide, vload_loss) = (losses(&contrasts), losses(&vloads));
-
-    let vloads_over_words = facts.gains(|case| {
-        (is_plain(case) && case.load == Load::Vload).then_some(Case { load: Load::Pointer, ..case.width(1) })
-    });
-    let asides = [Aside {
-        contrasts: &vloads_over_words,
-        scope: "with vloadN",
-        sentence: "vloadN is up to {} faster than it",
-    }];
-
-    let in_cache = narrowest_of_best(&cached);
-    let mut answer = match narrowest_of_best(&large).or(in_cache) {
-        Some(best) => {
-            let (width, gain) = (best.subject.element.width, times(best.times()));
-            let is_general = best.subject.size > LARGEST_CACHED || large.tested.is_empty();
-            let table = if best.subject.size > LARGEST_CACHED { "a large table" } else { "a cached table" };
-            let other = match in_cache.filter(|_| best.subject.size > LARGEST_CACHED) {
-                Some(other) => format!(
-                    ", and width {} a cached one {} faster",
-                    other.subject.element.width,
-                    times(other.times())
-                ),
-                None if !is_general => format!("; on a large one, any gain is under {}", bound(large.bound)),
-                None => String::new(),
-            };
-            Answer {
-                headline: format!("Width {width} reads {table} {gain} faster than width 1"),
-                text: format!("Width {width} reads {table} {gain} faster than width 1{other}."),
-                advice: format!("Load {width} words at a time."),
-                code: CODE.get(width.ilog2() as usize).copied().unwrap_or_default(),
-                ..Answer::found(if is_general { YesOrNo::Yes } else { YesOrNo::Depends }, best)
+    let mut answer = match (width_without_loops::answer(facts), width_in_loops::answer(facts)) {
+        (Some(without), Some(within)) => joined(without, within),
+        (Some(without), None) => Answer { scope: "with no loop", ..without },
+        (None, Some(mut within)) => {
+            if within.verdict == YesOrNo::No {
+                within.say("A kernel with no loop was not timed, and may gain.".to_owned());
             }
+            Answer { scope: "in a loop", ..within }
         }
-        None => {
-            let mut all = scales.weigh(contrasts.clone()).over_small(&asides).over_gaps();
-            all.shown.clear();
-            let fast_enough = too_wide.shown.iter().map(|loss| loss.subject.element.width).min();
-            let loss = too_wide.lead().map(|worst| {
-                format!(
-                    ", and width {} is up to {} slower",
-                    worst.subject.element.width,
-                    times(worst.times())
-                )
-            });
-            let no = Answer {
-                headline: "No width reads faster than width 1".into(),
-                text: format!(
-                    "Any gain over width 1 is under {}{}.",
-                    bound(all.bound),
-                    loss.unwrap_or_default()
-                ),
-                advice: match fast_enough {
-                    None => "Use the width that suits your data.".into(),
-                    Some(..=2) => "Load one word at a time.".into(),
-                    Some(width) => format!("Load fewer than {width} words at a time."),
-                },
-                code: CODE[0],
-                marked: too_wide.lead().or(vload_loss.lead()).map(Contrast::inverse),
-                ..Answer::default()
-            };
-            Answer::not_found(&QUESTION, &all, "a gain", no)?
-        }
+        (None, None) => return None,
     };
-    answer.except(&asides);
     if let Some(gain) = SmallLaunchGain::of_width(facts) {
         answer.add_small_launch(&gain, &format!("width {}", gain.width()), "");
     }
-    match (vload_loss.lead(), scales.weigh(vloads).lead()) {
-        (Some(loss), _) => {
-            answer.advice +=
-                &format!(" Load vectors through a pointer: vloadN is up to {} slower.", times(loss.times()))
-        }
-        (_, Some(gain)) => {
-            answer.advice +=
-                &format!(" Prefer vloadN to a vector pointer: it is up to {} faster.", times(gain.times()))
-        }
-        _ => {}
-    }
-    Some(Answer { contrasts, ..answer })
+    Some(answer)
 }
 
-fn narrowest_of_best(gains: &Weighed) -> Option<Contrast> {
-    let enough = gains.lead()?.times() / (1.0 + MARGIN);
-    gains
-        .shown
-        .iter()
-        .copied()
-        .filter(|gain| gain.times() >= enough)
-        .min_by_key(|gain| gain.subject.element.width)
+/// Most kernels have no loop, so a gain for them is a Yes, and one for loops alone is a Depends.
+fn joined(without: Answer, within: Answer) -> Answer {
+    use YesOrNo::{Depends, No, Unclear, Yes};
+    let (verdict, loop_leads) = match (without.verdict, within.verdict) {
+        (Depends, Yes) => (Yes, true),
+        (Yes | Depends, _) => (without.verdict, false),
+        (No, Yes | Depends) => (Depends, true),
+        (_, Yes | Depends) => (within.verdict, true),
+        (No, No) => (No, within.ratio >= without.ratio),
+        _ => (Unclear, within.ratio >= without.ratio),
+    };
+    let text = format!("{} {}", without.text, within.text);
+    let advice = format!("{} {}", without.advice, within.advice);
+    let contrasts = [&without.contrasts[..], &within.contrasts].concat();
+    let (lead, other) = if loop_leads { (within, without) } else { (without, within) };
+    let bound = lead.ratio.filter(|_| matches!(verdict, No | Unclear));
+    let exceptions = lead.exceptions.iter().chain(&other.exceptions);
+    Answer {
+        verdict,
+        exceptions: exceptions
+            .filter(|each| bound.is_some_and(|bound| each.ratio > bound))
+            .cloned()
+            .collect(),
+        text,
+        advice,
+        contrasts,
+        second: other.marked.map(|marked| (other.headline, marked)),
+        ..lead
+    }
 }

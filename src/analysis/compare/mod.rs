@@ -5,7 +5,8 @@ pub mod cases;
 #[cfg(test)]
 mod tests;
 
-use crate::analysis::card::{Answer, Question, YesOrNo};
+use super::facts::Facts;
+use crate::analysis::card::{Answer, Card, QUESTIONS, Question, YesOrNo};
 use crate::analysis::details::{Statement, Summary, statements};
 use crate::analysis::findings::{Evidence, Finding};
 use crate::analysis::fleet::{Member, method};
@@ -21,8 +22,8 @@ pub const CHANGE_OF_SIZE: f64 = 1.5;
 pub struct RunComparison<'a> {
     pub sides: [&'a Member<'a>; 2],
     pub cases: Cases<'a>,
-    /// The card's questions whose old and new answers differ.
-    pub card: Vec<(&'static Question, [&'a Answer; 2])>,
+    /// The card's questions whose old and new answers differ, going by the experiments that both sides have.
+    pub card: Vec<(&'static Question, [Answer; 2])>,
     pub topics: Vec<ChangedTopic<'a>>,
 }
 
@@ -39,13 +40,13 @@ impl<'a> RunComparison<'a> {
     pub fn new(old: &'a Member<'a>, new: &'a Member<'a>) -> Self {
         let both = itertools::iproduct!(&old.evidence, &new.evidence)
             .filter(|(then, now)| then.outline.name == now.outline.name);
-        let topics = both.flat_map(|(then, now)| changed_topics(then, now)).collect();
-        let card = old
-            .card
-            .questions()
-            .zip(&new.card.answers)
-            .map(|((question, then), now)| (question, [then, now]));
-        let card = card.filter(|&(_, answers)| has_changed(answers)).collect();
+        let topics = both.clone().flat_map(|(then, now)| changed_topics(then, now)).collect();
+        let (then, now): (Vec<Evidence>, Vec<Evidence>) = both.map(|(&then, &now)| (then, now)).unzip();
+        let [then, now] =
+            [(old, then), (new, now)].map(|(side, shared)| Card::new(&Facts::new(side.device, &shared)));
+        let answers = itertools::izip!(QUESTIONS, then.answers, now.answers);
+        let card = answers.map(|(question, then, now)| (question, [then, now]));
+        let card = card.filter(|(_, answers)| has_changed(answers)).collect();
         Self { sides: [old, new], cases: Cases::new(old, new), card, topics }
     }
 
@@ -82,7 +83,7 @@ fn ends_complete(side: &Member) -> bool {
 }
 
 /// A question that only one side measured shows in the lists of cases.
-fn has_changed([old, new]: [&Answer; 2]) -> bool {
+fn has_changed([old, new]: &[Answer; 2]) -> bool {
     let has_effect = matches!(new.verdict, YesOrNo::Yes | YesOrNo::Depends);
     let is_resized =
         old.ratio.zip(new.ratio).is_some_and(|(old, new)| (old / new).max(new / old) > CHANGE_OF_SIZE);

@@ -41,7 +41,8 @@ fn moved_cases_come_largest_first_with_the_answer_that_changed() {
     assert_eq!((&json["moved"][1]["speedup"], &json["moved"][1]["verdict"]), (&0.8.into(), &"slower".into()));
     assert_eq!(json["regression"], "1 case got slower");
     assert_eq!(json["changed_answers"].as_array().unwrap().len(), 1);
-    let conclusion = "1 answer changed.\nDo wider loads help? Was No (under 1%), now Yes (2x).";
+    let conclusion =
+        "1 answer changed.\nDo wider loads help? Was No (under 1% in a loop), now Yes (2x faster in a loop).";
     assert!(text.starts_with(conclusion), "{text}");
     assert_eq!(json["changed_card"][0]["question"], "wider-loads-help");
 }
@@ -173,4 +174,16 @@ fn a_new_run_that_died_does_not_pass_on_the_strength_of_an_older_one() {
         RunComparison::new(&old.members[0], &new.members[0]).regression().unwrap(),
         "the new run is incomplete"
     );
+}
+
+#[test]
+fn an_experiment_that_only_the_new_run_has_changes_no_answer() {
+    let gains_without_a_loop = |Sample { case, .. }: Sample| match case.group_size {
+        Some(_) => 16.0 / case.element.bytes() as f64,
+        None => 1.0,
+    };
+    let runs = ["width", "width,groups"].map(|names| [Simulation::of(names).run(gains_without_a_loop)]);
+    let [old, new] = runs.each_ref().map(|runs| Fleet::new(runs));
+    assert_eq!(new.members[0].card.answers[4].verdict, YesOrNo::Yes);
+    assert!(RunComparison::new(&old.members[0], &new.members[0]).card.is_empty());
 }

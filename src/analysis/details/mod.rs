@@ -8,10 +8,12 @@ pub mod levels;
 mod payback;
 #[cfg(test)]
 mod tests;
+mod transfer;
 
 use super::channels;
 use super::facts::Facts;
 use super::findings::{Evidence, Finding};
+use super::launches::{Launches, group_rate};
 use crate::base::stats::Verdict;
 use crate::base::text::TextTable;
 use crate::model::results::{Reading, Topic};
@@ -74,6 +76,16 @@ impl<'a> Statement<'a> {
         let lead = statement.lead.and_then(|lead| evidence.outline.cases[lead.pair.subject].case());
         match &topic.reading {
             Reading::Payback { copies } => payback::add_to(&mut statement, evidence, &findings, copies),
+            Reading::Launches => {
+                statement.say(lead.and_then(|like| Some(Launches::on_table(facts, like)?.advice())));
+                statement.say(group_rate(facts));
+            }
+            Reading::Transfer => {
+                statement.say(lead.and_then(|lead| transfer::what_mapping_does(facts, lead.path)))
+            }
+            Reading::InPlace => {
+                transfer::reads_in_place(facts).into_iter().for_each(|sentence| statement.say(sentence))
+            }
             Reading::Banks { .. } => statement.say(banks::sentence(facts)),
             Reading::Channels { .. } => statement.say(
                 lead.and_then(|like| channels::fit(facts, like))

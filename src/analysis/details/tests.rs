@@ -104,7 +104,8 @@ fn banks_are_counted_only_where_the_curve_shows_them() {
 
 #[test]
 fn planted_cache_levels_are_found_beside_the_drivers_claim() {
-    let run = Simulation::of("hierarchy").run(|Sample { case, .. }| match case.size {
+    let simulation = Simulation { set: &["path=global-const,local"], ..Simulation::of("hierarchy") };
+    let run = simulation.run(|Sample { case, .. }| match case.size {
         size if size <= Bytes::kib(128) => 20.0,
         size if size <= Bytes::mib(16) => 140.0,
         _ => 400.0,

@@ -11,6 +11,9 @@ use std::hash::Hash;
 
 pub(super) const FROM_DRIVER: &str = "from the driver's program binary";
 
+/// With more programs at once, a run that goes on meanwhile would wait for its cores.
+const MOST_TOOLS: usize = 6;
+
 /// A case, and the program binary of its kernel.
 pub type Binary = (Case, Vec<u8>);
 
@@ -30,7 +33,8 @@ pub(super) fn each_distinct<I: Eq + Hash + Sync, T: Clone + Send>(
 ) -> Vec<(Case, T)> {
     let distinct = inputs.iter().map(|(_, input)| input).unique().collect_vec();
     // The work waits for other programs. In the shared pool, a run's checksums would queue behind it.
-    let pool = rayon::ThreadPoolBuilder::new().build().expect("threads can be started");
+    let threads = rayon::current_num_threads().min(MOST_TOOLS);
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().expect("threads can be started");
     let outputs: HashMap<_, _> =
         pool.install(|| distinct.par_iter().with_max_len(1).map(|&input| (input, work(input))).collect());
     inputs.iter().map(|(case, input)| (*case, outputs[input].clone())).collect()

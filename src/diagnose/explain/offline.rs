@@ -94,6 +94,7 @@ fn nominal_gpu(architecture: &str) -> Device {
         max_image_side: 8192,
         shares_host_memory: false,
         has_sub_groups: false,
+        has_svm: false,
         timer_resolution_ns: 0,
     }
 }

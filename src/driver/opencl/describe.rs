@@ -4,7 +4,10 @@ use super::{DriverError, refused, unknown};
 use crate::base::text;
 use crate::base::units::Bytes;
 use crate::model::device::{self, DeviceKind};
-use opencl3::device::{CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_GPU, CL_GLOBAL, Device};
+use opencl3::device::{
+    CL_DEVICE_SVM_COARSE_GRAIN_BUFFER, CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_GPU, CL_GLOBAL,
+    Device,
+};
 use opencl3::error_codes::CL_DEVICE_NOT_FOUND;
 use opencl3::platform::{Platform, get_platforms};
 
@@ -99,6 +102,7 @@ pub(super) fn describe(platform: &str, device: &Device) -> opencl3::Result<devic
             .split(' ')
             .any(|name| ["cl_khr_subgroups", "cl_intel_subgroups"].contains(&name))
             || device.max_num_sub_groups().is_ok_and(|most| most > 0),
+        has_svm: device.svm_mem_capability() & CL_DEVICE_SVM_COARSE_GRAIN_BUFFER != 0,
         timer_resolution_ns: device.profiling_timer_resolution().unwrap_or(0) as u64,
     })
 }

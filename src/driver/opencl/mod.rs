@@ -1,8 +1,9 @@
-//! The one module that calls OpenCL. It runs only in a worker, and keeps to OpenCL 1.2 calls.
-//! Timing buffers needs only those of 1.1.
+//! The one module that calls OpenCL. It runs only in a worker, and keeps to OpenCL 1.2 calls but for those
+//! of shared virtual memory. Timing buffers needs only those of 1.1.
 #![allow(unsafe_code)]
 
 mod describe;
+mod host_memory;
 mod images;
 mod programs;
 mod queue;
@@ -12,7 +13,7 @@ pub use describe::{count_platforms, describe_devices};
 pub use images::image_codes;
 
 use super::DriverError;
-use super::protocol::{Access, MemoryId, Sampler};
+use super::protocol::{Access, KernelId, MemoryId, Sampler};
 use crate::base::units::Bytes;
 use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, CommandQueue};
 use opencl3::context::Context;
@@ -51,6 +52,7 @@ fn flags(access: Access) -> memory::cl_mem_flags {
 enum Memory {
     Buffer(Buffer<u8>),
     Image(Image),
+    Host(host_memory::HostMemory),
     Released,
 }
 
@@ -58,10 +60,13 @@ enum Memory {
 pub struct OpenDevice {
     context: Context,
     queue: CommandQueue,
-    /// `clEnqueueFillBuffer` came with OpenCL 1.2.
-    can_fill: bool,
+    /// `clEnqueueFillBuffer` and `CL_MAP_WRITE_INVALIDATE_REGION` came with that version.
+    has_opencl_1_2: bool,
     programs: Vec<Program>,
     kernels: Vec<Kernel>,
+    /// NVIDIA's driver refuses a buffer for an argument that has once been shared virtual memory. So a kernel gets a
+    /// copy for each list of arguments that are.
+    svm_kernels: HashMap<(KernelId, Vec<usize>), Kernel>,
     memories: Vec<Memory>,
     samplers: HashMap<Sampler, memory::Sampler>,
     /// The host memory that [`QueueCommand::CopyViaHost`] uses, and the largest buffer that it was
@@ -76,10 +81,20 @@ impl OpenDevice {
         #[allow(deprecated, reason = "its replacement needs OpenCL 2.0")]
         let queue = CommandQueue::create_default(&context, CL_QUEUE_PROFILING_ENABLE)
             .map_err(refused("clCreateCommandQueue"))?;
-        let (programs, kernels, memories, samplers) = Default::default();
-        let can_fill =
+        let (programs, kernels, svm_kernels, memories, samplers) = Default::default();
+        let has_opencl_1_2 =
             describe::describe("", &device).map_err(refused("clGetDeviceInfo"))?.opencl() >= (1, 2);
-        Ok(Self { context, queue, can_fill, programs, kernels, memories, samplers, host_copy: None })
+        Ok(Self {
+            context,
+            queue,
+            has_opencl_1_2,
+            programs,
+            kernels,
+            svm_kernels,
+            memories,
+            samplers,
+            host_copy: None,
+        })
     }
 
     pub fn buffer(&mut self, bytes: Bytes, access: Access) -> Result<MemoryId, DriverError> {
@@ -102,9 +117,12 @@ impl OpenDevice {
     }
 
     pub fn release(&mut self, id: MemoryId) -> Result<(), DriverError> {
-        *self.memories.get_mut(id.0).ok_or_else(|| unknown("buffer"))? = Memory::Released;
+        let memory = self.memories.get_mut(id.0).ok_or_else(|| unknown("buffer"))?;
         self.host_copy.take_if(|(user, _)| *user == id);
-        Ok(())
+        match std::mem::replace(memory, Memory::Released) {
+            Memory::Host(memory) => self.free(memory),
+            _ => Ok(()),
+        }
     }
 
     fn keep(&mut self, memory: Memory) -> MemoryId {
@@ -116,6 +134,7 @@ impl OpenDevice {
         match self.memories.get(id.0) {
             Some(Memory::Buffer(buffer)) => Ok(buffer.get()),
             Some(Memory::Image(image)) => Ok(image.get()),
+            Some(Memory::Host(memory)) => memory.buffer().ok_or_else(|| unknown("buffer")),
             Some(Memory::Released) | None => Err(unknown("buffer")),
         }
     }

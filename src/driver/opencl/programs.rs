@@ -7,6 +7,8 @@ use itertools::Itertools;
 use opencl3::error_codes::CL_BUILD_PROGRAM_FAILURE;
 use opencl3::kernel::{self, Kernel};
 use opencl3::program::{Program, build_program};
+use opencl3::types::cl_kernel;
+use std::collections::hash_map::Entry;
 use std::ffi::CString;
 use std::ptr;
 
@@ -49,6 +51,29 @@ impl OpenDevice {
         };
         self.kernels.push(kernel);
         Ok(facts)
+    }
+
+    /// The kernel to launch when the arguments at these positions are shared virtual memory.
+    pub(super) fn kernel_for(
+        &mut self,
+        id: KernelId,
+        svm_positions: Vec<usize>,
+    ) -> Result<cl_kernel, DriverError> {
+        let kernel = self.kernels.get(id.0).ok_or_else(|| unknown("kernel"))?;
+        if svm_positions.is_empty() {
+            return Ok(kernel.get());
+        }
+        let copy = match self.svm_kernels.entry((id, svm_positions)) {
+            Entry::Occupied(entry) => entry.into_mut(),
+            Entry::Vacant(entry) => {
+                let handle = kernel.program().map_err(refused("clGetKernelInfo"))?;
+                let name = kernel.function_name().map_err(refused("clGetKernelInfo"))?;
+                let program = self.programs.iter().find(|program| program.get() == handle);
+                let copy = Kernel::create(program.ok_or_else(|| unknown("program"))?, &name);
+                entry.insert(copy.map_err(refused("clCreateKernel"))?)
+            }
+        };
+        Ok(copy.get())
     }
 
     pub fn kernel_names(&self, program: ProgramId) -> Result<Vec<String>, DriverError> {

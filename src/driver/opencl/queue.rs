@@ -1,13 +1,14 @@
 //! Puts commands on the device's queue, and times them.
 
-use super::{DriverError, OpenDevice, buffer_mut, host_size, refused, unknown};
+use super::{DriverError, OpenDevice, buffer_mut, host_size, refused};
 use crate::base::units::Bytes;
 use crate::driver::protocol::{Argument, KernelId, MemoryId, QueueCommand, Timing, Trial};
+use itertools::Itertools;
 use opencl3::command_queue::{
     enqueue_copy_buffer, enqueue_copy_buffer_to_image, enqueue_copy_image_to_buffer,
 };
 use opencl3::event::Event;
-use opencl3::kernel::set_kernel_arg;
+use opencl3::kernel::{set_kernel_arg, set_kernel_arg_svm_pointer};
 use opencl3::types::CL_BLOCKING;
 use std::ptr;
 use std::time::Instant;
@@ -70,7 +71,7 @@ impl OpenDevice {
             QueueCommand::Launch { kernel, ref arguments, ref global, ref offset, ref local } => {
                 self.launch(kernel, arguments, global, offset.as_deref(), local.as_deref())?
             }
-            QueueCommand::Fill { buffer, byte, bytes } if !self.can_fill => {
+            QueueCommand::Fill { buffer, byte, bytes } if !self.has_opencl_1_2 => {
                 return self.write(buffer, Bytes(0), &vec![byte; host_size(bytes.0)?]).map(|()| None);
             }
             QueueCommand::Fill { buffer, byte, bytes } => {
@@ -105,22 +106,33 @@ impl OpenDevice {
                 };
                 Event::new(event.map_err(refused("clEnqueueCopyImageToBuffer"))?)
             }
-            QueueCommand::CopyViaHost { from, to, bytes, piece } => {
-                let longest = host_size(piece.min(bytes).0)?;
-                let kept = self.host_copy.take().filter(|(_, data)| data.len() >= longest);
-                let (owner, mut data) = kept.unwrap_or_else(|| (to, vec![0; longest]));
-                for start in (0..bytes.0).step_by(longest) {
-                    let data = &mut data[..host_size(piece.0.min(bytes.0 - start))?];
-                    self.read(from, Bytes(start), data)?;
-                    self.write(to, Bytes(start), data)?;
-                }
-                self.host_copy = Some((owner, data));
-                // A blocking write may return as soon as the driver holds a copy of the data.
-                self.queue.finish().map_err(refused("clFinish"))?;
-                return Ok(None);
+            QueueCommand::CopyViaHost { from, to, bytes } => {
+                return self.copy_via_host(from, to, bytes).map(|()| None);
+            }
+            QueueCommand::CopyViaPinned { from, to, bytes } => {
+                return self.copy_via_pinned(from, to, bytes).map(|()| None);
+            }
+            QueueCommand::ToDevice { from, to } => return self.copy_to_device(from, to).map(|()| None),
+            QueueCommand::ToHost { from, to } => return self.copy_to_host(from, to).map(|()| None),
+            QueueCommand::Map { words, access } => return self.with_words(words, access, |_| Ok(None)),
+            QueueCommand::WriteRamp { to, ramp } => return self.write_ramp(to, ramp).map(|()| None),
+            QueueCommand::CountRamp { of, ramp, into } => {
+                let count = self.count_ramp(of, ramp)?;
+                return self.write(into, Bytes(0), &count.to_ne_bytes()).map(|()| None);
             }
         };
         Ok(Some(event))
+    }
+
+    fn copy_via_host(&mut self, from: MemoryId, to: MemoryId, bytes: Bytes) -> Result<(), DriverError> {
+        let bytes = host_size(bytes.0)?;
+        let kept = self.host_copy.take().filter(|(_, data)| data.len() >= bytes);
+        let (owner, mut data) = kept.unwrap_or_else(|| (to, vec![0; bytes]));
+        self.read(from, Bytes(0), &mut data[..bytes])?;
+        self.write(to, Bytes(0), &data[..bytes])?;
+        self.host_copy = Some((owner, data));
+        // A blocking write may return as soon as the driver holds a copy of the data.
+        self.queue.finish().map_err(refused("clFinish"))
     }
 
     fn launch(
@@ -131,8 +143,16 @@ impl OpenDevice {
         offset: Option<&[u64]>,
         local: Option<&[u64]>,
     ) -> Result<Event, DriverError> {
-        let kernel = self.kernels.get(kernel.0).ok_or_else(|| unknown("kernel"))?.get();
+        let svm_positions =
+            arguments.iter().positions(|argument| self.svm_pointer(argument).is_some()).collect();
+        let kernel = self.kernel_for(kernel, svm_positions)?;
         for (index, argument) in (0..).zip(arguments) {
+            if let Some(pointer) = self.svm_pointer(argument) {
+                // SAFETY: the pointer is the start of a live allocation of shared virtual memory.
+                let set = unsafe { set_kernel_arg_svm_pointer(kernel, index, pointer) };
+                set.map_err(refused("clSetKernelArgSVMPointer"))?;
+                continue;
+            }
             let (memory, sampler);
             let (size, value) = match argument {
                 Argument::Memory(id) => {

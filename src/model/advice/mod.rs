@@ -24,6 +24,8 @@ pub struct Description {
     pub work_items: Option<u32>,
     /// For a two-dimensional pattern.
     pub group: Option<GroupShape>,
+    /// A kernel with one element for each work-item has this many in a work-group, if the user said so.
+    pub group_size: Option<u32>,
 }
 
 impl Description {
@@ -33,6 +35,10 @@ impl Description {
 
     pub fn is_2d(&self) -> bool {
         self.pattern.is_some_and(Pattern::is_2d)
+    }
+
+    pub fn is_one_element(&self) -> bool {
+        self.pattern.is_some_and(Pattern::is_one_element)
     }
 
     /// A size in whole elements.
@@ -60,6 +66,26 @@ pub struct PathResult {
     pub verdict: Verdict,
 }
 
+/// One way to launch a kernel that has no loop.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct LaunchResult {
+    /// Each work-item takes this much, in one load.
+    pub element_bytes: u64,
+    pub group_size: u32,
+    pub gb_per_s: f64,
+    /// It is taken over the launch as it is.
+    pub speedup: Estimate,
+    pub verdict: Verdict,
+}
+
+pub struct LaunchRanking {
+    /// This is the launch as it is.
+    pub own: LaunchResult,
+    pub choice: LaunchResult,
+    /// They are in order of their elements' sizes.
+    pub results: Vec<LaunchResult>,
+}
+
 pub struct Ranking {
     pub device: Device,
     pub measured_size: Bytes,
@@ -69,6 +95,8 @@ pub struct Ranking {
     pub launch_ns: Vec<f64>,
     /// `None` if the table as it is has no figure, or has failed.
     pub choice: Option<&'static Path>,
+    /// Only a kernel with one element for each work-item has this.
+    pub launches: Option<LaunchRanking>,
     pub notes: Vec<String>,
     pub failed: bool,
 }

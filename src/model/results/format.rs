@@ -118,16 +118,24 @@ pub struct State {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct LaunchFacts {
     pub timer: Timer,
-    /// Loads or stores by work-items; for a buffer copy, the copies.
+    /// Loads or stores by work-items; for a buffer copy, the copies; for an empty kernel, its work-groups.
     pub accesses: u64,
-    /// Delivered to work-items, stored by them, or copied.
+    /// Delivered to work-items, stored by them, or copied. Only an empty kernel has none.
     pub bytes: Bytes,
     pub groups: u64,
     pub group_size: u32,
     pub unroll: u32,
+    /// For a transfer that maps memory, this is the least time that mapping it took with no data touched.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mapping_ns: Option<u64>,
 }
 
 impl LaunchFacts {
+    /// What the speeds of two cases are compared by: their bytes, or the work-groups of an empty kernel.
+    pub fn work(&self) -> u64 {
+        if self.bytes.0 > 0 { self.bytes.0 } else { self.accesses }
+    }
+
     /// A buffer copy is no kernel, and has no groups.
     pub fn is_buffer_copy(&self) -> bool {
         self.groups == 0

@@ -5,6 +5,7 @@ use crate::base::stats::MARGIN;
 use crate::base::units::Bytes;
 use crate::model::case::{Case, Element, Load, Pattern};
 use crate::model::path::PATHS;
+use crate::model::route::ROUTES;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -69,10 +70,11 @@ impl CaseFacts {
         let has = |suffix: &str| self.id.split('/').any(|part| part == suffix);
         let number =
             |prefix: &str| self.id.split('/').find_map(|part| part.strip_prefix(prefix)?.parse().ok());
-        let path = PATHS.iter().find(|path| path.name == self.path)?;
+        let path = PATHS.iter().chain(&ROUTES).find(|path| path.name == self.path)?;
+        let words = Element::words(Some(self.width).filter(|width| (1..=32).contains(width))?);
         Some(Case {
             operation: self.operation.parse().ok()?,
-            element: Element::words(Some(self.width).filter(|width| (1..=32).contains(width))?),
+            element: number("bytes:").filter(|bytes| [1, 2].contains(bytes)).map_or(words, Element::of_bytes),
             load: Load::OF_VECTORS
                 .into_iter()
                 .chain([Load::Atomic])
@@ -80,6 +82,7 @@ impl CaseFacts {
                 .unwrap_or(Load::Pointer),
             alias: has("alias"),
             group: self.id.split('/').find_map(|part| part.parse().ok()),
+            group_size: number("group:"),
             work_items: number("items:"),
             loads_in_flight: number("loads:"),
             twin: has("twin"),
@@ -161,6 +164,12 @@ pub enum Reading {
     Banks { strides: Vec<u32> },
     /// Find the period of the memory channels. For each comparison, the subject's stride.
     Channels { strides: Vec<Bytes> },
+    /// The subjects take one element for each work-item, and the control loops: say which launches keep up.
+    Launches,
+    /// The subjects are transfers by one route: say too whether it copies anything.
+    Transfer,
+    /// The subjects read memory that the host maps: say from how many reads a copy is repaid.
+    InPlace,
     /// Say where the subjects are faster or slower than their controls.
     #[serde(other)]
     Effect,

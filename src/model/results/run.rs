@@ -30,8 +30,10 @@ impl CaseLog {
         self.launch().and_then(|_| self.samples.ns())
     }
 
+    /// `None` for an empty kernel too.
     pub fn gb_per_s(&self) -> Option<Estimate> {
-        Some(self.launch_ns()?.inverse(self.launch()?.bytes.0 as f64))
+        let bytes = self.launch()?.bytes.0;
+        self.launch_ns().filter(|_| bytes > 0).map(|ns| ns.inverse(bytes as f64))
     }
 
     /// The time of a launch over its accesses: the latency of a chase, or the time of a copy.
@@ -91,12 +93,16 @@ impl RunLog {
         }
         match record {
             Record::Case { case, state } => {
-                let does_work = state.launch.is_some_and(|launch| launch.accesses > 0 && launch.bytes.0 > 0);
+                let is_empty_kernel =
+                    |launch: LaunchFacts| launch.accesses == launch.groups && launch.unroll == 0;
+                let does_work = state.launch.is_some_and(|launch| {
+                    launch.accesses > 0 && (launch.bytes.0 > 0 || is_empty_kernel(launch))
+                });
                 if state.status == Status::Measured && !does_work {
                     return Err(format!("case {case} is measured, but has no launch that moves any bytes"));
                 }
                 self.last_failed = state.status.is_failure().then_some(case);
-                let samples = Samples::new(state.launch.map_or(0, |launch| launch.bytes.0), self.stopping);
+                let samples = Samples::new(state.launch.map_or(0, |launch| launch.work()), self.stopping);
                 *self.cases.get_mut(case).ok_or(format!("the first line has no case {case}"))? =
                     Some(CaseLog { state, samples, retimed: None });
             }

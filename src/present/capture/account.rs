@@ -57,8 +57,8 @@ fn usual_advice(captured: &Captured, part: Part) -> String {
             format!("Start with {}, which takes the longest.", one_line(&captured.kernels[0].name))
         }
         Part::Transfers => format!(
-            "They moved {}. Keep data on the device between kernels, and move the rest through buffers made with \
-             CL_MEM_ALLOC_HOST_PTR.",
+            "They moved {}. Keep data on the device between kernels. For the rest, `clmembench run transfer` times \
+             pinned and mapped memory on this device, and says what to write.",
             account.transferred().rounded()
         ),
         Part::Builds => {

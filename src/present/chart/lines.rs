@@ -3,21 +3,27 @@
 use super::canvas::*;
 use super::heading::Heading;
 use super::scale::Scale;
-use super::{Figure, Mark, speedup_interval};
+use super::{Figure, Goal, Mark, speedup_interval};
 use crate::base::units::{Bytes, whole};
 use itertools::Itertools;
 use plotters::style::text_anchor::HPos;
 use std::collections::BTreeSet;
 
 const PLOT_HEIGHT: i32 = 190;
+/// The scale goes this factor past a goal, which leaves room for its label.
+const ROOM_OVER_GOAL: f64 = 1.2;
 /// A size axis with more places than this is labelled at every second power of two.
 const MOST_LABELLED_SIZES: usize = 6;
 /// A chart with more points than this shows only its lines.
 const MOST_POINTS: usize = 40;
 
-pub fn draw(figure: &Figure, x_label: &str, x_is_bytes: bool, marks: &[Mark]) -> Canvas {
+pub fn draw(figure: &Figure, x_label: &str, x_is_bytes: bool, marks: &[Mark], goal: Option<&Goal>) -> Canvas {
     let heading = Heading::new(figure, true);
-    let y_scale = Scale::fitting(figure.dots().flat_map(|dot| [dot.value.low, dot.value.high]));
+    let values = figure.dots().flat_map(|dot| [dot.value.low, dot.value.high]);
+    let y_scale = match goal {
+        Some(goal) => Scale::linear(values.chain([goal.value * ROOM_OVER_GOAL])),
+        None => Scale::fitting(values),
+    };
     let y_ticks = y_scale.ticks();
     let left = MARGIN + 8 + y_ticks.iter().map(|(_, label)| text_width(label, BODY)).max().unwrap_or(0);
     let across = (left, WIDTH - 2 * MARGIN);
@@ -54,6 +60,10 @@ pub fn draw(figure: &Figure, x_label: &str, x_is_bytes: bool, marks: &[Mark]) ->
             BODY,
             FAINT_INK,
         );
+        if let Some(Goal { label, value }) = goal {
+            canvas.line(&[(across.0, y_of(*value)), (across.1, y_of(*value))], FAINT_INK, 1);
+            canvas.text(label, (left + 6, y_of(*value) - 9), HPos::Left, BODY, FAINT_INK);
+        }
         // Series that are equal would hide each other, so the first ones are drawn wider.
         for (position, series) in figure.series.iter().enumerate() {
             let dots = series.dots.iter().sorted_by_key(|dot| dot.x);

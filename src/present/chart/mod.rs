@@ -30,7 +30,7 @@ pub struct Figure {
 #[derive(Clone, Debug)]
 pub enum Layout {
     /// Values over a log axis of sizes or counts.
-    Lines { x_label: String, x_is_bytes: bool, marks: Vec<Mark> },
+    Lines { x_label: String, x_is_bytes: bool, marks: Vec<Mark>, goal: Option<Goal> },
     /// A dot's `x` is its row, in which each series has a bar.
     Bars(Vec<Row>),
     /// Speedups. A dot's `x` is its row, and its series is its column.
@@ -57,6 +57,13 @@ pub struct Mark {
     pub label: String,
     /// Without one, the whole place is marked.
     pub gap: Option<Gap>,
+}
+
+/// A value that the curves of a line chart should reach. The scale is then linear, to show which do.
+#[derive(Clone, Debug)]
+pub struct Goal {
+    pub label: String,
+    pub value: f64,
 }
 
 /// Two values, and the speedup of the first over the second.
@@ -120,7 +127,9 @@ impl Figure {
 
     fn draw(&self) -> canvas::Canvas {
         match &self.layout {
-            Layout::Lines { x_label, x_is_bytes, marks } => lines::draw(self, x_label, *x_is_bytes, marks),
+            Layout::Lines { x_label, x_is_bytes, marks, goal } => {
+                lines::draw(self, x_label, *x_is_bytes, marks, goal.as_ref())
+            }
             Layout::Bars(rows) => bars::draw(self, rows),
             Layout::Heat(rows) => heat::draw(self, rows),
         }

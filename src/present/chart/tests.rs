@@ -69,8 +69,9 @@ fn layouts() -> impl Strategy<Value = Layout> {
         (any::<u64>(), names(), prop::option::of(gap)).prop_map(|(x, label, gap)| Mark { x, label, gap });
     let rows = || prop::collection::vec(names().prop_map(Row::named), 0..6);
     prop_oneof![
-        (names(), any::<bool>(), prop::collection::vec(mark, 0..4))
-            .prop_map(|(x_label, x_is_bytes, marks)| Layout::Lines { x_label, x_is_bytes, marks }),
+        (names(), any::<bool>(), prop::collection::vec(mark, 0..4)).prop_map(
+            |(x_label, x_is_bytes, marks)| Layout::Lines { x_label, x_is_bytes, marks, goal: None }
+        ),
         rows().prop_map(Layout::Bars),
         rows().prop_map(Layout::Heat),
     ]

@@ -7,6 +7,7 @@ use crate::model::case::{Case, Operation, Pattern};
 use crate::model::device::Device;
 use crate::model::path::{GLOBAL_CONST, IMAGE, PATHS, Path, READ_ONLY_COPY};
 use crate::model::results::Pair;
+use crate::suite::workload::one_element::ONE_ELEMENT_PATHS;
 use crate::suite::workload::shape::full_work_items;
 use crate::suite::workload::tables::{check_limits, share_of};
 use crate::suite::workload::{Target, Workload, tile};
@@ -41,7 +42,11 @@ impl<'a> Cases<'a> {
             unlimited: Target { device, ..*target },
             size,
             limit,
-            paths: if table.is_2d() { tile::PATHS_2D } else { PATHS },
+            paths: match table.pattern {
+                Some(pattern) if pattern.is_2d() => tile::PATHS_2D,
+                Some(Pattern::OneElement(_)) => ONE_ELEMENT_PATHS,
+                _ => PATHS,
+            },
             plain: table.patterns().into_iter().map(|pattern| plain(table, pattern, size, target)).collect(),
             all: Vec::new(),
             twin: 0,
@@ -60,6 +65,12 @@ impl<'a> Cases<'a> {
     /// A path has to hold the table that was asked for, and not only the one that is measured.
     pub fn refusal(&self, case: &Case) -> Option<String> {
         let asked = Case { size: self.table.whole(self.table.size), ..*case };
+        // Only the size of a one-element kernel's table that is measured has a limit of ours.
+        let asked = if case.pattern.is_one_element() {
+            Case { size: asked.size.min(LARGEST_MEASURED), ..asked }
+        } else {
+            asked
+        };
         check_limits(&asked, &self.unlimited).err().or(self.taken.clash(case.path))
     }
 
@@ -81,7 +92,7 @@ fn largest(table: &Description, target: &Target, max_memory: Bytes) -> (Bytes, &
     let room = share_of(max_memory).0 / 4;
     // A square also needs its output and its image, and takes many more loads.
     let square = table.pattern.filter(|pattern| pattern.is_2d());
-    let parts = if square.is_some() { 2 } else { 1 };
+    let parts = if square.is_some() || table.is_one_element() { 2 } else { 1 };
     let timely = square.map_or(LARGEST_MEASURED, |pattern| Bytes(tile::usual_size(target, pattern).0 * 16));
     let limits = [
         (timely, "a larger one would take too long on this device"),

@@ -1,13 +1,14 @@
 //! `clmembench advise`: where a described table should live.
 
 mod cases;
+mod launches;
 mod ranking;
 
 pub use ranking::rank;
 
 use crate::base::units::Bytes;
 use crate::model::advice::{Description, Ranking};
-use crate::model::case::{Case, GroupShape, Operation, Pattern};
+use crate::model::case::{Case, GroupShape, Operation, Pattern, USUAL_GROUP_SIZE};
 use crate::model::device::Device;
 use crate::model::path::{GLOBAL_CONST, Path, Storage};
 use crate::suite::workload::shape::LARGEST_CIRCLED;
@@ -16,6 +17,13 @@ use crate::suite::workload::tile;
 impl Description {
     /// The table as it is.
     fn plain_case(&self, pattern: Pattern, size: Bytes, device: &Device) -> Case {
+        if pattern.is_one_element() {
+            return Case::one_element(
+                self.element,
+                self.group_size.unwrap_or(device.group_size(USUAL_GROUP_SIZE)),
+                size,
+            );
+        }
         let case = Case { element: self.element, ..Case::read(GLOBAL_CONST, pattern, size) };
         let group = self.group.unwrap_or(GroupShape { columns: 16, rows: 16 }.within(device.max_group_size));
         match pattern.is_2d() {
@@ -24,8 +32,11 @@ impl Description {
         }
     }
 
-    /// If its work-items are given. They read a large table once between them.
+    /// `None` unless the number of work-items is known. They read a large table once between them.
     fn accesses_in_a_launch(&self, size: Bytes) -> Option<u64> {
+        if self.is_one_element() {
+            return Some(2 * size.0 / self.element.bytes());
+        }
         let items = u64::from(self.work_items?);
         Some(match size <= LARGEST_CIRCLED {
             true => items * u64::from(self.loads_per_item),

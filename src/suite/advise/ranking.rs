@@ -1,7 +1,7 @@
 //! Times every path on the described table, against plain `__global const`.
 
-use super::Taken;
 use super::cases::Cases;
+use super::{Taken, launches};
 use crate::base::stats::{Estimate, MARGIN, Verdict, twin_gap};
 use crate::base::units::Bytes;
 use crate::engine::Connection;
@@ -42,11 +42,12 @@ pub fn rank(
         axes: Default::default(),
         filter: None,
     };
-    let log = RunLog::new(cases.all.len(), settings.stopping());
+    let launch_cases = launches::cases(cases.plain[0], &device);
+    let log = RunLog::new(cases.all.len() + launch_cases.len(), settings.stopping());
     let mut session = Session::new(connection, target, &settings, fastrand::u32(..), log).lifelike();
     session.check_last_cache(cases.size);
     notes.extend(size_notes(&cases, session.target()));
-    session.build_ahead(cases.all.clone());
+    session.build_ahead([&cases.all[..], &launch_cases].concat());
     session.start_batch(cases.all.iter().copied().enumerate());
     session.time(&Vec::from_iter(cases.twin + 1..cases.all.len()), &[])?;
 
@@ -64,6 +65,7 @@ pub fn rank(
     if let Some(twins) = timer.twins().filter(|&twins| twin_gap(twins).is_some()) {
         notes.push(format!("Two identical cases differ ({twins}), so differences that small are unclear."));
     }
+    let launches = launches::rank(&mut timer.session, &launch_cases, cases.all.len())?;
     let log = &timer.session.sink;
     notes.extend(log.notes.iter().map(|note| note.text.clone()));
     let launch_ns: Vec<f64> = cases.plain.iter().filter_map(|&plain| timer.launch_ns(plain)).collect();
@@ -75,6 +77,7 @@ pub fn rank(
         results,
         launch_ns,
         choice,
+        launches,
         notes,
         failed: log.has_failure(),
     })

@@ -4,6 +4,7 @@ use crate::base::names;
 use crate::base::units::{Bytes, has_thousands_commas};
 use crate::model::case::{GroupShape, LARGEST_RADIUS, Load, Pattern, TILE};
 use crate::model::path::Path;
+use crate::model::route;
 use std::fmt::{self, Display};
 
 pub struct Axis<T> {
@@ -85,6 +86,9 @@ pub const PATTERN: Axis<Pattern> = Axis {
     parse: |typed| match typed.parse::<Pattern>()? {
         pattern if pattern.is_2d() => {
             Err(format!("{pattern} is timed by the experiment `tiles`. Run that, with --set radius=N"))
+        }
+        pattern if pattern.is_one_element() => {
+            Err(format!("{pattern} is timed by the experiment `groups`. Run that"))
         }
         pattern => Ok(pattern),
     },
@@ -168,6 +172,38 @@ pub const GROUP: Axis<GroupShape> = Axis {
     name: "group",
     about: "columns by rows of a work-group; the first is the control",
     parse: str::parse,
+};
+
+pub const ELEMENT: Axis<u32> = Axis {
+    name: "element",
+    about: "bytes that each work-item reads and stores: 1, 2, 4, 8 or 16; 4 is the control",
+    parse: |typed| {
+        let bytes = typed.trim().trim_end_matches(['b', 'B']);
+        names::find("size of element", bytes, [("1", 1), ("2", 2), ("4", 4), ("8", 8), ("16", 16)])
+    },
+};
+
+/// The work-items in a one-dimensional group.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, derive_more::Display)]
+pub enum GroupSize {
+    Exact(u32),
+    #[display("largest")]
+    Largest,
+}
+
+pub const GROUP_SIZE: Axis<GroupSize> = Axis {
+    name: "group-size",
+    about: "work-items in a group; `largest` is the device's limit, and the nearest to 256 is the control",
+    parse: |typed| match names::normal(typed).as_str() {
+        "largest" => Ok(GroupSize::Largest),
+        _ => whole_number(typed, 1).map(GroupSize::Exact).map_err(|why| format!("{why}, or `largest`")),
+    },
+};
+
+pub const ROUTE: Axis<&Path> = Axis {
+    name: "route",
+    about: "how data gets between the host and a kernel; ordinary is the control",
+    parse: route::named,
 };
 
 pub const WORK_ITEMS: Axis<u32> =

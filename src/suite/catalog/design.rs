@@ -1,9 +1,9 @@
 //! What an experiment uses to declare its cases, comparisons and charts for one device.
 
 use super::Experiment;
-use super::axis::{Axis, SIZE, Size};
+use super::axis::{Axis, GROUP_SIZE, GroupSize, SIZE, Size};
 use crate::base::units::{Bytes, floor_power_of_two};
-use crate::model::case::Case;
+use crate::model::case::{Case, Operation};
 use crate::model::path::IMAGE;
 use crate::model::results::{
     CaseFacts, Chart, ChartAxis, Comparison, Measure, Outline, Pair, Point, Reading, Series, Settings, Topic,
@@ -110,8 +110,25 @@ impl<'a> Design<'a> {
         let device = &self.target.device;
         let beyond = Bytes(self.target.beyond_cache_bytes().min(Bytes::gib(8)).0.next_power_of_two());
         let wanted = if self.settings.quick || device.is_cpu() { beyond } else { beyond.max(generous) };
+        Bytes(floor_power_of_two(wanted.0)).min(self.largest_of(buffers)).max(Bytes::kib(1))
+    }
+
+    /// The largest power of two of which this many `buffers` fit in memory.
+    pub fn largest_of(&self, buffers: u64) -> Bytes {
         let room = tables::share_of(self.settings.max_memory_bytes).0 / buffers;
-        Bytes(floor_power_of_two(wanted.min(device.max_allocation_bytes).0.min(room)).max(1024))
+        Bytes(floor_power_of_two(self.target.device.max_allocation_bytes.0.min(room).max(1024)))
+    }
+
+    /// The `group-size` axis, smallest first. No default is left above the device's limit.
+    pub fn group_sizes(&self) -> Vec<u32> {
+        let limit = self.target.device.max_group_size;
+        let sizes = self.values(&GROUP_SIZE).into_iter().map(|size| match size {
+            GroupSize::Exact(size) => size,
+            GroupSize::Largest => limit,
+        });
+        let sizes: BTreeSet<u32> =
+            sizes.filter(|&size| size <= limit || !self.is_default(&GROUP_SIZE)).collect();
+        sizes.into_iter().collect()
     }
 
     /// Many GPUs' images hold only 2^27 texels. A case that is a little too large for one gets the longest, unless the
@@ -253,6 +270,6 @@ fn facts(experiment: &Experiment, case: &Case, target: &Target) -> CaseFacts {
         pattern: case.pattern.to_string(),
         width: case.element.width,
         size_bytes: case.size,
-        beyond_cache: target.is_in_dram(case),
+        beyond_cache: case.operation != Operation::Empty && target.is_in_dram(case),
     }
 }

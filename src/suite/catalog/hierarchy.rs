@@ -18,7 +18,7 @@ pub const EXPERIMENT: Experiment = Experiment {
              2M,3M,4M,6M,8M,12M,16M,24M,32M,48M,64M,96M,128M,256M,512M,large",
         )
         .quick("256,1k,2k,4k,16k,32k,64k,128k,192k,512k,1M,2M,4M,8M,16M,32M,64M,256M,large"),
-        Sweep::new(&PATH, "global-const,constant,constant-program,image,local"),
+        Sweep::new(&PATH, "global-const,constant,constant-program,image,local").quick("global-const"),
     ],
     design,
 };

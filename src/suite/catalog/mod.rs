@@ -39,7 +39,9 @@ experiments!(
     write,
     atomics,
     tiles,
-    occupancy
+    occupancy,
+    groups,
+    transfer
 );
 
 /// The experiments with these names, in the catalogue's order. No name means all of them.

@@ -1,15 +1,20 @@
 //! Makes and fills the buffer of a table.
 
+use super::ramp::RampKernel;
 use crate::base::units::Bytes;
-use crate::driver::{Access, Argument, DriverError, MemoryId, QueueCommand};
+use crate::driver::{Access, Argument, DriverError, HostWords, MemoryId, Placement, QueueCommand, Ramp};
 use crate::engine::Connection;
-use crate::model::path::FillMethod;
-use crate::suite::workload::data::Data;
+use crate::engine::host::free_host_bytes;
+use crate::model::path::{FillMethod, Route};
+use crate::suite::workload::data::{Data, POISON};
 use crate::suite::workload::program::Program;
-use crate::suite::workload::tables::{SMALLEST_READ_ONLY, Table};
+use crate::suite::workload::ramp;
+use crate::suite::workload::tables::{HostTable, SMALLEST_READ_ONLY, Table};
 
-/// The host writes a table in pieces of this size.
-const PIECE: Bytes = Bytes::mib(8);
+/// For a larger table, pinned memory repays what it takes to allocate.
+const LARGEST_UNPINNED: Bytes = Bytes::mib(8);
+/// Mapped memory may be there twice, and the rest of the machine needs some too.
+const FREE_FOR_HOST_MEMORY: u64 = 3;
 /// What a work-item of the fill kernel writes.
 const LINE_WORDS: u64 = 16;
 
@@ -21,8 +26,45 @@ pub fn buffer(connection: &mut Connection, table: Table, room: Bytes) -> Result<
     })
 }
 
+/// The host's end of a transfer. Others are released until all fit in `room`.
+pub fn host_memory(
+    connection: &mut Connection,
+    table: HostTable,
+    room: Bytes,
+) -> Result<MemoryId, DriverError> {
+    connection.buffer(table, table.bytes, |connection| {
+        connection.make_room(table.bytes, room)?;
+        create_on_host(connection, table.bytes, table.placement, ramp::of(table.data))
+    })
+}
+
+/// It is written at once, so that no transfer pays for its pages' first use.
+fn create_on_host(
+    connection: &mut Connection,
+    bytes: Bytes,
+    placement: Placement,
+    ramp: Ramp,
+) -> Result<MemoryId, DriverError> {
+    let free = free_host_bytes();
+    if bytes.0 * FREE_FOR_HOST_MEMORY > free.0 {
+        let free = free.rounded();
+        return Err(DriverError::Unsupported(format!("the host has only {free} of free memory")));
+    }
+    let memory = connection.ask(|worker| worker.host_memory(bytes, placement))?;
+    let write = QueueCommand::WriteRamp { to: HostWords { memory, first: 0, count: bytes.0 / 4 }, ramp };
+    connection.ask(|worker| worker.run_steps(vec![write])).map(|_| memory)
+}
+
 fn create(connection: &mut Connection, table: Table) -> Result<MemoryId, DriverError> {
     let access = match table.fill {
+        FillMethod::Routed(route) => {
+            let placement = match route {
+                Route::UseHostPtr => Placement::UseHostPtr,
+                Route::Svm => Placement::Svm,
+                _ => Placement::AllocHostPtr,
+            };
+            return create_on_host(connection, table.bytes, placement, ramp::of(table.data));
+        }
         FillMethod::Kernel | FillMethod::StoreTarget => Access::ReadWrite,
         FillMethod::Host | FillMethod::Copy | FillMethod::CopyTarget => Access::ReadOnly,
         FillMethod::Staging => Access::WriteOnly,
@@ -40,13 +82,21 @@ fn create(connection: &mut Connection, table: Table) -> Result<MemoryId, DriverE
             let staging = create(connection, Table { fill: FillMethod::Staging, ..table })?;
             let (from, to, bytes) = (staging, buffer, table.bytes);
             let copy = match table.fill {
-                FillMethod::Host => QueueCommand::CopyViaHost { from, to, bytes, piece: PIECE },
+                FillMethod::Host if bytes > LARGEST_UNPINNED => {
+                    QueueCommand::CopyViaPinned { from, to, bytes }
+                }
+                FillMethod::Host => QueueCommand::CopyViaHost { from, to, bytes },
                 _ => QueueCommand::Copy { from, to, bytes },
             };
             connection.ask(|worker| worker.run_steps(vec![copy]))?;
             connection.ask(|worker| worker.release(staging))?;
         }
-        FillMethod::StoreTarget | FillMethod::CopyTarget => {}
+        // A launch may store to only a window of the table, and must not be the first to touch its pages.
+        FillMethod::StoreTarget => {
+            let poison = QueueCommand::Fill { buffer, byte: POISON, bytes: table.bytes };
+            connection.ask(|worker| worker.run_steps(vec![poison]))?;
+        }
+        FillMethod::CopyTarget | FillMethod::Routed(_) => {}
     }
     Ok(buffer)
 }
@@ -55,7 +105,11 @@ fn fill_by_kernel(connection: &mut Connection, buffer: MemoryId, table: Table) -
     let (seed, slots) = match table.data {
         Data::Random { seed } => (seed, 0),
         Data::Chase { slots } => (0, slots),
-        Data::Ramp { .. } => unreachable!("only timed kernels write a ramp"),
+        Data::Ramp { .. } => {
+            let kernel = RampKernel::new(connection)?;
+            let store = kernel.store(buffer, 0..table.bytes.0 / 4, ramp::of(table.data));
+            return connection.ask(|worker| worker.run_steps(vec![store])).map(drop);
+        }
     };
     let (last_word, group_size) = (table.bytes.0 / 4 - 1, connection.found.device.group_size(64).into());
     let values = [(last_word / LINE_WORDS) as u32, (last_word % LINE_WORDS + 1) as u32, seed, slots]

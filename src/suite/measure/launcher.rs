@@ -1,19 +1,21 @@
-//! Launches a workload and checks its output. No time leaves this file unless the output was right.
+//! Launches a workload and checks its output. No sample leaves this file unless its output was right.
 //!
 //! The table is random, the output is poisoned first, and each work-group stores a checksum that the host also
 //! computes. Each lane has its own weight in it, so lanes that swap addresses fail.
 
-use super::trial::{CheckedTrial, Conditions, Expected};
+use super::checksums::Checksums;
+use super::transfer::Transfer;
+use super::trial::{CheckedTrial, Conditions};
 use crate::base::units::{Bytes, duration};
-use crate::driver::Timing;
+use crate::driver::{DriverError, Timing, Trial};
 use crate::engine::{Connection, Failure};
 use crate::model::case::{Case, LINE, Operation, Pattern, SURELY_CACHED};
 use crate::model::device::MOST_LOOP_ROUNDS;
+use crate::model::path::GLOBAL_CONST;
 use crate::model::results::{LaunchFacts, Timer};
-use crate::suite::workload::data::Data;
 use crate::suite::workload::shape::Shape;
-use crate::suite::workload::walk::Walk;
-use crate::suite::workload::{Workload, expected, tables, tile};
+use crate::suite::workload::walk::{MOST_WORK_ITEMS, Walk};
+use crate::suite::workload::{Workload, tables, tile};
 use std::collections::HashMap;
 
 /// The most commands in one timed trial.
@@ -23,6 +25,12 @@ const LONGEST_PASS_NS: u64 = 500_000_000;
 const QUOTED_LAUNCH_NS: u64 = 1_000_000;
 /// A long pass is first tried as one of this many parts.
 const PARTS: u64 = 64;
+/// A launch that is too short is made at most this many times longer at once.
+const MOST_GROWTH: u64 = 32;
+/// Being the first does not make a launch on a GPU this many times longer.
+const SURELY_LONG: u64 = 3;
+/// A kernel with one element for each work-item is first tried with this many work-groups.
+const FIRST_GROUPS: u64 = 1024;
 /// What each core of a CPU gets of a window, in a full run and in a quick one.
 const WINDOW_FOR_A_CORE: [Bytes; 2] = [Bytes::mib(64), Bytes::mib(16)];
 /// `CL_OUT_OF_RESOURCES` and `CL_INVALID_WORK_GROUP_SIZE`.
@@ -35,6 +43,8 @@ pub struct Calibrated {
     times: u64,
     /// The timer that it was calibrated for.
     timer: Timer,
+    /// As in [`LaunchFacts`].
+    mapping_ns: Option<u64>,
 }
 
 /// What launches are timed for.
@@ -56,9 +66,8 @@ pub struct Launcher {
     /// The smallest program-scope table that the compiler died on.
     pub fatal_embedded: Option<Bytes>,
     pub random: fastrand::Rng,
-    /// Paths that are compared share their walk, and so their checksums and their repetitions.
-    checksums: HashMap<(Walk, Data, Option<Pattern>), Vec<u32>>,
-    round_sums: expected::RoundSums,
+    checksums: Checksums,
+    /// Paths that are compared share their walk, and so their repetitions.
     times: HashMap<(Walk, Operation, Timer), u64>,
     /// How far the windows have moved. No part of a table is read again until a table's worth of others has been.
     windows_end: u64,
@@ -74,8 +83,7 @@ impl Launcher {
             purpose: Purpose::Rates,
             fatal_embedded: None,
             random,
-            checksums: HashMap::new(),
-            round_sums: Default::default(),
+            checksums: Checksums::default(),
             times: HashMap::new(),
             windows_end: 0,
         }
@@ -83,7 +91,7 @@ impl Launcher {
 
     /// Forgets what was worked out for earlier cases.
     pub fn start_batch(&mut self) {
-        self.checksums.clear();
+        self.checksums.forget();
         self.times.clear();
     }
 
@@ -94,6 +102,9 @@ impl Launcher {
         let is_whole =
             case.pattern == Pattern::Chase || case.pattern.is_2d() || case.operation.is_buffer_copy();
         let window = match case.work_items {
+            _ if let Some(group_size) = case.group_size => {
+                FIRST_GROUPS * u64::from(group_size) * case.element.bytes()
+            }
             _ if is_whole || !self.conditions.is_cold(case.size) => return case.size,
             Some(items) => u64::from(items) * u64::from(shape.unroll) * case.lane_step_bytes().max(LINE.0),
             None if target.device.is_cpu() && self.purpose == Purpose::Rates => {
@@ -118,51 +129,73 @@ impl Launcher {
         let target_ns = self.connection.clock.launch_target_ns(&self.conditions.target.device, quick);
         // The card quotes these. A shorter read loses 1% to its start and end, and a shorter chase blurs the steps.
         let is_cached = case.pattern == Pattern::Consecutive && case.size <= SURELY_CACHED;
-        let is_quoted = case.work_items.is_none() && (is_cached || case.pattern == Pattern::Chase);
+        let finds_levels = case.pattern == Pattern::Chase && case.path == GLOBAL_CONST;
+        let is_quoted = case.work_items.is_none() && (is_cached || finds_levels);
         if is_quoted && !quick { target_ns.max(QUOTED_LAUNCH_NS) } else { target_ns }
     }
 
     /// Grows the launch from one pass over its table or window, until it is long enough to time.
     pub fn calibrate(&mut self, case: Case, shape: Shape) -> Result<Calibrated, Failure> {
+        if case.operation.is_transfer() {
+            let workload = self.workload(case, case.size, shape)?;
+            let transfer = Transfer::new(&mut self.connection, &self.conditions, &case)?;
+            let mapping_ns = transfer.rehearse(&mut self.connection)?;
+            return Ok(Calibrated { workload, times: 1, timer: self.connection.clock.timer(), mapping_ns });
+        }
         let mut workload = self.workload(case, self.first_window(&case, shape), shape)?;
         self.try_a_part(&workload)?;
         let enough_ns = self.target_ns(&case) * 3 / 4;
-        let (mut times, mut confirmed) = (1, false);
+        // A GPU's events are not stretched by a busy host.
+        let is_steady =
+            !self.conditions.target.device.is_cpu() && self.connection.clock.timer() == Timer::Event;
+        let mut times = 1;
+        let mut confirmed = false;
         loop {
-            let timing = self.launch(&workload, times)?;
-            let ns = self.connection.clock.rough_ns(timing);
+            let ns = self.rough_ns(&workload, times)?;
             if ns >= enough_ns {
                 // One launch may be long only because it was the first, or the host was busy.
-                if std::mem::replace(&mut confirmed, true) {
+                if std::mem::replace(&mut confirmed, true) || (is_steady && ns >= SURELY_LONG * enough_ns) {
                     break;
                 }
                 continue;
             }
-            // A GPU's events are not stretched by a busy host, and the next launch is not the first.
-            confirmed =
-                !self.conditions.target.device.is_cpu() && self.connection.clock.timer() == Timer::Event;
-            if workload.window < case.size {
-                if workload.timed().walk.rounds * 2 > MOST_LOOP_ROUNDS.into() {
-                    break;
-                }
-                workload = self.workload(case, Bytes(workload.window.0 * 2), shape)?;
-                continue;
+            confirmed = is_steady;
+            let growth = enough_ns.div_ceil(ns).next_power_of_two().clamp(2, MOST_GROWTH);
+            // A launch that does none of its work would be grown for ever.
+            if growth == MOST_GROWTH {
+                self.launch(&workload, times)?;
             }
-            let factors = (1..=enough_ns.div_ceil(ns).next_power_of_two().ilog2().clamp(1, 5)).rev();
-            match factors.map(|power| times << power).find(|&times| self.can_repeat(&workload, times)) {
-                Some(more) => times = more,
-                None => break,
+            let mut factors = (1..=growth.ilog2()).rev().map(|power| 1 << power);
+            if workload.window < case.size && case.operation != Operation::Empty {
+                let rounds = workload.timed().walk.rounds;
+                let items = workload.window.0 / case.element.bytes();
+                let fits = |factor: &u64| match case.group_size {
+                    Some(_) => items * factor <= MOST_WORK_ITEMS,
+                    None => rounds * factor <= MOST_LOOP_ROUNDS.into(),
+                };
+                let Some(factor) = factors.find(fits) else { break };
+                workload = self.workload(case, Bytes(workload.window.0 * factor), shape)?;
+            } else {
+                let Some(factor) = factors.find(|factor| self.can_repeat(&workload, times * factor)) else {
+                    break;
+                };
+                times *= factor;
             }
         }
         // Equal launches have equal overheads.
         let timer = self.connection.clock.timer();
         let usual =
             *self.times.entry((workload.timed().walk, workload.case.operation, timer)).or_insert(times);
-        Ok(Calibrated {
-            workload,
-            timer,
-            times: if (times / 2..=times * 2).contains(&usual) { usual } else { times },
-        })
+        let times = if (times / 2..=times * 2).contains(&usual) { usual } else { times };
+        // The host can work the checksums out while the next case is calibrated, unless that would slow the device.
+        if workload.window == case.size
+            && timer == Timer::Event
+            && !self.conditions.target.device.shares_host_memory
+        {
+            let expected = self.trial(&workload, times)?.expected;
+            self.checksums.work_ahead(&expected, case, self.conditions.seed);
+        }
+        Ok(Calibrated { workload, timer, times, mapping_ns: None })
     }
 
     /// Refuses a pass that could run into a display's watchdog, from the time of a small part of it.
@@ -177,8 +210,7 @@ impl Launcher {
         let mut least_ns = u64::MAX;
         // A try may be long only because the host was busy.
         for _ in 0..3 {
-            let timing = self.launch(&part, 1)?;
-            least_ns = least_ns.min(self.connection.clock.rough_ns(timing) * PARTS);
+            least_ns = least_ns.min(self.rough_ns(&part, 1)? * PARTS);
             if least_ns <= LONGEST_PASS_NS {
                 return Ok(());
             }
@@ -198,39 +230,46 @@ impl Launcher {
             _ if workload.case.work_items.is_some() => {
                 walk.groups / workload.timed().walk.groups <= MOST_STEPS
             }
+            Operation::Empty => walk.groups * u64::from(walk.group_size) <= MOST_WORK_ITEMS,
+            _ if workload.case.pattern.is_one_element() => times <= MOST_STEPS,
             // The repeats are a third dimension, which some devices limit to 16 bits.
             _ if workload.case.pattern.is_2d() => times <= u16::MAX.into(),
             _ => {
                 let max_memory = self.conditions.max_memory;
                 let sums_room = max_memory.0 - tables::share_of(max_memory).0;
-                walk.groups * 4 <= sums_room && walk.groups * u64::from(walk.group_size) <= 1 << 31
+                walk.groups * 4 <= sums_room && walk.groups * u64::from(walk.group_size) <= MOST_WORK_ITEMS
             }
         }
     }
 
     /// What each sample of the case times.
-    pub fn describe(&self, Calibrated { workload, times, timer }: &Calibrated) -> LaunchFacts {
+    pub fn describe(&self, Calibrated { workload, times, timer, mapping_ns }: &Calibrated) -> LaunchFacts {
         let (case, walk) = (&workload.case, workload.timed().walk.repeated(*times));
+        let is_copy = case.operation.is_buffer_copy() || case.operation.is_transfer();
         let accesses = match case.operation {
-            Operation::DeviceCopy | Operation::HostCopy => *times,
+            _ if is_copy => *times,
+            Operation::Empty => walk.groups,
             _ if case.pattern.is_2d() => tile::side(case).pow(2) * u64::from(walk.unroll) * times,
             Operation::KernelCopy => walk.accesses() * 2,
             _ if case.pattern == Pattern::Chase => walk.accesses() / u64::from(walk.group_size),
             _ => walk.accesses(),
         };
-        let is_copy = case.operation.is_buffer_copy();
-        let groups = if case.work_items.is_some() { workload.timed().walk.groups } else { walk.groups };
-        let [groups, group_size, unroll] =
-            if is_copy { [0; 3] } else { [groups, walk.group_size.into(), walk.unroll.into()] };
+        let is_relaunched = case.work_items.is_some()
+            || (case.pattern.is_one_element() && case.operation != Operation::Empty);
+        let groups = if is_relaunched { workload.timed().walk.groups } else { walk.groups };
+        let (access_bytes, groups, group_size, unroll) = match case.operation {
+            _ if is_copy => (case.size.0.next_multiple_of(4), 0, 0, 0),
+            Operation::Empty => (0, groups, walk.group_size, 0),
+            _ => (case.element.bytes(), groups, walk.group_size, walk.unroll),
+        };
         LaunchFacts {
-            timer: if case.operation == Operation::HostCopy { Timer::Host } else { *timer },
+            timer: if case.operation.is_host_timed() { Timer::Host } else { *timer },
             accesses,
-            bytes: Bytes(
-                accesses * if is_copy { case.size.0.next_multiple_of(4) } else { case.element.bytes() },
-            ),
+            bytes: Bytes(accesses * access_bytes),
             groups,
-            group_size: group_size as u32,
-            unroll: unroll as u32,
+            group_size,
+            unroll,
+            mapping_ns: *mapping_ns,
         }
     }
 
@@ -240,72 +279,58 @@ impl Launcher {
 
     pub fn sample(&mut self, Calibrated { workload, times, .. }: &Calibrated) -> Result<Timing, Failure> {
         if self.purpose == Purpose::FindCaches {
-            self.launch(workload, 1)?;
+            self.rough_ns(workload, 1)?;
         }
         let timing = self.launch(workload, *times)?;
-        if workload.case.operation != Operation::HostCopy {
+        if !workload.case.operation.is_host_timed() {
             return Ok(timing);
         }
-        // A copy by way of the host has no event, so the host's time stands in for one.
+        // The host's time stands in for an event's.
         let event_units = timing.host_ns as f64 / self.connection.clock.ns_per_event_unit.unwrap_or(1.0);
         Ok(Timing { event_ns: Some(event_units as i64), ..timing })
     }
 
     /// One checked launch, with `times` the work of the shortest.
     pub fn launch(&mut self, workload: &Workload, times: u64) -> Result<Timing, Failure> {
+        let CheckedTrial { trial, kernel, sums, words, expected } = self.trial(workload, times)?;
+        let seed = self.conditions.seed;
+        let digest = self.checksums.digest(&expected, workload.case, seed);
+        let checked = self.connection.ask(|worker| worker.run_and_check(trial, sums, words, digest));
+        let (timing, wrong) = checked.map_err(|error| refusal(error, workload, kernel.max_group_size))?;
+        let Some(wrong) = wrong else { return Ok(timing) };
+        // Its tables may be damaged too.
+        self.connection.restart();
+        let difference = self.checksums.difference(&expected, workload.case, seed, &wrong);
+        Err(Failure::wrong_result(format!("{difference}. `clmembench check` tests the driver")))
+    }
+
+    /// The length of a launch that is not checked. It may decide how long samples are, and is never one itself.
+    fn rough_ns(&mut self, workload: &Workload, times: u64) -> Result<u64, Failure> {
+        let CheckedTrial { trial, kernel, .. } = self.trial(workload, times)?;
+        let timing = self.connection.ask(|worker| worker.run(Trial { after: vec![], ..trial }));
+        let timing = timing.map_err(|error| refusal(error, workload, kernel.max_group_size))?;
+        Ok(self.connection.clock.rough_ns(timing))
+    }
+
+    /// The commands of the workload's next launch, which has the next window of its table.
+    fn trial(&mut self, workload: &Workload, times: u64) -> Result<CheckedTrial, DriverError> {
         let Workload { case, window, .. } = *workload;
         let number = self.windows_end.div_ceil(window.0);
         self.windows_end = if window < case.size { (number + 1) * window.0 } else { self.windows_end };
-        let workload = &workload.clone().moved_to(Bytes(number % (case.size.0 / window.0) * window.0));
-        let checked =
-            CheckedTrial::new(&mut self.connection, &self.conditions, workload, times, &mut self.random)?;
-        let (group_size, limit) = (workload.timed().walk.group_size, checked.kernel.max_group_size);
-        // A kernel's stated limit counts only once the driver enforces it.
-        let groups = checked.words;
-        let (timing, sums) = self
-            .connection
-            .ask(|worker| worker.run_and_read(checked.trial, checked.sums, groups))
-            .map_err(|error| match error.code() {
-                Some(code) if GROUP_TOO_LARGE.contains(&code) && u64::from(group_size) > limit => {
-                    Failure::unsupported(format!(
-                        "it needs work-groups of {group_size}, and this kernel's limit is {limit}"
-                    ))
-                }
-                _ => error.into(),
-            })?;
-        let data = tables::data(&case, self.conditions.seed);
-        let (expected, growth) = match &checked.expected {
-            Expected::Words(words) => (words, 0),
-            Expected::Checksums { walk, salt } => {
-                let known =
-                    self.checksums.entry((*walk, data, Some(case.pattern).filter(|pattern| pattern.is_2d())));
-                let sums = known.or_insert_with(|| match case.pattern.is_2d() {
-                    true => expected::checksums_of_words(walk, &tile::output(&case, data)),
-                    false => expected::checksums(walk, data, &mut self.round_sums),
-                });
-                (&*sums, if *salt == 0 { 0 } else { expected::growth_per_salt(walk).wrapping_mul(*salt) })
-            }
-        };
-        // Without an early exit the comparison is vectorised, which matters for a launch of 100,000 groups.
-        let is_right = |period: &[u32]| {
-            period
-                .iter()
-                .zip(expected)
-                .fold(0, |bits, (sum, right)| bits | (sum ^ right.wrapping_add(growth)))
-                == 0
-        };
-        if sums.chunks(expected.len().max(1)).all(is_right) {
-            return Ok(timing);
+        let moved = workload.clone().moved_to(Bytes(number % (case.size.0 / window.0) * window.0));
+        CheckedTrial::new(&mut self.connection, &self.conditions, &moved, times, &mut self.random)
+    }
+}
+
+/// A kernel's stated limit on its work-groups counts only once the driver enforces it.
+fn refusal(error: DriverError, workload: &Workload, limit: u64) -> Failure {
+    let group_size = workload.timed().walk.group_size;
+    match error.code() {
+        Some(code) if GROUP_TOO_LARGE.contains(&code) && u64::from(group_size) > limit => {
+            Failure::unsupported(format!(
+                "it needs work-groups of {group_size}, and this kernel's limit is {limit}"
+            ))
         }
-        let expected = expected.iter().cycle().map(|sum| sum.wrapping_add(growth));
-        let mut wrong = sums.into_iter().zip(expected).enumerate().filter(|(_, (sum, right))| sum != right);
-        let Some((group, (sum, right))) = wrong.next() else { return Ok(timing) };
-        // Its tables may be damaged too.
-        self.connection.restart();
-        Err(Failure::wrong_result(format!(
-            "{} of {groups} checksums are wrong: work-group {group} gave {sum:#010x}, not {right:#010x}. \
-             `clmembench check` tests the driver",
-            wrong.count() + 1
-        )))
+        _ => error.into(),
     }
 }

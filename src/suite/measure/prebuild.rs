@@ -11,6 +11,7 @@ use crate::model::path::Storage;
 use crate::suite::workload::Workload;
 use itertools::Itertools;
 use std::sync::OnceLock;
+use std::thread::{self, JoinHandle};
 
 /// A helper's start costs about as much as this many builds.
 const PROGRAMS_FOR_A_HELPER: usize = 6;
@@ -18,29 +19,63 @@ const PROGRAMS_FOR_A_HELPER: usize = 6;
 /// OpenCL promises this much constant memory. Some compilers die on a larger table in the source.
 const SURE_TO_EMBED: Bytes = Bytes::kib(64);
 
-pub fn warm_cache(launcher: &mut Launcher, workloads: Vec<Workload>) {
+/// The workloads whose programs are built ahead, and the helpers that will build them.
+pub struct Prebuild {
+    workloads: Vec<Workload>,
+    /// These may kill the compiler.
+    risky: Vec<Workload>,
+    /// Each thread starts a worker, which takes about a second on a GPU.
+    helpers: Vec<JoinHandle<Connection>>,
+}
+
+impl Prebuild {
+    /// Starts the helpers, and does not wait for them.
+    pub fn start(like: &Connection, workloads: Vec<Workload>) -> Self {
+        let is_cpu = like.found.device.is_cpu();
+        let compiled_as = |workload: &Workload| {
+            let passes = workload
+                .clone()
+                .passes()
+                .map(|pass| (pass.program.as_compiled(), is_cpu.then_some(pass.walk.group_size)))
+                .collect_vec();
+            (passes, workload.case.group.filter(|_| is_cpu))
+        };
+        let is_risky = |Workload { case, .. }: &Workload| {
+            case.path.storage == Storage::Program && case.size > SURE_TO_EMBED
+        };
+        let (risky, workloads): (Vec<_>, Vec<_>) =
+            workloads.into_iter().unique_by(compiled_as).partition(is_risky);
+        let start = |mut helper: Connection| {
+            thread::spawn(move || {
+                // Its first build reports any error.
+                let _ = helper.worker();
+                helper
+            })
+        };
+        let helpers = builders(like, build_helpers().min(workloads.len() / PROGRAMS_FOR_A_HELPER));
+        Self { workloads, risky, helpers: helpers.into_iter().map(start).collect() }
+    }
+}
+
+pub fn warm_cache(launcher: &mut Launcher, Prebuild { workloads, risky, helpers }: Prebuild) {
     let Launcher { connection, conditions, fatal_embedded, .. } = launcher;
     let is_cpu = conditions.target.device.is_cpu();
-    let compiled_as = |workload: &Workload| {
-        let passes = workload
-            .clone()
-            .passes()
-            .map(|pass| (pass.program.clone().with_local(Bytes(0)), is_cpu.then_some(pass.walk.group_size)))
-            .collect_vec();
-        (passes, workload.case.group.filter(|_| is_cpu))
-    };
-    let is_risky =
-        |Workload { case, .. }: &Workload| case.path.storage == Storage::Program && case.size > SURE_TO_EMBED;
-    let (risky, workloads): (Vec<_>, Vec<_>) =
-        workloads.into_iter().unique_by(compiled_as).partition(is_risky);
-    let mut helpers = builders(connection, build_helpers().min(workloads.len() / PROGRAMS_FOR_A_HELPER));
+    let mut helpers = helpers.into_iter().filter_map(|helper| helper.join().ok()).collect_vec();
     let shared = if helpers.is_empty() { Vec::new() } else { workloads };
+    // A GPU's measuring worker leaves the last quarter to the helpers. While they build that and end, it loads
+    // every program from the driver's cache, which it would otherwise do between cases.
+    let to_load = if is_cpu { Vec::new() } else { shared.clone() };
+    let own_end = shared.len() - to_load.len() / 4;
     let fatal = OnceLock::new();
     let all = [&mut *connection].into_iter().chain(&mut helpers);
-    let breakdowns = share_out(all, shared, |at, builder, workloads| {
-        if at == 0 {
+    let breakdowns = share_out(all, shared.into_iter().enumerate().collect(), |at, builder, jobs| {
+        let workloads: Box<dyn Iterator<Item = Workload>> = if at == 0 {
             fatal.get_or_init(|| smallest_fatal(builder, conditions, risky.clone()));
-        }
+            let own = jobs.take_while_inclusive(|&(number, _)| number < own_end);
+            Box::new(own.map(|(_, workload)| workload).chain(to_load.iter().cloned()))
+        } else {
+            Box::new(jobs.map(|(_, workload)| workload))
+        };
         // The cases report their own errors later. But a crash or a hang may not come again.
         let breakdown =
             workloads.filter_map(|workload| build(builder, conditions, workload).err()).find(is_breakdown);

@@ -41,11 +41,15 @@ impl Subjects for Probes<'_> {
             let (case, shape) = self.subjects[subject];
             self.calibrated.insert(subject, self.launcher.calibrate(case, shape)?);
         }
-        Ok(self.launcher.describe(&self.calibrated[&subject]).bytes.0)
+        Ok(self.launcher.describe(&self.calibrated[&subject]).work())
     }
 
     fn launch(&mut self, subject: usize) -> Result<Timing, Failure> {
         self.launcher.sample(&self.calibrated[&subject])
+    }
+
+    fn are_shown(&self) -> bool {
+        false
     }
 
     fn observe(&mut self, event: Event) -> Result<()> {

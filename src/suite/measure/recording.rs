@@ -1,10 +1,12 @@
 //! One run: a plan, measured batch by batch into a results file.
 
+use super::prebuild::Prebuild;
 use super::progress::{Progress, expected_time};
 use super::{Session, Sink};
+use crate::base::stats::Verdict;
 use crate::base::units::Bytes;
 use crate::base::{Usage, stderr};
-use crate::driver::Found;
+use crate::driver::{Found, Worker};
 use crate::engine::rounds::{Rounds, confirmed_winner};
 use crate::engine::{Connection, Failure};
 use crate::model::case::Case;
@@ -35,6 +37,8 @@ pub struct Recording {
     pub plan: Plan,
     session: Session<Output>,
     reader: Box<dyn BinaryReader>,
+    /// Its helpers were started while the run was planned.
+    prebuild: Option<Prebuild>,
 }
 
 /// Makes a record from the binaries of the very programs that were timed.
@@ -96,7 +100,11 @@ impl Recording {
         let mut session = Session::new(connection, target, &settings, seed, Output::default());
         let draft = Plan::new(&request.experiments, session.target(), &settings)?;
         let to_time = draft.batches.iter().flat_map(|batch| &batch.cases);
-        session.check_last_cache(to_time.map(|&case| draft.cases[case].size).max().unwrap_or_default());
+        let to_time = to_time.map(|&case| draft.cases[case]);
+        // The check builds two programs, and the helpers start meanwhile, unless they would slow the device.
+        let starts_early = request.filter.is_none() && !found.device.shares_host_memory;
+        let prebuild = starts_early.then(|| session.start_helpers(to_time.clone()));
+        session.check_last_cache(to_time.map(|case| case.size).max().unwrap_or_default());
         let plan = Plan::new(&request.experiments, session.target(), &settings)?;
         plan.warnings.iter().for_each(|warning| stderr::warn(warning));
         let header = Header {
@@ -111,7 +119,7 @@ impl Recording {
             seed,
             experiments: plan.outlines.clone(),
         };
-        Ok(Self { header, plan, session, reader })
+        Ok(Self { header, plan, session, reader, prebuild })
     }
 
     /// Carries on with a run, if this program would plan the very same one on this device.
@@ -159,7 +167,7 @@ impl Recording {
         let output = Output { writer: Some(writer), ..Output::default() };
         let session =
             Session::new(Connection::open(found, timeout)?, target, &header.settings, header.seed, output);
-        Ok(Self { header, plan, session, reader })
+        Ok(Self { header, plan, session, reader, prebuild: None })
     }
 
     /// Starts the results file, unless that has been done.
@@ -188,7 +196,14 @@ impl Recording {
     pub fn build_ahead(&mut self) {
         // The harness has a fuller syntax for its filter, and the programs can also be built as they are needed.
         let cases = self.filtered_cases().unwrap_or_default();
-        self.session.build_ahead(cases.into_iter().map(|case| self.plan.cases[case]));
+        self.build(cases);
+    }
+
+    fn build(&mut self, cases: impl IntoIterator<Item = usize>) {
+        match self.prebuild.take() {
+            Some(prebuild) => self.session.build_with(prebuild),
+            None => self.session.build_ahead(cases.into_iter().map(|case| self.plan.cases[case])),
+        }
     }
 
     /// Measures every batch that `earlier` did not finish. Cases that were to blame there stay failed.
@@ -216,8 +231,7 @@ impl Recording {
             expected_time(to_time, &self.header.device, &self.header.settings)
         ));
         self.session.sink.progress = Some(Progress::new(to_time));
-        self.session
-            .build_ahead(batches.iter().flat_map(|batch| &batch.cases).map(|&case| self.plan.cases[case]));
+        self.build(batches.iter().flat_map(|batch| batch.cases.clone()));
         for batch in &batches {
             self.session.sink.progress.iter_mut().for_each(|progress| progress.enter(&batch.experiment));
             self.start_batch(batch);
@@ -260,7 +274,9 @@ impl Recording {
         let times = self.session.time(&cases, &self.plan.pairs)?;
         for (rivals, margin) in &self.plan.contests {
             let gains = rivals.iter().map(|&rival| times.gain(rival)).collect();
-            confirmed_winner(gains, *margin, |winner| self.session.time_again(rivals[winner]))?;
+            confirmed_winner(gains, *margin, |winner| {
+                Ok(Verdict::of(self.session.time_again(rivals[winner])?, None) == Verdict::Faster)
+            })?;
         }
         self.reader.collect(&batch.experiment, &mut |case| self.session.binary(case));
         self.session.record_notes()
@@ -270,10 +286,11 @@ impl Recording {
         self.reader.move_on(next).map_or(Ok(()), |record| self.session.sink.record(record))
     }
 
-    /// Marks the run as complete.
-    pub fn finish(mut self, filtered: bool) -> Result<()> {
+    /// Marks the run as complete. The worker that it gives is ending, and dropping it waits for that.
+    pub fn finish(mut self, filtered: bool) -> Result<Option<Worker>> {
         self.move_on(None)?;
         self.session.sink.record(Record::End { filtered })?;
-        self.session.sink.writer.map_or(Ok(()), Writer::finish)
+        let (output, worker) = self.session.close();
+        output.writer.map_or(Ok(()), Writer::finish).map(|()| worker)
     }
 }

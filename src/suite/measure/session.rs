@@ -2,11 +2,12 @@
 
 use super::last_cache;
 use super::launcher::{Calibrated, Launcher, Purpose};
-use super::prebuild::warm_cache;
+use super::prebuild::{Prebuild, warm_cache};
 use super::shapes::{Shapes, probes};
 use super::trial::Conditions;
+use crate::base::stats::Estimate;
 use crate::base::units::Bytes;
-use crate::driver::{DriverError, Timing};
+use crate::driver::{DriverError, Timing, Worker};
 use crate::engine::clock::TimedDevice;
 use crate::engine::rounds::{self, Event, Rounds, Subjects, Times};
 use crate::engine::{Compiled, Connection, Failure};
@@ -29,6 +30,10 @@ pub trait Sink {
 
 /// The share of a case's time that goes on building and calibrating it, roughly.
 const PREPARING_SHARE: f64 = 0.6;
+
+/// A large transfer lasts a hundred launches, and its routes are seldom near a tie that matters. So transfers get
+/// only this part of the usual time for further rounds.
+const TRANSFER_TIME_DIVISOR: u64 = 5;
 
 const SLOWED_DOWN: &str =
     "The device slowed down during the run, perhaps from heat, so later rates are lower.";
@@ -75,6 +80,11 @@ impl<S: Sink> Session<S> {
         self
     }
 
+    /// Gives back the sink, and the worker as [`Connection::close`] does.
+    pub fn close(self) -> (S, Option<Worker>) {
+        (self.sink, self.launcher.connection.close())
+    }
+
     pub fn target(&self) -> &Target {
         &self.launcher.conditions.target
     }
@@ -89,19 +99,32 @@ impl<S: Sink> Session<S> {
 
     /// Saves time where many of these cases' programs are not in the driver's cache yet.
     pub fn build_ahead(&mut self, cases: impl IntoIterator<Item = Case>) {
+        let prebuild = self.start_helpers(cases);
+        self.build_with(prebuild);
+    }
+
+    pub fn build_with(&mut self, prebuild: Prebuild) {
+        warm_cache(&mut self.launcher, prebuild);
+    }
+
+    /// Does the first half of [`Self::build_ahead`], which goes on by itself until [`Self::build_with`].
+    pub fn start_helpers(&self, cases: impl IntoIterator<Item = Case>) -> Prebuild {
         let Conditions { target, seed, .. } = &self.launcher.conditions;
         let workloads = cases.into_iter().filter_map(|case| {
             let first = Workload::with_first_shape(case, target, *seed).ok()?;
             Some(probes(&self.launcher, &case).into_iter().chain([first]))
         });
-        let workloads = workloads.flatten().collect();
-        warm_cache(&mut self.launcher, workloads);
+        Prebuild::start(&self.launcher.connection, workloads.flatten().collect())
     }
 
     pub fn start_batch(&mut self, cases: impl IntoIterator<Item = (usize, Case)>) {
         self.batch = cases.into_iter().collect();
         self.calibrated.clear();
         self.launcher.start_batch();
+        // Transfers take much memory, and have no use for the tables of earlier cases.
+        if self.batch.values().any(|case| case.operation.is_transfer()) {
+            self.launcher.connection.release_tables(Bytes(u64::MAX));
+        }
     }
 
     /// Times cases of the current batch in the same rounds, until the `pairs` among them are settled.
@@ -112,21 +135,25 @@ impl<S: Sink> Session<S> {
     }
 
     fn time_unrecorded(&mut self, cases: &[usize], pairs: &[Pair]) -> Result<Times> {
-        let (rounds, mut random) = (self.rounds, self.launcher.random.fork());
+        let mut rounds = self.rounds;
+        if cases.iter().any(|case| self.batch[case].operation.is_transfer()) {
+            rounds.most_ns /= TRANSFER_TIME_DIVISOR;
+        }
+        let mut random = self.launcher.random.fork();
         let times = rounds::time(self, cases, pairs, rounds, &mut random)?;
         self.recorded_rounds = None;
         self.record_notes().map(|()| times)
     }
 
-    /// Times a winner in fresh rounds, records that beside its first figure, and says whether it still gains.
-    pub fn time_again(&mut self, pair: Pair) -> Result<bool> {
+    /// Times a winner in fresh rounds, records that beside its first figure, and gives its new speedup.
+    pub fn time_again(&mut self, pair: Pair) -> Result<Option<Estimate>> {
         let times = self.time_unrecorded(&[pair.control, pair.subject], &[pair])?;
         if let Some((subject, control)) =
             times.samples.get(&pair.subject).zip(times.samples.get(&pair.control))
         {
             self.sink.record(Record::Retimed { pair, speedups: subject.speedups_over(control).collect() })?;
         }
-        Ok(times.gain(pair).is_some())
+        Ok(times.speedup(pair))
     }
 
     /// One launch of a case of the current batch, outside the rounds. `None` if the case has failed.
@@ -227,7 +254,7 @@ impl<S: Sink> Subjects for Session<S> {
                 self.shapes.of(&mut self.launcher, &case, &Vec::from_iter(self.batch.values().copied()));
             self.calibrated.insert(number, self.launcher.calibrate(case, shape)?);
         }
-        Ok(self.launcher.describe(&self.calibrated[&number]).bytes.0)
+        Ok(self.launcher.describe(&self.calibrated[&number]).work())
     }
 
     fn launch(&mut self, case: usize) -> Result<Timing, Failure> {

@@ -1,6 +1,7 @@
 //! The commands of one sample: what comes before the timed launch, the launch, and its check.
 
-use super::{chase, fill};
+use super::transfer::Transfer;
+use super::{chase, fill, one_element};
 use crate::base::units::Bytes;
 use crate::driver::{Argument, DriverError, Kernel, MemoryId, QueueCommand, Trial};
 use crate::engine::Connection;
@@ -46,6 +47,8 @@ pub enum Expected {
         salt: u32,
     },
     Words(Vec<u32>),
+    /// How many words hold the right data, in each part of the output.
+    Counts(Vec<u32>),
 }
 
 impl CheckedTrial {
@@ -57,6 +60,12 @@ impl CheckedTrial {
         times: u64,
         random: &mut fastrand::Rng,
     ) -> Result<Self, DriverError> {
+        if workload.case.operation.is_transfer() {
+            return Transfer::new(connection, conditions, &workload.case)?.trial(connection, random);
+        }
+        if workload.case.pattern.is_one_element() {
+            return one_element::trial(connection, conditions, workload, times, random);
+        }
         let (Workload { case, reader, writer, .. }, seed) = (workload, conditions.seed);
         let kernel = workload.timed().program.compile(connection)?.kernel;
         let reading = reader.program.compile(connection)?.kernel;
@@ -113,10 +122,7 @@ impl CheckedTrial {
                     connection.make_room(bytes, room)?;
                     Trial {
                         before: vec![poison],
-                        timed: vec![
-                            QueueCommand::CopyViaHost { from, to, bytes, piece: bytes };
-                            times as usize
-                        ],
+                        timed: vec![QueueCommand::CopyViaHost { from, to, bytes }; times as usize],
                         after,
                     }
                 }

@@ -19,7 +19,7 @@ pub fn program(case: &Case) -> Program {
         .switch("BOX", case.operation == Operation::BoundingBox)
         .switch("PROVABLE", case.pattern == Pattern::Same)
         .switch("COMBINE", case.path == LOCAL)
-        .switch("TWIN", case.twin)
+        .twin(case.twin)
 }
 
 /// What a poisoned table holds after this many work-items.

@@ -23,7 +23,7 @@ pub enum Data {
     /// In a sum of adjacent loads, even one weighted by lane, all hashes but those near its ends then cancel.
     /// So the host can check all of a launch that read terabytes.
     Random { seed: u32 },
-    /// What the timed stores write: cheap to make, and different in every word.
+    /// What the timed stores write, and what transfers and one-element kernels move: cheap to make, and different in every word.
     Ramp { seed: u32 },
     /// The first word of each slot holds the address of the next, in one scattered cycle.
     Chase { slots: u32 },

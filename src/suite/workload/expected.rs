@@ -113,7 +113,11 @@ fn by_rounds(walk: &Walk, round_sum: impl Fn(u64) -> u32 + Sync) -> Vec<u32> {
         }
         sum
     };
-    (0..groups).into_par_iter().map(checksum).collect()
+    // Groups that circle a table soon start where an earlier one did.
+    let starts =
+        if walk.pitch == 0 { walk.limit / num_integer::gcd(walk.group_stride, walk.limit) } else { groups };
+    let sums: Vec<u32> = (0..groups.min(starts)).into_par_iter().map(checksum).collect();
+    sums.into_iter().cycle().take(groups as usize).collect()
 }
 
 fn random_checksums(walk: &Walk, data: Data) -> Vec<u32> {

@@ -1,10 +1,10 @@
 //! Lays a pattern over a table. The result is the shortest walk that covers the table.
 
 use super::shape::{LARGEST_CIRCLED, Shape};
-use super::walk::{Repeat, Walk};
+use super::walk::{MOST_WORK_ITEMS, Repeat, Walk};
 use super::{Target, atomics, tile};
 use crate::base::units::Bytes;
-use crate::model::case::{Case, LINE, Load, Operation, Pattern, RowCure, STOOD_IN_FOR, Sharing, TILE};
+use crate::model::case::{Case, LINE, Load, Operation, Pattern, RowCure, STOOD_IN_FOR, Sharing, Start, TILE};
 use crate::model::device::MOST_LOOP_ROUNDS;
 
 /// Part of the kernel hash. Raise it when a case that keeps its name gets other addresses.
@@ -47,6 +47,8 @@ pub fn lay_out(case: &Case, shape: Shape, target: &Target) -> Result<Walk, Strin
     let circled = reads && case.size <= LARGEST_CIRCLED;
     let mut walk = match case.pattern {
         _ if case.operation.is_atomic() => layout.once_each(),
+        _ if case.operation.is_transfer() => layout.blank(),
+        Pattern::OneElement(start) => layout.one_element(start)?,
         Pattern::Neighbours(_) | Pattern::Transpose => layout.square(),
         Pattern::Random => layout.random()?,
         Pattern::Hot(sharing) => layout.hot(sharing),
@@ -307,6 +309,18 @@ impl Layout<'_> {
         let walk = self.resident(walk, (self.case.size.0 / 64).div_ceil(loads_in_round));
         let small = self.case.size <= Bytes::kib(64);
         Ok(Walk { group_period: if small { walk.groups.min(RANDOM_SEQUENCES) } else { walk.groups }, ..walk })
+    }
+
+    /// Whole groups cover the table. A start that is off alignment leaves room for one element less.
+    fn one_element(&self, start: Start) -> Result<Walk, String> {
+        let elements = self.units / self.width - u64::from(start == Start::Unaligned);
+        match elements.min(MOST_WORK_ITEMS) / u64::from(self.shape.group_size) {
+            0 => Err(format!(
+                "a table of {} has too few elements for a work-group of {}",
+                self.case.size, self.shape.group_size
+            )),
+            groups => Ok(Walk { groups, ..self.blank() }),
+        }
     }
 
     /// The kernels of atomics and squares have their own addresses, so these two walks only count accesses.

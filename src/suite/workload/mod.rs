@@ -4,7 +4,9 @@ pub mod atomics;
 pub mod data;
 pub mod expected;
 pub mod layout;
+pub mod one_element;
 pub mod program;
+pub mod ramp;
 pub mod shape;
 pub mod tables;
 #[cfg(test)]
@@ -110,6 +112,11 @@ impl Workload {
         };
         let (reader, writer) = match case.operation {
             Operation::AtomicAdd | Operation::BoundingBox => (own(atomics::program(&case)), None),
+            Operation::ToDevice | Operation::ToHost => (ramp::pass(walk, target), None),
+            Operation::Empty => (own(one_element::program(&case)), None),
+            _ if case.pattern.is_one_element() => {
+                (ramp::pass(walk, target), Some(own(one_element::program(&case))))
+            }
             _ if case.pattern.is_2d() => {
                 (scalar_reader(Bytes(case.size.0.next_multiple_of(4)))?, Some(own(tile::program(&case))))
             }
@@ -137,7 +144,9 @@ impl Workload {
 
     /// The same kernels and work-group sizes, with next to nothing to do. Launching it makes a driver finish compiling.
     pub fn rehearsal(mut self) -> Self {
-        self.case.size = self.case.size.min(Bytes::kib(4));
+        let two_groups = Bytes(2 * u64::from(self.case.group_size.unwrap_or(0)) * self.case.element.bytes());
+        self.case.size = self.case.size.min(Bytes::kib(4).max(two_groups));
+        self.window = self.case.size;
         self.passes()
             .for_each(|pass| pass.walk = Walk { groups: 1, rounds: 0, repeat: Repeat::Groups, ..pass.walk });
         self
@@ -152,7 +161,7 @@ impl Workload {
         Self::new(case, Shape::first(&case, target), target, seed)
     }
 
-    /// The kernel that is timed; for a buffer copy, the one that checks it.
+    /// The kernel that is timed; for a buffer copy or a transfer, the one that checks it.
     pub fn timed(&self) -> &Pass {
         self.writer.as_ref().unwrap_or(&self.reader)
     }
@@ -189,7 +198,7 @@ impl Pass {
             .switch("SCALAR", reads_on_cpu && !is_consecutive)
             .switch("SHARE", case.pattern == Pattern::Hot(Sharing::ThroughLocal))
             .switch("COPY", body == Body::Write && case.operation == Operation::KernelCopy)
-            .switch("TWIN", case.twin);
+            .twin(case.twin);
         if adds_lines {
             program = program.set("LINES", lines);
         }

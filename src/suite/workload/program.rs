@@ -19,6 +19,8 @@ const READ: &str = include_str!("../../../kernels/read.cl");
 const WRITE: &str = include_str!("../../../kernels/write.cl");
 const CHASE: &str = include_str!("../../../kernels/chase.cl");
 const ATOMICS: &str = include_str!("../../../kernels/atomics.cl");
+const ELEMENT: &str = include_str!("../../../kernels/element.cl");
+const RAMP: &str = include_str!("../../../kernels/ramp.cl");
 const TILE: &str = include_str!("../../../kernels/tile.cl");
 
 /// Two of the widest elements. A compiler knows what any load from an array of one must give.
@@ -40,13 +42,19 @@ pub enum Body {
     Chase,
     Atomics,
     Tile,
+    Element,
+    Ramp,
 }
 
 impl Body {
-    /// `None` for a buffer copy.
+    /// `None` for a buffer copy or a transfer.
     fn timing(case: &Case) -> Option<Self> {
         Some(match case.operation {
-            Operation::DeviceCopy | Operation::HostCopy => return None,
+            Operation::DeviceCopy | Operation::HostCopy | Operation::ToDevice | Operation::ToHost => {
+                return None;
+            }
+            Operation::Empty => Self::Element,
+            _ if case.pattern.is_one_element() => Self::Element,
             Operation::AtomicAdd | Operation::BoundingBox => Self::Atomics,
             _ if case.pattern.is_2d() => Self::Tile,
             Operation::Write | Operation::KernelCopy => Self::Write,
@@ -63,6 +71,8 @@ impl Body {
             Self::Chase => &[TABLE, CHASE],
             Self::Atomics => &[DATA, ATOMICS],
             Self::Tile => &[TABLE, TILE],
+            Self::Element => &[TABLE, ELEMENT],
+            Self::Ramp => &[RAMP],
         }
     }
 }
@@ -80,11 +90,24 @@ pub struct Program {
     /// The size of its `__local` argument. The source is the same for all, but each size gets a program of its own:
     /// rusticl on Vulkan keeps the size of a program's first launch, and gives wrong results past it.
     local_bytes: Bytes,
+    /// A twin has a program of its own, from the same source.
+    is_twin: bool,
 }
 
 impl Program {
     pub fn fill() -> Self {
-        Self { body: Body::Fill, switches: Vec::new(), language: "", embedded: None, local_bytes: Bytes(0) }
+        Self {
+            body: Body::Fill,
+            switches: Vec::new(),
+            language: "",
+            embedded: None,
+            local_bytes: Bytes(0),
+            is_twin: false,
+        }
+    }
+
+    pub fn ramp() -> Self {
+        Self { body: Body::Ramp, ..Self::fill() }
     }
 
     /// A kernel that reaches a table of `size` by `path`.
@@ -107,6 +130,7 @@ impl Program {
             embedded: (path.storage == Storage::Program)
                 .then_some((data, size.max(SMALLEST_EMBEDDED).0.div_ceil(4))),
             local_bytes: if path.storage == Storage::Local { size } else { Bytes(0) },
+            is_twin: false,
         }
     }
 
@@ -121,6 +145,15 @@ impl Program {
 
     pub fn with_local(self, local_bytes: Bytes) -> Self {
         Self { local_bytes, ..self }
+    }
+
+    pub fn twin(self, is_twin: bool) -> Self {
+        Self { is_twin, ..self }
+    }
+
+    /// Programs that are equal in this form are compiled once, if the driver has a cache.
+    pub fn as_compiled(&self) -> Self {
+        self.clone().with_local(Bytes(0)).twin(false)
     }
 
     pub fn in_language(self, language: &'static str) -> Self {
@@ -153,6 +186,8 @@ impl Program {
             Body::Chase => "chase_table",
             Body::Atomics => "update_table",
             Body::Tile => "tile_table",
+            Body::Element => "copy_element",
+            Body::Ramp => "visit_ramp",
         }
     }
 

@@ -53,7 +53,8 @@ impl Regime {
                 | Pattern::Hot(_)
                 | Pattern::GroupStride(_)
                 | Pattern::Rows(..)
-                | Pattern::Chase,
+                | Pattern::Chase
+                | Pattern::OneElement(_),
             ) => None,
             (Operation::Read, Pattern::Consecutive)
                 if target.device.is_cpu() && case.size <= LARGEST_CIRCLED =>
@@ -187,6 +188,9 @@ impl Shape {
     pub fn fixed(case: &Case, target: &Target) -> Self {
         if let Some(items) = case.work_items {
             return Self::with_work_items(case, items, target);
+        }
+        if let Some(group_size) = case.group_size {
+            return Self { group_size, unroll: 1, streams: 1, depth: 1 };
         }
         let cpu = target.device.is_cpu();
         let group_size = target.device.group_size(if cpu { target.wave_lanes() } else { 256 });

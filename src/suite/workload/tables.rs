@@ -3,11 +3,12 @@
 use super::Target;
 use super::data::{Data, SLOT_WORDS};
 use super::shape::LARGEST_CIRCLED;
-use super::{atomics, tile};
+use super::{atomics, one_element, ramp, tile};
 use crate::base::units::Bytes;
-use crate::driver::{Extent, Texel};
+use crate::driver::{Extent, Placement, Texel};
 use crate::model::case::{Case, Load, Operation, Pattern, Sharing};
 use crate::model::path::{FillMethod, Storage};
+use crate::model::route::{PINNED, SVM};
 use std::collections::HashSet;
 
 /// A program-scope table is source text, which compilers take in only so much of.
@@ -40,6 +41,19 @@ impl Table {
 pub struct Tables {
     pub source: Option<Table>,
     pub destination: Option<Table>,
+    /// The host's end of a transfer.
+    pub on_host: Option<HostTable>,
+}
+
+/// Memory of the host's that no kernel uses. Transfers of one size and direction share it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct HostTable {
+    pub placement: Placement,
+    /// A source is written only once. Data that many cores have just written is slow to leave their caches.
+    pub is_source: bool,
+    pub data: Data,
+    pub bytes: Bytes,
+    pub twin: bool,
 }
 
 impl Tables {
@@ -51,8 +65,14 @@ impl Tables {
         // A target holds whatever was timed last, so writes and copies share one.
         let target = |fill| Some(Table { fill, data: Data::Random { seed }, bytes, twin: case.twin });
         let (source, destination) = match case.operation {
-            Operation::AtomicAdd | Operation::BoundingBox => (None, None),
-            _ if case.pattern.is_2d() => (table(case.path.fill), target(FillMethod::StoreTarget)),
+            Operation::AtomicAdd | Operation::BoundingBox | Operation::Empty => (None, None),
+            Operation::ToDevice | Operation::ToHost => match case.path.route() {
+                Some(route) if route.is_mapped() => (None, target(case.path.fill)),
+                _ => (None, target(FillMethod::StoreTarget)),
+            },
+            _ if case.pattern.is_2d() || case.pattern.is_one_element() => {
+                (table(case.path.fill), target(FillMethod::StoreTarget))
+            }
             Operation::Read if case.path.storage == Storage::Program => (None, None),
             Operation::Read => (table(case.path.fill), None),
             Operation::Write => (None, target(FillMethod::StoreTarget)),
@@ -61,7 +81,16 @@ impl Tables {
                 (table(FillMethod::Staging), target(FillMethod::CopyTarget))
             }
         };
-        Self { source, destination }
+        let placement = if case.path == PINNED { Placement::Pinned } else { Placement::Pageable };
+        // An unaligned transfer starts one word in.
+        let on_host = HostTable {
+            placement,
+            is_source: case.operation == Operation::ToDevice,
+            data: data(case, seed),
+            bytes: Bytes(bytes.0 + 4),
+            twin: case.twin,
+        };
+        Self { source, destination, on_host: case.operation.is_transfer().then_some(on_host) }
     }
 
     pub fn iter(self) -> impl Iterator<Item = Table> {
@@ -77,12 +106,14 @@ pub fn share_of(max_memory: Bytes) -> Bytes {
 /// The most memory that the tables of these cases take at any moment.
 pub fn footprint<'a>(cases: impl IntoIterator<Item = &'a Case>) -> Bytes {
     let mut tables = HashSet::new();
+    let mut host_tables = HashSet::new();
     let (mut passing, mut images) = (Bytes(0), Bytes(0));
     for case in cases {
         // An `image2d_t` is a copy of its table.
         if case.pattern.is_2d() && case.path.storage == Storage::Image {
             images = images.max(case.size);
         }
+        host_tables.extend(Tables::of(case, 0).on_host);
         for table in Tables::of(case, 0).iter() {
             let on_host = if case.operation == Operation::HostCopy { table.bytes } else { Bytes(0) };
             passing = passing.max(on_host).max(table.passing_bytes());
@@ -99,13 +130,15 @@ pub fn footprint<'a>(cases: impl IntoIterator<Item = &'a Case>) -> Bytes {
     // A twin can give way while a table is filled, but not to a copy that is timed in every round.
     let copies_via_host = tables.iter().any(|table| table.fill == FillMethod::CopyTarget);
     let extra = if copies_via_host { total(true) + passing.0 } else { total(true).max(passing.0) };
-    Bytes(total(false).saturating_add(extra).saturating_add(images.0.saturating_mul(2)))
+    let on_host = host_tables.iter().map(|table| table.bytes.0);
+    Bytes(on_host.chain([total(false), extra, images.0.saturating_mul(2)]).fold(0, u64::saturating_add))
 }
 
 /// What a case's checksums are taken over.
 pub fn data(case: &Case, seed: u32) -> Data {
     match (case.operation, case.pattern) {
-        (Operation::Write, _) => Data::Ramp { seed },
+        (Operation::Write, _) | (_, Pattern::OneElement(_)) => Data::Ramp { seed },
+        _ if case.path.route().is_some() => Data::Ramp { seed },
         (_, Pattern::Chase) => Data::Chase { slots: (case.size.0 / 4 / SLOT_WORDS) as u32 },
         _ => Data::Random { seed },
     }
@@ -141,6 +174,15 @@ pub fn check_limits(case: &Case, target: &Target) -> Result<(), String> {
     }
     if case.pattern.is_2d() {
         tile::check_limits(case, target)?;
+    }
+    if case.pattern.is_one_element() {
+        one_element::check_limits(case, target)?;
+    }
+    if case.pattern.is_one_element() || case.path.route().is_some() {
+        over("our limit for such a table", ramp::LARGEST)?;
+    }
+    if case.path == SVM && !device.has_svm {
+        return Err("the device has no shared virtual memory".into());
     }
     if case.operation.is_atomic() && case.units() > atomics::PERIOD.into() {
         return Err(format!("atomics are spread over at most {} addresses", atomics::PERIOD));

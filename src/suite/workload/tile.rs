@@ -75,7 +75,7 @@ pub fn program(case: &Case) -> Program {
     if case.path.storage == Storage::Local {
         program = program.set("COLUMNS", group(case).columns).set("ROWS", group(case).rows);
     }
-    program.switch("TWIN", case.twin)
+    program.twin(case.twin)
 }
 
 /// The words of a poisoned buffer after the kernel has stored to it.

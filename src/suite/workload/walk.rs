@@ -3,6 +3,9 @@
 use crate::model::case::Element;
 use crate::model::device::MOST_LOOP_ROUNDS;
 
+/// No launch has more, since a device with 32-bit sizes could not count them.
+pub const MOST_WORK_ITEMS: u64 = 1 << 31;
+
 /// What grows when a launch has to last longer. Neither changes which bytes are touched.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Repeat {

@@ -11,7 +11,7 @@ fn chart_points(stored: &Stored) -> usize {
 fn wrong_data_gives_no_figure_finding_or_chart_point() {
     let flags = TWO_WIDTHS.replace("width=1,2", "width=1,2,4");
     let (healthy, ran) = run(&Simulated::new(&["cost=0.1 if -DWIDTH=2"]), &flags, 0);
-    assert_has(&ran.stdout, "Width 2 reads");
+    assert_has(&ran.stdout, "width 2 reads");
     for fault in ["wrong-data if -DWIDTH=2", "skip-launch if -DWIDTH=2"] {
         let (stored, ran) = run(&Simulated::new(&["cost=0.1 if -DWIDTH=2", fault]), &flags, 1);
         assert_has(&second_case_alone_is("wrong-result", &stored).0, "checksums are wrong");
@@ -20,7 +20,7 @@ fn wrong_data_gives_no_figure_finding_or_chart_point() {
             ["verdict", "speedup", "low", "high"].map(|name| &finding[name]),
             ["not-measured", "", "", ""]
         );
-        assert!(!ran.stdout.contains("Width 2 reads"), "{}", ran.stdout);
+        assert!(!ran.stdout.contains("width 2 reads"), "{}", ran.stdout);
         assert_eq!(chart_points(&stored), chart_points(&healthy) - 1);
     }
 }
@@ -69,4 +69,34 @@ fn atomics_and_tiles_that_never_happen_are_caught() {
             "{case:?}"
         );
     }
+}
+
+#[test]
+fn elements_that_are_never_stored_are_caught() {
+    let driver = Simulated::new(&["skip-launch if void copy_element && -DUNIT=uchar"]);
+    let (stored, _) =
+        run(&driver, "groups --quick --rounds 6 --set element=1 --set group-size=8 --set size=64k", 1);
+    for case in stored.cases() {
+        let is_skipped = case["case"].contains("bytes:1");
+        assert_eq!(case["status"], if is_skipped { "wrong-result" } else { "measured" }, "{case:?}");
+    }
+}
+
+#[test]
+fn a_transfer_that_loses_a_bit_is_caught_in_either_direction() {
+    let flags = "transfer --quick --rounds 6 --set size=12k --set route=pinned";
+    for (rule, direction) in [("wrong-write=12288", "to-device"), ("wrong-read=12288", "to-host")] {
+        let (stored, _) = run(&Simulated::new(&[rule]), flags, 1);
+        for case in stored.cases() {
+            let is_spoilt = case["operation"] == direction;
+            assert_eq!(case["status"], if is_spoilt { "wrong-result" } else { "measured" }, "{case:?}");
+        }
+    }
+}
+
+#[test]
+fn a_driver_that_takes_no_buffer_after_shared_virtual_memory_times_every_route() {
+    let (stored, _) = run(&Simulated::new(&["sticky-svm"]), "transfer --quick --rounds 6 --set size=4k", 0);
+    assert!(stored.cases().iter().any(|case| case["path"] == "svm"));
+    assert!(stored.cases().iter().all(|case| case["status"] == "measured"));
 }
