@@ -1,13 +1,13 @@
 //! Splits a program's wall time, from the times of its calls and of its kernels.
 
-use super::counters::*;
-use super::journal::{Built, Line};
 use super::preload::Left;
-use crate::base::units::Bytes;
-use crate::model::account::{Account, Part, Rebuilt, Transfers};
-use crate::model::transfer::{Direction, Habit, SMALL_BYTES};
-use crate::source::options::BuildOption;
+use base::units::Bytes;
 use itertools::{Itertools, iproduct};
+use model::account::{Account, Part, Rebuilt, Transfers};
+use protocol::counters::*;
+use protocol::journal::{Built, Line};
+use protocol::transfer::{Direction, Habit, SMALL_BYTES};
+use scan::options::BuildOption;
 use std::cmp::Reverse;
 use std::time::{Duration, SystemTime};
 
@@ -80,7 +80,7 @@ fn scaled(ns: u64, part: u64, whole: u64) -> u64 {
     (u128::from(ns) * u128::from(part) / u128::from(whole.max(1))) as u64
 }
 
-/// The costliest first.
+/// The costliest comes first.
 fn rebuilt<'a>(builds: impl Iterator<Item = &'a Built>) -> Vec<Rebuilt> {
     let alike = builds.into_group_map_by(|built| (built.source, split_numbers(&built.options).0));
     let of_source = |builds: Vec<&Built>| {
@@ -119,7 +119,7 @@ fn split_numbers(options: &str) -> (Vec<String>, Vec<(String, String)>) {
 mod tests {
     use super::*;
 
-    /// For a run of 1,000 ns with two launches, and one queued write that weighs as much as six.
+    /// Splits a run of 1,000 ns with two launches, and one queued write that weighs as much as six.
     fn split(header: &[(usize, u64)], kernel_ns: u64) -> ([u64; 5], u64) {
         let mut fixed = vec![[0; ROW_WORDS]; FIXED_ROWS];
         header.iter().for_each(|&(word, value)| fixed.as_flattened_mut()[word] = value);

@@ -1,17 +1,16 @@
 //! Prepares a program to have its launches replaced, and collects what became of them.
 
-use super::counters::{LAUNCHES, PLAN_VARIABLE};
-use super::journal::{Line, Replaced};
-use super::plan::Plan;
 use super::preload::{BINARIES, Left, Preload, times};
-use super::wire::Wire;
 use super::{Ending, plan_file};
-use crate::base::folder::{Drafts, files_under};
-use crate::base::platform::MemoryFile;
-use crate::base::units::Bytes;
-use crate::model::applied::{Applied, AppliedKernel, Launches};
 use anyhow::{Context, Result};
+use base::folder::{Drafts, files_under};
+use base::platform::MemoryFile;
+use base::units::Bytes;
 use itertools::Itertools;
+use model::applied::{Applied, AppliedKernel, Launches};
+use protocol::counters::{LAUNCHES, PLAN_VARIABLE};
+use protocol::journal::{Line, Replaced};
+use protocol::plan::Plan;
 use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::path::Path;
@@ -19,13 +18,13 @@ use std::process::Command;
 use std::{fs, io};
 use tempfile::TempDir;
 
-/// For the sources of the binaries that the program saves.
+/// The sources of the binaries that the program saves may take this much.
 const MOST_WRITTEN: Bytes = Bytes::mib(256);
 
 pub struct Applying {
     plan: Plan,
     preload: Preload,
-    wire: MemoryFile,
+    plan_json: MemoryFile,
     data: Drafts,
     _stand_in: Option<TempDir>,
 }
@@ -33,8 +32,7 @@ pub struct Applying {
 impl Applying {
     pub fn prepare(folder: &Path, checks: bool) -> Result<Self> {
         let plan = Plan { kernels: plan_file::read(folder)?, checks };
-        let mut wire = Vec::new();
-        plan.put(&mut wire);
+        let json = serde_json::to_vec(&plan)?;
         let prepared = || {
             let (data, stand_in) = match Drafts::within(folder) {
                 Ok(data) => (data, None),
@@ -44,7 +42,7 @@ impl Applying {
             io::Result::Ok(Self {
                 plan,
                 preload,
-                wire: MemoryFile::holding(&wire)?,
+                plan_json: MemoryFile::holding(&json)?,
                 data,
                 _stand_in: stand_in,
             })
@@ -54,7 +52,7 @@ impl Applying {
 
     pub fn attach(&self, command: &mut Command) {
         self.preload.attach(command, self.data.path(), &[]);
-        command.env(PLAN_VARIABLE, &self.wire.path);
+        command.env(PLAN_VARIABLE, &self.plan_json.path);
     }
 
     pub fn finish(self, ending: &Ending) -> Result<Applied> {
@@ -86,10 +84,11 @@ fn kernels(left: &Left) -> Vec<AppliedKernel> {
     for line in &left.lines {
         match line {
             Line::Replaced(alike) => replaced.entry(alike.definition).or_default().push(alike),
-            Line::Passed { key, definition, kernel, reason } => {
-                let own = kernels.entry(*definition).or_default();
-                own.name.clone_from(kernel);
-                own.passed.push((reason.clone(), row(key)[LAUNCHES]));
+            Line::LeftAlone(first) => {
+                let own = kernels.entry(first.definition).or_default();
+                own.name.clone_from(&first.kernel);
+                own.parameters.clone_from(&first.parameters);
+                own.passed.push((first.why, row(&first.key)[LAUNCHES]));
             }
             Line::Differed { definition, how } => {
                 kernels.entry(*definition).or_default().difference = Some(how.clone())

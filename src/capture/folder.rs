@@ -1,13 +1,13 @@
 //! The folder of a capture. A new one replaces the launches of the last, but for those that anyone has touched
 //! since, or that hold a patch.
 
-use crate::base::folder::{Author, Content, OutFolder, RECORD_NAME, files_under};
-use crate::launch::file_word;
-use crate::model::captured::PROFILE_FOLDER;
+use base::folder::{Author, Content, OutFolder, RECORD_NAME, files_under};
 use itertools::Itertools;
+use model::captured::PROFILE_FOLDER;
 use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
+use tune::launch::file_word;
 
 pub struct Folder {
     path: PathBuf,
@@ -41,7 +41,6 @@ impl Folder {
         Self { path: path.into(), spare, kept, names: Vec::new(), files: Vec::new() }
     }
 
-    /// The name of a new folder for a launch of a kernel.
     pub fn name_for(&mut self, kernel: &str) -> String {
         let word = file_word(kernel);
         let is_free = |name: &String| {

@@ -1,14 +1,14 @@
 //! Keeps a replacement from the captured launches on which it loses, and predicts what `apply` saves.
 
 use super::needs::same;
-use super::plan::{Need, Replacement};
-use crate::base::stats::Estimate;
-use crate::launch::Original;
-use crate::launch::file::LaunchFile;
-use crate::model::captured::CapturedKernel;
-use crate::model::tuning::Variant;
+use base::stats::Estimate;
 use itertools::Itertools;
+use model::captured::CapturedKernel;
+use model::tuning::Variant;
+use protocol::plan::{Need, Replacement};
 use std::path::Path;
+use tune::launch::Original;
+use tune::launch::file::LaunchFile;
 
 /// Adds the needs that tell the tuned launch from each on which the winner was slower.
 pub fn avoid_losses(replacement: &mut Replacement, winner: &Variant, original: &Original) {
@@ -22,7 +22,7 @@ pub fn avoid_losses(replacement: &mut Replacement, winner: &Variant, original: &
     replacement.needs = replacement.needs.drain(..).unique().collect();
 }
 
-/// Of the needs that only the tuned launch is sure to meet, those that another does not.
+/// Compares another captured launch with the tuned one, and gives a need for each size or value in which it differs.
 fn unmet_by(file: &Path, original: &Original) -> Option<Vec<Need>> {
     let tuned = &original.described;
     let other = LaunchFile::read(file).ok()?;

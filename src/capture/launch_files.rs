@@ -1,34 +1,37 @@
 //! Makes a folder with a launch file of each launch that was recorded.
 
 use super::folder::Folder;
-use super::journal::{Kept, Recorded, Seen, SeenArgument, Value};
-use crate::base::folder::Content;
-use crate::driver::Sampler;
-use crate::launch::file::{self, Capture, FILE_NAME, FORMAT, LaunchFile, Size};
-use crate::launch::{Mirror, data_names, images};
-use crate::model::data_type::DataType;
+use base::folder::Content;
+use device::driver::Sampler;
 use itertools::Itertools;
-use std::fs;
+use model::data_type::DataType;
+use protocol::journal::{Kept, Recorded, RecordedUnit, Seen, SeenArgument, Value};
+use protocol::refusal::NotRecorded;
+use scan::includes::Includes;
+use scan::unit::Unit;
+use source::linked;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
+use tune::launch::file::{self, Capture, FILE_NAME, FORMAT, LaunchFile, Size};
+use tune::launch::{Mirror, data_names, images};
 
 const SOURCE: &str = "kernel.cl";
 
-/// A launch file, and the files that it names.
 type Plan = (LaunchFile, Vec<(String, Content)>);
 
-/// For each of one kernel's distinct launches, its launch file or why it has none.
+/// Gives each of one kernel's distinct launches its launch file, or says why it has none.
 pub fn add(
     seen: &[&Seen],
-    recorded: Vec<Result<&Recorded, String>>,
+    recorded: Vec<Result<&Recorded, NotRecorded>>,
     data: &Path,
     folder: &mut Folder,
-) -> Vec<Result<PathBuf, String>> {
-    let named = |(launch, recorded): (&&Seen, Result<_, String>)| {
+) -> Vec<Result<PathBuf, NotRecorded>> {
+    let named = |(launch, recorded): (&&Seen, Result<_, NotRecorded>)| {
         Ok((plan(launch, recorded?, data)?, folder.name_for(&launch.kernel)))
     };
-    let plans: Vec<Result<(Plan, String), String>> = seen.iter().zip(recorded).map(named).collect();
+    let plans: Vec<Result<(Plan, String), NotRecorded>> = seen.iter().zip(recorded).map(named).collect();
     let names = plans.iter().flatten().map(|(_, name)| name.clone()).collect_vec();
-    let add = |(launch, planned): (&&Seen, Result<(Plan, String), String>)| {
+    let add = |(launch, planned): (&&Seen, Result<(Plan, String), NotRecorded>)| {
         let ((mut file, contents), own) = planned?;
         let others = names.iter().filter(|other| **other != own);
         let other_launches = others.map(|name| Path::new("..").join(name).join(FILE_NAME)).collect();
@@ -57,31 +60,28 @@ fn capture(launch: &Seen, all: &[&Seen]) -> Capture {
     }
 }
 
-fn plan(launch: &Seen, recorded: &Recorded, data: &Path) -> Result<Plan, String> {
-    let headers = recorded.headers.iter().map(|(path, _)| path);
-    let mirror = Mirror::new("headers", headers.clone(), &recorded.folders);
+fn plan(launch: &Seen, recorded: &Recorded, data: &Path) -> Result<Plan, NotRecorded> {
+    let units: io::Result<Vec<_>> = recorded.units.iter().map(|unit| read_unit(unit, data)).collect();
+    let units = units.map_err(|error| NotRecorded::NotWritten(error.to_string()))?;
+    let Unit { text, options, includes } = linked::source_of(&units, &launch.kernel);
+    let paths = includes.headers.iter().map(|(path, _)| path);
+    let mirror = Mirror::new("headers", paths.clone(), &includes.folders);
     // Launches share their data. People edit sources, so each has its own.
     let shared = |kept: &String| Content::Linked(data.join(kept));
-    let own = |kept: &String| {
-        fs::read(data.join(kept)).map(Content::Bytes).map_err(|error| format!("its source is gone: {error}"))
-    };
-    let mut files = vec![(SOURCE.to_owned(), own(&recorded.source)?)];
-    for (path, kept) in recorded.headers.iter().unique_by(|(path, _)| path) {
-        files.push((mirror.place(path), own(kept)?));
+    let mut files = vec![(SOURCE.to_owned(), Content::Bytes(text))];
+    for (path, text) in includes.headers.iter().unique_by(|(path, _)| path) {
+        files.push((mirror.place(path), Content::Bytes(text.clone())));
     }
-    files.extend(
-        mirror
-            .placeholders(headers, &recorded.folders)
-            .into_iter()
-            .map(|name| (name, Content::Bytes(Vec::new()))),
-    );
+    for name in mirror.placeholders(paths, &includes.folders) {
+        files.push((name, Content::Bytes(Vec::new())));
+    }
 
     let mut arguments = Vec::new();
     for (at, seen) in launch.arguments.iter().enumerate() {
         let mut argument =
             file::Assignment { name: seen.name.clone(), holds: spec(seen)?, ..file::Assignment::default() };
         match recorded.data.iter().find(|(position, _)| *position == at).map(|(_, place)| place) {
-            Some(Kept::Own(before, after)) => {
+            Some(Kept::Own { before, after }) => {
                 let [name, name_after] = data_names(at, &seen.name);
                 argument.holds += &format!("@{name}");
                 argument.bytes = data.join(before).metadata().ok().map(|file| file.len());
@@ -89,10 +89,10 @@ fn plan(launch: &Seen, recorded: &Recorded, data: &Path) -> Result<Plan, String>
                 files.push((name, shared(before)));
                 files.extend((after != before).then(|| (name_after, shared(after))));
             }
-            Some(&Kept::Within(owner, 0)) => {
+            Some(&Kept::Within { argument: owner, offset: 0 }) => {
                 argument.holds = format!("same:{}", launch.arguments[owner].name)
             }
-            Some(&Kept::Within(owner, offset)) => {
+            Some(&Kept::Within { argument: owner, offset }) => {
                 argument.holds = format!("same:{}+{offset}", launch.arguments[owner].name)
             }
             None => {}
@@ -104,8 +104,8 @@ fn plan(launch: &Seen, recorded: &Recorded, data: &Path) -> Result<Plan, String>
         format: FORMAT,
         source: SOURCE.into(),
         kernel: Some(launch.kernel.clone()),
-        include: recorded.folders.iter().map(|folder| mirror.place(folder).into()).unique().collect(),
-        build_options: recorded.options.clone(),
+        include: includes.folders.iter().map(|folder| mirror.place(folder).into()).unique().collect(),
+        build_options: options,
         global: Size::Counts(launch.global.clone()),
         local: size(&launch.local),
         offset: size(&launch.offset),
@@ -115,10 +115,16 @@ fn plan(launch: &Seen, recorded: &Recorded, data: &Path) -> Result<Plan, String>
     Ok((file, files))
 }
 
+fn read_unit(unit: &RecordedUnit, data: &Path) -> io::Result<Unit> {
+    let headers = unit.headers.iter().map(|(path, kept)| Ok((path.clone(), fs::read(data.join(kept))?)));
+    let includes = Includes { folders: unit.folders.clone(), headers: headers.collect::<io::Result<_>>()? };
+    Ok(Unit { text: fs::read(data.join(&unit.source))?, options: unit.options.clone(), includes })
+}
+
 /// The argument's SPEC, up to the name of any data file.
-fn spec(SeenArgument { name, type_name, value, .. }: &SeenArgument) -> Result<String, String> {
+fn spec(SeenArgument { name, type_name, value, .. }: &SeenArgument) -> Result<String, NotRecorded> {
     Ok(match *value {
-        Value::Unknown => return Err(format!("the value of `{name}` is unknown")),
+        Value::Unknown => return Err(NotRecorded::UnknownValue(name.clone())),
         Value::Null => "null".into(),
         Value::Buffer(_) => String::new(),
         Value::Local(bytes) => format!("local:{bytes}"),
@@ -127,10 +133,10 @@ fn spec(SeenArgument { name, type_name, value, .. }: &SeenArgument) -> Result<St
         }
         Value::Sampler([normalized, addressing, filter]) => {
             images::sampler_spec(Sampler { is_normalized: normalized != 0, addressing, filter })
-                .ok_or_else(|| format!("the sampler `{name}` has a mode that tune cannot make"))?
+                .ok_or_else(|| NotRecorded::UnknownSampler(name.clone()))?
         }
         Value::Image { format, size } => images::image_spec(type_name, size, format)
-            .ok_or_else(|| format!("the image `{name}` has a type or format that tune cannot make"))?,
+            .ok_or_else(|| NotRecorded::UnknownImage(name.clone()))?,
     })
 }
 

@@ -3,30 +3,24 @@
 
 mod accounting;
 mod applying;
-mod counters;
 mod folder;
 mod gains;
-mod journal;
 mod launch_files;
 mod needs;
-mod plan;
 pub mod plan_file;
 mod planning;
 mod preload;
 mod recording;
-#[allow(dead_code, reason = "only the recorder reads")]
-mod wire;
 
 pub use applying::Applying;
-pub use plan::TunedKernel;
 pub use planning::tuned_kernel;
 pub use preload::WORKS_HERE;
 pub use recording::{Recording, Request};
 
-use crate::base::platform::Ended;
-use crate::model::captured::{Captured, Ran};
-use crate::model::transfer;
+use base::platform::Ended;
 use itertools::Itertools;
+use model::captured::{Captured, Ran};
+use protocol::counters;
 use std::time::{Duration, SystemTime};
 
 /// `--profile` and `--tune` take so many kernels at most. After the first, each needs this share of the device time.
@@ -44,7 +38,6 @@ pub fn worth_a_look(captured: &Captured) -> Vec<usize> {
     recorded.enumerate().filter(is_worth).map(|(_, at)| at).collect()
 }
 
-/// How and when a program ended.
 pub struct Ending {
     pub ended: Ended,
     pub start: SystemTime,

@@ -1,10 +1,10 @@
 //! Turns a winner's promises into what each launch is checked for.
 
-use super::plan::Need;
-use crate::driver::Argument;
-use crate::launch::{Content, Input, Launch};
-use crate::model::qualifiers::AddressSpace;
-use crate::model::tuning::Promise;
+use device::driver::Argument;
+use model::qualifiers::AddressSpace;
+use model::tuning::Promise;
+use protocol::plan::Need;
+use tune::launch::{Content, Input, Launch};
 
 /// What every rewrite takes for granted, with no promise: that buffers are apart unless the capture saw them overlap, and that
 /// `__local` memory is as it was.

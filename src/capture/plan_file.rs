@@ -1,16 +1,17 @@
 //! `apply.json`, which is all that `apply` needs of a capture's folder.
 
-use super::plan::TunedKernel;
-use crate::base::Usage;
-use crate::base::folder::{self, Author, OutFolder};
-use crate::base::text::{fingerprint, shell_word};
-use crate::base::units::Bytes;
-use crate::launch::file::with_short_lists;
-use crate::source::read_at_most;
 use anyhow::Result;
+use base::Usage;
+use base::folder::{self, Author, OutFolder};
+use base::platform::shell_word;
+use base::text::fingerprint;
+use base::units::Bytes;
+use protocol::plan::TunedKernel;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use source::read_at_most;
 use std::path::Path;
+use tune::launch::file::with_short_lists;
 
 pub const FILE_NAME: &str = "apply.json";
 const FORMAT: u64 = 1;
@@ -21,7 +22,7 @@ const MEND: &str = "Restore it, or delete it and run `clmembench capture --tune`
 #[serde(deny_unknown_fields)]
 struct PlanFile {
     format: u64,
-    /// Of the kernels. One wrong digit in those could give the program wrong results.
+    /// It covers the kernels, in which one wrong digit could give the program wrong results.
     checksum: String,
     kernels: Vec<TunedKernel>,
 }

@@ -1,24 +1,23 @@
 //! Turns a kernel's winners into replacements.
 
-use super::plan::{
-    self, CapturedTime, Given, Need, Number, Parameter, Range, Replacement, Takes, TunedKernel,
-};
 use super::{gains, needs};
-use crate::driver::Argument;
-use crate::launch::file::Size;
-use crate::launch::{Content, Launch, Original};
-use crate::model::captured::CapturedKernel;
-use crate::model::scalar::Kind;
-use crate::model::tuning::{Axis, BoundArgument, HostChange, Tuning, Variant};
-use crate::source::syntax::{Syntax, Variable};
+use device::driver::Argument;
 use itertools::Itertools;
+use model::captured::{CapturedKernel, Unusable};
+use model::data_type::Field;
+use model::tuning::{BoundArgument, HostChange, Tuning, Variant};
+use protocol::plan::{CapturedTime, Given, Need, Parameter, Range, Replacement, Takes, TunedKernel};
+use source::syntax::{Syntax, Variable};
+use tune::launch::file::Size;
+use tune::launch::{Content, Launch, Original};
 
-/// With the device time that it should save. `None` if there is no winner, and an error if `apply` can use none.
+/// Gives the replacements, and the device time that they should save. It gives `None` if there is no winner, and an error
+/// if `apply` can use none.
 pub fn tuned_kernel(
     kernel: &CapturedKernel,
     original: &Original,
     tuning: &Tuning,
-) -> Option<Result<(TunedKernel, f64), String>> {
+) -> Option<Result<(TunedKernel, f64), Unusable>> {
     let winners = tuning.with_host_changes().into_iter().chain(tuning.drop_in());
     let (replacements, reasons): (Vec<_>, Vec<_>) =
         winners.map(|winner| replacement(original, winner).map(|own| (own, winner))).partition_result();
@@ -61,11 +60,7 @@ fn parameter(launch: &Launch, at: usize) -> Parameter {
         Content::Memory { .. }
         | Content::Same(..)
         | Content::Argument(Argument::Null | Argument::Memory(_)) => {
-            let numbers = input.element.fields.iter().map(|field| Number {
-                offset: field.offset,
-                bytes: field.scalar.bytes,
-                is_float: field.scalar.kind == Kind::Float,
-            });
+            let numbers = input.element.fields.iter().map(Field::as_number);
             Takes::Buffer { is_written, element_bytes: input.element.bytes, numbers: numbers.collect() }
         }
     };
@@ -85,13 +80,13 @@ fn captured_times(kernel: &CapturedKernel) -> Vec<CapturedTime> {
     times.filter(|time| time.ns > 0).collect()
 }
 
-fn replacement(original: &Original, winner: &Variant) -> Result<Replacement, String> {
+fn replacement(original: &Original, winner: &Variant) -> Result<Replacement, Unusable> {
     let launch = &original.launch;
-    let source = winner.whole_source.as_ref().ok_or("its headers cannot be followed")?;
-    if has_own_variables(original.syntax()?) {
-        return Err("its program has __global variables, which a second program would not share".into());
+    let source = winner.whole_source.as_ref().ok_or(Unusable::Headers)?;
+    if has_own_variables(original.syntax().map_err(Unusable::Source)?) {
+        return Err(Unusable::OwnVariables);
     } else if source.contains("__has_include") && !original.described.include.is_empty() {
-        return Err("its source asks which headers exist".into());
+        return Err(Unusable::AsksForHeaders);
     }
     let mut range = None;
     let mut given = Vec::new();
@@ -102,17 +97,18 @@ fn replacement(original: &Original, winner: &Variant) -> Result<Replacement, Str
             HostChange::NewSize(new)
                 if winner.launch.axes.iter().any(|axis| axis.guard == Some(new.position)) => {}
             HostChange::Rearranged(new) => {
-                return Err(format!("it stores `{}` in another order", new.argument));
+                return Err(Unusable::Rearranged(new.argument.clone()));
             }
             HostChange::NewSize(new)
             | HostChange::NewBuffer(new)
             | HostChange::Resized(new)
-            | HostChange::Padded(new) => given
-                .push(given_for(new, winner).ok_or(format!("only the program can give it `{}`", new.name))?),
+            | HostChange::Padded(new) => {
+                given.push(given_for(new, winner).ok_or(Unusable::NewArgument(new.name.clone()))?)
+            }
         }
     }
     if range.is_none() && winner.patch.is_none() {
-        return Err("it gains only by how the program makes its buffers".into());
+        return Err(Unusable::OnlyBuffers);
     }
     let mut needs = needs::usual(launch);
     // Other sizes were worked out for the program's groups, and a `__local` argument's size for those.
@@ -145,41 +141,30 @@ fn has_own_variables(syntax: &Syntax) -> bool {
     })
 }
 
-fn range_of(launch: &Launch, winner: &Variant) -> Result<Range, String> {
-    let axes = winner.launch.axes.iter().map(axis).collect_vec();
+fn range_of(launch: &Launch, winner: &Variant) -> Result<Range, Unusable> {
+    let axes = winner.launch.axes.clone();
     let global = counts(&launch.global.0);
     let follows = axes
         .iter()
         .map(|axis| axis.size_for(&global))
         .eq(counts(&winner.launch.global).into_iter().map(Some));
     let local = counts(winner.launch.local.as_deref().unwrap_or_default());
-    follows
-        .then_some(Range { axes, local })
-        .ok_or_else(|| "its sizes do not follow from the program's".into())
-}
-
-fn axis(&Axis { from, multiple, guard, elements, work_items }: &Axis) -> plan::Axis {
-    plan::Axis {
-        from,
-        multiple: multiple as usize,
-        guard,
-        elements: elements as usize,
-        work_items: work_items as usize,
-    }
+    follows.then_some(Range { axes, local }).ok_or(Unusable::Sizes)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::launch::Extent;
-    use crate::source::syntax::tests::source;
     use proptest::prelude::*;
+    use protocol::plan::Axis;
+    use source::Source;
+    use tune::launch::Extent;
 
     #[test]
     fn only_a_variable_that_outlasts_a_launch_and_can_change_is_the_programs_own() {
         let has = |before: &str, body: &str| {
             let code = format!("{before}\nkernel void k(global int *out) {{ {body} }}");
-            has_own_variables(&Syntax::of(&source(&code), "k").unwrap())
+            has_own_variables(&Syntax::of(&Source::from_code(&code), "k").unwrap())
         };
         assert!(has("global int seen;", "*out = seen;") && has("int seen[2];", "*out = seen[0];"));
         assert!(has("int next() { static global int seen; return seen++; }", "*out = next();"));
@@ -197,10 +182,10 @@ mod tests {
             own in [1..500u64, 1..500], from in 0..2usize, group in 1..9u64, elements in 1..9u64, work_items in 1..9u64
         ) {
             let own_axis = Axis { from, multiple: group * elements, guard: None, elements, work_items };
-            let mut launch = Launch::new(source(""), "k".into(), Vec::new(), Extent(vec![1]));
+            let mut launch = Launch::new(Source::from_code(""), "k".into(), Vec::new(), Extent(vec![1]));
             launch.axes = vec![own_axis];
             let expected = launch.for_problem(&Extent(own.into()), None).global.0[0] as usize;
-            let size = |guard| axis(&Axis { guard, ..own_axis }).size_for(&counts(&own));
+            let size = |guard| Axis { guard, ..own_axis }.size_for(&counts(&own));
             prop_assert_eq!(size(Some(0)), Some(expected));
             prop_assert_eq!(size(None), own[from].is_multiple_of(own_axis.multiple).then_some(expected));
         }

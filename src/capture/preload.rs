@@ -1,18 +1,18 @@
 //! Puts the recorder into a program, and reads what its processes left.
 
-use super::counters::*;
-use super::journal::Line;
-use crate::base::platform::MemoryFile;
-use crate::base::units::Bytes;
 use anyhow::{Context, Result};
+use base::platform::MemoryFile;
+use base::units::Bytes;
 use itertools::Itertools;
+use protocol::counters::*;
+use protocol::journal::Line;
 use std::collections::HashMap;
 use std::ffi::OsString;
 use std::path::Path;
 use std::process::Command;
 use std::{env, fs, io};
 
-/// Empty on a system that it does not work on.
+/// The library is empty on a system that it does not work on.
 const RECORDER: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/recorder.so"));
 pub const WORKS_HERE: bool = !RECORDER.is_empty();
 /// Libraries that would load a binary from an earlier run, whose source we have never seen.
@@ -33,7 +33,7 @@ pub struct Preload {
 pub type Row = [u64; ROW_WORDS];
 
 pub struct Left {
-    /// Those of the header and of the transfers.
+    /// These are the rows of the header and of the transfers.
     pub fixed: Vec<Row>,
     pub rows: HashMap<u64, Row>,
     pub lines: Vec<Line>,
@@ -121,7 +121,7 @@ fn take_compile_ns(row: &mut Row) -> u64 {
 #[derive(Clone, Copy)]
 pub struct Times {
     pub total_ns: u64,
-    /// Of one launch that is not the first.
+    /// A launch that is not the first takes this long.
     pub usual_ns: u64,
 }
 

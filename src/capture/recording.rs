@@ -1,16 +1,18 @@
 //! Prepares a program to be recorded, and collects what its processes left.
 
 use super::accounting::{self, Timed};
-use super::counters::{LAUNCHES, USED_BYTES};
 use super::folder::Folder;
-use super::journal::{Line, Recorded, Seen};
 use super::preload::{Preload, Row, Times, times};
 use super::{Ending, launch_files};
-use crate::base::folder::Drafts;
-use crate::base::units::Bytes;
-use crate::model::captured::{Captured, CapturedKernel, DistinctLaunch};
 use anyhow::Result;
+use base::folder::Drafts;
+use base::units::Bytes;
+use device::driver::clean_name;
 use itertools::Itertools;
+use model::captured::{Captured, CapturedKernel, DistinctLaunch};
+use protocol::counters::{LAUNCHES, USED_BYTES};
+use protocol::journal::{Line, Recorded, Seen};
+use protocol::refusal::NotRecorded;
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 use std::mem;
@@ -46,9 +48,12 @@ impl Recording {
         let mut outcomes = HashMap::new();
         for line in mem::take(&mut left.lines) {
             match line {
-                Line::Seen(launch) => seen.extend(left.rows.get(&launch.key).map(|&row| (launch, row))),
+                Line::Seen(mut launch) => {
+                    launch.device = clean_name(&launch.device);
+                    seen.extend(left.rows.get(&launch.key).map(|&row| (launch, row)));
+                }
                 Line::Recorded(files) => drop(outcomes.insert(files.key, Ok(files))),
-                Line::Refused { key, reason } => drop(outcomes.insert(key, Err(reason))),
+                Line::NotRecorded(key, why) => drop(outcomes.insert(key, Err(why))),
                 other => left.lines.push(other),
             }
         }
@@ -74,7 +79,7 @@ impl Recording {
         let replaced = folder.write().unwrap_or_else(|error| {
             let launches = kernels.iter_mut().flat_map(|kernel| &mut kernel.launches);
             for launch in launches.filter(|launch| launch.file.is_ok()) {
-                launch.file = Err(format!("its files could not be written: {error:#}"));
+                launch.file = Err(NotRecorded::NotWritten(format!("{error:#}")));
             }
             0
         });
@@ -98,13 +103,13 @@ impl Recording {
     fn kernel(
         &self,
         group: &[Counted],
-        outcomes: &HashMap<u64, Result<Recorded, String>>,
+        outcomes: &HashMap<u64, Result<Recorded, NotRecorded>>,
         folder: &mut Folder,
     ) -> CapturedKernel {
         let seen = group.iter().map(|each| &each.seen).collect_vec();
         let recorded = seen.iter().map(|launch| match outcomes.get(&launch.key) {
             Some(outcome) => outcome.as_ref().map_err(Clone::clone),
-            None => Err("the program ended before the launch had run and its data was written".into()),
+            None => Err(NotRecorded::EndedFirst),
         });
         let files = launch_files::add(&seen, recorded.collect(), self.data.path(), folder);
         let launches =

@@ -2,17 +2,17 @@
 
 use super::args::{DeviceArgs, MemoryArg};
 use super::console::{self, Outcome};
-use crate::base::text::count;
-use crate::base::units::{Bytes, has_thousands_commas};
-use crate::base::{Usage, names, stderr};
-use crate::engine::Connection;
-use crate::model::advice::Description;
-use crate::model::case::{Element, GroupShape, Pattern};
-use crate::model::data_type::DataType;
-use crate::present::advice;
-use crate::suite::advise::{self, Taken};
-use crate::suite::catalog::axis::work_items;
 use anyhow::{Result, bail};
+use base::text::count;
+use base::units::{Bytes, has_thousands_commas};
+use base::{Usage, names, stderr};
+use device::engine::Connection;
+use model::advice::Description;
+use model::case::{Element, GroupShape, Pattern};
+use model::data_type::DataType;
+use report::present::advice;
+use suite::advise::{self, Taken};
+use suite::catalog::axis::work_items;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {

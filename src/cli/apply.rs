@@ -2,10 +2,10 @@
 
 use super::console::{self, Outcome};
 use super::program;
-use crate::base::{platform, stderr};
 use crate::capture::Applying;
-use crate::present;
 use anyhow::Result;
+use base::{platform, stderr};
+use report::present;
 use std::ffi::OsString;
 use std::path::PathBuf;
 

@@ -1,9 +1,9 @@
 //! The flags that several commands share. Released ones must keep working.
 
-use crate::base::units::Bytes;
-use crate::driver::{self, Found};
-use crate::source::definition;
+use base::units::Bytes;
 use clap::{Args, Parser};
+use device::driver::{self, Found};
+use source::definition;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -51,7 +51,7 @@ impl DeviceArgs {
         self.one_preferring(None)
     }
 
-    /// Unless `--device` is given, the device with this name if there is one.
+    /// Takes the device with this name if there is one, unless `--device` is given.
     pub fn one_preferring(&self, name: Option<&str>) -> anyhow::Result<Found> {
         let all = driver::discover(self.deadline.timeout)?;
         match all.iter().find(|found| self.device.is_none() && name == Some(&found.device.name)) {

@@ -1,22 +1,22 @@
 //! The measuring core as a benchmark harness sees it. `benches/memory.rs` hands it to criterion.
 
-use crate::base::{Usage, stderr};
 use crate::cli::args::BenchArgs;
 use crate::cli::console::{self, Outcome};
-use crate::cli::run::{explain_interrupts, set_unfinished, wind_up};
-use crate::diagnose::explain::Explainer;
-use crate::driver::Found;
-use crate::model::case::{Operation, Pattern};
-use crate::suite::catalog;
-use crate::suite::measure::recording::{Recording, RunRequest};
-use crate::suite::plan::Batch;
+use crate::cli::run::{explain_interrupts, set_unfinished, warn_if_taken, wind_up};
 use anyhow::{Error, Result};
+use base::{Usage, stderr};
 use clap::Parser;
+use device::driver::Found;
+use model::case::{Operation, Pattern};
 use std::collections::BTreeSet;
 use std::panic::{self, AssertUnwindSafe};
 use std::path::Path;
 use std::process::ExitCode;
 use std::time::Duration;
+use suite::catalog;
+use suite::diagnose::explain::Explainer;
+use suite::measure::recording::{Recording, RunRequest};
+use suite::plan::Batch;
 
 const BYTES_IN_ITERATION: u64 = 1_000_000_000;
 const LOADS_IN_ITERATION: u64 = 1_000_000;
@@ -122,8 +122,8 @@ fn run_on_devices(harness: &mut dyn FnMut(&mut Benchmark)) -> Result<Outcome> {
             return smoke_test(&mut recording, harness);
         }
         let report_folder = args.out.folder().join(found.device.slug());
-        crate::present::check_folder(&report_folder)?;
         if !has_flag("--list") {
+            warn_if_taken(&report_folder);
             recording.build_ahead();
         }
         let filtered = offer_all(&mut recording, harness, &args.out.folder());

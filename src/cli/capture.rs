@@ -4,25 +4,26 @@ use super::console::{self, Outcome};
 use super::profile::{self, LikeArg};
 use super::program;
 use super::tuning::{self, Destination, SearchArgs};
-use crate::base::folder::{self, Author, OutFolder};
-use crate::base::text::shell_word;
-use crate::base::units::Bytes;
-use crate::base::{Usage, platform, stderr};
-use crate::capture::{self, Recording, Request, TunedKernel, plan_file};
-use crate::launch::file::LaunchFile;
-use crate::launch::{Original, TuneRequest};
-use crate::model::captured::{Captured, CapturedKernel, PROFILE_FOLDER, Profiled, Tuned};
-use crate::model::gpu::Gpu;
-use crate::model::profile::Profile;
-use crate::model::tuning::Tuning;
-use crate::present;
-use crate::present::capture::page;
-use crate::tune::Budget;
+use crate::capture::{self, Recording, Request, plan_file};
 use anyhow::{Context, Result, bail};
+use base::folder::{self, Author, OutFolder};
+use base::platform::shell_word;
+use base::units::Bytes;
+use base::{Usage, platform, stderr};
 use itertools::Itertools;
+use model::captured::{Captured, CapturedKernel, PROFILE_FOLDER, Profiled, Tuned};
+use model::gpu::Gpu;
+use model::profile::Profile;
+use model::tuning::Tuning;
+use protocol::plan::TunedKernel;
+use report::present;
+use report::present::capture::page;
 use std::ffi::{OsStr, OsString};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
+use tune::Budget;
+use tune::launch::file::LaunchFile;
+use tune::launch::{Original, TuneRequest};
 
 /// How many of a kernel's launches are tried before it counts as one that cannot be tuned.
 const MOST_ATTEMPTS: usize = 2;
@@ -198,7 +199,7 @@ fn tune(
 fn tune_launch(file: &Path, args: &SearchArgs, budget: Budget) -> Result<(Original, Tuning)> {
     let request = TuneRequest::new(LaunchFile::read(file)?)?;
     let destination = Destination::prepare(file.parent().unwrap_or(file), &request, Some(file))?;
-    let settings = crate::tune::Settings { keeps_layouts: true, ..args.settings(budget) };
+    let settings = tune::Settings { keeps_layouts: true, ..args.settings(budget) };
     let (original, tuning) = tuning::search(request, args, settings, || {})?;
     stderr::say(&present::tuning::brief(&tuning));
     destination.save(&original, &tuning).map(|()| (original, tuning))

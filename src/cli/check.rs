@@ -1,14 +1,14 @@
 //! The command line of `check`: runs each check in a new worker, and prints what came of it.
 
-use crate::base::{names, text};
 use crate::cli::args::DeviceArgs;
 use crate::cli::console::{self, Outcome};
-use crate::diagnose::check::{self, Check, Conformance, Observation};
-use crate::engine::Connection;
-use crate::model::device::Device;
 use anyhow::Result;
+use base::{names, text};
+use device::engine::Connection;
 use itertools::Itertools;
+use model::device::Device;
 use serde::Serialize;
+use suite::diagnose::check::{self, Check, Conformance, Observation};
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\

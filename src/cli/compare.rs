@@ -1,14 +1,13 @@
 //! `clmembench compare`.
 
-use crate::analysis::compare::RunComparison;
-use crate::analysis::fleet::{Fleet, Member};
-use crate::base::Usage;
 use crate::cli::console::{self, Outcome};
-use crate::model::results::{self, Run};
-use crate::present::comparison as show;
 use anyhow::{Result, bail};
-use std::path::Path;
-use std::path::PathBuf;
+use base::Usage;
+use model::results::{self, Run};
+use report::present::compare::RunComparison;
+use report::present::comparison as show;
+use report::present::fleet::{Fleet, Member};
+use std::path::{Path, PathBuf};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {

@@ -1,8 +1,8 @@
 //! What every command prints, and how it ends. Results go to stdout, all else to stderr.
 
-use crate::base::text::printable;
-use crate::base::{Usage, stderr::say};
 use anyhow::{Context, Result};
+use base::text::printable;
+use base::{Usage, stderr::say};
 use serde::Serialize;
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -70,7 +70,7 @@ pub fn say_error(error: &anyhow::Error) {
 
 /// A worker is this same program, and answers on its standard output.
 pub fn serve_if_worker() {
-    if crate::driver::is_worker() {
-        crate::driver::serve(io::stdout());
+    if device::driver::is_worker() {
+        device::driver::serve(io::stdout());
     }
 }

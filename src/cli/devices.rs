@@ -1,11 +1,11 @@
 //! `clmembench devices`.
 
 use super::args::TimeoutArg;
-use crate::base::text;
 use crate::cli::console::{self, Outcome};
-use crate::driver::{self, Found};
-use crate::model::device::Device;
 use anyhow::Result;
+use base::text;
+use device::driver::{self, Found};
+use model::device::Device;
 use serde::Serialize;
 
 #[derive(Serialize)]

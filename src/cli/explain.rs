@@ -1,22 +1,21 @@
 //! The command line of `explain`.
 
-use crate::base::{Usage, stderr, text};
 use crate::cli::args::{CompilerArgs, DeviceArgs};
 use crate::cli::console::{self, Outcome};
-use crate::diagnose::explain::file;
-use crate::diagnose::explain::targets::{self, Gpu};
-use crate::diagnose::explain::{ClangOptions, device, offline};
-use crate::driver::Found;
-use crate::engine::Connection;
-use crate::launch::file::LaunchFile;
-use crate::model::device::Device;
-use crate::model::results::explanation::{Explanation, FileExplanation, gather};
-use crate::present::explanation::Page;
+use ::device::driver::Found;
+use ::device::engine::Connection;
 use anyhow::{Result, anyhow, bail};
+use base::{Usage, stderr, text};
 use itertools::Itertools;
+use model::device::Device;
+use model::results::explanation::{Explanation, FileExplanation, gather};
+use report::present::explanation::Page;
 use serde::Serialize;
 use std::env;
 use std::path::{Path, PathBuf};
+use suite::diagnose::explain::targets::{self, Gpu};
+use suite::diagnose::explain::{ClangOptions, device, file, offline};
+use tune::launch::file::LaunchFile;
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\

@@ -1,13 +1,13 @@
 //! The flags that describe a launch, and those for running it. `profile`, `tune` and `capture` share them.
 
 use super::args::{CompilerArgs, DeviceArgs};
-use crate::base::{Usage, platform};
-use crate::driver::Found;
-use crate::launch::TuneRequest;
-use crate::launch::file::{Assignment, LaunchFile, Size};
 use anyhow::{Context, Result, bail};
+use base::{Usage, platform};
+use device::driver::Found;
 use std::path::PathBuf;
 use std::time::Duration;
+use tune::launch::TuneRequest;
+use tune::launch::file::{Assignment, LaunchFile, Size};
 
 pub const SPEC_HELP: &str = "\
 SPEC is one of:

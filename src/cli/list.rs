@@ -1,13 +1,13 @@
 //! `clmembench list`.
 
-use crate::base::text;
 use crate::cli::console::{self, Outcome};
-use crate::model::path::PATHS;
-use crate::model::route::ROUTES;
-use crate::suite::catalog::{EXPERIMENTS, Experiment};
 use anyhow::Result;
+use base::text;
+use model::path::PATHS;
+use model::route::ROUTES;
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
+use suite::catalog::{EXPERIMENTS, Experiment};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {

@@ -20,9 +20,9 @@ mod tune;
 mod tuning;
 mod verify;
 
-use crate::base::stderr;
 use crate::capture::WORKS_HERE;
 use anyhow::Result;
+use base::stderr;
 use clap::{CommandFactory, Parser, Subcommand};
 use console::Outcome;
 use std::process::ExitCode;

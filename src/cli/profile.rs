@@ -2,21 +2,20 @@
 
 use super::console::{self, Outcome};
 use super::launch_args::{LaunchArgs, RunningArgs, SPEC_HELP};
-use crate::analysis;
-use crate::base::folder::{self, Author, OutFolder};
-use crate::base::{Usage, names, stderr};
-use crate::diagnose::check::loop_limit;
-use crate::engine::Connection;
-use crate::launch::{Original, TuneRequest};
-use crate::model::gpu::Gpu;
-use crate::model::profile::Profile;
-use crate::model::results;
-use crate::present::profile::{ENTRIES, files, json, text};
-use crate::profile::{self, Settings};
 use anyhow::{Context, Result, bail};
+use base::folder::{self, Author, OutFolder};
+use base::{Usage, names, stderr};
+use device::engine::Connection;
+use model::gpu::Gpu;
+use model::profile::Profile;
+use model::results;
+use report::present::profile::{ENTRIES, files, json, text};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
+use suite::diagnose::check::loop_limit;
+use tune::launch::{Original, TuneRequest};
+use tune::profile::{self, Settings};
 
 const LINE_PERIOD: Duration = Duration::from_secs(15);
 
@@ -77,7 +76,7 @@ fn measured(path: &Path) -> Result<Gpu> {
     } else if newest.header.device.is_cpu() {
         bail!(refuse("it holds the results of a CPU, which has no waves or banks. Name a GPU's"));
     }
-    Ok(analysis::gpu::measured_in(newest)
+    Ok(report::present::gpu::measured_in(newest)
         .ok_or_else(|| refuse("it holds no measurement. Name a whole run"))?)
 }
 

@@ -1,7 +1,7 @@
 //! What `capture` and `apply` share: running the user's program, which keeps standard output unless we print JSON.
 
-use crate::base::{Usage, platform, stderr};
 use crate::capture::{Ending, WORKS_HERE};
+use base::{Usage, platform, stderr};
 use std::ffi::OsString;
 use std::io::{self, ErrorKind};
 use std::process::{self, Command};
@@ -40,7 +40,7 @@ pub fn run<T>(mut command: Command, held: T) -> (Ending, T) {
     }
 }
 
-/// For each of our flags that is not set, and that the program was given.
+/// Warns of each of our flags that is not set, and that the program was given.
 pub fn warn_of_late_flags(name: &str, flags: &[(&str, bool)], words: &[OsString]) {
     for (flag, _) in flags.iter().filter(|(flag, is_ours)| !is_ours && words.iter().any(|word| word == flag))
     {

@@ -1,10 +1,10 @@
 //! `clmembench report`.
 
 use crate::cli::console::{self, Outcome};
-use crate::model::results;
-use crate::present;
 use anyhow::Result;
+use model::results;
 use rayon::prelude::*;
+use report::present;
 use std::path::PathBuf;
 
 #[derive(Debug, clap::Args)]

@@ -2,21 +2,19 @@
 
 use super::args::{DeviceArgs, MemoryArg, OutArg};
 use super::verify::experiment_names;
-use crate::analysis::contribution;
-use crate::base::stats::FEWEST_ROUNDS;
-use crate::base::text::shell_word;
-use crate::base::{Usage, platform, stderr};
 use crate::cli::console::{self, Outcome};
-use crate::diagnose::explain::Explainer;
-use crate::driver::{self, Found, Worker};
-use crate::model::results::{self, Run, Writer};
-use crate::present::{self, Detail};
-use crate::suite::catalog;
-use crate::suite::measure::recording::{Recording, RunRequest};
-use crate::suite::plan;
 use anyhow::{Result, anyhow, bail};
+use base::platform::shell_word;
+use base::stats::FEWEST_ROUNDS;
+use base::{Usage, platform, stderr};
+use device::driver::{self, Found, Worker};
+use model::results::{self, Run, Writer};
+use report::present::{self, Detail, contribution};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
+use suite::diagnose::explain::Explainer;
+use suite::measure::recording::{Recording, RunRequest};
+use suite::{catalog, plan};
 
 /// The results file that Ctrl-C would leave unfinished.
 static UNFINISHED: Mutex<Option<PathBuf>> = Mutex::new(None);
@@ -69,7 +67,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
     }
     console::for_each_device(&args.device.all()?, |found| {
         let report_folder = args.out.folder().join(found.device.slug());
-        present::check_folder(&report_folder)?;
+        warn_if_taken(&report_folder);
         let mut recording = Recording::new(found, &request, Box::<Explainer>::default())?;
         recording.store_in(&args.out.folder())?;
         complete(recording, None, &report_folder, args.details)
@@ -101,7 +99,7 @@ fn resume(file: &Path, args: &Args, request: &RunRequest) -> Result<Outcome> {
     }
     let beside = || file.parent().unwrap_or(Path::new("")).into();
     let report_folder = args.out.out.as_ref().map_or_else(beside, |out| out.join(header.device.slug()));
-    present::check_folder(&report_folder)?;
+    warn_if_taken(&report_folder);
     if run.log.complete {
         stderr::say("That run is complete already.");
         return conclude(file, &report_folder, args.details);
@@ -119,6 +117,13 @@ fn resume(file: &Path, args: &Args, request: &RunRequest) -> Result<Outcome> {
         &report_folder,
         args.details,
     )
+}
+
+/// A file of the user's that is in the report's way does not stop a run, since the results have a name of their own.
+pub fn warn_if_taken(report_folder: &Path) {
+    if let Err(error) = present::check_folder(report_folder) {
+        stderr::say(&format!("The results will be saved, but no report yet: {error:#}."));
+    }
 }
 
 /// Measures what is left.
@@ -161,9 +166,12 @@ fn conclude(file: &Path, report_folder: &Path, details: bool) -> Result<Outcome>
         console::print(&present::summary(run, if details { Detail::EveryFinding } else { detail }))?;
     }
     console::print(&format!("Results: {}", file.display()))?;
-    let page = present::write(&runs, report_folder, false)?;
-    console::print(&format!("Report:  {}", page.display()))?;
     let word = |path: &Path| shell_word(&path.components().collect::<PathBuf>().to_string_lossy());
+    let page = present::write(&runs, report_folder, false).map_err(|error| {
+        let command = format!("clmembench report {} --out {}", word(file), word(report_folder));
+        anyhow!("{error:#}. The results are saved; make their report with: {command}")
+    })?;
+    console::print(&format!("Report:  {}", page.display()))?;
     console::print(&format!("To open the report:      {} {}", platform::OPEN_COMMAND, word(&page)))?;
     if runs.iter().any(|run| contribution::gaps(run, &experiment_names()).is_empty()) {
         console::print(&format!("To contribute this run:  clmembench verify {}", word(file)))?;

@@ -4,32 +4,26 @@ use super::console::{self, Outcome};
 use super::launch_args::{LaunchArgs, SPEC_HELP};
 use super::profile::LikeArg;
 use super::tuning::{self, Destination, INTERRUPTED, SearchArgs};
-use crate::base::stderr;
-use crate::launch::TuneRequest;
-use crate::launch::file::LaunchFile;
-use crate::model::results::Status;
-use crate::model::tuning::{Obstacle, Patch, Tuning, Variant};
-use crate::present;
-use crate::tune::{Budget, has_only_paths};
 use anyhow::Result;
+use base::{stderr, text};
+use itertools::Itertools;
+use model::results::Status;
+use model::tuning::{Obstacle, Patch, Tuning, Variant};
+use report::present;
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
+use tune::launch::TuneRequest;
+use tune::launch::file::LaunchFile;
+use tune::{Budget, has_only_paths};
 
-const AFTER_HELP: &str = "\
-REWRITE is one of:
-  drop-in             combine-atomics, interleave-runs, interleave-local, pad-local, scratch-to-local,
-                      stage-local, share-load, reorder-groups, path, restrict, drop-volatile,
-                      specialize, unroll, vector-pointer
-  with host changes   tile, group-rows, planes, transpose, pad-argument, group-size, swap-dimensions,
-                      coarsen, table-argument, param
-
+const EXAMPLES: &str = "\
 Examples:
   clmembench tune capture/blur/launch.json
   clmembench tune blur.cl --global 1024,1024 --arg src=random:4MiB --arg weights=@weights.npy \\
       --arg dst=out:4MiB --arg width=1024";
 
 #[derive(Debug, clap::Args)]
-#[command(after_help = format!("{SPEC_HELP}\n\n{AFTER_HELP}"))]
+#[command(after_help = format!("{SPEC_HELP}\n\n{}\n\n{EXAMPLES}", rewrites_help()))]
 pub struct Args {
     #[command(flatten)]
     pub launch: LaunchArgs,
@@ -52,6 +46,15 @@ pub struct Args {
     /// Print JSON
     #[arg(long)]
     pub json: bool,
+}
+
+fn rewrites_help() -> String {
+    let names = |lead: &str, is_drop_in| {
+        let of_kind = tune::rewrites().filter(|rewrite| rewrite.is_drop_in == is_drop_in);
+        text::wrap(lead, &of_kind.map(|rewrite| rewrite.name).sorted().join(", "))
+    };
+    let drop_in = names("  drop-in             ", true);
+    format!("REWRITE is one of:\n{drop_in}\n{}", names("  with host changes   ", false))
 }
 
 pub fn run(args: &Args) -> Result<Outcome> {
@@ -116,14 +119,4 @@ fn print_diff(patch: &Patch) -> Result<()> {
         ),
     }
     console::print(&format!("\n{}", patch.text.strip_suffix('\n').unwrap_or(&patch.text)))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_help_names_every_rewrite() {
-        assert!(crate::tune::rewrites().all(|rewrite| AFTER_HELP.contains(rewrite.name)));
-    }
 }

@@ -1,21 +1,21 @@
 //! What `tune` and `capture --tune` share: the flags of a search, the search itself, and its folder.
 
 use super::launch_args::RunningArgs;
-use crate::base::folder::{self, Author, OutFolder, files_under};
-use crate::base::{names, platform, stderr};
-use crate::diagnose::check::loop_limit;
-use crate::engine::Connection;
-use crate::launch::file::LaunchFile;
-use crate::launch::{self, Original, TuneRequest};
-use crate::model::tuning::{Rewrite, Tuning};
-use crate::present::tuning::{ENTRIES, files};
-use crate::tune::{self, Budget, Selection, Settings};
 use anyhow::{Context, Result};
+use base::folder::{self, Author, OutFolder, files_under};
+use base::{names, platform, stderr};
+use device::engine::Connection;
+use model::tuning::{Rewrite, Tuning};
+use report::present::tuning::{ENTRIES, files};
 use std::fs;
 use std::path::Path;
 use std::time::Duration;
+use suite::diagnose::check::loop_limit;
+use tune::launch::file::LaunchFile;
+use tune::launch::{self, Original, TuneRequest};
+use tune::{self, Budget, Selection, Settings};
 
-/// As a shell reports a process that Ctrl-C has ended.
+/// A shell gives this code to a process that Ctrl-C has ended.
 pub const INTERRUPTED: i32 = 130;
 
 #[derive(Debug, clap::Args)]

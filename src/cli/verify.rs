@@ -1,15 +1,15 @@
 //! `clmembench verify`.
 
 use super::console::{self, Outcome};
-use crate::analysis::contribution;
-use crate::base::platform;
-use crate::base::text::wrap;
-use crate::model::results;
-use crate::suite::catalog;
 use anyhow::{Context, Result};
+use base::platform;
+use base::text::wrap;
 use itertools::Itertools;
+use model::results;
+use report::present::contribution;
 use std::fs;
 use std::path::{Path, PathBuf};
+use suite::catalog;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {

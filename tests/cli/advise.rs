@@ -54,7 +54,6 @@ fn a_launch_has_the_work_items_that_are_given() {
     let lasting = |time: &str| format!("the length of your launches, taken to be {time} of reading");
     assert_eq!([launch("1k"), launch("2,000")], [(1024, lasting("102 µs")), (2000, lasting("200 µs"))]);
     assert_eq!(launch("64M"), (1 << 26, lasting("6.71 s")));
-    assert_has(&advise(&[], "--pattern transpose --work-items 64", 2).stderr, "Leave out --work-items");
 }
 
 #[test]
@@ -147,14 +146,7 @@ fn tables_share_the_constant_memory() {
     let advice = advise(&[FAST_CONSTANT, "constant-bytes=65536"], flags, 0).json();
     let chosen = [0, 1, 2].map(|table| &advice["tables"][table]["recommendation"]["path"]);
     assert_eq!(chosen, ["constant", "constant", "global-const"]);
-    assert_has(
-        &advice["tables"][2]["notes"].to_string(),
-        "The earlier tables leave 20 KiB of __constant memory",
-    );
-    assert_has(
-        &advise(&[], "--size 1k --size 1k --pattern same --pattern random", 2).stderr,
-        "2 times for 3 tables",
-    );
+    snapshot([&advice["tables"][2]["notes"]]);
 }
 
 #[test]
@@ -177,10 +169,12 @@ fn a_kernel_with_one_element_for_each_work_item_is_told_what_to_launch() {
 }
 
 #[test]
-fn a_group_of_the_wrong_kind_for_its_pattern_is_refused() {
-    assert_has(
-        &advise(&[], "--pattern one-element --group 16x16", 2).stderr,
-        "as one number for one-element",
-    );
-    assert_has(&advise(&[], "--pattern transpose --group 16", 2).stderr, "give columns by rows");
+fn flags_that_do_not_go_together_are_refused() {
+    let flags = [
+        "--pattern one-element --group 16x16",
+        "--pattern transpose --group 16",
+        "--pattern transpose --work-items 64",
+        "--size 1k --size 1k --pattern same --pattern random",
+    ];
+    snapshot(flags.map(|flags| advise(&[], flags, 2).error()));
 }

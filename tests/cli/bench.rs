@@ -73,8 +73,9 @@ fn a_saved_baseline_shows_a_regression() {
     criterion.run(&[], &format!("--bench {BOTH} --save-baseline before"), 0);
     let (_, ran) = criterion.run(&["cost=2 if -DWIDTH=2"], &format!("--bench {BOTH} --baseline before"), 0);
     let (first, second) = ran.stdout.split_once(WIDTH_2).unwrap();
-    assert!(first.contains("change:") && !first.contains("Performance has"), "{first}");
-    assert_has(second, "Performance has regressed");
+    assert_has(first, "change:");
+    assert_eq!([first, second].map(|case| case.contains("Performance has")), [false, true], "{}", ran.stdout);
+    assert_has(second, "regressed");
 }
 
 #[test]

@@ -25,7 +25,6 @@ fn probe(page: &str, width: u32, dark: bool) -> Value {
     probed_by(PROBE, page, width, dark)
 }
 
-/// What a script leaves in the page's title.
 pub fn probed_by(script: &str, page: &str, width: u32, dark: bool) -> Value {
     let folder = tempfile::tempdir().unwrap();
     // The page is taken away from its folder, and put in a frame: a window cannot be as narrow as a phone.

@@ -7,7 +7,6 @@ use std::process::Command;
 
 const CHECKS: usize = 14;
 
-/// The checks of the one device.
 fn check(mut command: Command, arguments: &[&str], exit_code: i32) -> (Vec<Value>, Ran) {
     let ran = command.args(["check", "--json"]).args(arguments).exits(exit_code);
     (ran.json()[0]["checks"].as_array().unwrap().clone(), ran)
@@ -141,5 +140,5 @@ fn every_device_is_checked_with_all() {
 
 #[test]
 fn a_mistyped_check_gets_a_suggestion() {
-    assert_has(&pocl().args(["check", "long-lop"]).exits(2).stderr, "Did you mean `long-loop`?");
+    snapshot([pocl().args(["check", "long-lop"]).fails(2)]);
 }

@@ -27,10 +27,12 @@ fn verify(exit_code: i32, spoil: impl FnOnce(&mut Vec<Value>)) -> String {
 
 #[test]
 fn only_a_whole_run_is_fit() {
-    assert_has(&verify(0, |_| {}), "is fit to publish");
-    assert_has(&verify(1, |lines| lines.truncate(500)), "It is incomplete");
-    assert_has(&verify(1, |lines| lines.retain(|line| line["type"] != "round")), "lack their rounds");
-    assert_has(&verify(1, |lines| lines[0]["settings"]["axes"] = json!({"width": ["4"]})), "no --set");
+    snapshot([
+        verify(0, |_| {}),
+        verify(1, |lines| lines.truncate(500)),
+        verify(1, |lines| lines.retain(|line| line["type"] != "round")),
+        verify(1, |lines| lines[0]["settings"]["axes"] = json!({"width": ["4"]})),
+    ]);
 }
 
 #[test]
@@ -69,9 +71,11 @@ fn a_path_or_a_host_name_is_found() {
     let with_note = |text: &str| {
         verify(1, |lines| lines.insert(1, json!({"type": "note", "text": text, "failure": false})))
     };
-    assert_has(&with_note("error in /home/someone/k.cl"), "Line 2 has the path /home/someone/k.cl");
-    assert_has(&with_note(r"error in C:\Users\someone\k.cl"), "Line 2 has the path");
     let host = Command::new("uname").arg("-n").exits(0).stdout;
-    assert_has(&with_note(&format!("no reply from {host}")), "this machine's name");
-    assert_has(&verify(1, |lines| lines[0]["host"] = json!("node7")), "a field `host`");
+    snapshot([
+        with_note("error in /home/someone/k.cl"),
+        with_note(r"error in C:\Users\someone\k.cl"),
+        with_note(&format!("no reply from {host}")),
+        verify(1, |lines| lines[0]["host"] = json!("node7")),
+    ]);
 }

@@ -10,6 +10,7 @@ use tempfile::TempDir;
 
 const AMD_TARGETS: [&str; 5] = ["tahiti", "gfx906", "gfx90a", "gfx1030", "gfx1100"];
 const INTEL_TARGETS: [&str; 4] = ["skl", "tgllp", "dg2", "pvc"];
+const ALL_KEPT: &str = "keeps all the loads";
 
 /// A command that can reach no OpenCL driver.
 fn explain(arguments: &[&str]) -> Command {
@@ -23,7 +24,6 @@ fn script(path: &Path, body: &str) {
     fs::set_permissions(path, fs::Permissions::from_mode(0o755)).unwrap();
 }
 
-/// The one class of a kernel's loads.
 fn class<'a>(listing: &'a Value, path: &str, address: &str, alias: bool) -> &'a str {
     let is_wanted =
         |kernel: &&Value| kernel["path"] == path && kernel["address"] == address && kernel["alias"] == alias;
@@ -58,7 +58,7 @@ fn uniformity_and_aliasing_change_the_loads_on_amd() {
         }
     }
     let notes = all[0]["notes"].to_string();
-    assert_has(&notes, "keeps all the loads");
+    assert_has(&notes, ALL_KEPT);
     assert_has(&notes, "global-inferred, global-const, read-only and read-only-copy are the same code");
 }
 
@@ -79,7 +79,7 @@ fn only_uniformity_changes_the_loads_on_intel() {
     }
     assert_has(&pvc.to_string(), "load.ugm.d32.a64.ca.ca");
     assert_has(&all[0]["notes"].to_string(), "The table for pvc lacks 4 kernels of image");
-    assert_has(&all[0]["notes"].to_string(), "keeps all the loads");
+    assert_has(&all[0]["notes"].to_string(), ALL_KEPT);
 }
 
 #[test]
@@ -103,7 +103,7 @@ fn a_compiler_that_drops_loads_is_caught() {
         explain(&["--target", "GFX906", "--clang"]).arg(&wrapper).env("CLMEMBENCH_DEVICE", "gpu").exits(1);
     assert_has(&ran.stdout, "the loop loads 0 words, where one round of the source loads 8");
     assert_has(&ran.stdout, "constant per-lane vector: global_load_dword");
-    assert!(!ran.stdout.contains("keeps all"));
+    assert!(!ran.stdout.contains(ALL_KEPT));
 }
 
 #[test]
@@ -120,13 +120,9 @@ fn bad_requests_say_what_to_do() {
     ] {
         assert_has(&explain(arguments).exits(2).stderr, cause);
     }
-    let missing = explain(&["--target", "gfx906"]).env("PATH", "/nowhere").exits(1);
-    assert_has(&missing.stderr, "no clang or clang-NN on the PATH. Install clang");
-    assert_has(&missing.stderr, "Intel GPUs need ocloc, which is not on the PATH. It is in the package");
-    assert_has(
-        &explain(&["--target", "gfx906", "--clang", "true"]).exits(1).stderr,
-        "cannot compile for AMD",
-    );
+    let without_tools =
+        |flags: &[&str]| explain(&["--target", "gfx906"]).args(flags).env("PATH", "/nowhere").fails(1);
+    snapshot([without_tools(&[]), without_tools(&["--clang", "/bin/true"])]);
 }
 
 #[test]

@@ -100,9 +100,8 @@ fn a_bad_file_is_named_and_does_not_hold_up_the_others() {
     save(&folder, "good.jsonl", fs::read(FORMAT_1).unwrap());
     save(&folder, "newer.jsonl", "\n{\"format_version\":99}\n");
     let (ran, [markdown, _]) = report(folder.path(), 1);
-    assert_has(&ran.stderr, "newer.jsonl, line 2: the file has format version 99");
     assert_has(&markdown, "NVIDIA H100");
-    assert_has(&report(&folder.path().join("missing"), 2).0.stderr, "does not exist");
+    snapshot([ran, report(&folder.path().join("missing"), 2).0].map(|ran| ran.error()));
 }
 
 #[test]
@@ -161,10 +160,7 @@ fn a_report_replaces_only_what_a_report_wrote() {
         let file = if name.ends_with("svg") { chart } else { folder.path().join(name) };
         let edited = fs::read_to_string(&file).unwrap() + "mine";
         fs::write(&file, &edited).unwrap();
-        assert_has(
-            &report(1).stderr,
-            &format!("{} is not as `report` left it", file.file_name().unwrap().display()),
-        );
+        assert_has(&report(1).error(), &file.file_name().unwrap().to_string_lossy());
         assert_eq!(fs::read_to_string(file).unwrap(), edited);
     }
 }

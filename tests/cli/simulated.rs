@@ -1,27 +1,21 @@
-//! Starts a program on the simulated driver of `tests/shim`, whose files list the rules.
+//! Starts a program on the simulated driver of `crates/shim`, whose files list the rules.
 
 use crate::support::*;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
-use std::{env, fs, thread};
+use std::{fs, thread};
 use tempfile::TempDir;
 
-const LIBRARY_FOLDER: &str = env!("CARGO_TARGET_TMPDIR");
-const LIBRARY_NAME: &str = "libsimulated_driver.so";
+const LIBRARY_NAME: &str = "libshim.so";
 
-/// Built once. It is moved into place whole, since another test process may be loading it.
 pub static LIBRARY: LazyLock<PathBuf> = LazyLock::new(|| {
-    let draft = TempDir::new_in(LIBRARY_FOLDER).unwrap();
-    Command::new(env::var_os("RUSTC").unwrap_or("rustc".into()))
-        .args(["--edition", "2024", "--crate-type", "cdylib", "tests/shim/lib.rs", "-o"])
-        .arg(draft.path().join(LIBRARY_NAME))
-        .current_dir(env!("CARGO_MANIFEST_DIR"))
-        .exits(0);
-    let library = Path::new(LIBRARY_FOLDER).join(LIBRARY_NAME);
-    fs::rename(draft.path().join(LIBRARY_NAME), &library).unwrap();
-    library
+    let target = Path::new(env!("CARGO_TARGET_TMPDIR")).join("shim");
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.args(["rustc", "--locked", "--package=clmembench-shim", "--crate-type=cdylib", "--target-dir"]);
+    cargo.arg(&target).current_dir(env!("CARGO_MANIFEST_DIR")).exits(0);
+    target.join("debug").join(LIBRARY_NAME)
 });
 
 /// PoCL, with scripted time and with the faults that its rules name.
@@ -48,11 +42,11 @@ impl Simulated {
         let mut command = self.with_rules(isolated(program));
         // `LD_PRELOAD` cannot hold a path with a space in it.
         command.env("OPENCL_DYLIB_PATH", &*LIBRARY);
-        command.env("LD_LIBRARY_PATH", LIBRARY_FOLDER).env("LD_PRELOAD", LIBRARY_NAME);
+        command.env("LD_LIBRARY_PATH", LIBRARY.parent().unwrap()).env("LD_PRELOAD", LIBRARY_NAME);
         command
     }
 
-    /// For a command that comes by the library in some other way.
+    /// Sets only the rules, for a command that comes by the library in some other way.
     pub fn with_rules(&self, mut command: Command) -> Command {
         command.env("SIMULATED_DRIVER", &self.rules).env("SIMULATED_STATE", self.state.path());
         command

@@ -26,13 +26,11 @@ impl Stored {
         binary
     }
 
-    /// The folder of the only device.
     #[track_caller]
     pub fn folder(&self) -> PathBuf {
         only(entries(self.path()))
     }
 
-    /// The only results file.
     #[track_caller]
     pub fn file(&self) -> PathBuf {
         only(entries(&self.folder()).into_iter().filter(|path| path.extension() == Some("jsonl".as_ref())))
@@ -52,7 +50,6 @@ impl Stored {
         self.lines().into_iter().filter(|line| line["type"] == kind).collect()
     }
 
-    /// The text of every note.
     pub fn notes(&self) -> String {
         self.records("note").iter().map(|note| format!("{}\n", note["text"].as_str().unwrap())).collect()
     }
@@ -70,7 +67,6 @@ impl Stored {
         self.cases().iter().map(|case| case[name].clone()).collect()
     }
 
-    /// The charts, each as its text.
     pub fn charts(&self) -> Vec<String> {
         entries(&self.folder().join("charts")).iter().map(|path| fs::read_to_string(path).unwrap()).collect()
     }

@@ -70,34 +70,7 @@ pub fn oclgrind(options: &[&str]) -> Command {
     command
 }
 
-/// The first so many suit any kernel. The others each cure one problem.
-pub const GENERAL_REWRITES: usize = 13;
-pub const REWRITES: [&str; 24] = [
-    "path",
-    "restrict",
-    "drop-volatile",
-    "stage-local",
-    "pad-local",
-    "specialize",
-    "unroll",
-    "vector-pointer",
-    "group-size",
-    "swap-dimensions",
-    "coarsen",
-    "table-argument",
-    "param",
-    "combine-atomics",
-    "interleave-runs",
-    "group-rows",
-    "planes",
-    "transpose",
-    "interleave-local",
-    "pad-argument",
-    "scratch-to-local",
-    "tile",
-    "share-load",
-    "reorder-groups",
-];
+pub static REWRITES: LazyLock<Vec<&str>> = LazyLock::new(|| tune::rewrites().map(|each| each.name).collect());
 
 /// A `PATH` with only what PoCL needs.
 pub static ONLY_A_LINKER: LazyLock<PathBuf> = LazyLock::new(|| {
@@ -118,6 +91,11 @@ pub struct Ran {
 }
 
 impl Ran {
+    #[track_caller]
+    pub fn error(&self) -> String {
+        self.stderr[self.stderr.find("error:").unwrap_or_else(|| panic!("{}", self.stderr))..].into()
+    }
+
     pub fn json(&self) -> serde_json::Value {
         serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error}: {}", self.stdout))
     }
@@ -126,6 +104,14 @@ impl Ran {
 pub trait Exits {
     /// Runs to the end, and asserts the exit code.
     fn exits(&mut self, code: i32) -> Ran;
+
+    /// Runs a command that has to fail with this exit code and print nothing, and gives its error.
+    #[track_caller]
+    fn fails(&mut self, code: i32) -> String {
+        let ran = self.exits(code);
+        assert_eq!(ran.stdout, "");
+        ran.error()
+    }
 }
 
 impl Exits for Command {
@@ -144,4 +130,25 @@ impl Exits for Command {
 pub fn assert_has(text: &str, part: &str) {
     let flat = text.split_whitespace().collect::<Vec<_>>().join(" ");
     assert!(flat.contains(part), "{part:?} is not in:\n{text}");
+}
+
+/// Compares what a user would read with this test's file in `snapshots/`, where each text has a line. What differs from
+/// one machine or run to the next is masked.
+#[track_caller]
+pub fn snapshot(texts: impl IntoIterator<Item = impl ToString>) {
+    static DEVICE: LazyLock<String> = LazyLock::new(|| {
+        pocl().args(["devices", "--json"]).exits(0).json()[0]["name"].as_str().unwrap().into()
+    });
+    let temporary = regex_lite::escape(&env::temp_dir().to_string_lossy()) + r"/(\.tmp|my \w+ )\w{6}";
+    let masks = [(&*temporary, "TMP"), (r"[^/ ]+Z-\w+\.jsonl", "RUN.jsonl"), (r"[\d.]+ [nµm]s", "TIME")];
+    let on_one_line = |text: String| text.split_whitespace().collect::<Vec<_>>().join(" ") + "\n";
+    let mut all: String = texts.into_iter().map(|text| on_one_line(text.to_string())).collect();
+    all = all.replace(&*DEVICE, "DEVICE").replace(env!("CARGO_MANIFEST_DIR"), "ROOT");
+    for (pattern, mask) in masks {
+        all = regex_lite::Regex::new(pattern).unwrap().replace_all(&all, mask).into();
+    }
+    let name = std::thread::current().name().unwrap().replace("::", "-");
+    insta::with_settings!({prepend_module_to_snapshot => false, omit_expression => true}, {
+        insta::assert_snapshot!(name, all)
+    });
 }

@@ -1,6 +1,7 @@
 //! The command line as people type it, pipe it and get it wrong.
 
 use crate::files::FORMAT_1;
+use crate::simulated::Simulated;
 use crate::support::*;
 use std::fs;
 use std::process::Stdio;
@@ -8,44 +9,39 @@ use std::process::Stdio;
 #[test]
 fn bad_usage_is_refused_at_once_with_the_cause() {
     let folder = tempfile::tempdir().unwrap();
-    for (arguments, cause) in [
-        ("run widht", "Did you mean `width`?"),
-        ("run --set sise=4k", "Did you mean `size`?"),
-        ("run --set path=global_cnst", "Did you mean `global-const`?"),
-        ("run --set width", "write AXIS=VALUE"),
-        ("run --set width=3", "Choose from: 1, 2, 4, 8, 16"),
-        ("run banks --set width=4", "It belongs to paths, width, overlap, write and occupancy"),
-        ("run --set size=0", "less than one byte"),
-        ("run --set size=-4k", "negative"),
-        ("run --set size=99999999999999999999G", "over the limit"),
-        ("run --max-memory -1G", "negative"),
-        ("run --timeout 0", "number of seconds"),
-        ("run --device nonesuch", "Give --device one of these numbers: 0"),
-        ("run --resume nothing.jsonl", "is not a file"),
-        ("advise --size 0", "less than one byte"),
-        ("advise --size 8 --element float4", "cannot hold one float4"),
-        ("advise --size 4k --element flaot", "Did you mean `float`?"),
-        ("report .", "there is no .jsonl file"),
-    ] {
-        let ran = pocl().current_dir(&folder).args(arguments.split(' ')).exits(2);
-        assert_has(&ran.stderr, cause);
-        assert_eq!(ran.stdout, "");
-    }
+    let commands = [
+        "run widht",
+        "run --set sise=4k",
+        "run --set path=global_cnst",
+        "run --set width",
+        "run --set width=3",
+        "run banks --set width=4",
+        "run --set size=0",
+        "run --set size=-4k",
+        "run --set size=99999999999999999999G",
+        "run --max-memory -1G",
+        "run --timeout 0",
+        "run --resume nothing.jsonl",
+        "advise --size 0",
+        "advise --size 8 --element float4",
+        "advise --size 4k --element flaot",
+        "report .",
+    ];
+    let error = |arguments: &str| pocl().current_dir(&folder).args(arguments.split(' ')).fails(2);
+    snapshot(commands.map(error));
+    assert_has(&error("run --device nonesuch"), "--device one of these numbers: 0");
     assert_eq!(fs::read_dir(&folder).unwrap().count(), 0);
 }
 
 #[test]
 fn with_no_arguments_three_lines_say_what_to_type() {
-    let ran = pocl().exits(2);
-    assert_eq!(ran.stderr.lines().filter(|line| line.contains(":  ")).count(), 3);
-    assert_has(&ran.stderr, "clmembench run --quick");
+    snapshot([pocl().exits(2).stderr]);
 }
 
 #[test]
 fn a_folder_that_cannot_be_written_fails_before_anything_is_measured() {
-    let ran = pocl().args(["run", "--out", "/dev/null/results"]).exits(1);
-    assert_has(&ran.stderr, "choose another --out");
-    assert!(!ran.stderr.contains("Measuring"));
+    let driver = Simulated::new(&["name=Simulated"]);
+    snapshot([driver.binary().args(["run", "--out", "/dev/null/results"]).exits(1).stderr]);
 }
 
 #[test]
@@ -56,7 +52,7 @@ fn a_piped_run_echoes_its_settings_and_draws_no_bar() {
     assert_has(&ran.stderr, "Using lane-stride = 2, 4");
     assert_has(&ran.stderr, "That should take about 5 seconds");
     assert_has(&ran.stdout, "To open the report: xdg-open results/");
-    assert!(!ran.stdout.contains("To contribute"), "only a whole run can be contributed");
+    assert!(!ran.stdout.contains("clmembench verify"), "only a whole run can be contributed");
     assert!(!ran.stderr.contains(['\r', '\x1b', '%']) && !ran.stdout.contains('\x1b'));
     let last_word =
         |start: &str| ran.stdout.lines().find_map(|line| line.strip_prefix(start)).unwrap().trim();

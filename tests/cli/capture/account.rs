@@ -71,7 +71,7 @@ fn a_page_of_the_users_is_not_replaced_by_ours() {
     let folder = Folder::new();
     fs::create_dir(folder.path("capture")).unwrap();
     fs::write(folder.path("capture/index.html"), "mine").unwrap();
-    assert_has(&folder.python("", "steps 1").exits(0).stderr, "index.html is not from `capture`");
+    assert_has(&folder.python("", "steps 1").exits(0).stderr, "capture/index.html is not");
     assert_eq!(fs::read_to_string(folder.path("capture/index.html")).unwrap(), "mine");
     assert!(folder.path("capture/axpy/launch.json").exists());
 }

@@ -51,12 +51,11 @@ fn apply(folder: &Folder, words: &str) -> Command {
 fn a_launch_is_replaced_at_any_size_but_only_from_the_same_source_and_options() {
     let folder = planned(|_| {});
     let program = folder.compile("tuned", &[]);
-    let other_build = "1: its source, headers or options are not those that were tuned";
     for flags in ["", "--check"] {
         let cases =
             [&program, "as_tuned", "other_sizes_values_and_buffers", "other_builds", "from_its_binary"];
         let (_, report) = folder.applied(flags, &cases);
-        assert_eq!(fates(&report), (3 + 11 + 1, vec![other_build.into(); 2]));
+        assert_eq!(fates(&report), (3 + 11 + 1, vec!["1: other-build".into(); 2]));
         let ns = |name: &str| report[name].as_u64().unwrap();
         let fixture: Value = serde_json::from_str(FIXTURE).unwrap();
         assert_eq!(
@@ -94,7 +93,7 @@ fn the_programs_errors_queries_and_threads_are_as_before() {
     );
     assert_has(&printed, "no arguments -52 no such argument -49 large group -54");
     assert_has(&printed, "own 1, 2 arguments, 1 references");
-    assert_eq!(fates(&report), (601, vec!["1: it was launched by clEnqueueTask".into()]));
+    assert_eq!(fates(&report), (601, vec!["1: task".into()]));
 }
 
 #[test]
@@ -114,7 +113,7 @@ fn events_callbacks_and_forks_work_and_a_released_context_goes() {
         "leaves_an_event_unset",
     ];
     let (_, report) = folder.applied("", &cases);
-    assert_eq!(fates(&report), (7, vec!["32: the capture has no faster variant of it".into()]));
+    assert_eq!(fates(&report), (7, vec!["32: not-tuned".into()]));
     for flags in ["", "--check"] {
         let (printed, report) = folder.applied(flags, &[&program, "releases_everything"]);
         assert_eq!((&*printed, fates(&report).0), ("the context is gone\n", 4));
@@ -133,20 +132,16 @@ fn random_sequences_of_calls_give_the_same_output() {
         let (_, report) = folder.applied("--check", &[&program, &seed.to_string()]);
         let (replaced, reasons) = fates(&report);
         assert_eq!(report["passed_through"], launches - replaced, "{seed}");
-        assert!(reasons.iter().all(|reason| reason.contains("--check cannot wait")), "{seed}: {reasons:?}");
+        assert!(reasons.iter().all(|reason| reason.ends_with(": may-not-wait")), "{seed}: {reasons:?}");
     }
 }
 
 #[test]
 fn another_device_or_driver_or_a_kernel_that_does_not_build_is_left_alone() {
-    let elsewhere = "3: it was tuned on another device or driver version";
     for (folder, reason) in [
-        (planned(|kernel| kernel["device"] = json!("another")), elsewhere),
-        (planned(|kernel| kernel["driver"] = json!("0.1")), elsewhere),
-        (
-            planned(|kernel| edit_sources(kernel, "3 *", "3 * nothing *")),
-            "3: the tuned kernel does not build",
-        ),
+        (planned(|kernel| kernel["device"] = json!("another")), "3: other-device"),
+        (planned(|kernel| kernel["driver"] = json!("0.1")), "3: other-device"),
+        (planned(|kernel| edit_sources(kernel, "3 *", "3 * nothing *")), "3: not-built"),
     ] {
         let program = folder.compile("tuned", &[]);
         let alone = folder.command(&program).arg("as_tuned").exits(0);
@@ -163,33 +158,29 @@ fn a_wrong_kernel_does_run_but_check_finds_it_mends_its_output_and_stops_it() {
     let alone = folder.command(&program).arg("as_tuned").exits(0);
     assert_ne!(apply(&folder, "capture -- ./tuned as_tuned").exits(0).stdout, alone.stdout);
     let (_, report) = folder.applied("--check", &["sh", "-c", "./tuned as_tuned && ./tuned as_tuned"]);
-    assert_eq!(fates(&report), (0, vec!["6: --check found that the tuned kernel's output differs".into()]));
+    assert_eq!(fates(&report), (0, vec!["6: differed".into()]));
     assert_eq!(report["kernels"][0]["difference"], "words[0] differs");
-    assert_has(&report["notes"].to_string(), "The tuned advance is wrong for this run");
+    snapshot([&report["notes"]]);
 }
 
 #[test]
 fn the_fixture_opens_as_it_is_and_a_damaged_folder_is_refused_before_the_program_starts() {
     let folder = planned(|_| {});
     let file = folder.path("capture/apply.json");
-    for (text, cause) in [
-        (FIXTURE[..FIXTURE.len() / 2].into(), "capture/apply.json is damaged: EOF"),
-        (String::new(), "capture/apply.json is damaged"),
-        (FIXTURE.replace("3 *", "4 *"), "do not match its `checksum`"),
-        (FIXTURE.replace("\"axes\"", "\"axis\""), "kernels[0].replacements[0].range.axis: unknown field"),
-        (FIXTURE.replace("\"format\": 1", "\"format\": 2"), "Update clmembench"),
-    ] {
+    let damaged = [
+        FIXTURE[..FIXTURE.len() / 2].into(),
+        String::new(),
+        FIXTURE.replace("3 *", "4 *"),
+        FIXTURE.replace("\"axes\"", "\"axis\""),
+        FIXTURE.replace("\"format\": 1", "\"format\": 2"),
+    ];
+    let mut errors = Vec::from_iter(damaged.map(|text| {
         fs::write(&file, text).unwrap();
-        assert_has(&apply(&folder, "capture -- touch started").exits(2).stderr, cause);
-    }
-    assert_has(
-        &folder.capture("--tune", &["touch", "started"]).exits(1).stderr,
-        "apply.json is not from `capture --tune`",
-    );
-    assert_has(
-        &apply(&folder, "elsewhere -- touch started").exits(2).stderr,
-        "there is no elsewhere/apply.json",
-    );
+        apply(&folder, "capture -- touch started").fails(2)
+    }));
+    errors.push(folder.capture("--tune", &["touch", "started"]).fails(1));
+    errors.push(apply(&folder, "elsewhere -- touch started").fails(2));
+    snapshot(errors);
     assert!(!folder.path("started").exists() && !folder.path("elsewhere").exists());
     fs::write(&file, FIXTURE.replace('\n', "\r\n")).unwrap();
     let ran = apply(&folder, "capture -- sh -c").arg("echo said; exit 7").exits(7);

@@ -49,10 +49,7 @@ fn new_sizes_and_arguments_and_promises_follow_each_launch_without_the_captured_
 
     fs::remove_dir_all(folder.path("capture/shade")).unwrap();
     let (_, report) = folder.applied("--check", &[PYTHON, PROGRAM, "shade", "smaller", "header", "in-place"]);
-    let reasons = [
-        "1: `from` shares memory with another argument",
-        "1: its source, headers or options are not those that were tuned",
-    ];
+    let reasons = ["1: other-build", "1: shared"];
     assert_eq!(fates(&report), (2, reasons.map(String::from).into()));
     folder.python("", "steps 1").exits(0);
     assert_eq!(
@@ -73,7 +70,7 @@ fn a_local_argument_grows_in_a_linked_kernel_and_overlapping_buffers_are_checked
         r#""argument": 2, "bytes": 4224"#,
     );
     let (_, report) = folder.applied("--check", &[PYTHON, PROGRAM, "mirror", "8192", "4096"]);
-    assert_eq!(fates(&report), (2, vec!["1: `tile` has another size than was tuned".into()]));
+    assert_eq!(fates(&report), (2, vec!["1: other-size".into()]));
 }
 
 #[test]
@@ -89,7 +86,7 @@ fn a_launch_on_which_the_winner_is_slower_is_left_alone() {
         &program,
     );
     assert_has(&ran.stderr, "axpy-2 takes 1.08x as long with the host changes");
-    let reason = "1: its global size or offset is not the one that was tuned";
+    let reason = "1: other-range";
     assert_eq!(fates(&folder.applied("", &program).1), (500, vec![reason.into()]));
 }
 
@@ -102,7 +99,7 @@ fn ffmpeg_writes_the_same_frames_from_coarsened_launches_on_images() {
     for flags in ["", "--check"] {
         let (printed, report) = folder.applied(flags, &words);
         assert_has(&printed, "0, 2, 2, 1, 12288, 0x");
-        assert_eq!(fates(&report), (3, vec!["3: the capture has no faster variant of it".into()]));
+        assert_eq!(fates(&report), (3, vec!["3: not-tuned".into()]));
     }
 }
 
@@ -114,7 +111,7 @@ fn check_puts_back_the_texels_that_a_wrong_kernel_wrote() {
     // It then writes the rows that the original leaves alone.
     edit_plan(&folder, |kernel| edit_sources(kernel, "% 2 == 0", "% 2 == 1"));
     let (_, report) = folder.applied("--check", &program);
-    assert_eq!(fates(&report), (0, vec!["1: --check found that the tuned kernel's output differs".into()]));
+    assert_eq!(fates(&report), (0, vec!["1: differed".into()]));
     assert_eq!(report["kernels"][0]["difference"], "to[0] is 0.0 and not 1.0");
 }
 

@@ -22,14 +22,14 @@ fn input_and_the_exit_code_pass_through_and_seeing_nothing_is_explained() {
     let input = fs::File::open(folder.path("input")).unwrap();
     let ran = folder.capture("--tune", &["sh", "-c", "cat; exit 7"]).stdin(input).exits(7);
     assert_eq!(ran.stdout, "typed\n");
-    assert_has(&ran.stderr, "No kernel launch was seen. The program failed (exit status: 7)");
-    let ran = folder.capture("", &["true", "--tune"]).exits(0);
-    assert_has(&ran.stderr, "No kernel launch was seen. The program built no OpenCL kernel");
-    assert_has(&ran.stderr, "--tune came after the program's name");
-    // Debian's is linked statically.
-    assert_has(&folder.capture("", &["/sbin/ldconfig", "--version"]).exits(0).stderr, "it may be static");
-    assert_has(&folder.capture("", &["no such program"]).exits(127).stderr, "cannot run \"no such program\"");
-    assert_has(&folder.capture("--out input/x", &["true"]).exits(2).stderr, "Choose another --out");
+    snapshot([
+        ran.stderr,
+        folder.capture("", &["true", "--tune"]).exits(0).stderr,
+        // Debian's is linked statically.
+        folder.capture("", &["/sbin/ldconfig", "--version"]).exits(0).stderr,
+        folder.capture("", &["no such program"]).fails(127),
+        folder.capture("--out input/x", &["true"]).fails(2),
+    ]);
 }
 
 #[test]

@@ -16,11 +16,10 @@ fn a_program_may_free_fail_leave_and_ask_about_its_events() {
         "asks_about_its_event",
         "leaves_an_event_unset",
     ];
-    let unfinished = "advance: the program ended before the launch had run and its data was written";
     for (printed, entries) in [folder.compare(&cases), folder.compare_with(&cases, on_rusticl)] {
         assert_has(&printed, "wait -14, status -1 10");
         assert_has(&printed, "type 11f0");
-        assert_eq!(outcomes(&entries), [RECORDED, RECORDED, RECORDED, RECORDED, unfinished]);
+        assert_eq!(outcomes(&entries), ["advance: ended-first", RECORDED, RECORDED, RECORDED, RECORDED]);
     }
     assert_eq!(folder.compare(&[&program, "releases_everything"]).0, "the context is gone\n");
 }
@@ -74,12 +73,9 @@ fn random_sequences_of_calls_give_the_same_output_and_true_records() {
             entries.iter().partition(|entry| entry["file"].is_string());
         assert!(recorded.len() >= 8, "{seed}: {entries:#?}");
         recorded.iter().for_each(|entry| assert_is_one_step(&folder, entry));
-        for reason in others.iter().map(|entry| entry["reason"].as_str().unwrap()) {
-            assert!(
-                reason.starts_with("enough other") || reason.starts_with("it failed"),
-                "{seed}: {reason}"
-            );
-        }
+        let is_expected =
+            |entry: &&Value| entry["reason_code"] == "enough" || entry["reason_code"] == "launch-failed";
+        assert!(others.iter().all(is_expected), "{seed}: {others:#?}");
     }
 }
 

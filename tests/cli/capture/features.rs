@@ -22,16 +22,12 @@ fn launches_behind_a_user_event_are_recorded_without_a_wait() {
 fn unified_memory_empty_ranges_and_old_drivers_are_listed_with_the_reason() {
     let (folder, program) = with_more_features();
     let (_, entries) = folder.compare(&[&program, "unified_memory", "empty_ranges"]);
-    let expected = [
-        "advance: it uses Intel's unified shared memory",
-        "advance: its range is empty, so it does nothing",
-        "advance: recorded",
-    ];
+    let expected = ["advance: empty", "advance: recorded", "advance: unified-memory"];
     assert_eq!(outcomes(&entries), expected);
     assert_eq!(counts(&entries), [1, 2, 3]);
     let (_, entries) =
         folder.compare_with(&[&program, "plain"], |command| command.env("DEVICE_VERSION", "OpenCL 1.1 old"));
-    assert_has(&outcomes(&entries)[0], "a driver for OpenCL 1.1 or earlier");
+    assert_eq!(entries[0]["reason_code"], "old-driver");
 }
 
 #[test]

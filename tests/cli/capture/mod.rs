@@ -82,11 +82,11 @@ impl Folder {
         let watched = prepare(command.args(program)).output().unwrap();
         assert_eq!((printed("watched"), watched.status), (printed("alone"), alone), "{program:?}");
         let report: Value = serde_json::from_slice(&watched.stdout).unwrap();
-        assert!(!report["notes"].to_string().contains("stopped early"), "{report:#}");
+        assert_eq!(report["stops"], serde_json::json!([]));
         (printed("alone"), report)
     }
 
-    /// The same under `capture`, with the entries of its JSON.
+    /// Compares under `capture`, and gives the entries of its JSON.
     #[track_caller]
     fn compare_with(
         &self,
@@ -97,7 +97,7 @@ impl Folder {
         (printed, report["kernels"].as_array().unwrap().clone())
     }
 
-    /// The same under `apply`, with the folder `capture`.
+    /// Compares under `apply`, with the folder `capture`.
     #[track_caller]
     fn applied(&self, flags: &str, program: &[&str]) -> (String, Value) {
         self.compare_under(format!("apply capture {flags}").trim(), program, |command| command)
@@ -146,24 +146,28 @@ fn on_rusticl(command: &mut Command) -> &mut Command {
     command.env("OCL_ICD_VENDORS", "rusticl.icd").env("RUSTICL_ENABLE", "llvmpipe")
 }
 
-/// For each entry, the kernel's name and why it has no file, sorted.
+/// Gives each entry's kernel with the code that says why it has no file, sorted.
 fn outcomes(entries: &[Value]) -> Vec<String> {
     let outcome = |entry: &Value| {
-        format!("{}: {}", entry["name"].as_str().unwrap(), entry["reason"].as_str().unwrap_or("recorded"))
+        format!(
+            "{}: {}",
+            entry["name"].as_str().unwrap(),
+            entry["reason_code"].as_str().unwrap_or("recorded")
+        )
     };
     let mut all: Vec<String> = entries.iter().map(outcome).collect();
     all.sort();
     all
 }
 
-/// From the JSON of `apply`: how many launches were replaced, and why how many were not, sorted.
+/// Reads from the JSON of `apply` how many launches were replaced, and how many were not for each code, sorted.
 fn fates(report: &Value) -> (u64, Vec<String>) {
     let kernels = report["kernels"].as_array().unwrap();
     let reasons = kernels.iter().flat_map(|kernel| kernel["reasons"].as_array().unwrap());
     let passed: u64 = reasons.clone().map(|each| each["launches"].as_u64().unwrap()).sum();
     assert_eq!(report["passed_through"], passed);
     let mut reasons = Vec::from_iter(
-        reasons.map(|each| format!("{}: {}", each["launches"], each["reason"].as_str().unwrap())),
+        reasons.map(|each| format!("{}: {}", each["launches"], each["reason_code"].as_str().unwrap())),
     );
     reasons.sort();
     (report["replaced"].as_u64().unwrap(), reasons)

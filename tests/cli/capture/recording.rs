@@ -41,7 +41,7 @@ fn a_value_that_changes_in_every_launch_is_recorded_only_so_often() {
     assert_eq!(counts(&entries).iter().sum::<u64>(), 100);
     let (recorded, others): (Vec<_>, Vec<_>) = entries.iter().partition(|entry| entry["file"].is_string());
     assert_eq!(recorded.len(), 8);
-    assert!(others.iter().all(|entry| entry["reason"].as_str().unwrap().contains("enough other launches")));
+    assert!(others.iter().all(|entry| entry["reason_code"] == "enough"));
     // `taps` changed only in the last launch, which was not recorded.
     assert_eq!(folder.launch_file(recorded[0])["capture"]["varying"], json!(["a", "taps"]));
 }
@@ -52,8 +52,7 @@ fn a_binary_shows_its_source_once_the_program_was_seen_to_cache_it() {
     folder.kernels("", "binary cached");
     folder.assert_replays(&folder.kernels("", "binary cached")[0]);
     assert!(!folder.path("capture/axpy-2").exists());
-    let unknown = folder.python("--out other", "binary cached").exits(0);
-    assert_has(&unknown.stderr, "axpy: it was built from a binary or SPIR-V");
+    assert_eq!(outcomes(&folder.kernels("--out other", "binary cached")), ["axpy: binary"]);
 }
 
 #[test]
@@ -61,7 +60,7 @@ fn linked_units_replay_and_shared_virtual_memory_is_listed_with_the_reason() {
     let folder = Folder::new();
     let entries = folder.kernels("", "unusual");
     let entry = |name: &str| entries.iter().find(|entry| entry["name"] == name).unwrap();
-    assert_eq!(entry("axpy")["reason"], "it uses shared virtual memory");
+    assert_eq!(entry("axpy")["reason_code"], "shared-virtual-memory");
     assert!(entry("axpy")["total_ns"].as_u64().unwrap() > 0);
     folder.assert_replays(entry("linked"));
 }
@@ -81,9 +80,7 @@ fn a_program_that_opens_the_loader_itself_is_seen_and_only_named_kernels_are_rec
     let (named, others): (Vec<_>, Vec<_>) =
         report["kernels"].as_array().unwrap().iter().partition(|entry| entry["name"] == "fill");
     assert_eq!(holds(&folder.launch_file(named[0])), ["@0-out.bin"]);
-    assert!(
-        !others.is_empty() && others.iter().all(|entry| entry["reason"] == "it was left out by --kernel")
-    );
+    assert!(!others.is_empty() && others.iter().all(|entry| entry["reason_code"] == "left-out"));
     assert_has(&report["notes"].to_string(), "No kernel called absent");
 }
 

@@ -70,8 +70,7 @@ fn only_what_held_in_every_launch_is_relied_on() {
     let varied: Vec<&Value> =
         report["candidates"].as_array().unwrap().iter().map(|each| &each["argument"]).collect();
     assert_eq!(varied, ["taps"]);
-    assert_has(&report["not_tried"].to_string(), "specializing on `n`");
-    assert_has(&report["not_tried"].to_string(), "restrict on `x`");
+    snapshot(report["not_tried"].as_array().unwrap().iter().filter(|each| each["reason_code"] != "left-out"));
 }
 
 /// A copy of the released format's fixture.
@@ -100,10 +99,7 @@ fn a_replay_with_another_output_is_called_incomplete_and_a_cut_file_is_named() {
     assert_has(report["answer"].as_str().unwrap(), "The capture is incomplete");
     assert_eq!((&report["replay_matches"], &report["recommended"]), (&json!(false), &Value::Null));
     fs::write(&after, [0; 100]).unwrap();
-    assert_has(
-        &folder.tune("capture/axpy", &[]).exits(2).stderr,
-        "1-y.after.bin, the data of `y`, has 100 bytes",
-    );
+    snapshot([folder.tune("capture/axpy", &[]).fails(2)]);
 }
 
 #[test]

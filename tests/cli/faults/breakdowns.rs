@@ -59,11 +59,8 @@ fn a_crash_outside_any_case_costs_none_and_is_reported() {
         ("release=crash once", "A table could not be released"),
     ] {
         let (stored, ran) = run(&Simulated::new(&["gpu", rule]), TWO_WIDTHS, 1);
-        assert!(
-            !ran.stdout.contains("0 failed") && ran.stdout.contains("outside any case"),
-            "{}",
-            ran.stdout
-        );
+        assert_has(&ran.stdout, "outside any case");
+        assert!(stored.records("note").iter().any(|note| note["failure"] == true));
         assert_eq!(stored.column("status"), ["measured"; 3], "{rule}");
         assert_has(&stored.notes(), note);
         assert_has(&stored.notes(), "simulated crash");
@@ -84,13 +81,15 @@ fn a_driver_that_crashes_over_a_binary_is_asked_for_no_other() {
 fn a_lost_device_stops_the_run_which_keeps_what_it_measured() {
     let (stored, ran) = run(&Simulated::new(&["lose-device if -DSTAGED"]), TWO_EXPERIMENTS, 1);
     assert_has(&ran.stderr, "the device is lost, or every case fails on it");
-    assert_has(&ran.stdout, "The run is incomplete");
+    let says_so =
+        |ran: &Ran| [&ran.stdout, &stored.text("report.md")].map(|text| text.contains("stopped early"));
+    assert_eq!(says_so(&ran), [true; 2]);
     assert_eq!(stored.column("status"), ["measured", "measured", "measured", "error"]);
     assert_has(&stored.cases()[3]["reason"], "CL_OUT_OF_RESOURCES");
 
     let ran = Simulated::new(&[]).binary().args(["run", "--resume"]).arg(stored.file()).exits(0);
     assert_eq!(stored.column("status"), ["measured"; 8]);
-    assert!(!(ran.stdout + &stored.text("report.md")).contains("stopped early"));
+    assert_eq!(says_so(&ran), [false; 2]);
     assert_eq!(stored.records("end").len(), 1);
 }
 
@@ -126,8 +125,7 @@ fn a_driver_on_which_every_case_fails_stops_the_run_at_the_first() {
 #[test]
 fn a_device_that_runs_nothing_gets_a_message_and_no_file() {
     let (stored, ran) = run(&Simulated::new(&["build=crash"]), TWO_WIDTHS, 1);
-    assert_has(&ran.stderr, "cannot run even the simplest kernel");
-    assert_has(&ran.stderr, "simulated crash");
+    snapshot([ran.error()]);
     assert!(entries(stored.path()).is_empty());
 }
 

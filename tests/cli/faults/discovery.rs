@@ -38,7 +38,7 @@ fn a_driver_that_crashes_as_it_is_loaded_hides_no_other() {
     let (driver, folder) = (Simulated::new(&["load=crash"]), vendors(&["pocl"]));
     fs::write(folder.path().join("broken.icd"), LIBRARY.to_str().unwrap()).unwrap();
     let warnings = pocl_is_usable(|| installed_in(&folder, driver.with_rules(pocl())));
-    assert_has(&warnings, "libsimulated_driver.so: the driver crashed during enumeration");
+    assert_has(&warnings, "libshim.so: the driver crashed during enumeration");
     driver.assert_no_process_is_left();
 
     fs::remove_file(folder.path().join("pocl.icd")).unwrap();

@@ -40,12 +40,13 @@ fn resume(stored: &Stored, mut binary: Command, exit_code: i32) -> Ran {
 #[track_caller]
 fn assert_resumable(stored: &Stored) {
     let ran = pocl().arg("report").arg(stored.file()).arg("--out").arg(stored.folder()).exits(0);
-    assert_has(&ran.stderr, "is incomplete");
-    assert_has(&stored.text("report.md"), "incomplete");
+    let says_so =
+        |ran: &Ran| [&ran.stderr, &stored.text("report.md")].map(|text| text.contains("incomplete"));
+    assert_eq!(says_so(&ran), [true; 2]);
     let kept = stored.cases()[..3].to_vec();
 
     let ran = resume(stored, Simulated::new(&["build=crash if -DWIDTH=2"]).binary(), 0);
-    assert!(!ran.stderr.contains("incomplete"), "{}", ran.stderr);
+    assert_eq!(says_so(&ran), [false; 2]);
     let cases = stored.cases();
     assert_eq!((&cases[..3], cases.len()), (&kept[..], 8));
     assert!(cases.iter().all(|case| case["status"] == "measured" && case["rounds"] == "6"), "{cases:#?}");
@@ -113,7 +114,8 @@ fn a_run_is_resumed_only_on_what_it_started_with() {
 fn a_resumed_run_spares_the_users_files_and_takes_out() {
     let ((stored, _), elsewhere) = (Stuck::start().end_with(Signal::KILL), Stored::new());
     fs::write(stored.folder().join("index.html"), "mine").unwrap();
-    assert_has(&resume(&stored, Simulated::new(&[]).binary(), 1).stderr, "index.html is not from `report`");
+    assert_has(&resume(&stored, Simulated::new(&[]).binary(), 1).error(), "clmembench report ");
+    assert_eq!(stored.records("end").len(), 1, "the results are saved all the same");
     Simulated::new(&[])
         .binary()
         .args(["run", "--resume"])
@@ -122,4 +124,15 @@ fn a_resumed_run_spares_the_users_files_and_takes_out() {
         .arg(elsewhere.path())
         .exits(0);
     assert_eq!((stored.text("index.html"), elsewhere.cases().len()), ("mine".into(), 8));
+}
+
+#[test]
+fn a_folder_with_no_record_keeps_its_report_and_gets_the_new_results() {
+    let driver = Simulated::new(&["name=Simulated"]);
+    let (stored, _) = run(&driver, TWO_WIDTHS, 0);
+    let page = stored.text("index.html");
+    fs::remove_file(stored.folder().join(".clmembench-written")).unwrap();
+    fs::remove_file(stored.file()).unwrap();
+    snapshot([stored.run(driver.binary(), TWO_WIDTHS).exits(1).error()]);
+    assert_eq!((stored.text("index.html"), stored.records("end").len()), (page, 1));
 }

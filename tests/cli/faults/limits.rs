@@ -113,13 +113,9 @@ fn opencl_1_1_and_the_embedded_profile_give_right_results() {
 
 #[test]
 fn a_version_that_a_command_cannot_use_is_refused_by_name() {
-    for (version, command, needed) in
-        [("1.0", "advise --size 1k", "1.1"), ("1.1", "tune examples/nbody.cl --global 64", "1.2")]
-    {
-        let ran = Simulated::new(&[&format!("version={version}")]).binary().args(command.split(' ')).exits(1);
-        assert_has(&ran.stderr, &format!("has OpenCL {version}, and"));
-        assert_has(&ran.stderr, &format!("needs {needed}. Use a newer driver"));
-    }
+    let commands =
+        [("version=1.0", "advise --size 1k"), ("version=1.1", "tune examples/nbody.cl --global 64")];
+    snapshot(commands.map(|(rule, words)| Simulated::new(&[rule]).binary().args(words.split(' ')).fails(1)));
 }
 
 #[test]

@@ -37,18 +37,12 @@ fn a_timer_that_is_wrong_by_one_factor_is_scaled_and_kept() {
 
 #[test]
 fn a_broken_timer_gives_way_to_the_hosts_clock() {
-    for (timer, complaint) in [
-        ("zero", "every event lasts 0 ns"),
-        ("constant", "every event lasts 1 ns"),
-        ("backwards", "events end before they start"),
-        ("coarse", "ticks only every 1"),
-        ("missing", "no event times"),
-    ] {
+    snapshot(["zero", "constant", "backwards", "coarse", "missing"].map(|timer| {
         let (stored, ran) = run(&Simulated::new(&[&format!("timer={timer}")]), TWO_WIDTHS, 0);
         assert_right_figures(&stored.cases(), "host");
-        assert_has(&stored.notes(), complaint);
-        assert_has(&ran.stdout, "timed by the host's clock");
-    }
+        assert_has(&ran.stdout, stored.notes().trim());
+        stored.notes()
+    }));
 }
 
 #[test]

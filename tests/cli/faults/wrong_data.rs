@@ -2,7 +2,6 @@
 
 use super::*;
 
-/// The marks of data in all the charts.
 fn chart_points(stored: &Stored) -> usize {
     stored.charts().iter().map(|svg| svg.matches("<circle").count()).sum()
 }
@@ -11,7 +10,8 @@ fn chart_points(stored: &Stored) -> usize {
 fn wrong_data_gives_no_figure_finding_or_chart_point() {
     let flags = TWO_WIDTHS.replace("width=1,2", "width=1,2,4");
     let (healthy, ran) = run(&Simulated::new(&["cost=0.1 if -DWIDTH=2"]), &flags, 0);
-    assert_has(&ran.stdout, "width 2 reads");
+    let has_finding = |ran: &Ran| ran.stdout.contains("width 2 reads");
+    assert!(has_finding(&ran), "{}", ran.stdout);
     for fault in ["wrong-data if -DWIDTH=2", "skip-launch if -DWIDTH=2"] {
         let (stored, ran) = run(&Simulated::new(&["cost=0.1 if -DWIDTH=2", fault]), &flags, 1);
         assert_has(&second_case_alone_is("wrong-result", &stored).0, "checksums are wrong");
@@ -20,7 +20,7 @@ fn wrong_data_gives_no_figure_finding_or_chart_point() {
             ["verdict", "speedup", "low", "high"].map(|name| &finding[name]),
             ["not-measured", "", "", ""]
         );
-        assert!(!ran.stdout.contains("width 2 reads"), "{}", ran.stdout);
+        assert!(!has_finding(&ran), "{}", ran.stdout);
         assert_eq!(chart_points(&stored), chart_points(&healthy) - 1);
     }
 }

@@ -61,10 +61,7 @@ fn a_load_whose_value_steers_an_address_or_a_loop_is_not_timed() {
         let report = Kernel::new(&source).json(&FLAGS.replace("--json", ""));
         let mut accesses = report["accesses"].as_array().unwrap().iter();
         let load = accesses.find(|access| access["variable"] == "a").unwrap();
-        assert_eq!(
-            (&load["speedup_if_cured"], &load["not_timed"]),
-            (&Value::Null, &json!("its values steer line 3"))
-        );
+        assert_eq!((&load["speedup_if_cured"], &load["not_timed_code"]), (&Value::Null, &json!("steers")));
     }
 }
 

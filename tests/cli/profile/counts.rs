@@ -151,7 +151,7 @@ fn every_space_is_covered_and_what_is_not_is_listed() {
         (report["not_covered"].as_array().unwrap().len(), &report["not_covered"][0]["line"]),
         (1, &json!(7))
     );
-    assert!(!report["answer"].to_string().contains("clean"), "{report:#}");
+    assert!(!report["answer"].to_string().contains(CLEAN), "{report:#}");
 }
 
 #[test]

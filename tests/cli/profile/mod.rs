@@ -11,6 +11,8 @@ use std::fs;
 use std::process::Command;
 use tempfile::TempDir;
 
+const CLEAN: &str = "are clean";
+
 /// A folder with a kernel file `k.cl`.
 struct Kernel(TempDir);
 
@@ -41,7 +43,6 @@ fn at_line(report: &Value, line: u64, fields: &[&str]) -> Value {
     rows.into()
 }
 
-/// Each variable that has a problem, with that.
 fn problems(report: &Value) -> Vec<String> {
     let named = report["accesses"].as_array().unwrap().iter().filter_map(|access| {
         Some(format!("{} {}", access["variable"].as_str()?, access["problem"].as_str()?))

@@ -7,9 +7,16 @@ fn assert_named_until_cured(source: &str, flags: &str, expected: &[&str]) -> Val
     let kernel = Kernel::new(source);
     let report = kernel.json(&format!("{flags} -D CURED=0"));
     assert_eq!(problems(&report), expected, "{report:#}");
+    assert!(
+        report["accesses"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .all(|each| each.get("not_timed_code").unwrap() != "failed")
+    );
     let cured = kernel.json(&format!("{flags} -D CURED=1"));
     assert_eq!(problems(&cured), [""; 0], "{cured:#}");
-    assert_has(cured["answer"].as_str().unwrap(), "are clean");
+    assert_has(cured["answer"].as_str().unwrap(), CLEAN);
     report
 }
 
@@ -39,7 +46,6 @@ fn fields_are_strided_only_if_the_rest_of_the_struct_is_unused() {
         &["points strided"],
     );
     assert_has(report["answer"].as_str().unwrap(), "one array for each field");
-    assert!(!report["accesses"].to_string().contains("experiment failed"), "{report:#}");
 }
 
 #[test]
@@ -80,8 +86,7 @@ fn loads_are_repeated_until_a_tile_shares_them() {
         out[i] = sum;
     }";
     let flags = "--global 8k --local 64 --arg signal=random:33k --arg out=out:32k";
-    let report = assert_named_until_cured(source, flags, &["signal repeated"]);
-    assert!(!report["accesses"].to_string().contains("experiment failed"), "{report:#}");
+    assert_named_until_cured(source, flags, &["signal repeated"]);
 }
 
 #[test]

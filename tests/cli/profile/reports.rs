@@ -77,11 +77,8 @@ fn like_takes_a_gpus_results_and_refuses_anything_else() {
 #[test]
 fn a_kernel_that_tracing_changes_gets_no_profile() {
     // Only the traced text has the second statement on another line.
-    let kernel = Kernel::new("__kernel void k(__global int *out) { int a = 1; *out = __LINE__; }");
-    assert_has(
-        &kernel.command(pocl(), "--global 1 --arg out=out:4").exits(1).stderr,
-        "with tracing its output differs",
-    );
+    let kernel = Kernel::new("__kernel void k(__global int *out) { int a = 1; *out = __LINE__ > 1; }");
+    snapshot([&kernel.command(pocl(), "--global 1 --arg out=out:4").fails(1)]);
 }
 
 #[test]
@@ -89,12 +86,9 @@ fn a_kernel_that_leaves_its_buffers_is_told_so() {
     let kernel = Kernel::new(
         "__kernel void k(__global int *a, __global int *out) { out[get_global_id(0)] = 0 & a[get_global_id(0) + 1]; }",
     );
-    assert_has(
-        &kernel.command(pocl(), "--global 8 --arg a=zero:64 --arg out=out:16").exits(1).stderr,
-        "writes outside `out`",
-    );
-    assert_has(
-        &kernel.json("--global 8 --arg a=zero:32 --arg out=out:32")["not_covered"].to_string(),
-        "outside its buffer",
-    );
+    let reads_outside = kernel.json("--global 8 --arg a=zero:32 --arg out=out:32")["not_covered"].to_string();
+    snapshot([
+        &kernel.command(pocl(), "--global 8 --arg a=zero:64 --arg out=out:16").fails(1),
+        &reads_outside,
+    ]);
 }

@@ -52,17 +52,9 @@ fn the_constant_limit_counts_all_of_a_kernel() {
 
 #[test]
 fn arguments_that_do_not_fit_are_all_listed_with_examples() {
-    let ran = Project::new(SCALE).tune("--global 1024 --arg a=random:10 --arg factr=2 --arg out=3").exits(2);
-    for part in [
-        "--arg a=random:10: 10 B is not a whole number of elements of 4 B",
-        "Did you mean `factor`?",
-        "`factor` has no --arg",
-        "--arg out=3: it is a buffer",
-        "__global const float *a --arg a=random:4KiB",
-        "float factor --arg factor=1",
-    ] {
-        assert_has(&ran.stderr, part);
-    }
+    snapshot([Project::new(SCALE)
+        .tune("--global 1024 --arg a=random:10 --arg factr=2 --arg out=3")
+        .fails(2)]);
 }
 
 #[test]
@@ -71,24 +63,23 @@ fn bad_usage_names_its_cause() {
         "{SCALE} kernel void idle(global float *a, global float *out) {{}}
 "
     ));
-    for (flags, cause) in [
-        ("", "Pick one with --kernel"),
-        ("--kernel scal", "Did you mean `scale`?"),
-        ("--kernel idle", "changed no buffer"),
-        ("--skip unrol", "Did you mean `unroll`?"),
-        ("--param TILE=1,2", "neither the source nor a size uses"),
-        ("--offset 1,1", "same number of dimensions"),
-        ("--kernel idle --local 48", "The next that is: 96"),
-        ("--kernel idle --local 8,8", "same number of dimensions"),
-        ("--kernel scale --arg factor=@missing.bin", "cannot read \"missing.bin\""),
-        ("--kernel scale --arg factor=2 --vary out", "the kernel writes it"),
-        ("--local 1,024", "Write 1024 for one dimension"),
-        ("-I missing", "is not a folder"),
-    ] {
-        assert_has(&project.tune(&format!("{A_AND_OUT} {flags}")).exits(2).stderr, cause);
-    }
-    assert_has(&Project::new("").tune("--global 1").exits(2).stderr, "has no __kernel function");
-    assert_has(&pocl().args(["tune", "missing.cl", "--global", "1"]).exits(2).stderr, "cannot read");
+    let flags = [
+        "",
+        "--kernel scal",
+        "--kernel idle",
+        "--skip unrol",
+        "--param TILE=1,2",
+        "--offset 1,1",
+        "--kernel idle --local 48",
+        "--kernel idle --local 8,8",
+        "--kernel scale --arg factor=@missing.bin",
+        "--kernel scale --arg factor=2 --vary out",
+        "--local 1,024",
+        "-I missing",
+    ];
+    let errors = flags.map(|flags| project.tune(&format!("{A_AND_OUT} {flags}")).fails(2));
+    let missing = pocl().args(["tune", "missing.cl", "--global", "1"]).fails(2);
+    snapshot(errors.into_iter().chain([Project::new("").tune("--global 1").fails(2), missing]));
 }
 
 #[test]
@@ -114,7 +105,7 @@ fn every_form_of_argument_reaches_the_kernel() {
         --arg from_numpy=@w.npy --arg from_csv=@w.csv --arg pairs=random:64:5..6 --arg out=out:64 --arg far=1e15 --json";
     let report = project.tune_with(&["restrict"], pocl(), flags).exits(0).json();
     assert_measured(candidate(&report, "shuffled,from_numpy,from_csv,pairs,out", "restrict"));
-    assert_says(&report, "not_tried", "restrict on `again`");
+    assert_refused(&report, "shared-buffer");
     assert_eq!(report["arguments"][4]["holds"], "8 B from a NumPy file");
 }
 
@@ -133,16 +124,8 @@ fn images_and_samplers_are_passed_and_a_written_image_is_compared() {
     let report = project.tune(flags).exits(1).json();
     assert_measured(candidate(&report, "a", "global-restrict"));
     assert_not_measured(candidate(&report, "a", "constant"), "wrong-result", "number 0 of out[0] is");
-    assert!(!report["notes"].to_string().contains("all one value"), "{report:#}");
-    let ran = project.tune("--global 8,4 --arg picture=image:8:rgba:float --arg edge=sampler:repeat --arg out=image:8x4:rbga:float").exits(2);
-    for part in [
-        "has 2 dimensions",
-        "needs normalized",
-        "Did you mean `rgba`?",
-        "--arg volume=image:256x256x256:rgba:float",
-    ] {
-        assert_has(&ran.stderr, part);
-    }
+    assert!(!report["notes"].to_string().contains(ONE_VALUE), "{report:#}");
+    snapshot([project.tune("--global 8,4 --arg picture=image:8:rgba:float --arg edge=sampler:repeat --arg out=image:8x4:rbga:float").fails(2)]);
 }
 
 #[test]

@@ -157,12 +157,8 @@ fn a_costly_line_that_no_rewrite_cures_is_named_with_its_cure_by_hand() {
     );
     let flags = "--global 8k --local 64 --arg in=random:8M --arg out=out:32k --json";
     let report = project.tune_with(&["group-rows", "tile", "combine-atomics"], pocl(), flags).exits(0).json();
-    assert_says(
-        &report,
-        "answer",
-        "It needs a change by hand. On nvidia GPUs, by our count, line 4 reads `in` 1 KiB apart",
-    );
+    assert_says(&report, "answer", "line 4 reads `in` 1 KiB apart");
     assert_says(&report, "answer", "Give each row of `in` a work-group");
-    assert_says(&report, "not_tried", "a round of the loop may depend on an earlier one, at k.cl:4");
-    assert!(!report["answer"].to_string().contains("Leave"), "{report:#}");
+    assert_refused(&report, "carried-dependence");
+    assert!(!report["answer"].to_string().contains(LEAVE_IT), "{report:#}");
 }

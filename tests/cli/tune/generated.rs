@@ -5,7 +5,7 @@
 use super::*;
 use std::collections::BTreeSet;
 
-/// For each rewrite that changes the text, something that it leaves there.
+/// Each rewrite that changes the text leaves one of these there.
 const GAINS: [&str; 9] = [
     "restrict",
     "_local[",
@@ -206,6 +206,7 @@ fn every_rewrite_keeps_the_output_alone_and_on_top_of_others() {
             );
         }
     }
-    assert!(ran_elsewhere > 2 * GENERAL_REWRITES, "{ran_elsewhere}");
-    assert_eq!(timed, REWRITES[..GENERAL_REWRITES].iter().copied().map(String::from).collect());
+    let general = tune::rewrites().filter(|rewrite| rewrite.role != model::tuning::Role::Cure);
+    assert_eq!(timed, general.map(|rewrite| rewrite.name.to_owned()).collect());
+    assert!(ran_elsewhere > 2 * timed.len(), "{ran_elsewhere}");
 }

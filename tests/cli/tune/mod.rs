@@ -35,6 +35,10 @@ OVERLOADED int is_plain(__global const float *p) { return 0; }
 OVERLOADED int is_plain(__constant float *p) { return 0; }
 ";
 
+/// Tests look for these both where they have to stand and where they must not.
+const LEAVE_IT: &str = "Leave the kernel as it is";
+const ONE_VALUE: &str = "`out` is all one value";
+
 /// A folder with a kernel file `k.cl`.
 struct Project(TempDir);
 
@@ -60,7 +64,7 @@ impl Project {
         fs::read(self.0.path().join("k.cl")).unwrap()
     }
 
-    /// With time enough for any machine, and with Oclgrind out of reach.
+    /// Tunes with time enough for any machine, and with Oclgrind out of reach.
     fn tune_with(&self, rewrites: &[&str], mut runtime: Command, flags: &str) -> Command {
         runtime
             .current_dir(&self.0)
@@ -120,6 +124,16 @@ fn recommended<'a>(report: &'a Value, key: &str) -> &'a Value {
 #[track_caller]
 fn assert_says(report: &Value, key: &str, part: &str) {
     assert_has(&report[key].to_string(), part);
+}
+
+/// The codes of what was not tried.
+fn refusals(report: &Value) -> Vec<&str> {
+    report["not_tried"].as_array().unwrap().iter().map(|each| each["reason_code"].as_str().unwrap()).collect()
+}
+
+#[track_caller]
+fn assert_refused(report: &Value, code: &str) {
+    assert!(refusals(report).contains(&code), "{:#}", report["not_tried"]);
 }
 
 #[track_caller]

@@ -51,16 +51,13 @@ fn a_crash_or_a_hang_costs_only_its_variant() {
 #[test]
 fn an_original_that_crashes_gets_a_clear_message() {
     let project = Project::new("kernel void k(global long *at, global float *out) { out[*at] = 1; }");
-    let ran = project.tune("--global 1 --arg at=random:8:1e15..2e15 --arg out=out:4").exits(1);
-    assert_has(&ran.stderr, "the kernel as written crashed");
-    assert_has(&ran.stderr, "random:SIZE:LO..HI");
+    snapshot([project.tune("--global 1 --arg at=random:8:1e15..2e15 --arg out=out:4").fails(1)]);
 }
 
 #[test]
 fn an_original_that_never_ends_gets_a_clear_message() {
     let project = Project::new("kernel void k(volatile global int *out) { while (out[0] == 0) out[1]++; }");
-    let ran = project.tune("--global 1 --arg out=zero:8 --timeout 5").exits(1);
-    assert_has(&ran.stderr, "the kernel as written did not end in 5 s");
+    snapshot([project.tune("--global 1 --arg out=zero:8 --timeout 5").fails(1)]);
 }
 
 #[test]
@@ -200,7 +197,7 @@ fn an_output_of_one_value_is_said_to_prove_little() {
     );
     let warns = |range: &str| {
         let flags = format!("--global 64 --arg a=random:256{range} --arg out=out:256");
-        project.tune_with(&[], pocl(), &flags).exits(0).stdout.contains("`out` is all one value")
+        project.tune_with(&[], pocl(), &flags).exits(0).stdout.contains(ONE_VALUE)
     };
     assert!(warns("") && !warns(":0..256"));
 }
@@ -238,7 +235,7 @@ fn a_float_add_by_compare_and_swap_is_no_race_and_hides_none() {
 }
 
 #[test]
-fn a_winner_is_checked_at_another_size_and_offset_and_built_with_its_conditions_turned() {
+fn a_winner_is_checked_at_another_size_and_offset_and_built_with_its_conditions_flipped() {
     let tune = |statements: &str, exit_code| {
         let project = Project::new(format!("{DECLARED} OVERLOADED int only_global(global const float *p) {{ return 0; }} OVERLOADED int only_global(local float *p) {{ return 0; }}
             kernel void k(global const float *a, global float *out) {{\n{statements}\n}}"));
@@ -246,14 +243,10 @@ fn a_winner_is_checked_at_another_size_and_offset_and_built_with_its_conditions_
         project.tune_on(driver.binary(), &format!("{A_AND_OUT} --json")).exits(exit_code).json()
     };
     let sound = tune("out[get_global_id(0)] = *a;\n#ifdef MORE\nout[get_global_id(0)] += a[1];\n#endif", 0);
-    assert_says(
-        &sound,
-        "notes",
-        "a problem of 25 work-items at the offset 39. It builds with 1 of the source's #if conditions turned",
-    );
+    snapshot(sound["notes"].as_array().unwrap().iter().filter(|note| note.to_string().contains("#if")));
     let report = tune("out[get_global_id(0)] = *a + is_constant(a) * get_global_offset(0);", 1);
     assert_not_measured(candidate(&report, "a", "constant"), "wrong-result", "with a problem of 25");
     let more = "#ifdef MORE\nout[get_global_id(0)] = only_global(a);\n#endif";
     let report = tune(&format!("out[get_global_id(0)] = *a;\n{more}"), 0);
-    assert_not_measured(candidate(&report, "a", "constant"), "build-failed", "with `defined MORE` turned");
+    assert_not_measured(candidate(&report, "a", "constant"), "build-failed", "with `defined MORE` flipped");
 }

@@ -122,13 +122,7 @@ fn a_host_change_comes_apart_from_the_drop_in_and_out_holds_both() {
     let flags = "--global 8191 --arg a=random:32k --arg out=out:32k --out tuned";
     let tune = |driver: &Simulated| project.tune_with(&["restrict", "group-size"], driver.binary(), flags);
     let ran = tune(&driver).exits(0);
-    for part in [
-        "2.00x faster with a drop-in change",
-        "8191 is prime",
-        "global size {8192}",
-        "Pass 8191",
-        "No other argument refers to",
-    ] {
+    for part in ["2.00x faster", "8191 is prime", "global size {8192}", "Pass 8191", "No other argument"] {
         assert_has(&ran.stdout, part);
     }
     assert_eq!(project.patched(&ran.stdout), project.read("tuned/drop-in/k.cl"));
@@ -152,9 +146,9 @@ fn a_host_change_comes_apart_from_the_drop_in_and_out_holds_both() {
 
     let mut on_own_output = pocl();
     on_own_output.current_dir(&project.0).args(["tune", "tuned/host-changes/k.cl"]).args(flags.split(' '));
-    assert_has(&on_own_output.exits(1).stderr, "tuned/host-changes/k.cl is an input of this command");
+    let as_input = on_own_output.fails(1);
     project.write("tuned/drop-in/k.cl", "my own edit");
-    assert_has(&tune(&driver).exits(1).stderr, "tuned/drop-in/k.cl is not as `tune` left it");
+    snapshot([as_input, tune(&driver).fails(1)]);
     assert_eq!(project.read("tuned/drop-in/k.cl"), "my own edit");
 }
 
@@ -193,7 +187,7 @@ fn a_table_at_program_scope_can_be_named() {
     for path in ["local", "global-restrict"] {
         assert_measured(candidate(&report, "swap", path));
     }
-    assert_says(&report, "not_tried", "left out by --vary");
+    assert_refused(&report, "left-out");
 }
 
 #[test]
@@ -208,7 +202,7 @@ fn leave_it_has_a_reason_and_is_said_only_when_all_was_tried() {
     };
     assert_has(&answer(&project, &REWRITES), "not everything could be tried");
     let project = Project::new("kernel void k(global float *a, global float *out) { *out = 1; }");
-    assert_has(&answer(&project, &REWRITES), "Leave the kernel as it is. No line of it is costly. Of ");
+    assert_has(&answer(&project, &REWRITES), LEAVE_IT);
     assert_has(&answer(&project, &["restrict"]), "not everything could be tried");
 }
 
@@ -216,12 +210,7 @@ fn leave_it_has_a_reason_and_is_said_only_when_all_was_tried() {
 fn a_spent_budget_names_what_it_left() {
     let flags = format!("{A_AND_OUT} --arg factor=2 --budget 0.001 --json");
     let report = Project::new(SCALE).tune(&flags).exits(0).json();
-    assert_says(&report, "not_tried", "the budget ran out");
-    assert_says(
-        &report,
-        "answer",
-        "Not tuned: the time ran out before any variant was timed. Here one build takes",
-    );
+    assert_refused(&report, "out-of-time");
     assert_says(&report, "answer", "raise --budget to");
 }
 

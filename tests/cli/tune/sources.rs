@@ -21,7 +21,7 @@ fn a_kernel_as_people_write_it_is_rewritten_where_it_is_compiled() {
     let mut command = project.tune(&format!("{A_AND_OUT} --arg scratch=local:1k --kernel k --json"));
     let report = command.args(["-DWIDE=unsigned int", "-I", "far away"]).exits(0).json();
     assert_eq!(report["local"], json!([16]));
-    assert_not_measured(candidate(&report, "a", "global-const"), "unsupported", "as written");
+    assert_eq!(candidate(&report, "a", "global-const")["reason_code"], "as-written");
     assert_eq!(candidate(&report, "a", "read-only")["diff"], Value::Null);
     for (path, switched_off, parameter) in [
         ("global-inferred", "global real a[]", "__global real * a"),
@@ -96,8 +96,8 @@ fn a_source_that_cannot_be_parsed_is_never_told_to_stay_as_it_is() {
         .exits(0)
         .json();
     assert_measured(candidate(&report, "a", "read-only"));
-    assert_says(&report, "not_tried", "could not be parsed");
-    assert!(!report["answer"].to_string().contains("Leave"), "{report:#}");
+    assert_refused(&report, "no-definition");
+    assert!(!report["answer"].to_string().contains(LEAVE_IT), "{report:#}");
 }
 
 #[test]
@@ -112,7 +112,7 @@ fn the_compiler_decides_conditions_that_we_would_misjudge() {
     );
     let report = project.tune(&format!("{A_AND_OUT} --json")).exits(0).json();
     assert_eq!((&report["arguments"][0]["written"], &report["candidates"]), (&json!(true), &json!([])));
-    assert!(!report["not_tried"].to_string().contains("our reading"), "{report:#}");
+    assert!(!refusals(&report).contains(&"unforeseen-write"), "{report:#}");
 }
 
 #[test]
@@ -124,7 +124,7 @@ fn a_write_that_our_reading_of_the_source_misses_is_still_compared() {
     );
     let report = project.tune_with(&REWRITES, pocl(), &format!("{A_AND_OUT} --json")).exits(0).json();
     assert_eq!((&report["arguments"][0]["written"], &report["candidates"]), (&json!(true), &json!([])));
-    assert_says(&report, "not_tried", "the kernel writes `a`, which our reading of the source does not show");
+    assert_refused(&report, "unforeseen-write");
 }
 
 #[test]
@@ -154,6 +154,5 @@ fn a_dry_run_lists_each_step_with_its_diff_and_launches_nothing() {
 fn a_source_past_a_limit_is_refused_before_any_driver_sees_it() {
     let project =
         Project::new(format!("#define A(x) x x x x x x x x\n{}1{}", "A(".repeat(20), ")".repeat(20)));
-    let ran = project.tune(A_AND_OUT).env("OCL_ICD_VENDORS", "none.icd").exits(2);
-    assert_has(&ran.stderr, "k.cl is past a limit: with A, its macros expand to over");
+    snapshot([project.tune(A_AND_OUT).env("OCL_ICD_VENDORS", "none.icd").fails(2)]);
 }

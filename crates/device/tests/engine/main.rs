@@ -1,0 +1,4 @@
+//! The engine on simulated devices.
+
+mod capacity;
+mod rounds;

@@ -1,0 +1,214 @@
+//! One change to a launch, and what it asks of the user.
+
+use crate::layout::Layout;
+use crate::profile::Problem;
+use crate::refusal::Refusal;
+use base::units::Bytes;
+use std::collections::BTreeMap;
+
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub struct Rewrite {
+    pub name: &'static str,
+    /// Whether the kernel stays right with the user's launch code as it is.
+    pub is_drop_in: bool,
+    pub role: Role,
+    /// Where the profile finds one of these, it is tried first.
+    pub cures: &'static [Problem],
+    /// Why it can make a kernel faster.
+    pub why: &'static str,
+}
+
+/// How a rewrite's gain depends on the others, which guides the search. Steps are first tried in this order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Role {
+    /// It is tried only where the profile finds a problem that it cures.
+    Cure,
+    /// It may gain nothing alone, and yet let another one gain.
+    Enabler,
+    Plain,
+    /// It seldom gains, and is dropped if it does not gain alone.
+    LongShot,
+    /// Its best setting depends on those of the others with this role.
+    Setting,
+}
+
+/// What a step decides. Of the steps with one slot, the simplest comes first.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub enum Slot {
+    Kernel(&'static Rewrite),
+    Variable(&'static Rewrite, String),
+    /// Where a table lives, whichever rewrite moves it.
+    Table(String),
+    /// How many elements a work-item has in a dimension.
+    Elements(usize),
+    /// The size and shape of a work-group.
+    Group,
+    /// Both the work-group and what each work-item does, together.
+    Work,
+    /// The order of a variable's elements in memory.
+    Layout(String),
+}
+
+impl Slot {
+    pub fn excludes(&self, other: &Self) -> bool {
+        let is_about_work = |slot: &Self| matches!(slot, Self::Elements(_) | Self::Group | Self::Work);
+        self == other || (is_about_work(self) && is_about_work(other) && [self, other].contains(&&Self::Work))
+    }
+}
+
+#[derive(Clone, PartialEq)]
+pub struct Step {
+    pub rewrite: &'static Rewrite,
+    pub slot: Slot,
+    pub arguments: Vec<String>,
+    /// A short name: a path's, or the rewrite's with its setting.
+    pub label: String,
+    /// What the user would do, as an order.
+    pub words: String,
+    pub promises: Vec<Promise>,
+    /// Its place in a slot that has several settings, of which the original has the first of each.
+    pub coordinates: Vec<usize>,
+    /// Whether it goes further than the step before it, and so is worth a try only where that one does well.
+    pub goes_further: bool,
+    /// The integer arguments whose values it builds into the kernel.
+    pub fixed_inputs: Vec<usize>,
+}
+
+impl Step {
+    pub fn label(&mut self, label: impl Into<String>) -> &mut Self {
+        self.label = label.into();
+        self
+    }
+
+    pub fn on(&mut self, arguments: impl IntoIterator<Item = impl Into<String>>) -> &mut Self {
+        self.arguments = arguments.into_iter().map(Into::into).collect();
+        self
+    }
+
+    /// Marks a step that can be combined with the same rewrite's steps on other variables.
+    pub fn on_variable(&mut self, name: &str) -> &mut Self {
+        self.slot = Slot::Variable(self.rewrite, name.into());
+        self.on([name])
+    }
+
+    /// Marks a step that decides where a table lives. A table can have only one such step.
+    pub fn on_table(&mut self, name: &str) -> &mut Self {
+        self.slot = Slot::Table(name.into());
+        self.on([name])
+    }
+
+    pub fn promise(&mut self, promise: Promise) -> &mut Self {
+        self.promises.push(promise);
+        self
+    }
+}
+
+/// What has to hold for a candidate to be right.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Promise {
+    /// No other argument refers to the memory of these.
+    NoAlias(Vec<String>),
+    /// Nothing writes the buffer during a launch.
+    Unchanging(String),
+    ConstantLimit {
+        buffer: String,
+        limit: Bytes,
+    },
+    /// The buffer is copied again whenever it changes.
+    Copied(String),
+    /// The kernel reads only this much of the buffer, which has at least that, while some arguments have these values.
+    Length {
+        buffer: String,
+        elements: u64,
+        bytes: Bytes,
+        when: Vec<(String, i128)>,
+    },
+    /// No index of the array runs into its next row.
+    WithinRows(String),
+    /// The buffer is aligned to a vector of this many of its elements.
+    Aligned {
+        buffer: String,
+        width: u64,
+        to: Bytes,
+    },
+    /// The driver is right about barriers inside an `if` that all work-items take.
+    BarriersInBranch,
+    /// A dimension of the global size is a multiple of this, before it is divided among fewer work-items.
+    Multiple {
+        dimension: usize,
+        of: u64,
+    },
+    /// Every launch has this work-group size. The patch has the driver refuse any other.
+    GroupSize(Vec<u64>),
+    /// In every launch, the global size is a multiple of the work-group's, which OpenCL 2.0 does not ask.
+    WholeGroups,
+    /// A `__local` argument has so many elements for each work-item in dimension 0, and the kernel uses no more.
+    ElementsEach {
+        argument: String,
+        each: String,
+    },
+    /// The floats that are summed in this may be added in another order.
+    SumOrder(String),
+    /// Every device has this much `__local` memory, which is more than OpenCL promises.
+    LocalMemory(Bytes),
+    /// The copy of a table fits in `__local` memory, whatever sizes a build's macros give.
+    LocalRoom(String),
+    /// Every program that includes the header wants the change.
+    SharedHeader(String),
+    /// Every build meets this condition of the preprocessor. If the patch tests it, another build fails.
+    Condition {
+        text: String,
+        is_tested: bool,
+    },
+    /// Every build defines these macros as this one does.
+    SameMacros(Vec<String>),
+    /// No other build has been examined.
+    SameBuild,
+}
+
+/// What the user's launch code has to do differently.
+#[derive(Clone)]
+pub enum HostChange {
+    Defines(BTreeMap<String, i64>),
+    /// The sizes change to those of the candidate's launch.
+    Sizes,
+    NewBuffer(BoundArgument),
+    /// It holds a global size before rounding.
+    NewSize(BoundArgument),
+    Resized(BoundArgument),
+    /// A `__local` argument is a 32nd larger, whatever its size.
+    Padded(BoundArgument),
+    Rearranged(Rearrangement),
+}
+
+/// A buffer that the host has to store in another order.
+#[derive(Clone, serde::Serialize)]
+pub struct Rearrangement {
+    pub argument: String,
+    #[serde(flatten)]
+    pub layout: Layout,
+    /// The position of the new argument that is given the number of rows.
+    pub rows_argument: usize,
+    /// Whether the kernel leaves its results in that order too.
+    #[serde(rename = "written")]
+    pub is_written: bool,
+}
+
+#[derive(Clone, serde::Serialize)]
+pub struct BoundArgument {
+    #[serde(skip)]
+    pub position: usize,
+    pub name: String,
+    pub declaration: String,
+    pub holds: String,
+    /// The type of all its numbers, if they have one.
+    pub scalar: Option<&'static str>,
+}
+
+/// Something that might gain, and could not be tried.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct NotTried {
+    pub rewrite: &'static str,
+    pub what: String,
+    pub reason: Refusal,
+}

@@ -1,0 +1,153 @@
+//! What `apply` puts in the place of which launches. `apply.json` stores it, so a change here needs a new format.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Plan {
+    pub kernels: Vec<TunedKernel>,
+    /// Whether each replaced launch is compared with the original.
+    pub checks: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct TunedKernel {
+    pub name: String,
+    /// A hash of the source, headers and options that the program built it from.
+    pub digest: String,
+    pub device: String,
+    pub driver: String,
+    /// The options have no `-I`, since a replacement has its headers in it.
+    pub options: String,
+    pub tolerance: f64,
+    pub parameters: Vec<Parameter>,
+    /// The program's own sizes in the launch that was tuned. The last two are empty if it gave none.
+    pub global: Vec<usize>,
+    pub local: Vec<usize>,
+    pub offset: Vec<usize>,
+    pub captured: Vec<CapturedTime>,
+    /// The fastest first. A launch gets the first that is right for it.
+    pub replacements: Vec<Replacement>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Parameter {
+    pub name: String,
+    pub takes: Takes,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub enum Takes {
+    Value,
+    Local,
+    Sampler,
+    Buffer { is_written: bool, element_bytes: usize, numbers: Vec<Number> },
+    Image { is_written: bool },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Number {
+    pub offset: usize,
+    pub bytes: usize,
+    pub is_float: bool,
+}
+
+/// The mean time of the captured launches that had one global size, without the first.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct CapturedTime {
+    pub global: Vec<usize>,
+    pub ns: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Replacement {
+    pub speedup: f64,
+    pub source: String,
+    /// `None` if it is launched with the program's own sizes.
+    pub range: Option<Range>,
+    /// The arguments that are not the program's.
+    pub given: Vec<Given>,
+    pub needs: Vec<Need>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Range {
+    pub axes: Vec<Axis>,
+    /// It is empty if the driver chooses.
+    pub local: Vec<usize>,
+}
+
+/// How one dimension of a launch follows from the user's own sizes, for any problem.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Axis {
+    /// The user's dimension that it takes its size and offset from.
+    pub from: usize,
+    pub multiple: u64,
+    /// The argument that is given the size, if the kernel allows rounding it up.
+    pub guard: Option<usize>,
+    /// Each work-item takes this many elements, so the size is divided by it.
+    pub elements: u64,
+    /// Each element gets this many work-items, so the size is multiplied by it.
+    pub work_items: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub enum Given {
+    Table { argument: usize, data: Vec<u8> },
+    Local { argument: usize, bytes: usize },
+}
+
+/// What a launch must have for a replacement to be right.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub enum Need {
+    /// The tuned launch's work-group size.
+    Group,
+    /// The tuned launch's global size and offset.
+    Range,
+    Multiple {
+        dimension: usize,
+        of: usize,
+    },
+    Value {
+        argument: usize,
+        bytes: Vec<u8>,
+    },
+    /// A buffer, an image or a `__local` argument has a size in this range. A null pointer has no bytes.
+    Bytes {
+        argument: usize,
+        least: usize,
+        most: usize,
+    },
+    /// No other argument reaches its memory.
+    Unshared {
+        argument: usize,
+    },
+    Aligned {
+        argument: usize,
+        to: usize,
+    },
+}
+
+impl Axis {
+    pub fn unchanged(from: usize) -> Self {
+        Self { from, multiple: 1, guard: None, elements: 1, work_items: 1 }
+    }
+
+    /// `None` if the program's size cannot be shared out among the work-items.
+    pub fn size_for(&self, global: &[usize]) -> Option<usize> {
+        let own = *global.get(self.from)? as u64;
+        let rounded = own.checked_next_multiple_of(self.multiple)?;
+        let is_whole = (rounded == own || self.guard.is_some()) && rounded.is_multiple_of(self.elements);
+        (rounded / self.elements).checked_mul(self.work_items).filter(|_| is_whole)?.try_into().ok()
+    }
+}

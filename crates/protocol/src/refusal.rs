@@ -1,0 +1,75 @@
+//! Why `capture` does not record a launch, and why `apply` does not replace one. A variant's name is its code in JSON.
+
+use serde::{Deserialize, Serialize};
+
+/// Why a launch could not be replayed, whatever its data.
+#[derive(Clone, Copy, Debug, PartialEq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Refusal {
+    LeftOut,
+    Binary,
+    SpirV,
+    BuiltIn,
+    DiffersByDevice,
+    HeaderInDoubt,
+    OldDriver,
+    NotDescribed,
+    DeviceQueue,
+    SharedVirtualMemory,
+    UnifiedMemory,
+    DeviceAddress,
+    NotSet,
+    NotCopied,
+    Empty,
+    Enough,
+}
+
+/// Why a launch has no launch file. A number is the driver's error, and a text is the system's or an argument's name.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum NotRecorded {
+    OverLimit,
+    NoHostMemory,
+    NoDeviceMemory,
+    CopyRefused(i32),
+    LaunchRefused(i32),
+    LaunchFailed(i32),
+    BehindUserEvent,
+    Crowded,
+    SharedImage,
+    EndedFirst,
+    NotWritten(String),
+    UnknownValue(String),
+    UnknownSampler(String),
+    UnknownImage(String),
+    #[serde(untagged)]
+    Refused(Refusal),
+}
+
+/// Why a launch runs as the program asked under `apply`. An argument is given by its position.
+#[derive(Clone, Copy, Debug, PartialEq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Passed {
+    NotTuned,
+    OtherBuild,
+    OtherDevice,
+    NotBuilt,
+    Task,
+    OtherGroup,
+    OtherRange,
+    NoMultiple {
+        dimension: usize,
+        of: usize,
+    },
+    OtherValue(usize),
+    OtherSize(usize),
+    Shared(usize),
+    Misaligned(usize, usize),
+    Sizes,
+    LaunchRefused,
+    Differed,
+    MayNotWait,
+    NotCompared,
+    #[serde(untagged)]
+    Unknown(Refusal),
+}

@@ -1,0 +1,191 @@
+//! `clmembench apply`: makes a tuned launch in the place of the program's, wherever that is known to be right.
+//!
+//! The program keeps its own kernels, and we launch twins of them, so none of its handles or queries changes.
+
+pub mod check;
+pub mod contexts;
+mod fit;
+
+use crate::arguments::Kind;
+use crate::cl::OwnEvent;
+use crate::definition::{Definition, Kernel, Parameter};
+use crate::guard::guarded;
+use crate::hashing::key;
+use crate::launches::{Launch, claim};
+use crate::recipe::Recipe;
+use crate::shared::{self, Row};
+use crate::timing::{self, Sample};
+use crate::twins::{Loan, Twins};
+use crate::{cl, journal, state};
+use fit::Fit;
+use opencl_sys::*;
+use protocol::counters::LAUNCHES;
+use protocol::journal::{LeftAlone, Line, Replaced};
+use protocol::plan::{Plan, Takes, TunedKernel};
+use protocol::refusal::{Passed, Refusal};
+use std::ptr::{null, null_mut};
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+#[inline(always)]
+pub fn plan() -> Option<&'static Plan> {
+    shared::get().plan.as_ref()
+}
+
+pub fn tuned(name: &str, recipe: &Result<Arc<Recipe>, Refusal>) -> Result<&'static TunedKernel, Passed> {
+    let kernels = plan().into_iter().flat_map(|plan| &plan.kernels);
+    let mut namesakes = kernels.filter(|kernel| kernel.name == name).peekable();
+    namesakes.peek().ok_or(Passed::NotTuned)?;
+    let digest = recipe.as_ref().map_err(|why| Passed::Unknown(*why))?.digest();
+    namesakes.find(|kernel| kernel.digest == digest).ok_or(Passed::OtherBuild)
+}
+
+pub fn parameters(tuned: &TunedKernel) -> Vec<Parameter> {
+    let kind = |takes: &Takes| match takes {
+        Takes::Value => Kind::Bytes,
+        Takes::Local => Kind::Local,
+        Takes::Sampler => Kind::MaybeSampler,
+        Takes::Buffer { .. } | Takes::Image { .. } => Kind::Memory,
+    };
+    let all = tuned.parameters.iter();
+    all.map(|own| Parameter { name: own.name.clone(), type_name: String::new(), kind: kind(&own.takes) })
+        .collect()
+}
+
+/// A replacement with its arguments set.
+pub struct Ready {
+    loan: Loan,
+    fit: Fit,
+}
+
+enum Choice {
+    Replace(Ready),
+    /// The replacement that fits has not been built yet.
+    Build(Arc<Twins>, usize),
+}
+
+/// Makes the launch exactly once: as a replacement, or by `forward`, which is the program's call as it is.
+#[inline(always)]
+pub fn launch(launch: &Launch, forward: impl FnOnce() -> i32) -> (i32, Option<OwnEvent>) {
+    let Some((definition, ready)) = guarded(|| prepare(launch)) else { return (forward(), None) };
+    let why = match ready.and_then(|ready| replace(launch, &definition, ready)) {
+        Ok(event) => return (CL_SUCCESS, event),
+        Err(why) => why,
+    };
+    let result = forward();
+    if result == CL_SUCCESS {
+        guarded(|| count_passed(&definition, why));
+    }
+    (result, None)
+}
+
+fn prepare(launch: &Launch) -> Option<(Arc<Definition>, Result<Ready, Passed>)> {
+    let device = launch.queue.device();
+    loop {
+        let state = state::lock();
+        let kernel = state.kernels.get(&launch.kernel.handle)?;
+        let definition = kernel.definition.clone();
+        let choice = choose(launch, kernel, device);
+        drop(state);
+        let ready = match choice {
+            Ok(Choice::Build(twins, replacement)) => {
+                twins.build(replacement, launch.kernel.context()?);
+                continue;
+            }
+            Ok(Choice::Replace(mut ready)) => {
+                ready.loan.set_arguments(launch.sizes.global).map(|()| ready).ok_or(Passed::LaunchRefused)
+            }
+            Err(why) => Err(why),
+        };
+        return Some((definition, ready));
+    }
+}
+
+/// It runs under the lock. If no replacement fits, the reason is that of the last, which asks the least.
+fn choose(launch: &Launch, kernel: &Kernel, device: Option<cl::Device>) -> Result<Choice, Passed> {
+    let tuned = kernel.definition.tuned?;
+    let is_here = |twins: &&Arc<Twins>| device.is_some_and(|device| device.handle == twins.device.handle);
+    let twins = kernel.twins.iter().find(is_here).ok_or(Passed::OtherDevice)?;
+    if let Some(why) = kernel.refusal().or(launch.sizes.is_empty().then_some(Refusal::Empty)) {
+        return Err(Passed::Unknown(why));
+    } else if launch.is_task {
+        return Err(Passed::Task);
+    }
+    let mut why = Passed::NotTuned;
+    for (at, replacement) in tuned.replacements.iter().enumerate() {
+        why = match (
+            fit::of(tuned, replacement, launch.sizes, &kernel.values, twins.most_in_group),
+            twins.is_built(at),
+        ) {
+            (Err(why), _) => why,
+            (Ok(_), Some(false)) => Passed::NotBuilt,
+            (Ok(_), None) => return Ok(Choice::Build(twins.clone(), at)),
+            (Ok(fit), Some(true)) => {
+                return Ok(Choice::Replace(Ready { loan: twins.lend(at, &kernel.values), fit }));
+            }
+        };
+    }
+    Err(why)
+}
+
+/// Gives the event for the program. After an error, the launch is still to be made.
+fn replace(launch: &Launch, definition: &Definition, ready: Ready) -> Result<Option<OwnEvent>, Passed> {
+    let row =
+        guarded(|| replaced_row(definition, &ready, launch.sizes.global)).ok_or(Passed::LaunchRefused)?;
+    let weight = timing::weight(row);
+    let event = if plan().is_some_and(|plan| plan.checks) {
+        Some(check::launch(launch, definition, &ready)?)
+    } else {
+        let enqueue = launch.queue.launch_of(ready.loan.kernel(), ready.fit.sizes());
+        if weight.is_some() || launch.wants_event {
+            Some(launch.queue.command(launch.waits, enqueue).map_err(|_| Passed::LaunchRefused)?)
+        } else if enqueue(launch.waits.count, launch.waits.list.map_or(null(), <[_]>::as_ptr), null_mut())
+            == CL_SUCCESS
+        {
+            None
+        } else {
+            return Err(Passed::LaunchRefused);
+        }
+    };
+    ready.loan.give_back();
+    row[LAUNCHES].fetch_add(1, Relaxed);
+    if let (Some(event), Some(weight)) = (&event, weight) {
+        guarded(|| {
+            Sample { event: event.clone(), row, weight }.add_when_done();
+            Some(())
+        });
+    }
+    Ok(event)
+}
+
+/// There is one for each captured global size, and one for all other sizes.
+fn replaced_row(definition: &Definition, ready: &Ready, global: &[usize]) -> Option<&'static Row> {
+    let tuned = definition.tuned.ok()?;
+    let captured = tuned.captured.iter().position(|time| time.global == global);
+    let key = key((definition.id, ready.loan.replacement, captured));
+    let (row, is_first) = claim(key)?;
+    if is_first {
+        let captured_ns = captured.map(|at| tuned.captured[at].ns);
+        let kernel = definition.name.clone();
+        journal::write(Line::Replaced(Replaced { key, definition: definition.id, kernel, captured_ns }));
+    }
+    Some(row)
+}
+
+fn count_passed(definition: &Definition, why: Passed) -> Option<()> {
+    let key = key((!definition.id, why));
+    let (row, is_first) = claim(key)?;
+    row[LAUNCHES].fetch_add(1, Relaxed);
+    if is_first {
+        let kernel = definition.name.clone();
+        let parameters = definition.parameters.iter().map(|parameter| parameter.name.clone()).collect();
+        journal::write(Line::LeftAlone(LeftAlone {
+            key,
+            definition: definition.id,
+            kernel,
+            parameters,
+            why,
+        }));
+    }
+    Some(())
+}

@@ -1,0 +1,160 @@
+//! What `apply` did, as text and as JSON.
+
+use super::capture::{SIDE_BY_SIDE, kernel_names, launches, refusals, why_nothing};
+use base::text::{self, bullets, one_line, paragraphs, table, wrap};
+use base::units::{duration, ratio, whole};
+use itertools::Itertools;
+use model::applied::{Applied, AppliedKernel};
+use serde_json::{Value, json};
+
+/// Within this ratio, two runs' times are not told apart.
+const SAME_TIME: f64 = 1.05;
+
+pub fn text(applied: &Applied) -> String {
+    let notes = notes(applied).iter().map(|note| wrap("", note)).join("\n");
+    if applied.kernels.is_empty() {
+        return notes;
+    }
+    paragraphs([wrap("", &answer(applied)), replaced(applied), passed(applied), notes])
+}
+
+fn answer(applied: &Applied) -> String {
+    let replaced = applied.sum(|kernel| kernel.replaced.count);
+    let all = replaced + applied.sum(AppliedKernel::passed_through);
+    if replaced == 0 {
+        return format!("Replaced none of {}.", launches(all));
+    }
+    let compared = applied.sum(|kernel| kernel.comparable.count);
+    let compared_ns = applied.sum(|kernel| kernel.comparable.ns);
+    let captured_ns = applied.sum(|kernel| kernel.captured_ns);
+    let against = format!(
+        "took {} on the device, against {} in the capture: {}.",
+        duration(compared_ns as f64),
+        duration(captured_ns as f64),
+        gain(applied, compared_ns, captured_ns)
+    );
+    let they = if replaced == 1 { "It" } else { "They" };
+    let times = match applied.sum(|kernel| kernel.replaced.ns) {
+        0 => "The driver timed none of them.".into(),
+        _ if compared == replaced => format!("{they} {against}"),
+        ns if compared == 0 => {
+            format!(
+                "{they} took {} on the device. The capture timed no launch of such a size.",
+                duration(ns as f64)
+            )
+        }
+        ns => format!(
+            "They took {} on the device. The {} with sizes that the capture saw {against}",
+            duration(ns as f64),
+            whole(compared as f64)
+        ),
+    };
+    format!("Replaced {} of {}. {times}", whole(replaced as f64), launches(all))
+}
+
+fn gain(applied: &Applied, ns: u64, captured_ns: u64) -> String {
+    match captured_ns as f64 / ns as f64 {
+        _ if applied.ran.has_queues_side_by_side => "not comparable".into(),
+        speedup if speedup >= SAME_TIME => format!("{}x faster", ratio(speedup)),
+        speedup if speedup * SAME_TIME <= 1.0 => format!("{}x slower", ratio(1.0 / speedup)),
+        _ => "about the same".into(),
+    }
+}
+
+fn replaced(applied: &Applied) -> String {
+    let row = |kernel: &AppliedKernel| {
+        let AppliedKernel { name, replaced, comparable, captured_ns, .. } = kernel;
+        let gain = if comparable.count == 0 {
+            "not captured".into()
+        } else {
+            gain(applied, comparable.ns, *captured_ns)
+        };
+        vec![whole(replaced.count as f64), duration(replaced.ns as f64), gain, one_line(name)]
+    };
+    let mut rows = applied.kernels.iter().filter(|kernel| kernel.replaced.count > 0).map(row).collect_vec();
+    if rows.is_empty() {
+        return String::new();
+    }
+    rows.insert(0, ["replaced", "time", "against the capture", "kernel"].map(String::from).into());
+    table(&rows)
+}
+
+fn passed(applied: &Applied) -> String {
+    let all = applied.kernels.iter().flat_map(|kernel| {
+        let words = |why| refusals::passed(why, &kernel.parameters);
+        kernel.passed.iter().map(move |&(why, count)| (words(why), (one_line(&kernel.name), count)))
+    });
+    let lines = all.into_group_map().into_iter().map(|(reason, kernels)| {
+        let count: u64 = kernels.iter().map(|(_, count)| count).sum();
+        let names = kernel_names(kernels.into_iter().map(|(name, _)| name).unique().collect());
+        (count, format!("{} of {names}: {}.", launches(count), one_line(&reason)))
+    });
+    bullets("Run as the program asked:", lines.sorted().rev().map(|(_, line)| line))
+}
+
+fn notes(applied: &Applied) -> Vec<String> {
+    let mut notes =
+        applied.ran.stops.iter().map(|cause| format!("Replacing stopped early: {cause}.")).collect_vec();
+    if applied.kernels.is_empty() {
+        notes.push(why_nothing(&applied.ran, "apply"));
+        return notes;
+    }
+    if applied.ran.has_queues_side_by_side && applied.sum(|kernel| kernel.replaced.ns) > 0 {
+        notes.push(SIDE_BY_SIDE.into());
+    }
+    for kernel in &applied.kernels {
+        notes.extend(kernel.difference.iter().map(|how| {
+            format!(
+                "The tuned {} is wrong for this run: {}. The program got the original's output, but will not without \
+                 --check. Capture and tune this run.",
+                one_line(&kernel.name),
+                one_line(how)
+            )
+        }));
+    }
+    let has_differences = applied.kernels.iter().any(|kernel| kernel.difference.is_some());
+    if applied.was_checked && !has_differences && applied.sum(|kernel| kernel.replaced.count) > 0 {
+        notes.push(
+            "Each replaced launch gave the original's output, within the tolerance that it was tuned with. Checking \
+             disturbs the times, so judge the speed without --check."
+                .into(),
+        );
+    }
+    let is_launched = |name: &&String| applied.kernels.iter().any(|kernel| kernel.name == **name);
+    match &applied.tuned.iter().filter(|name| !is_launched(name)).map(|name| one_line(name)).collect_vec()[..]
+    {
+        _ if applied.tuned.is_empty() => notes.push("The capture found nothing that `apply` can use.".into()),
+        [] => {}
+        names => notes.push(format!("Tuned, but not launched: {}.", text::list(names))),
+    }
+    notes
+}
+
+pub fn json(applied: &Applied) -> Value {
+    let entry = |kernel: &AppliedKernel| {
+        let reasons =
+            kernel.passed.iter().map(|&(why, count)| {
+json!({"reason": refusals::passed(why, &kernel.parameters), "reason_code": refusals::code(why), "launches": count})
+});
+        json!({
+            "name": kernel.name,
+            "replaced": kernel.replaced.count,
+            "passed_through": kernel.passed_through(),
+            "reasons": reasons.collect_vec(),
+            "replaced_ns": kernel.replaced.ns,
+            "compared_ns": kernel.comparable.ns,
+            "captured_ns": kernel.captured_ns,
+            "difference": kernel.difference,
+        })
+    };
+    json!({
+        "replaced": applied.sum(|kernel| kernel.replaced.count),
+        "passed_through": applied.sum(AppliedKernel::passed_through),
+        "replaced_ns": applied.sum(|kernel| kernel.replaced.ns),
+        "compared_ns": applied.sum(|kernel| kernel.comparable.ns),
+        "captured_ns": applied.sum(|kernel| kernel.captured_ns),
+        "kernels": applied.kernels.iter().map(entry).collect_vec(),
+        "stops": applied.ran.stops,
+        "notes": notes(applied),
+    })
+}

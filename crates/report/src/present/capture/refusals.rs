@@ -1,0 +1,107 @@
+//! Says why a launch was not recorded, or not replaced.
+
+use model::captured::Unusable;
+use protocol::refusal::{NotRecorded, Passed, Refusal};
+use serde::Serialize;
+use serde_json::{Value, json};
+
+/// The name by which a script can tell one reason from another.
+pub fn code(why: impl Serialize) -> Value {
+    match json!(why) {
+        Value::Object(with_details) => json!(with_details.keys().next()),
+        name => name,
+    }
+}
+
+fn refused(why: Refusal) -> &'static str {
+    match why {
+        Refusal::LeftOut => "it was left out by --kernel",
+        Refusal::Binary => {
+            "it was built from a binary or SPIR-V. If the program caches its binaries, clear that cache"
+        }
+        Refusal::SpirV => "it was built from SPIR-V, so it has no source",
+        Refusal::BuiltIn => "it is built into the device, so it has no source",
+        Refusal::DiffersByDevice => "its program was built in different ways for different devices",
+        Refusal::HeaderInDoubt => {
+            "a header is both in the working folder and in an -I folder, and the driver does not show which it takes"
+        }
+        Refusal::OldDriver => "a driver for OpenCL 1.1 or earlier does not describe its arguments",
+        Refusal::NotDescribed => "the driver does not describe its arguments",
+        Refusal::DeviceQueue => "it launches other kernels from the device",
+        Refusal::SharedVirtualMemory => "it uses shared virtual memory",
+        Refusal::UnifiedMemory => "it uses Intel's unified shared memory",
+        Refusal::DeviceAddress => "it takes a buffer by its address on the device",
+        Refusal::NotSet => "an argument was set through a vendor's extension",
+        Refusal::NotCopied => "an argument is a pipe or another object that cannot be copied",
+        Refusal::Empty => "its range is empty, so it does nothing",
+        Refusal::Enough => "enough other launches of this kernel were recorded",
+    }
+}
+
+pub fn not_recorded(why: &NotRecorded) -> String {
+    match why {
+        NotRecorded::Refused(why) => refused(*why).into(),
+        NotRecorded::OverLimit => "its data did not fit in --max-disk".into(),
+        NotRecorded::NoHostMemory => "the host has no memory for a copy of its data".into(),
+        NotRecorded::NoDeviceMemory => "the device has no memory for a copy of its data".into(),
+        NotRecorded::CopyRefused(code) => format!("the driver would not copy its data (error {code})"),
+        NotRecorded::LaunchRefused(code) => format!("the driver refused it (error {code})"),
+        NotRecorded::LaunchFailed(code) => format!("it failed, or an event before it did (error {code})"),
+        NotRecorded::BehindUserEvent => {
+            "it waited for a user event, with sizes that a driver may refuse".into()
+        }
+        NotRecorded::Crowded => "too much data of earlier launches was still on its way".into(),
+        NotRecorded::SharedImage => "it writes to memory that an image shares with another argument".into(),
+        NotRecorded::EndedFirst => {
+            "the program ended before the launch had run and its data was written".into()
+        }
+        NotRecorded::NotWritten(error) => format!("its files could not be written: {error}"),
+        NotRecorded::UnknownValue(name) => format!("the value of `{name}` is unknown"),
+        NotRecorded::UnknownSampler(name) => format!("the sampler `{name}` has a mode that tune cannot make"),
+        NotRecorded::UnknownImage(name) => {
+            format!("the image `{name}` has a type or format that tune cannot make")
+        }
+    }
+}
+
+pub fn passed(why: Passed, parameters: &[String]) -> String {
+    match why {
+        Passed::Unknown(why) => refused(why).into(),
+        Passed::NotTuned => "the capture has no faster variant of it".into(),
+        Passed::OtherBuild => "its source, headers or options are not those that were tuned".into(),
+        Passed::OtherDevice => "it was tuned on another device or driver version".into(),
+        Passed::NotBuilt => "the tuned kernel does not build".into(),
+        Passed::Task => "it was launched by clEnqueueTask".into(),
+        Passed::OtherGroup => "its work-group size is not the one that was tuned".into(),
+        Passed::OtherRange => "its global size or offset is not the one that was tuned".into(),
+        Passed::NoMultiple { dimension, of } => {
+            format!("its size in dimension {dimension} is no multiple of {of}")
+        }
+        Passed::OtherValue(at) => format!("`{}` has another value than was tuned", parameters[at]),
+        Passed::OtherSize(at) => format!("`{}` has another size than was tuned", parameters[at]),
+        Passed::Shared(at) => format!("`{}` shares memory with another argument", parameters[at]),
+        Passed::Misaligned(at, to) => format!("`{}` is not aligned to {to} bytes", parameters[at]),
+        Passed::Sizes => "its sizes do not divide into the tuned kernel's work-groups".into(),
+        Passed::LaunchRefused => "the driver refused the tuned launch".into(),
+        Passed::Differed => "--check found that the tuned kernel's output differs".into(),
+        Passed::MayNotWait => {
+            "--check cannot wait for it in a callback, or while a user event is unset".into()
+        }
+        Passed::NotCompared => "--check could not run the original on copies of its data".into(),
+    }
+}
+
+pub fn unusable(why: &Unusable) -> String {
+    match why {
+        Unusable::Source(why) => why.to_string(),
+        Unusable::Headers => "its headers cannot be followed".into(),
+        Unusable::AsksForHeaders => "its source asks which headers exist".into(),
+        Unusable::OwnVariables => {
+            "its program has __global variables, which a second program would not share".into()
+        }
+        Unusable::Rearranged(name) => format!("it stores `{name}` in another order"),
+        Unusable::NewArgument(name) => format!("only the program can give it `{name}`"),
+        Unusable::OnlyBuffers => "it gains only by how the program makes its buffers".into(),
+        Unusable::Sizes => "its sizes do not follow from the program's".into(),
+    }
+}

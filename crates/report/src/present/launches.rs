@@ -1,0 +1,38 @@
+//! Says what to launch, for a kernel with one element for each work-item.
+
+use crate::analysis::facts::Facts;
+use crate::analysis::launches::Launches;
+use base::units::{figure, whole};
+use itertools::Itertools;
+use model::case::*;
+
+impl Launches {
+    /// `8 B, in groups of 128 to 512`.
+    pub fn words(&self) -> String {
+        let ends = [self.group_sizes.start(), self.group_sizes.end()];
+        let sizes = ends.into_iter().dedup().map(|&size| whole(size.into())).join(" to ");
+        let or_more = if self.or_wider { " or more" } else { "" };
+        format!("{} B{or_more}, in groups of {sizes}", self.element_bytes)
+    }
+
+    pub fn advice(&self) -> String {
+        match self.is_enough() {
+            true => format!("For 90% of the bandwidth, give each work-item {}.", self.words()),
+            false => format!(
+                "Give each work-item a loop: without one the best is {}, with {:.0}% of the bandwidth.",
+                self.words(),
+                (100.0 * self.gb_per_s / self.bandwidth_gb_per_s).floor()
+            ),
+        }
+    }
+}
+
+/// Says how fast the device starts work-groups, going by the empty kernel.
+pub fn group_rate(facts: &Facts) -> Option<String> {
+    let empty = facts.cases().filter(|case| case.operation == Operation::Empty);
+    let least_ns = empty.filter_map(|case| Some(facts.log(case)?.access_ns()?.median)).reduce(f64::min)?;
+    Some(format!(
+        "With an empty kernel, the device starts at most {} work-groups a microsecond.",
+        figure(1e3 / least_ns)
+    ))
+}

@@ -1,0 +1,205 @@
+//! The answer in words, and what was left untried.
+
+use crate::analysis::names::known_name;
+use crate::present::profile::{few_work_items, problem};
+use base::stats::{MARGIN, Verdict};
+use base::text;
+use base::units::{duration, ratio};
+use itertools::Itertools;
+use model::profile::{Diagnosis, LEAST_GAIN};
+use model::refusal::Refusal;
+use model::results::Status;
+use model::tuning::{
+    Ending, NotTried, Obstacle, OclgrindMessage, Replay, Role, Severity, Step, Tuning, Variant,
+};
+
+/// A work-group that cannot be larger than this wastes most of any device.
+const TINY_GROUP: u64 = 16;
+
+/// The conclusion, in a sentence or a few.
+pub fn answer(tuning: &Tuning) -> String {
+    if let Some(obstacle) = &tuning.findings.obstacle {
+        return refusal(obstacle);
+    }
+    if tuning.findings.ending == Ending::DryRun {
+        let count = text::count(
+            tuning.variants.iter().filter(|variant| variant.status == Status::Measured).count(),
+            "step",
+        );
+        return format!(
+            "{} has {count} to try. None was run, so none is known to be faster, or to give the same output.",
+            tuning.kernel
+        );
+    }
+    let mut sentences = gain(tuning).map_or_else(|| no_gain(tuning), |gain| vec![gain]);
+    sentences.extend(by_hand(tuning));
+    sentences.extend(tiny_groups(tuning));
+    if let Replay::Differs(difference) = &tuning.findings.replay {
+        sentences.push(format!(
+            "The output here is not the one that was captured on another device ({difference}), so either the \
+             devices round differently or the capture is incomplete."
+        ));
+    }
+    sentences.join(" ")
+}
+
+fn gain(tuning: &Tuning) -> Option<String> {
+    let times = |winner: &Variant| ratio(winner.speedup().unwrap_or(1.0));
+    let (first, confirmation) = tuning.winners().next()?;
+    let steps = confirmation.ladder.iter().map(|(step, _)| &step.words).join("; ");
+    let how = match tuning.with_host_changes() {
+        None => format!("with a drop-in change: {steps}"),
+        Some(host) if first.is_drop_in() => {
+            format!("with a drop-in change, and {}x if the host code changes too", times(host))
+        }
+        Some(_) => format!("if the host code changes: {steps}. No drop-in change gained"),
+    };
+    Some(format!("On {}, {} runs {}x faster {how}.", known_name(&tuning.device), tuning.kernel, times(first)))
+}
+
+/// The costliest line that is left, where to cure it could gain more than the winners do.
+fn by_hand(tuning: &Tuning) -> Vec<String> {
+    let Some(profile) = &tuning.findings.profile else { return Vec::new() };
+    let gained = tuning.winners().filter_map(|(winner, _)| winner.speedup()).reduce(f64::max);
+    let is_left = |(diagnosis, _): &(&Diagnosis, _)| {
+        gained.is_none_or(|gained| {
+            diagnosis.cost.as_ref().is_ok_and(|cost| cost.largest() > gained * LEAST_GAIN)
+        })
+    };
+    let problem = profile.serious().find(is_left).map(|(diagnosis, access)| {
+        let timed = tuning
+            .variants
+            .iter()
+            .filter(|variant| variant.speedup().is_some())
+            .flat_map(|variant| &variant.steps);
+        let is_cure =
+            |step: &&Step| step.rewrite.role == Role::Cure && step.rewrite.cures.contains(&diagnosis.problem);
+        let cures = timed.filter(is_cure).map(|step| step.rewrite.name).unique().collect_vec();
+        let problem = problem(profile, diagnosis, access);
+        match (&cures[..], gained) {
+            _ if tuning.findings.ending != Ending::Complete => problem,
+            ([], None) => format!("It needs a change by hand. {problem}"),
+            ([], Some(_)) => format!("More is to be had by hand. {problem}"),
+            _ => format!(
+                "{problem} That was tried as {}, with no clear gain here; with --dry-run, `tune` prints the diffs.",
+                text::list(&cures)
+            ),
+        }
+    });
+    problem.into_iter().chain(few_work_items(profile).filter(|_| gained.is_none())).collect()
+}
+
+fn refusal(obstacle: &Obstacle) -> String {
+    const SIZES: &str = "Check each SIZE (in bytes) against --global, and give indices as random:SIZE:LO..HI";
+    match obstacle {
+        Obstacle::Race(difference) => format!(
+            "The kernel probably has a race, so nothing is recommended. As written, from one run to \
+             the next {difference}. Look for work-items that store to the same place, a missing barrier, or \
+             a read outside a buffer or of memory that was never set. Output whose order comes from an atomic \
+             counter is no fault, but cannot be compared. If only the order of a sum of floats \
+             changes, raise --tolerance."
+        ),
+        Obstacle::Overrun(name) => format!(
+            "The kernel as written writes outside the buffer `{name}`, so nothing is recommended. {SIZES}."
+        ),
+        Obstacle::Oclgrind(OclgrindMessage { text, severity: Severity::Race }) => format!(
+            "The kernel has a data race, so nothing is recommended. Oclgrind reports: {text}. Look for work-items \
+             that store to the same place, or a missing barrier."
+        ),
+        Obstacle::Oclgrind(OclgrindMessage { text, .. }) => format!(
+            "The kernel as written is at fault, so nothing is recommended. Oclgrind reports: {text}. {SIZES}."
+        ),
+        Obstacle::IncompleteCapture(difference) => format!(
+            "The capture is incomplete, so nothing is recommended. Replaying the launch does not give the program's own \
+             output: {difference}. The kernel may use data that is in none of its arguments, or another queue changed a \
+             buffer meanwhile, or a file has been edited. Capture it again. To tune it as it is, set `checks_output` to \
+             false in the launch file."
+        ),
+        Obstacle::UnknownGroupSize(name) => format!(
+            "Nothing is recommended, and nothing was launched. The kernel keeps `{name}` in __local memory, and with no \
+             --local the driver chooses the work-group size, so work-items may run past its end. Give the size that \
+             your program uses with --local."
+        ),
+    }
+}
+
+/// Explains a global size that leaves the driver no good work-group size.
+fn tiny_groups(Tuning { launch, device, .. }: &Tuning) -> Option<String> {
+    let most = u64::from(device.max_group_size);
+    let largest = |&count: &u64| (1..=most.min(count)).rfind(|size| count % size == 0).unwrap_or(1);
+    let group: u64 = launch.global.iter().map(largest).product();
+    let is_prime = group == 1 && matches!(launch.global[..], [count] if count < most * most);
+    let cause = if is_prime { "is prime" } else { "has no larger divisor" };
+    let global = launch.global.iter().join(",");
+    (launch.local.is_none() && group < TINY_GROUP && launch.global.iter().product::<u64>() > most)
+        .then(|| format!("The global size {global} {cause}, which forces work-groups of {group}."))
+}
+
+fn no_gain(tuning: &Tuning) -> Vec<String> {
+    let timed = text::count(tuning.timed_variants(), "variant");
+    let none_faster = format!("Of {timed} timed, none was shown to be over {}% faster", MARGIN * 100.0);
+    let is_clean = tuning
+        .findings
+        .profile
+        .as_ref()
+        .is_some_and(|it| it.serious().next().is_none() && !it.has_few_work_items);
+    let mut sentences = vec![match tuning.timed_variants() {
+        _ if is_clean && tuning.findings.is_at_bandwidth => {
+            "Leave the kernel as it is. No line of it is costly, and it moves its bytes about as fast as this device can read them.".into()
+        }
+        0 if tuning.findings.ending == Ending::OutOfTime => {
+            return vec![format!(
+                "Not tuned: the time ran out before any variant was timed. Here one build takes {} and one launch {}, so raise --budget to {}.",
+                duration(tuning.build_time.as_nanos() as f64),
+                duration(tuning.findings.first_ns as f64),
+                needed_budget(tuning)
+            )];
+        }
+        0 if tuning.findings.ending == Ending::Interrupted => {
+            "Not tuned: it was interrupted before any variant was timed.".into()
+        }
+        0 => "Not tuned: no variant could be timed.".into(),
+        _ if tuning.not_tried.is_empty() && is_clean => format!("Leave the kernel as it is. No line of it is costly. {none_faster}."),
+        _ if tuning.not_tried.is_empty() => format!("{none_faster}."),
+        _ => format!("{none_faster}, but not everything could be tried."),
+    }];
+    if tuning.findings.ending == Ending::OutOfTime {
+        sentences.push("The time ran out, so raise --budget.".into());
+        return sentences;
+    }
+    if let Some((ns, empty_ns)) = tuning.original.ns.zip(tuning.findings.empty_launch_ns)
+        && ns.median < 3.0 * empty_ns as f64
+    {
+        sentences.push(format!(
+            "A launch takes {}, and an empty one {}, so give each launch more work.",
+            duration(ns.median),
+            duration(empty_ns as f64)
+        ));
+    }
+    let looks_faster = |variant: &&Variant| {
+        variant.measurement.verdict() == Verdict::Unclear && variant.speedup() > Some(1.0 + MARGIN)
+    };
+    if let unclear @ 1.. = tuning.variants.iter().filter(looks_faster).count() {
+        let size =
+            if tuning.findings.replay == Replay::NotCaptured { "--global" } else { "input to the program" };
+        sentences.push(format!(
+            "{unclear} looked faster, but not beyond the noise; a larger {size} or an idle device may settle that. \
+             With --details, `tune` lists every variant."
+        ));
+    }
+    sentences
+}
+
+/// Gives the seconds that were spent on the original, plus enough for about a dozen variants.
+pub fn needed_budget(tuning: &Tuning) -> u64 {
+    let variant_seconds = tuning.build_time.as_secs_f64() + 8.0 * tuning.findings.first_ns as f64 / 1e9;
+    ((3.0 * tuning.elapsed.as_secs_f64() + 12.0 * variant_seconds).ceil() as u64).next_multiple_of(10)
+}
+
+/// Steps with the same reason share a line.
+pub fn not_tried(tuning: &Tuning) -> Vec<String> {
+    let line = |(reason, group): (&Refusal, Vec<&NotTried>)| {
+        format!("{}: {reason}", text::list(&group.iter().map(|each| &each.what).unique().collect_vec()))
+    };
+    tuning.not_tried.iter().into_group_map_by(|each| &each.reason).into_iter().map(line).sorted().collect()
+}

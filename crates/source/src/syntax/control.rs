@@ -1,0 +1,161 @@
+//! Loops that count, and the conditions under which code runs.
+
+use super::tree::{Field, NodeKind};
+use super::{Node, Polynomial, Variable};
+use model::refusal::Refusal;
+
+/// `for (counter = start; counter < end; counter++)`, whose body leaves the counter alone.
+#[derive(Clone)]
+pub struct Counted<'a> {
+    pub node: Node<'a>,
+    pub counter: Variable<'a>,
+    pub start: Node<'a>,
+    pub condition: Node<'a>,
+    pub end: Node<'a>,
+    /// Whether the test is `<=`.
+    pub includes_end: bool,
+    pub other_tests: Vec<Node<'a>>,
+    pub update: Node<'a>,
+}
+
+impl<'a> Counted<'a> {
+    /// `None` too if the counter's last value is used.
+    pub fn of(node: Node<'a>) -> Option<Self> {
+        (node.kind() == NodeKind::ForStatement).then_some(())?;
+        let (counter, start) = started_by(node)?;
+        let condition = node.field(Field::Condition)?;
+        let update = node.field(Field::Update)?;
+        let mut tests = Condition { test: condition, holds: true }.parts().into_iter();
+        let first = tests.next().filter(|first| first.holds)?.test;
+        let [left, end] = first.operands("<").or(first.operands("<="))?;
+        let steps_by_one = match update.operator() {
+            "+=" => Polynomial::of(update.field(Field::Right)?).constant() == Some(1),
+            operator => operator == "++",
+        };
+        let is_counter = |name: Node<'a>| name.bare().variable() == Some(counter);
+        let is_left_alone = counter.changers().iter().all(|change| !node.body().contains(*change));
+        let is_started = |outer: Node<'a>| started_by(outer).is_some_and(|(own, _)| own == counter);
+        let is_only_in_loops = counter.uses().into_iter().all(|name| name.ancestors().any(is_started));
+        let counts = steps_by_one && is_counter(left) && update.target().is_some_and(is_counter);
+        (counts && is_left_alone && is_only_in_loops && !condition.has_effect() && !start.has_effect()).then(
+            || Self {
+                node,
+                counter,
+                start,
+                condition,
+                end,
+                includes_end: first.operator() == "<=",
+                other_tests: tests.map(|other| other.test).collect(),
+                update,
+            },
+        )
+    }
+
+    /// How many rounds it would make up to this end.
+    pub fn iterations_to(&self, end: Node<'a>) -> Polynomial<'a> {
+        Polynomial::of(end)
+            .minus(&Polynomial::of(self.start))
+            .plus(&Polynomial::number(self.includes_end.into()))
+    }
+}
+
+/// The one variable that a `for` starts by setting, and its value.
+fn started_by(node: Node<'_>) -> Option<(Variable<'_>, Node<'_>)> {
+    let first = node.field(Field::Initializer)?;
+    match Variable::declared_by(first)[..] {
+        [only] => Some((only, only.initializer()?)),
+        [] if first.operator() == "=" => Some((first.target()?.variable()?, first.field(Field::Right)?)),
+        _ => None,
+    }
+}
+
+/// A test, and how it has to come out.
+#[derive(Clone, Copy)]
+pub struct Condition<'a> {
+    pub test: Node<'a>,
+    pub holds: bool,
+}
+
+impl Condition<'_> {
+    /// The conditions that all hold just when this one does.
+    fn parts(self) -> Vec<Self> {
+        let test = self.test.bare();
+        match (test.operands(if self.holds { "&&" } else { "||" }), test.field(Field::Argument)) {
+            (Some(sides), _) => sides.into_iter().flat_map(|test| Self { test, ..self }.parts()).collect(),
+            (_, Some(inner)) if test.operator() == "!" => Self { test: inner, holds: !self.holds }.parts(),
+            _ => vec![Self { test, ..self }],
+        }
+    }
+
+    /// Turns the text of its test into an operand of `&&`.
+    pub fn around(self, test: &str) -> String {
+        let binds_tightly = self.test.kind() == NodeKind::BinaryExpression && self.test.operator() != "||";
+        match self.holds {
+            true if binds_tightly => test.into(),
+            true => format!("({test})"),
+            false => format!("!({test})"),
+        }
+    }
+}
+
+impl<'a> Node<'a> {
+    /// The `return`, `goto`, `break` and `continue` statements within it that leave it.
+    pub fn exits(self) -> impl Iterator<Item = Self> {
+        self.descendants().filter(move |&node| {
+            let mut within = node.ancestors().take_while(|&outer| self.contains(outer));
+            match node.kind() {
+                NodeKind::JumpStatement if node.word() == "continue" => !within.any(Self::is_loop),
+                NodeKind::JumpStatement if node.word() == "break" => {
+                    !within.any(|outer| outer.is_loop() || outer.kind() == NodeKind::SwitchStatement)
+                }
+                kind => matches!(kind, NodeKind::JumpStatement | NodeKind::ReturnStatement),
+            }
+        })
+    }
+
+    /// The statements of a block, or else itself.
+    pub fn statements(self) -> Vec<Self> {
+        if self.kind() == NodeKind::CompoundStatement { self.children().collect() } else { vec![self] }
+    }
+
+    /// What has to hold for its function to get here, the outermost first, but for the tests of loops.
+    pub fn conditions(self) -> Result<Vec<Condition<'a>>, Refusal> {
+        let mut found = Vec::new();
+        for (inner, outer) in std::iter::once(self).chain(self.ancestors()).zip(self.ancestors()) {
+            let of = |field, holds| outer.field(field).map(|test| Condition { test, holds });
+            match (outer.kind(), outer.operator()) {
+                (NodeKind::FunctionDefinition, _) => break,
+                (NodeKind::SwitchStatement, _) => {
+                    return Err(Refusal::InSwitch(outer.line()));
+                }
+                (NodeKind::IfStatement | NodeKind::ConditionalExpression, _)
+                    if !inner.is(Field::Condition) =>
+                {
+                    found.extend(of(Field::Condition, inner.is(Field::Consequence)));
+                }
+                (_, operator @ ("&&" | "||")) if inner.is(Field::Right) => {
+                    found.extend(of(Field::Left, operator == "&&"));
+                }
+                (NodeKind::CompoundStatement, _) => {
+                    let earlier =
+                        Vec::from_iter(outer.children().take_while(|&statement| statement != inner));
+                    for statement in earlier.into_iter().rev().filter(|it| it.exits().next().is_some()) {
+                        let may_leave = || Refusal::MayBeSkipped(statement.line());
+                        found.push(statement.passed_if().ok_or_else(may_leave)?);
+                    }
+                }
+                _ => {}
+            }
+        }
+        Ok(found.into_iter().rev().flat_map(Condition::parts).collect())
+    }
+
+    /// Gives what has to hold to get past `if (test) return;` and its like.
+    fn passed_if(self) -> Option<Condition<'a>> {
+        let last = *self.field(Field::Consequence)?.statements().last()?;
+        let always_leaves =
+            last.kind() == NodeKind::ReturnStatement || matches!(last.word(), "continue" | "break");
+        (always_leaves && self.field(Field::Alternative).is_none()).then_some(())?;
+        Some(Condition { test: self.field(Field::Condition)?, holds: false })
+    }
+}

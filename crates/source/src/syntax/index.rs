@@ -1,0 +1,97 @@
+//! What names mean, worked out in one pass, so that no question about a name has to search the source.
+
+use super::tree::{Field, NodeKind};
+use super::{Node, Syntax, Variable};
+use std::collections::{HashMap, HashSet};
+
+/// Nodes are given by their positions in the tree, and variables by those of their declarators.
+#[derive(Default)]
+pub struct Index {
+    /// Each function's prototypes and definitions.
+    pub headers: HashMap<String, Vec<usize>>,
+    /// The key is the name that is called.
+    pub calls: HashMap<String, Vec<usize>>,
+    pub typedefs: HashMap<String, Vec<usize>>,
+    pub tags: HashMap<String, usize>,
+    /// The variable of each identifier that names one.
+    pub meanings: HashMap<usize, usize>,
+    /// The identifiers that name each variable.
+    pub uses: HashMap<usize, Vec<usize>>,
+    /// The kernel and all that it calls. A function comes after one of its callers.
+    pub reachable: Vec<usize>,
+    pub is_reachable: HashSet<usize>,
+}
+
+impl Index {
+    pub fn of(syntax: &Syntax, kernel: &str) -> Self {
+        let mut index = Self::default();
+        for node in syntax.root().children() {
+            if node.kind() == NodeKind::TypeDefinition {
+                for typedef in Variable::declared_by(node) {
+                    index.typedefs.entry(typedef.name().into()).or_default().push(typedef.declarator.at);
+                }
+            } else if node.signature().is_some() {
+                index.headers.entry(node.function_name().into()).or_default().push(node.at);
+            }
+        }
+        index.resolve_names(syntax);
+        index.reach_from(syntax, kernel);
+        index
+    }
+
+    fn resolve_names(&mut self, syntax: &Syntax) {
+        // For each name, the variables that it has meant, each with its scope.
+        let mut declared: HashMap<&str, Vec<(Variable, Node)>> = HashMap::new();
+        for node in syntax.root().descendants() {
+            if let Some(scope) = scope_of(node) {
+                let variable = syntax.variable(node.at);
+                declared.entry(variable.name()).or_default().push((variable, scope));
+            }
+            if matches!(node.kind(), NodeKind::StructSpecifier | NodeKind::UnionSpecifier)
+                && let (Some(tag), Some(_)) = (node.field(Field::Name), node.field(Field::Body))
+            {
+                self.tags.insert(tag.word().into(), node.at);
+            }
+            if let Some(name) = node.callee() {
+                self.calls.entry(name.into()).or_default().push(node.at);
+            }
+            if node.kind() == NodeKind::Identifier
+                && let Some(visible) = declared.get_mut(node.word())
+            {
+                while visible.pop_if(|(_, scope)| !scope.contains(node)).is_some() {}
+                let Some((variable, _)) = visible.last() else { continue };
+                self.meanings.insert(node.at, variable.declarator.at);
+                if node != variable.name_node() {
+                    self.uses.entry(variable.declarator.at).or_default().push(node.at);
+                }
+            }
+        }
+    }
+
+    fn reach_from(&mut self, syntax: &Syntax, kernel: &str) {
+        let mut names = vec![kernel];
+        while let Some(name) = names.pop() {
+            for &at in self.headers.get(name).into_iter().flatten() {
+                let function = syntax.node(at);
+                if function.kind() == NodeKind::FunctionDefinition && self.is_reachable.insert(at) {
+                    self.reachable.push(at);
+                    names.extend(function.descendants().rev().filter_map(Node::callee));
+                }
+            }
+        }
+    }
+}
+
+/// Where a declarator's variable can be named, if the node is the declarator of one.
+fn scope_of(node: Node) -> Option<Node> {
+    let declaration = node.parent().filter(|_| node.is(Field::Declarator))?;
+    let is_block =
+        |outer: &Node| matches!(outer.kind(), NodeKind::CompoundStatement | NodeKind::ForStatement);
+    match declaration.kind() {
+        NodeKind::Declaration => Some(declaration.ancestors().find(is_block).unwrap_or(node.syntax.root())),
+        NodeKind::ParameterDeclaration => {
+            declaration.function().filter(|function| Some(function.parameter_list()) == declaration.parent())
+        }
+        _ => None,
+    }
+}

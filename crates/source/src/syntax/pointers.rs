@@ -1,0 +1,239 @@
+//! Follows a pointer through arithmetic, variables, casts and helpers, to all that is done with it.
+
+use super::tree::{Field, NodeKind};
+use super::{Node, Variable};
+use model::refusal::Refusal;
+use std::collections::HashSet;
+
+pub struct Flow<'a> {
+    pub root: Variable<'a>,
+    /// The other variables, helpers' parameters and casts that carry the pointer, and so state its address space.
+    pub carriers: Vec<Variable<'a>>,
+    pub calls: Vec<Node<'a>>,
+    pub reads: Vec<Node<'a>>,
+    pub writes: Vec<Node<'a>>,
+    /// Where it goes out of sight, as into a struct or an integer.
+    pub lost: Option<Node<'a>>,
+    /// Where it is compared with null.
+    pub tested: Option<Node<'a>>,
+    /// Whether `sizeof` is taken of the whole.
+    pub is_measured: bool,
+    /// Every expression whose value is the pointer.
+    values: HashSet<Node<'a>>,
+    followed: HashSet<Variable<'a>>,
+    pending: Vec<Variable<'a>>,
+    is_update: fn(Node) -> bool,
+}
+
+impl<'a> Flow<'a> {
+    pub fn of(root: Variable<'a>) -> Self {
+        Self::up_to(root, |_| false)
+    }
+
+    /// Takes the calls of some helpers for updates of one element, and does not follow the pointer into them.
+    pub fn up_to(root: Variable<'a>, is_update: fn(Node) -> bool) -> Self {
+        let mut flow = Self {
+            root,
+            carriers: Vec::new(),
+            calls: Vec::new(),
+            reads: Vec::new(),
+            writes: Vec::new(),
+            lost: None,
+            tested: None,
+            is_measured: false,
+            values: HashSet::new(),
+            followed: HashSet::from([root]),
+            pending: vec![root],
+            is_update,
+        };
+        while let Some(variable) = flow.pending.pop() {
+            let levels = variable.levels();
+            variable.uses().into_iter().for_each(|name| flow.pointer(name, levels));
+        }
+        flow
+    }
+
+    /// Whether a variable is the root, or may hold its pointer.
+    pub fn passes_through(&self, variable: Variable<'a>) -> bool {
+        self.followed.contains(&variable)
+    }
+
+    pub fn may_be_written(&self) -> bool {
+        self.require_read_only().is_err()
+    }
+
+    pub fn may_be_read(&self) -> bool {
+        !self.reads.is_empty() || self.lost.is_some()
+    }
+
+    pub fn require_read_only(&self) -> Result<(), Refusal> {
+        match (self.writes.first(), self.lost) {
+            (Some(write), _) => Err(Refusal::MayBeWritten(write.line())),
+            (_, Some(lost)) => Err(Refusal::LostAndMayBeWritten(lost.line())),
+            _ => Ok(()),
+        }
+    }
+
+    /// Fails if something that carries the pointer may also carry another, which a change to it would affect.
+    pub fn require_unmixed(&self) -> Result<(), Refusal> {
+        let is_own = |node: &Node| {
+            self.values.contains(node) || node.uncast().constant() == Some(0) || node.word() == "NULL"
+        };
+        let choices = self
+            .values
+            .iter()
+            .flat_map(|value| [value.field(Field::Consequence), value.field(Field::Alternative)]);
+        let variables = self.carriers.iter().filter(|carrier| !carrier.is_cast()).chain([&self.root]);
+        let stored = variables
+            .filter(|each| each.declaration.function().is_some() && !each.declared_type().is_array())
+            .flat_map(|each| each.sources());
+        let other = choices.flatten().chain(stored).filter(|node| !is_own(node)).min_by_key(|node| node.at);
+        other.map_or(Ok(()), |other| Err(Refusal::MixedPointers(other.line())))
+    }
+
+    fn variable(&mut self, variable: Variable<'a>, is_carrier: bool) {
+        if self.followed.insert(variable) {
+            self.carriers.extend(is_carrier.then_some(variable));
+            self.pending.push(variable);
+        }
+    }
+
+    fn lose(&mut self, node: Node<'a>) {
+        self.lost.get_or_insert(node);
+    }
+
+    /// `node` points into the table, and needs `levels` subscripts to reach an element.
+    fn pointer(&mut self, node: Node<'a>, levels: usize) {
+        let Some(user) = node.parent().filter(|_| self.values.insert(node)) else { return };
+        let is_null = |side: Node| side.uncast().constant() == Some(0) || side.word() == "NULL";
+        let is_compared = matches!(user.operator(), "==" | "!=") && user.children().any(is_null);
+        if is_compared || node.is(Field::Condition) || matches!(user.operator(), "!" | "&&" | "||") {
+            self.tested.get_or_insert(user);
+        }
+        match (user.kind(), user.operator()) {
+            (NodeKind::BinaryExpression, "-") if self.is_difference(user) => {}
+            (NodeKind::ParenthesizedExpression | NodeKind::UpdateExpression, _)
+            | (NodeKind::BinaryExpression, "+" | "-") => self.pointer(user, levels),
+            (NodeKind::ConditionalExpression, _) if !node.is(Field::Condition) => self.pointer(user, levels),
+            (NodeKind::CommaExpression, _) if node.is(Field::Right) => self.pointer(user, levels),
+            (NodeKind::SubscriptExpression, _) | (NodeKind::PointerExpression, "*") => {
+                self.element(user, levels.saturating_sub(1))
+            }
+            (NodeKind::FieldExpression, _) => self.member(user),
+            (NodeKind::CastExpression, _) => self.cast(user),
+            (NodeKind::AssignmentExpression, _) if node.is(Field::Left) => self.pointer(user, levels),
+            (NodeKind::AssignmentExpression, _) => {
+                self.store(user.field(Field::Left).and_then(|left| left.bare().variable()), user)
+            }
+            (NodeKind::InitDeclarator, _) => {
+                self.store(user.parent().map(|declaration| Variable { declaration, declarator: user }), user)
+            }
+            (NodeKind::ArgumentList, _) => self.argument(node, user),
+            (NodeKind::SizeofExpression, _) => self.is_measured |= node.bare().kind() == NodeKind::Identifier,
+            (
+                NodeKind::BinaryExpression
+                | NodeKind::UnaryExpression
+                | NodeKind::ConditionalExpression
+                | NodeKind::IfStatement,
+                _,
+            ) => {}
+            (
+                NodeKind::CommaExpression
+                | NodeKind::ExpressionStatement
+                | NodeKind::ForStatement
+                | NodeKind::WhileStatement,
+                _,
+            ) => {}
+            _ => self.lose(user),
+        }
+    }
+
+    fn is_difference(&self, subtraction: Node<'a>) -> bool {
+        let is_pointer = |right: Node<'a>| {
+            self.values.contains(&right) || right.bare().variable().is_some_and(|each| each.levels() > 0)
+        };
+        subtraction.field(Field::Right).is_some_and(is_pointer)
+    }
+
+    fn store(&mut self, target: Option<Variable<'a>>, user: Node<'a>) {
+        match target.filter(|target| target.levels() > 0) {
+            Some(target) => self.variable(target, true),
+            None => self.lose(user),
+        }
+    }
+
+    fn cast(&mut self, cast: Node<'a>) {
+        let Some(named) = cast.cast_type() else { return };
+        match named.levels() {
+            0 if named.type_name() == "void" => {}
+            0 => self.lose(cast),
+            levels => {
+                self.carriers.push(named);
+                self.followed.insert(named);
+                self.pointer(cast, levels);
+            }
+        }
+    }
+
+    fn argument(&mut self, node: Node<'a>, list: Node<'a>) {
+        let Some((call, name)) = list.parent().and_then(|call| Some((call, call.callee()?))) else {
+            return self.lose(node);
+        };
+        let index = list.children().position(|each| each == node).unwrap_or(0);
+        match &node.syntax.definitions(name)[..] {
+            [] if name.starts_with("vload")
+                || name == "prefetch"
+                || (name.starts_with("async_") && index == 1) =>
+            {
+                self.reads.push(call)
+            }
+            [] if name.starts_with("vstore") || name.starts_with("async_") => self.writes.push(call),
+            _ if call.is_atomic() || (self.is_update)(call) => {
+                self.reads.push(call);
+                self.writes.push(call);
+            }
+            [] => self.lose(call),
+            [helper] => {
+                self.calls.push(call);
+                self.store(helper.parameters().get(index).copied(), call);
+            }
+            // The compiler picks among overloads by the pointer's type, so they stay as they are.
+            overloads => overloads
+                .iter()
+                .filter_map(|each| each.parameters().get(index).copied())
+                .for_each(|each| self.variable(each, false)),
+        }
+    }
+
+    fn member(&mut self, access: Node<'a>) {
+        let levels =
+            access.field(Field::Member).and_then(|name| access.syntax.member_levels.get(name.word()));
+        self.element(access, levels.copied().unwrap_or(0));
+    }
+
+    /// `node` is an element of the table or a part of one, or with `levels`, an array of them.
+    fn element(&mut self, node: Node<'a>, levels: usize) {
+        let Some(user) = node.parent() else { return };
+        match (user.kind(), user.operator()) {
+            (NodeKind::PointerExpression, "&") => self.pointer(user, levels + 1),
+            (NodeKind::FieldExpression, ".") => self.member(user),
+            // A member's name may stand for an array in one struct and for a number in another.
+            (NodeKind::AssignmentExpression, operator) if node.is(Field::Left) => {
+                self.writes.push(node);
+                self.reads.extend((operator != "=").then_some(node));
+            }
+            (NodeKind::UpdateExpression, _) => {
+                self.writes.push(node);
+                self.reads.push(node);
+            }
+            (NodeKind::ParenthesizedExpression, _) => self.element(user, levels),
+            _ if levels > 0 => {
+                self.reads.extend((node.kind() == NodeKind::FieldExpression).then_some(node));
+                self.pointer(node, levels);
+            }
+            (NodeKind::SubscriptExpression, _) if node.is(Field::Argument) => self.element(user, 0),
+            (NodeKind::SizeofExpression, _) => {}
+            _ => self.reads.push(node),
+        }
+    }
+}

@@ -1,0 +1,105 @@
+//! Compares a buffer of output with the original's.
+
+use crate::launch::Data;
+use itertools::Itertools;
+use model::data_type::DataType;
+use model::scalar::Number;
+use model::tuning::Weakness;
+use protocol::outputs::{Expected, FEWEST_SAMPLED, Mismatch};
+
+const MOST_COUNTED: usize = 1000;
+
+/// What the original left in a buffer.
+pub struct Output {
+    pub data: Data,
+    /// The tolerance and least size for the device's comparison, which passes nothing that the host's would not.
+    pub device_limits: [f32; 2],
+    pub typical_sizes: Vec<f64>,
+}
+
+/// Says where `actual` first differs from `expected`, if it does.
+pub fn difference(
+    name: &str,
+    element: &DataType,
+    expected: &[u8],
+    actual: &[u8],
+    typical: &[f64],
+    tolerance: f64,
+) -> Option<String> {
+    let layout = element.layout();
+    let mut mismatches = layout.mismatches(expected, actual, typical, tolerance);
+    let Mismatch { element: index, number, expected, actual } = mismatches.next()?;
+    let place = match element.fields.len() {
+        0 => return Some(format!("{name}[{index}] differs in byte {number}")),
+        1 => format!("{name}[{index}]"),
+        _ => format!("number {number} of {name}[{index}]"),
+    };
+    let scalar = element.fields[number].scalar;
+    let show = |bytes| scalar.show(scalar.load(bytes));
+    let others = match mismatches.take(MOST_COUNTED).count() {
+        0 => String::new(),
+        MOST_COUNTED => format!(", and at least {MOST_COUNTED} more differ"),
+        count => format!(", and {count} more differ"),
+    };
+    Some(format!("{place} is {} and not {}{others}", show(actual), show(expected)))
+}
+
+/// Why an output would match almost any mistake, if it would.
+pub fn weakness(element: &DataType, expected: Expected) -> Option<Weakness> {
+    let sample = element.layout().changed_sample(expected);
+    let numbers = sample.iter().flat_map(|bytes| element.numbers(bytes));
+    let lost = numbers.filter(|number| matches!(number, Number::Real(value) if !value.is_finite())).count();
+    let is_one_value = || {
+        let pairs =
+            expected.before.chunks_exact(element.bytes).zip(expected.after.chunks_exact(element.bytes));
+        let mut changed = pairs.filter(|(before, after)| before != after);
+        changed.clone().map(|(_, after)| after).all_equal() && changed.nth(FEWEST_SAMPLED).is_some()
+    };
+    if 2 * lost > sample.len() * element.fields.len() {
+        Some(Weakness::NotFinite)
+    } else {
+        is_one_value().then_some(Weakness::OneValue)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn compare(type_name: &str, expected: &[f32], actual: &[f32], tolerance: f64) -> Option<String> {
+        let bytes = |values: &[f32]| values.iter().flat_map(|value| value.to_ne_bytes()).collect_vec();
+        let element = DataType::built_in(type_name).unwrap();
+        difference("out", &element, &bytes(expected), &bytes(actual), &[0.0; 4], tolerance)
+    }
+
+    #[test]
+    fn floats_may_stray_by_the_tolerance() {
+        let expected = [1e-20, 2e-20, 3e-20];
+        let actual = [1e-20, 2.001e-20, 3e-20];
+        assert_eq!(compare("float", &expected, &actual, 1e-3), None);
+        assert_eq!(compare("float", &expected, &actual, 1e-4).unwrap(), "out[1] is 2.001e-20 and not 2e-20");
+        assert!(compare("uint", &expected, &actual, 0.5).is_some());
+    }
+
+    #[test]
+    fn a_mismatch_is_placed_after_equal_stretches_and_many_are_not_all_counted() {
+        let expected = [1.0; 6000];
+        let mut actual = expected;
+        actual[2051..].fill(2.0);
+        assert_eq!(
+            compare("float2", &expected, &actual, 0.0).unwrap(),
+            "number 1 of out[1025] is 2.0 and not 1.0, and at least 1000 more differ"
+        );
+    }
+
+    #[test]
+    fn padding_is_not_output() {
+        let expected = [1.0, 2.0, 3.0, 4.0];
+        let actual = [1.0, 2.0, 3.0, 9.0];
+        assert_eq!(compare("float3", &expected, &actual, 0.0), None);
+        assert_eq!(
+            compare("float4", &expected, &actual, 0.0).unwrap(),
+            "number 3 of out[0] is 9.0 and not 4.0"
+        );
+    }
+}

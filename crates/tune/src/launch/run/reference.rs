@@ -1,0 +1,207 @@
+//! What the kernel as written does to its buffers. Every candidate has to do the same.
+
+use super::difference::{self, Output, difference};
+use super::runner::{Launches, Ran, Runner};
+use crate::launch::{Data, Input, Launch};
+use anyhow::anyhow;
+use base::Usage;
+use base::units::duration;
+use device::driver::{DriverError, Timing};
+use device::engine::Failure;
+use model::device::Device;
+use model::tuning::Weakness;
+use protocol::outputs::Expected;
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+pub struct Reference {
+    pub launch: Launch,
+    /// Each input that is not declared read-only has its output here, by its position.
+    outputs: BTreeMap<usize, Output>,
+    pub tolerance: f64,
+    /// Whether the original's output has varied, though only within the tolerance.
+    pub is_noisy: bool,
+    /// About how long its first launch took.
+    pub first_ns: u64,
+}
+
+/// What is wrong with the kernel as written, so that nothing can be compared with it.
+#[derive(Clone, Debug)]
+pub enum Fault {
+    /// How a run differed from the first.
+    Race(String),
+    /// The argument outside whose buffer it wrote.
+    Overrun(String),
+    Driver(DriverError),
+}
+
+impl From<DriverError> for Fault {
+    fn from(error: DriverError) -> Self {
+        Self::Driver(error)
+    }
+}
+
+impl Reference {
+    pub fn take(runner: &mut Runner, launch: &Launch, tolerance: f64) -> Result<Self, Fault> {
+        let ran = runner.run(launch, Launches::ONE, &BTreeMap::new())?;
+        if let Some(&input) = ran.overrun.first() {
+            return Err(Fault::Overrun(launch.inputs[input].name().into()));
+        }
+        let mut outputs = BTreeMap::new();
+        for (index, before) in launch.memories().filter(|&(index, _)| launch.is_compared(index)) {
+            let after = runner.read(launch, index)?;
+            let element = &launch.inputs[index].element;
+            let data = if after == *before.bytes { before.clone() } else { Data::new(after) };
+            let typical_sizes =
+                element.layout().median_sizes(Expected { before: &before.bytes, after: &data.bytes });
+            let is_float = element.scalar().is_some_and(|scalar| scalar.name == "float");
+            let least_size = typical_sizes.iter().copied().fold(f64::MAX, f64::min) as f32;
+            // The device's arithmetic is coarser than the host's.
+            let device_limits = if is_float { [tolerance as f32 * 0.99, least_size] } else { [0.0; 2] };
+            outputs.insert(index, Output { data, device_limits, typical_sizes });
+        }
+        Ok(Self {
+            launch: launch.clone(),
+            outputs,
+            tolerance,
+            is_noisy: false,
+            first_ns: runner.connection.clock.rough_ns(ran.timing),
+        })
+    }
+
+    /// Gives a reference that compares no output. Launches are still held to their buffers' bounds.
+    pub fn without_outputs(&self) -> Self {
+        Self { launch: self.launch.clone(), outputs: BTreeMap::new(), ..*self }
+    }
+
+    /// Fails if a slower launch, which may take as long as `longest`, could have the GPU reset.
+    pub fn require_time(
+        &self,
+        device: &Device,
+        watchdog: Option<Duration>,
+        longest: Duration,
+        slower: &str,
+    ) -> Result<(), Usage> {
+        let Some(watchdog) = watchdog.filter(|&watchdog| longest > watchdog && !device.is_cpu()) else {
+            return Ok(());
+        };
+        Err(Usage(format!(
+            "a launch takes {}, so {slower} could run into the display's watchdog, which resets the GPU after {}. \
+             Give a smaller --global, or --watchdog 0 if this GPU has none",
+            duration(self.first_ns as f64),
+            duration(watchdog.as_nanos() as f64)
+        )))
+    }
+
+    /// The inputs that the original changes, with what it leaves in them.
+    pub fn changed(&self) -> impl Iterator<Item = (usize, Expected<'_>)> {
+        self.outputs.iter().filter_map(|(&index, output)| {
+            let before = self.launch.inputs[index].data().filter(|before| before.id != output.data.id)?;
+            Some((index, Expected { before: &before.bytes, after: &output.data.bytes }))
+        })
+    }
+
+    /// An input that the original changes, though its source seemed not to write it.
+    pub fn unforeseen_change(&self) -> Option<usize> {
+        self.changed().map(|(index, _)| index).find(|&index| !self.launch.inputs[index].may_be_written)
+    }
+
+    /// How the original's output differs from that of the program's own launch, which changed the `recorded` inputs.
+    pub fn difference_from(&self, recorded: &[(usize, Vec<u8>)]) -> Option<String> {
+        self.launch.memories().find_map(|(index, before)| {
+            let input = &self.launch.inputs[index];
+            let before = &before.bytes[..];
+            let after =
+                recorded.iter().find(|(changed, _)| *changed == index).map_or(before, |(_, after)| after);
+            let replayed = self.outputs.get(&index).map_or(before, |output| &output.data.bytes);
+            let typical_sizes = input.element.layout().median_sizes(Expected { before, after });
+            difference(input.name(), &input.element, after, replayed, &typical_sizes, self.tolerance)
+        })
+    }
+
+    /// Launches a candidate, and fails unless its buffers end as the original's do and nothing beside them is written.
+    pub fn check(&self, runner: &mut Runner, launch: &Launch, launches: Launches) -> Result<Timing, Failure> {
+        let ran = runner.run(launch, launches, &self.outputs)?;
+        let problem = match ran.overrun.first() {
+            Some(&input) => Some(format!("it writes outside {}", launch.inputs[input].name())),
+            None => self.difference(runner, launch, &ran)?,
+        };
+        problem.map_or(Ok(ran.timing), |problem| {
+            // A kernel that went wrong may also have overwritten other buffers.
+            runner.release_buffers();
+            Err(Failure::wrong_result(problem))
+        })
+    }
+
+    pub fn check_once(&self, runner: &mut Runner, launch: &Launch) -> Result<(), Failure> {
+        self.check(runner, launch, Launches::ONE).map(drop)
+    }
+
+    fn difference(
+        &self,
+        runner: &mut Runner,
+        launch: &Launch,
+        ran: &Ran,
+    ) -> Result<Option<String>, DriverError> {
+        for &index in &ran.differing {
+            let input = &launch.inputs[index];
+            let Output { data, typical_sizes, .. } = &self.outputs[&index];
+            let actual = runner.read(launch, index)?;
+            if let Some(found) =
+                difference(input.name(), &input.element, &data.bytes, &actual, typical_sizes, self.tolerance)
+            {
+                return Ok(Some(format!("its output differs: {found}")));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Runs the original and its twin again, and fails if the output differs from the first time.
+    pub fn require_repeatable(&mut self, runner: &mut Runner, runs: usize) -> Result<(), Fault> {
+        let exactly = |(&index, output): (&usize, &Output)| {
+            (index, Output { data: output.data.clone(), device_limits: [0.0; 2], typical_sizes: Vec::new() })
+        };
+        let exact = self.outputs.iter().map(exactly).collect();
+        for launch in [self.launch.clone(), self.launch.twin()].iter().cycle().take(runs) {
+            let ran =
+                runner.run(launch, Launches::ONE, if self.is_noisy { &self.outputs } else { &exact })?;
+            self.difference(runner, launch, &ran)?
+                .map_or(Ok(()), |difference| Err(Fault::Race(difference)))?;
+            // Padding may hold anything.
+            self.is_noisy |= ran.differing.iter().any(|&index| !launch.inputs[index].element.has_padding());
+        }
+        Ok(())
+    }
+
+    /// The outputs that would match almost any mistake.
+    pub fn weak_outputs(&self) -> Vec<(String, Weakness)> {
+        let weakness = |(index, output)| {
+            let input: &Input = &self.launch.inputs[index];
+            Some((input.name().into(), difference::weakness(&input.element, output)?))
+        };
+        self.changed().filter_map(weakness).collect()
+    }
+}
+
+/// Explains a driver error that the original kernel ran into, with its most likely cause.
+pub fn original_failed(error: DriverError) -> anyhow::Error {
+    const OUT_OF_BOUNDS: &str = "It probably reads or writes outside a buffer: check each SIZE (in \
+                                 bytes) against --global, and give indices as random:SIZE:LO..HI";
+    match &error {
+        DriverError::TimedOut { phase, seconds } if phase == "launch" => anyhow!(
+            "the kernel as written did not end in {seconds} s. Check its loops and the arguments that bound \
+             them; if it is only slow, raise --timeout"
+        ),
+        // On a CPU, a kernel that writes out of bounds may crash a later build, so any phase counts.
+        DriverError::Crashed { .. } => anyhow!("the kernel as written crashed: {error}. {OUT_OF_BOUNDS}"),
+        DriverError::Refused { call, .. } if call == "clEnqueueNDRangeKernel" => anyhow!(
+            "the driver would not launch the kernel as written: {error}. Try a smaller --local or --global, or \
+             less local memory"
+        ),
+        DriverError::Refused { call, .. } if call == "clSetKernelArg" || call == "clCreateBuffer" => {
+            anyhow!("the driver would not take an argument: {error}. Check the size of each --arg")
+        }
+        DriverError::Refused { .. } => anyhow!("the kernel as written failed: {error}. {OUT_OF_BOUNDS}"),
+        _ => anyhow!("the kernel as written could not be run: {error}"),
+    }
+}

@@ -1,0 +1,13 @@
+//! `clmembench tune`: rewrites a user's kernel and its launch, and keeps what is faster with the same output.
+//!
+//! A *rewrite* is one kind of change, a *step* is one use of it, and a *candidate* is the user's launch with some
+//! steps applied. The output calls a candidate a variant.
+
+mod builds;
+pub mod launch;
+pub mod profile;
+mod rewrites;
+mod search;
+
+pub use rewrites::{Selection, has_only_paths, rewrites};
+pub use search::{Budget, Settings, plan, search};

@@ -1,0 +1,111 @@
+//! Pads a `__local` tile, so that a column of it lies in different banks.
+
+use super::tools::elements::{self, Elements};
+use super::{Applied, Offers, Problem, Promise, Rewrite, Role};
+use crate::launch::{Launch, Original};
+use itertools::chain;
+use model::gpu::USUAL_BANKS;
+use model::refusal::Refusal;
+use model::tuning::Slot;
+use source::syntax::{Edits, Field, Flow, Node, NodeKind, Syntax, Variable};
+
+pub const REWRITE: Rewrite = Rewrite {
+    name: "pad-local",
+    is_drop_in: true,
+    role: Role::Plain,
+    cures: &[Problem::BankConflict],
+    why: "With rows a power of two long, a column of the tile lies in one bank, and its reads take turns.",
+};
+
+pub fn offer(original: &Original, offers: &mut Offers) -> Result<(), Refusal> {
+    for tile in original.syntax()?.local_variables().into_iter().filter(|tile| !tile.dimensions().is_empty())
+    {
+        let name = tile.name().to_owned();
+        let has_rows = tile.dimensions().len() > 1;
+        let words = match if has_rows { row_sizes(tile).map(|_| true) } else { has_flat_rows(tile) } {
+            Err(reason) => {
+                offers.cannot(format!("the layout of `{name}`"), reason);
+                continue;
+            }
+            Ok(false) => continue,
+            Ok(true) if has_rows => format!("pad each row of {name} by one element"),
+            Ok(true) => format!("pad {name} by one element after every {USUAL_BANKS}"),
+        };
+        let step = offers.add(words, move |launch| apply(launch, &name)).on([tile.name()]);
+        step.slot = Slot::Layout(tile.name().into());
+        step.promises.extend(has_rows.then(|| Promise::WithinRows(tile.name().into())));
+    }
+    Ok(())
+}
+
+/// Whether an index into a flat array is made with a product.
+pub fn has_flat_rows(array: Variable) -> Result<bool, Refusal> {
+    let elements = Elements::of(array)?;
+    let indices = elements.all.iter().flat_map(|element| chain(element.index, [element.pointer]));
+    let pointers = elements.flow.carriers.iter().flat_map(|carrier| carrier.sources());
+    let is_product = |part: &Node| {
+        part.operands("*").or(part.operands("<<")).is_some()
+            || matches!(part.built_in(), Some("mad24" | "mul24"))
+    };
+    Ok(Node::ingredients(chain(indices, pointers)).iter().any(is_product))
+}
+
+/// Gives the name of the macro that pads an index.
+pub fn pad_flat(edits: &mut Edits, syntax: &Syntax, name: &str) -> Result<String, Refusal> {
+    elements::reorder(edits, syntax, name, "PADDED", &format!("(index) + (index) / {USUAL_BANKS}"))
+}
+
+/// Each place that states the length of a row: the array, and the pointers to its rows.
+fn row_sizes(tile: Variable<'_>) -> Result<Vec<Node<'_>>, Refusal> {
+    let flow = Flow::of(tile);
+    let is_flattened = |name: &Node| {
+        let address = name.ancestors().find(|outer| {
+            !matches!(outer.kind(), NodeKind::SubscriptExpression | NodeKind::ParenthesizedExpression)
+        });
+        address.is_some_and(|it| it.operator() == "&" && !it.ancestors().nth(1).is_some_and(Node::is_atomic))
+    };
+    let names = chain(&flow.carriers, [&tile]).filter(|each| each.levels() > 1).flat_map(|each| each.uses());
+    let cast = flow
+        .carriers
+        .iter()
+        .find(|each| each.is_cast() || (each.levels() > 1 && each.dimensions().is_empty()));
+    if let Some(flat) = flow.lost.or(cast.map(|each| each.declaration)).or({ names }.find(is_flattened)) {
+        return Err(Refusal::FlatUse(flat.line()));
+    }
+    let with_rows = chain([tile], flow.carriers).filter(|each| each.levels() > 1);
+    with_rows
+        .map(|each| each.dimensions().last().and_then(|row| row.field(Field::Size)).ok_or(Refusal::NoSize))
+        .collect()
+}
+
+fn apply(launch: Launch, name: &str) -> Applied {
+    let mut launch = elements::isolate(launch, name)?;
+    let syntax = launch.syntax()?;
+    let tile = syntax.table(name)?;
+    if let Some(measured) = tile
+        .uses()
+        .into_iter()
+        .find(|name| name.ancestors().any(|outer| outer.kind() == NodeKind::SizeofExpression))
+    {
+        return Err(Refusal::SizeTakenAt(measured.line()));
+    }
+    let mut edits = Edits::new(&syntax);
+    let mut row = USUAL_BANKS.into();
+    if tile.dimensions().len() > 1 {
+        for size in row_sizes(tile)? {
+            let binds_loosely = size.kind() == NodeKind::ConditionalExpression
+                || !matches!(size.operator(), "" | "+" | "-" | "*" | "/");
+            let [open, close] = if binds_loosely { ["(", ") + 1"] } else { ["", " + 1"] };
+            edits.enclose(size.tokens(), open, close);
+            row = size.constant().filter(|&row| row > 0).map_or(row, i64::unsigned_abs);
+        }
+    } else {
+        let size = tile.dimensions().first().and_then(|all| all.field(Field::Size)).ok_or(Refusal::NoSize)?;
+        let padded = pad_flat(&mut edits, &syntax, name)?;
+        edits.enclose(size.tokens(), format!("{padded}("), ")");
+    }
+    for (_, bytes) in launch.local_arrays.iter_mut().flatten().filter(|(array, _)| array == name) {
+        bytes.0 += bytes.0 / row;
+    }
+    Ok(launch.with_source(edits.apply()?))
+}

@@ -1,0 +1,162 @@
+//! Has the host store an array of structs as one array for each member.
+
+use super::tools::elements::{Element, Elements};
+use super::tools::{code, layout};
+use super::{Applied, Offers, Problem, Rewrite, Role};
+use crate::launch::{Launch, Original};
+use itertools::Itertools;
+use model::refusal::Refusal;
+use model::tuning::Slot;
+use source::syntax::{Edits, Field, Node, NodeKind, Shape, Syntax, Variable};
+use std::collections::BTreeSet;
+
+pub const REWRITE: Rewrite = Rewrite {
+    name: "planes",
+    is_drop_in: false,
+    role: Role::Cure,
+    cures: &[Problem::Strided],
+    why: "Work-items that run together then read adjacent words, and the members that they do not use stay in memory.",
+};
+
+pub fn offer(original: &Original, offers: &mut Offers) -> Result<(), Refusal> {
+    for (index, name) in layout::buffers(original) {
+        if original.launch.inputs[index].element.members.iter().map(|member| member.count).sum::<usize>() > 1
+        {
+            let step = offers
+                .add(format!("store {name} as a plane for each member"), move |launch| apply(launch, index));
+            step.on([name]).slot = Slot::Layout(name.into());
+        }
+    }
+    Ok(())
+}
+
+fn apply(mut launch: Launch, input: usize) -> Applied {
+    let syntax = launch.syntax()?;
+    let buffer = launch.inputs[input].clone();
+    let name = buffer.name();
+    let elements = Elements::of(syntax.table(name)?)?;
+    elements.require_in_kernel()?;
+    elements.require_single()?;
+    let members = members(elements.flow.root).ok_or(Refusal::OddStruct)?;
+    if buffer.parameter.qualifiers.is_volatile {
+        return Err(Refusal::Volatile);
+    }
+    let mut edits = Edits::new(&syntax);
+    let pieces = buffer.element.members.clone();
+    let rows = layout::rearrange(&mut launch, &mut edits, &syntax, input, buffer.element.bytes, pieces)?;
+    let names =
+        members.iter().map(|member| syntax.fresh_name(&format!("{name}_{}", member.name()))).collect();
+    let mut planes = Planes { syntax: &syntax, edits, members, names, rows, used: BTreeSet::new() };
+    for element in &elements.all {
+        let offset = elements.offset(element)?;
+        let row = match element.index.filter(|_| elements.is_direct(element)) {
+            Some(index) => (!index.has_effect()).then(|| index.written()),
+            None => offset.is_visible_at(element.access).then(|| offset.written()),
+        };
+        let redirected = row.and_then(|row| planes.redirect(element, &row));
+        redirected.ok_or_else(|| Refusal::NotOneMember(element.access.line()))?;
+    }
+    let Planes { mut edits, members, names, rows, used, .. } = planes;
+    let space = format!("__{}", <&str>::from(buffer.parameter.qualifiers.space));
+    let qualifiers = format!("{space}{}", if buffer.may_be_written { "" } else { " const" });
+    let plane_of = syntax.fresh_name(&format!("{}_PLANE", name.to_uppercase()));
+    let bytes = format!("({space} char *)");
+    let mut lines = vec![format!(
+        "#define {plane_of}(member) ({bytes}{name} + ({bytes}&{name}->member - {bytes}{name}) * {rows})"
+    )];
+    for at in used {
+        let pointer = format!("{qualifiers} {} *", members[at].type_name());
+        lines.push(format!("{pointer}{} = ({pointer}){plane_of}({});", names[at], members[at].name()));
+    }
+    code::prepend(&mut edits, &syntax, &lines);
+    code::remove_unused(launch.with_source(edits.apply()?), &syntax)
+}
+
+fn members(buffer: Variable<'_>) -> Option<Vec<Variable<'_>>> {
+    let Shape::Record(record) = buffer.declared_type().element()?.shape else { return None };
+    let is_plain = |declaration: Node| {
+        declaration.field(Field::Type).is_some_and(|kind| kind.field(Field::Body).is_none())
+    };
+    let members = record.body().children().flat_map(Variable::declared_by).collect_vec();
+    let is_flat = record.body().children().all(is_plain) && members.iter().all(|member| member.levels() <= 1);
+    (record.kind() == NodeKind::StructSpecifier && is_flat).then_some(members)
+}
+
+struct Planes<'a> {
+    syntax: &'a Syntax,
+    edits: Edits<'a>,
+    members: Vec<Variable<'a>>,
+    /// The pointer to each member's plane has one of these names.
+    names: Vec<String>,
+    rows: String,
+    used: BTreeSet<usize>,
+}
+
+impl<'a> Planes<'a> {
+    fn redirect(&mut self, element: &Element<'a>, row: &str) -> Option<()> {
+        let named = element.object.unwrap_or(element.pointer);
+        let user = named.user()?;
+        let Some(at) = self.member_named_by(user) else { return self.copy(element.object?, user, row) };
+        let (whole, item) = match self.members[at].levels() {
+            0 => (user, None),
+            _ => {
+                user.user().and_then(|outer| Some((outer, Some(outer.field(Field::Index)?.as_operand()))))?
+            }
+        };
+        let text = self.place(at, item.as_deref(), row);
+        self.edits.replace(whole.tokens(), text);
+        Some(())
+    }
+
+    fn member_named_by(&self, access: Node) -> Option<usize> {
+        let name = access.field(Field::Member)?.word();
+        self.members.iter().position(|member| member.name() == name)
+    }
+
+    fn place(&mut self, member: usize, item: Option<&str>, row: &str) -> String {
+        self.used.insert(member);
+        match item {
+            Some(item) if row.contains(['?', '&', '|', '^', '<', '>', '=']) => {
+                format!("{}[{item} * {} + ({row})]", self.names[member], self.rows)
+            }
+            Some(item) => format!("{}[{item} * {} + {row}]", self.names[member], self.rows),
+            None => format!("{}[{row}]", self.names[member]),
+        }
+    }
+
+    /// Turns `Star star = stars[i];` or `stars[i] = star;` into a statement for each member that is needed.
+    fn copy(&mut self, object: Node<'a>, user: Node<'a>, row: &str) -> Option<()> {
+        let statement = user.parent().filter(|statement| !statement.is(Field::Initializer))?;
+        let is_store = user.target() == Some(object);
+        let is_assignment = user.operator() == "=" && statement.kind() == NodeKind::ExpressionStatement;
+        let private = match Variable::declared_by(statement)[..] {
+            [only] if user.kind() == NodeKind::InitDeclarator && only.levels() == 0 => only,
+            _ if is_assignment => {
+                user.field(if is_store { Field::Right } else { Field::Left })?.bare().variable()?
+            }
+            _ => return None,
+        };
+        let read: Option<BTreeSet<usize>> =
+            private.uses().into_iter().map(|name| self.member_named_by(name.user()?)).collect();
+        let mut lines =
+            Vec::from_iter((!is_assignment).then(|| format!("{} {};", private.type_name(), private.name())));
+        for at in read.unwrap_or((0..self.members.len()).collect()) {
+            let item = self.members[at].dimensions().first().map(|_| self.syntax.fresh_name("item"));
+            let member = format!("{}.{}", private.name(), self.members[at].name());
+            let own = item.as_ref().map_or(member.clone(), |item| format!("{member}[{item}]"));
+            let place = self.place(at, item.as_deref(), row);
+            let assignment = if is_store { format!("{place} = {own};") } else { format!("{own} = {place};") };
+            lines.extend(match item {
+                Some(item) => {
+                    let head = format!(
+                        "for (uint {item} = 0; {item} < sizeof({member}) / sizeof({member}[0]); {item}++)"
+                    );
+                    code::under(head, [assignment])
+                }
+                None => vec![assignment],
+            });
+        }
+        code::replace(&mut self.edits, statement, lines);
+        Some(())
+    }
+}

@@ -1,0 +1,135 @@
+//! Has one work-item load what all of its group would, and share that through `__local` memory.
+
+use super::tools::code::{self, BARRIER};
+use super::tools::elements::Elements;
+use super::tools::group;
+use super::{Applied, Offers, Problem, Promise, Rewrite, Role};
+use crate::launch::{Launch, Original};
+use itertools::{Itertools, chain};
+use model::refusal::Refusal;
+use source::syntax::{Counted, Dependence, Edits, Field, Flow, Node, NodeKind, Polynomial, Syntax, Variable};
+
+pub const REWRITE: Rewrite = Rewrite {
+    name: "share-load",
+    is_drop_in: true,
+    role: Role::Cure,
+    cures: &[Problem::OneAddress],
+    why: "On some AMD GPUs, reads of one address by many waves queue in its memory channel. NVIDIA's gain nothing.",
+};
+
+/// Each costs barriers, so more are better staged together.
+const MOST_LOADS: usize = 8;
+
+struct Shared<'a> {
+    object: Node<'a>,
+    /// The statement that it is loaded before, which all work-items get to together. `None` for the kernel's start.
+    before: Option<Node<'a>>,
+}
+
+pub fn offer(original: &Original, offers: &mut Offers) -> Result<(), Refusal> {
+    let syntax = original.syntax()?;
+    for (index, input) in
+        original.launch.read_only_buffers().filter(|&(index, _)| !original.launch.is_shared(index))
+    {
+        let name = input.name();
+        if !shared(syntax, name).is_empty() {
+            let step = offers.add(format!("let one work-item load {name} for its group"), move |launch| {
+                apply(launch, index)
+            });
+            step.on_table(name).label("one load for each group");
+            step.promises
+                .extend(input.parameter.qualifiers.is_volatile.then(|| Promise::Unchanging(name.into())));
+        }
+    }
+    Ok(())
+}
+
+fn shared<'a>(syntax: &'a Syntax, name: &str) -> Vec<Shared<'a>> {
+    let few = syntax.table(name).ok().filter(|&buffer| Flow::of(buffer).reads.len() <= MOST_LOADS);
+    let Some(elements) = few.and_then(|buffer| Elements::of(buffer).ok()) else { return Vec::new() };
+    let own = elements
+        .all
+        .iter()
+        .filter(|each| each.access.function() == Some(syntax.kernel()) && each.access.callee().is_none());
+    let placed = own.filter_map(|element| {
+        let object = element.object?;
+        let is_steady_loop = |outer: Node| !outer.is_loop() || Counted::of(outer).is_some();
+        let is_first =
+            elements.is_direct(element) && elements.offset(element).is_ok_and(|offset| offset.is_of_macros());
+        let is_named = element.pointer.variable() == Some(elements.flow.root)
+            && element.index.is_none_or(|index| {
+                Polynomial::of(index).is_of_macros() && Dependence::of([index]).steady.is_empty()
+            });
+        // The start of the kernel is before any test that is the same for all work-items, and that may keep them from the load.
+        let is_always_wanted =
+            object.conditions().ok()?.iter().all(|each| !Dependence::of([each.test]).ids.is_empty());
+        match is_first && is_named && is_always_wanted && object.ancestors().all(is_steady_loop) {
+            true => Some(Shared { object, before: None }),
+            false => Some(Shared { object, before: Some(reached_together(object)?) }),
+        }
+    });
+    placed.collect()
+}
+
+/// The statement that makes a load, if all work-items of a group make it together and at one address.
+fn reached_together(load: Node<'_>) -> Option<Node<'_>> {
+    let is_statement =
+        |node: &Node| matches!(node.kind(), NodeKind::ExpressionStatement | NodeKind::Declaration);
+    let statement = load.ancestors().find(is_statement).filter(|it| !it.is(Field::Initializer))?;
+    let loops: Vec<Counted> =
+        statement.ancestors().filter(|outer| outer.is_loop()).map(Counted::of).collect::<Option<_>>()?;
+    let conditions = load.conditions().ok()?;
+    let deciders = chain(
+        conditions.iter().map(|each| each.test),
+        loops.iter().flat_map(|each| [each.start, each.condition]),
+    );
+    let made_from = Dependence::of(chain(load.children(), deciders));
+    let is_counter = |variable: &Variable| loops.iter().any(|each| each.counter == *variable);
+    let is_common =
+        made_from.ids.is_empty() && made_from.loads.is_empty() && made_from.changing.iter().all(is_counter);
+    let is_within = |node: Node| statement.contains(node);
+    let can_be_moved = !conditions.iter().any(|each| is_within(each.test))
+        && !made_from.steady.iter().any(|each| is_within(each.declaration));
+    (is_common && can_be_moved && loops.iter().all(|each| each.node.body().exits().next().is_none()))
+        .then_some(statement)
+}
+
+fn apply(mut launch: Launch, input: usize) -> Applied {
+    let syntax = launch.syntax()?;
+    syntax.require_no_caller()?;
+    let buffer = syntax.table(launch.inputs[input].name())?;
+    let name = buffer.name();
+    let loads = shared(&syntax, name);
+    let key = |load: &Shared<'_>| (load.before.map(Node::tokens), syntax.expanded(load.object.tokens()));
+    let distinct = loads.iter().unique_by(|load| key(load)).collect_vec();
+    if distinct.is_empty() {
+        return Err(Refusal::NotTogether);
+    }
+    let copy = syntax.fresh_name(&format!("{name}_shared"));
+    let is_first = format!("{} == 0", group::lane(launch.global.0.len()));
+    let mut edits = Edits::new(&syntax);
+    for load in &loads {
+        let at = distinct.iter().position(|other| key(other) == key(load)).unwrap_or(0);
+        edits.replace(load.object.tokens(), format!("{copy}[{at}]"));
+    }
+    let mut first = vec![format!("__local {} {copy}[{}];", buffer.type_name(), distinct.len())];
+    for before in distinct.iter().map(|load| load.before).unique() {
+        let own = distinct.iter().enumerate().filter(|(_, load)| load.before == before);
+        let stores = own.map(|(at, load)| format!("{copy}[{at}] = {};", load.object.written())).collect_vec();
+        // A launch that never reads the buffer may pass null for it.
+        let test = format!(
+            "if ({is_first}{})",
+            if before.is_none() { format!(" && {name}") } else { String::new() }
+        );
+        let filling = if stores.len() == 1 { code::under(test, stores) } else { code::block(&test, stores) };
+        let is_repeated = before.is_some_and(|statement| statement.ancestors().any(Node::is_loop));
+        let lines = chain!(is_repeated.then(|| BARRIER.into()), filling, [BARRIER.into()]).collect_vec();
+        match before {
+            Some(statement) => code::surround(&mut edits, statement, &lines, &[]),
+            None => first.extend(lines),
+        }
+    }
+    code::prepend(&mut edits, &syntax, &first);
+    group::reserve(&mut launch, &copy, buffer, distinct.len() as u64);
+    Ok(launch.with_source(edits.apply()?))
+}

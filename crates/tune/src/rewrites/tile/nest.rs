@@ -1,0 +1,268 @@
+//! Finds the loop of a product or a stencil, and which of its loads the work-items of a group have in common.
+
+use crate::launch::Launch;
+use crate::rewrites::tools::sums::Work;
+use itertools::{Itertools, chain};
+use model::refusal::Refusal;
+use source::syntax::{Condition, Counted, Dependence, Field, Node, NodeKind, Polynomial, Roots, Variable};
+
+/// What one index of a tile follows: the global id in a dimension, the counter of a loop of the nest, or their sum.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Along {
+    pub dimension: Option<usize>,
+    pub level: Option<usize>,
+}
+
+/// A load whose address depends on the work-item.
+pub struct Load<'a> {
+    /// The places that make it.
+    pub nodes: Vec<Node<'a>>,
+    pub buffer: &'a str,
+    /// What has the type of its value: a pointer or a helper.
+    pub like: Variable<'a>,
+    /// One or two. Memory is contiguous along the last, if along any.
+    pub axes: Vec<Along>,
+    /// What has to hold for the kernel to make it, as far as that concerns its axes.
+    pub conditions: Vec<Condition<'a>>,
+}
+
+/// One or two loops within each other, which do nothing but accumulate and are the same for all work-items.
+pub struct Nest<'a> {
+    pub loops: Vec<Counted<'a>>,
+    /// What one round of the innermost does, after what leads to it in the outer one.
+    pub statements: Vec<Node<'a>>,
+    pub work: Work<'a>,
+    pub loads: Vec<Load<'a>>,
+    /// These conditions are the same for all work-items.
+    pub conditions: Vec<Condition<'a>>,
+    /// Each dimension has the bounds on the ids that get to the nest.
+    pub last_ids: Vec<Vec<String>>,
+}
+
+impl<'a> Nest<'a> {
+    pub fn of(launch: &Launch, outermost: Node<'a>) -> Result<Self, Refusal> {
+        let varies = || Refusal::VaryingLoop(outermost.line());
+        let outer = Counted::of(outermost).filter(is_common).ok_or_else(varies)?;
+        let work = Work::of(&outer)?;
+        if work.accumulators.is_empty() || !work.stores.is_empty() || !work.atomics.is_empty() {
+            return Err(Refusal::MoreThanSums(outermost.line()));
+        }
+        let mentions = work.accumulators.iter().flat_map(|each| each.mentions.clone()).collect_vec();
+        let mut statements = outermost.body().statements();
+        let mut loops = vec![outer];
+        if let Some(inner) = statements.last().copied().and_then(Counted::of).filter(is_common)
+            && mentions.iter().all(|&mention| inner.node.contains(mention))
+        {
+            statements.pop();
+            statements.extend(inner.node.body().statements());
+            loops.push(inner);
+        }
+        let around = outermost.conditions()?;
+        work.accumulators.iter().try_for_each(|each| each.require_certain_store(outermost))?;
+        let conditions =
+            around.iter().copied().filter(|each| Dependence::of([each.test]).is_uniform()).collect();
+        let mut nest = Self { loops, statements, work, loads: Vec::new(), conditions, last_ids: Vec::new() };
+        nest.require_uniform_loops()?;
+        nest.find_loads(launch, &mentions)?;
+        let dimensions = launch.global.0.len();
+        let is_shared = |load: &Load| {
+            let ids = load.axes.iter().filter(|axis| axis.dimension.is_some());
+            ids.clone().any(|axis| axis.level.is_some()) || (ids.count() < dimensions && load.axes.len() > 1)
+        };
+        if !nest.loads.iter().any(is_shared) {
+            return Err(Refusal::NothingShared(outermost.line()));
+        }
+        nest.last_ids = (0..dimensions).map(|dimension| nest.last_ids(&around, dimension)).try_collect()?;
+        Ok(nest)
+    }
+
+    /// Whether a load follows the sum of an id and a counter, as a stencil's does.
+    pub fn slides(&self, is_wanted: impl Fn(Along) -> bool) -> bool {
+        let mut axes = self.loads.iter().flat_map(|load| &load.axes);
+        axes.any(|&axis| axis.dimension.is_some() && axis.level.is_some() && is_wanted(axis))
+    }
+
+    /// The outputs that the kernel does not want are worked out too, from whatever the tiles hold.
+    fn require_uniform_loops(&self) -> Result<(), Refusal> {
+        let own = self.statements.iter().flat_map(|statement| statement.descendants());
+        let mut all = own.flat_map(|node| chain([node], node.syntax.called_by(node)));
+        let is_uniform = |node: Node| {
+            node.field(Field::Condition).and_then(Node::constant) == Some(0)
+                || Counted::of(node).is_some_and(|it| is_common(&it))
+        };
+        let open = all.find(|&node| node.is_loop() && !is_uniform(node));
+        open.map_or(Ok(()), |open| Err(Refusal::DataDependentLoop(open.line())))
+    }
+
+    fn level_of(&self, variable: Variable) -> Option<usize> {
+        self.loops.iter().position(|each| each.counter == variable)
+    }
+
+    fn find_loads(&mut self, launch: &Launch, mentions: &[Node<'a>]) -> Result<(), Refusal> {
+        let outermost = self.loops[0].node;
+        let all = Dependence::of(self.statements.iter().copied());
+        let is_own = |variable: &&Variable| {
+            outermost.contains(variable.declaration)
+                || self.level_of(**variable).is_some()
+                || self.work.temporaries.contains(variable)
+                || self.work.accumulators.iter().any(|each| each.variable == **variable)
+        };
+        if let Some(other) = all.changing.iter().find(|variable| !is_own(variable)) {
+            return Err(Refusal::ReadsChanged(outermost.line(), other.name().to_string()));
+        } else if let Some(id) = all.ids.iter().find(|id| id.function() != outermost.function()) {
+            return Err(Refusal::IdInHelper(id.line()));
+        }
+        let loads = all.loads.into_iter().filter(|load| !mentions.contains(load));
+        for node in loads.unique().sorted_by_key(|node| node.tokens().start) {
+            let (buffer, like) = source_of(launch, node)?;
+            let address = Dependence::of(node.children());
+            let conditions = node.conditions()?;
+            if address.ids.is_empty() && address.loads.is_empty() {
+                continue;
+            }
+            let unclear = || Refusal::IndirectLoad(node.line());
+            let axes = self.axes(node, &address).ok_or_else(unclear)?;
+            let conditions = self.concerning(&axes, conditions)?;
+            let text = |node: Node| node.syntax.expanded(node.tokens());
+            let tests = |all: &[Condition<'a>]| all.iter().map(|each| each.test).collect_vec();
+            let is_same = |other: &&mut Load<'a>| {
+                text(other.nodes[0]) == text(node) && tests(&other.conditions) == tests(&conditions)
+            };
+            match self.loads.iter_mut().find(is_same) {
+                Some(same) => same.nodes.push(node),
+                None => self.loads.push(Load { nodes: vec![node], buffer, like, axes, conditions }),
+            }
+        }
+        Ok(())
+    }
+
+    /// The dimensions and the levels that something depends on, if that is all.
+    fn places(&self, of: &Dependence<'a>) -> Option<(Vec<usize>, Vec<usize>)> {
+        let dimensions: Vec<usize> = of.ids.iter().map(|id| id.global_id()).collect::<Option<_>>()?;
+        let levels = of.changing.iter().map(|&each| self.level_of(each)).collect::<Option<_>>()?;
+        of.loads.is_empty().then(|| (dimensions.into_iter().unique().sorted().rev().collect(), levels))
+    }
+
+    fn slides_with(&self, node: Node<'a>, dimension: usize, level: usize) -> bool {
+        node.depends_only_on_sum(dimension, &Polynomial::number(1), self.loops[level].counter)
+    }
+
+    fn axes(&self, node: Node<'a>, address: &Dependence<'a>) -> Option<Vec<Along>> {
+        let (dimensions, mut levels) = self.places(address)?;
+        let mut axes = Vec::new();
+        for dimension in dimensions {
+            let partner = levels.iter().position(|&level| self.slides_with(node, dimension, level));
+            axes.push(Along { dimension: Some(dimension), level: partner.map(|at| levels.remove(at)) });
+        }
+        axes.splice(..0, levels.into_iter().map(|level| Along { dimension: None, level: Some(level) }));
+        let address = Polynomial::of_sum(chain(node.field(Field::Argument), node.field(Field::Index)));
+        let is_contiguous = |axis: &Along| {
+            let (stride, _) = address.split(|factor| match axis.dimension {
+                Some(_) => factor.global_id() == axis.dimension,
+                None => factor.variable().and_then(|counter| self.level_of(counter)) == axis.level,
+            });
+            stride.constant() == Some(1)
+        };
+        axes.sort_by_key(is_contiguous);
+        (axes.len() <= 2).then_some(axes)
+    }
+
+    /// A condition on other axes alone is met, if at all, by another work-item that makes the same load.
+    fn concerning(
+        &self,
+        axes: &[Along],
+        conditions: Vec<Condition<'a>>,
+    ) -> Result<Vec<Condition<'a>>, Refusal> {
+        let mut kept = Vec::new();
+        for condition in conditions {
+            let unclear = || Refusal::ConditionalLoad(condition.test.line());
+            let (dimensions, levels) = self.places(&Dependence::of([condition.test])).ok_or_else(unclear)?;
+            let is_own = chain(
+                dimensions.iter().map(|&it| axes.iter().any(|axis| axis.dimension == Some(it))),
+                levels.iter().map(|&it| axes.iter().any(|axis| axis.level == Some(it))),
+            );
+            let is_within = self.loops[0].node.contains(condition.test);
+            let slides_too = |axis: &Along| {
+                axis.dimension
+                    .zip(axis.level)
+                    .is_none_or(|(dimension, level)| self.slides_with(condition.test, dimension, level))
+            };
+            match is_own.unique().collect_vec()[..] {
+                [] if !is_within => {}
+                [false] => {}
+                [] | [true] if !is_within || axes.iter().all(slides_too) => kept.push(condition),
+                _ => return Err(unclear()),
+            }
+        }
+        Ok(kept)
+    }
+
+    /// A stencil's tile is filled as the last work-item would, so the tests around it have to show which that is.
+    fn last_ids(&self, around: &[Condition<'a>], dimension: usize) -> Result<Vec<String>, Refusal> {
+        let is_id = |node: Node| node.global_id() == Some(dimension);
+        let concerns = |each: &&Condition| Dependence::of([each.test]).ids.into_iter().any(is_id);
+        let mut lasts = Vec::new();
+        for Condition { test, holds } in
+            around.iter().filter(concerns).filter(|_| self.slides(|axis| axis.dimension == Some(dimension)))
+        {
+            let unclear = || Refusal::NoPlainBound(test.line());
+            let [left, right] = test.operands(test.operator()).ok_or_else(unclear)?.map(Polynomial::of);
+            // It holds while this is at most zero.
+            let excess = match (test.operator(), holds) {
+                ("<=", true) | (">", false) => left.minus(&right),
+                ("<", true) | (">=", false) => left.minus(&right).plus(&Polynomial::number(1)),
+                (">=", true) | ("<", false) => right.minus(&left),
+                (">", true) | ("<=", false) => right.minus(&left).plus(&Polynomial::number(1)),
+                _ => return Err(unclear()),
+            };
+            let (slope, rest) = excess.split(is_id);
+            let last = Polynomial::default().minus(&rest).without_names();
+            let is_spelled_out = excess.factors().any(|factor| factor.spelled_out_id().is_some());
+            match slope.constant() {
+                _ if !rest.dependence().is_uniform() || !last.is_visible_at(test.syntax.kernel().body()) => {
+                    return Err(unclear());
+                }
+                Some(1) if is_spelled_out => {
+                    lasts.push(format!("get_global_offset({dimension}) + {}", last.written()))
+                }
+                Some(1) => lasts.push(last.written()),
+                Some(-1) => {}
+                _ => return Err(unclear()),
+            }
+        }
+        Ok(lasts)
+    }
+}
+
+fn is_common(counted: &Counted) -> bool {
+    counted.other_tests.is_empty() && Dependence::of([counted.start, counted.end]).is_uniform()
+}
+
+/// The name of the buffer that a load reads, which the kernel must not write, and what has the type of its value.
+fn source_of<'a>(launch: &Launch, load: Node<'a>) -> Result<(&'a str, Variable<'a>), Refusal> {
+    let syntax = load.syntax;
+    let helper = load.callee().and_then(|name| syntax.definitions(name).into_iter().exactly_one().ok());
+    let pointers = match load.kind() {
+        NodeKind::CallExpression => {
+            load.arguments().into_iter().filter(|it| it.value_type().element().is_some()).collect()
+        }
+        _ => Vec::from_iter(load.pointer_operand()),
+    };
+    let unclear = || Refusal::UnknownLoad(load.line());
+    let roots: Option<Vec<_>> =
+        pointers.iter().map(|&pointer| Roots::of_pointer(pointer, None).only()).collect();
+    let roots = roots.ok_or_else(unclear)?;
+    let is_written =
+        |root: &&Variable| root.parameter_index().is_some_and(|at| launch.inputs[at].may_be_written);
+    if let Some(written) = roots.iter().find(is_written) {
+        return Err(Refusal::ReadsWritten(written.name().to_string()));
+    }
+    let like = match helper {
+        Some(helper) => Variable::declared_by(helper).first().copied(),
+        None if load.callee().is_some() || load.operator() == "->" => None,
+        None => pointers[0]
+            .descendants()
+            .find_map(|node| node.cast_type().or(node.variable()).filter(|it| it.levels() > 0)),
+    };
+    Ok((roots.first().map_or(load.word(), |root| root.name()), like.ok_or_else(unclear)?))
+}

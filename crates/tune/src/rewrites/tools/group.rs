@@ -1,0 +1,48 @@
+//! Code in which the work-items of a group work together.
+
+use super::code::{self, BARRIER};
+use super::sums::Combine;
+use crate::launch::Launch;
+use base::units::Bytes;
+use itertools::Itertools;
+use source::syntax::{Syntax, Variable};
+
+/// The work-item's place in its group.
+pub fn lane(dimensions: usize) -> String {
+    let within = |outer: String, dimension| {
+        let outer = if outer.contains('+') { format!("({outer})") } else { outer };
+        format!("{outer} * get_local_size({dimension}) + get_local_id({dimension})")
+    };
+    (0..dimensions - 1).rev().fold(format!("get_local_id({})", dimensions - 1), within)
+}
+
+pub fn size(dimensions: usize) -> String {
+    (0..dimensions).map(|dimension| format!("get_local_size({dimension})")).join(" * ")
+}
+
+/// Combines the first `count` elements of `parts`, a power of two, into the first. `filled` is how many of them have a
+/// value, if that may be fewer.
+pub fn halving(
+    syntax: &Syntax,
+    lane: &str,
+    count: u64,
+    filled: Option<&str>,
+    parts: &[(&str, Combine, Variable)],
+) -> Vec<String> {
+    let span = syntax.fresh_name("span");
+    let is_filled = filled.map(|filled| format!(" && {lane} + {span} < {filled}")).unwrap_or_default();
+    let test = format!("if ({lane} < {span}{is_filled})");
+    let combined = |&(parts, combine, variable): &(&str, Combine, Variable)| {
+        combine.statement(variable, &format!("{parts}[{lane}]"), &format!("{parts}[{lane} + {span}]"))
+    };
+    let statements = parts.iter().map(combined);
+    let step = if parts.len() == 1 { code::under(test, statements) } else { code::block(&test, statements) };
+    let head = format!("for (int {span} = {}; {span} > 0; {span} /= 2)", count / 2);
+    code::block(&head, [BARRIER.into()].into_iter().chain(step))
+}
+
+/// Notes a new `__local` variable of `count` elements, each like this variable's.
+pub fn reserve(launch: &mut Launch, name: &str, like: Variable, count: u64) {
+    let bytes = Bytes(count.saturating_mul(like.element_bytes_at_least()));
+    launch.local_arrays.iter_mut().for_each(|arrays| arrays.push((name.into(), bytes)));
+}
