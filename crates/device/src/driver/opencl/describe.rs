@@ -102,7 +102,9 @@ pub(super) fn describe(platform: &str, device: &Device) -> opencl3::Result<devic
             .split(' ')
             .any(|name| ["cl_khr_subgroups", "cl_intel_subgroups"].contains(&name))
             || device.max_num_sub_groups().is_ok_and(|most| most > 0),
-        has_svm: device.svm_mem_capability() & CL_DEVICE_SVM_COARSE_GRAIN_BUFFER != 0,
+        // An OpenCL 1.2 loader, such as Wine's, hides the calls of a device that has them.
+        has_svm: device.svm_mem_capability() & CL_DEVICE_SVM_COARSE_GRAIN_BUFFER != 0
+            && cl3::load_library().as_ref().is_ok_and(|loader| loader.has_clSVMAlloc()),
         timer_resolution_ns: device.profiling_timer_resolution().unwrap_or(0) as u64,
     })
 }
