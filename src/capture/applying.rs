@@ -1,5 +1,6 @@
 //! Prepares a program to have its launches replaced, and collects what became of them.
 
+use super::headers::Pruner;
 use super::preload::{BINARIES, Left, Preload, times};
 use super::{Ending, plan_file};
 use anyhow::{Context, Result};
@@ -11,6 +12,7 @@ use model::applied::{Applied, AppliedKernel, Launches};
 use protocol::counters::{LAUNCHES, PLAN_VARIABLE};
 use protocol::journal::{Line, Replaced};
 use protocol::plan::Plan;
+use protocol::refusal::Passed;
 use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::path::Path;
@@ -30,8 +32,12 @@ pub struct Applying {
 }
 
 impl Applying {
-    pub fn prepare(folder: &Path, checks: bool) -> Result<Self> {
-        let plan = Plan { kernels: plan_file::read(folder)?, checks };
+    pub fn prepare(folder: &Path, checks_all: bool, reorders_sums: bool) -> Result<Self> {
+        let file = plan_file::read(folder)?;
+        let mut plan = Plan { is_outdated: file.is_outdated(), kernels: file.kernels, checks_all };
+        for kernel in &mut plan.kernels {
+            kernel.replacements.retain(|replacement| reorders_sums || !replacement.reorders_sums);
+        }
         let json = serde_json::to_vec(&plan)?;
         let prepared = || {
             let (data, stand_in) = match Drafts::within(folder) {
@@ -57,11 +63,16 @@ impl Applying {
 
     pub fn finish(self, ending: &Ending) -> Result<Applied> {
         let left = self.preload.left()?;
+        if let Some(folder) = self.data.path().parent() {
+            Pruner::default()
+                .prune_binaries(folder, self.plan.kernels.first().map(|kernel| &*kernel.device))?;
+        }
         Ok(Applied {
             ran: ending.ran(&left),
             kernels: kernels(&left),
             tuned: self.plan.kernels.into_iter().map(|kernel| kernel.name).unique().collect(),
-            was_checked: self.plan.checks,
+            checks_all: self.plan.checks_all,
+            is_outdated: self.plan.is_outdated,
         })
     }
 }
@@ -88,7 +99,10 @@ fn kernels(left: &Left) -> Vec<AppliedKernel> {
                 let own = kernels.entry(first.definition).or_default();
                 own.name.clone_from(&first.kernel);
                 own.parameters.clone_from(&first.parameters);
-                own.passed.push((first.why, row(&first.key)[LAUNCHES]));
+                match (first.why, row(&first.key)[LAUNCHES]) {
+                    (Passed::Checked, count) => own.checked = count,
+                    passed => own.passed.push(passed),
+                }
             }
             Line::Differed { definition, how } => {
                 kernels.entry(*definition).or_default().difference = Some(how.clone())
@@ -109,7 +123,7 @@ fn kernels(left: &Left) -> Vec<AppliedKernel> {
             }
         }
     }
-    let launched = kernels.into_values().filter(|kernel| kernel.replaced.count + kernel.passed_through() > 0);
+    let launched = kernels.into_values().filter(|kernel| kernel.launches() > 0);
     launched
         .sorted_by_key(|kernel| (Reverse((kernel.replaced.ns, kernel.passed_through())), kernel.name.clone()))
         .collect()

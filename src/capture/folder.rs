@@ -1,13 +1,40 @@
 //! The folder of a capture. A new one replaces the launches of the last, but for those that anyone has touched
 //! since, or that hold a patch.
 
+use super::preload::BINARIES;
 use base::folder::{Author, Content, OutFolder, RECORD_NAME, files_under};
+use base::platform;
 use itertools::Itertools;
 use model::captured::PROFILE_FOLDER;
 use std::collections::HashSet;
-use std::fs;
+use std::fs::{self, DirEntry};
 use std::path::{Path, PathBuf};
+use std::{env, io};
+use tune::launch::file::FILE_NAME;
 use tune::launch::file_word;
+
+const GITIGNORE: &str = ".gitignore";
+const ALL_BUT_THE_PLAN: &str = "*\n!/apply.json\n!/.binaries/\n!/.binaries/*\n";
+
+/// Makes the folder, for its owner alone and hidden from git. One that the user has for other things too stays as it is.
+pub fn keep_private(path: &Path) -> io::Result<()> {
+    fs::create_dir_all(path)?;
+    let is_hidden_by_user =
+        fs::read(path.join(GITIGNORE)).is_ok_and(|text| text != ALL_BUT_THE_PLAN.as_bytes());
+    let has_record = path.join(RECORD_NAME).exists();
+    let is_ours = |entry: &DirEntry| match &*entry.file_name().to_string_lossy() {
+        GITIGNORE => !is_hidden_by_user,
+        BINARIES => true,
+        "index.html" | "apply.json" => has_record,
+        name => name.starts_with(".clmembench") || (has_record && entry.path().join(FILE_NAME).exists()),
+    };
+    let is_working_folder = fs::canonicalize(path)? == env::current_dir()?;
+    if is_working_folder || !fs::read_dir(path)?.flatten().all(|entry| is_ours(&entry)) {
+        return Ok(());
+    }
+    platform::keep_to_owner(path);
+    fs::write(path.join(GITIGNORE), ALL_BUT_THE_PLAN)
+}
 
 pub struct Folder {
     path: PathBuf,
@@ -57,6 +84,13 @@ impl Folder {
     pub fn add(&mut self, launch: &str, name: &str, content: Content) -> PathBuf {
         self.files.push((format!("{launch}/{name}"), content));
         self.path.join(launch).join(name)
+    }
+
+    /// In a folder that does not hide itself, each launch has to.
+    pub fn hide_from_git(&mut self, launch: &str) {
+        if !fs::read(self.path.join(GITIGNORE)).is_ok_and(|text| text == ALL_BUT_THE_PLAN.as_bytes()) {
+            self.add(launch, GITIGNORE, Content::Bytes("*\n".into()));
+        }
     }
 
     /// Says how many folders it replaced. With nothing to write, the last capture stays.

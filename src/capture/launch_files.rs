@@ -1,6 +1,7 @@
 //! Makes a folder with a launch file of each launch that was recorded.
 
 use super::folder::Folder;
+use super::headers::Pruner;
 use base::folder::Content;
 use device::driver::Sampler;
 use itertools::Itertools;
@@ -25,9 +26,10 @@ pub fn add(
     recorded: Vec<Result<&Recorded, NotRecorded>>,
     data: &Path,
     folder: &mut Folder,
+    pruner: &mut Pruner,
 ) -> Vec<Result<PathBuf, NotRecorded>> {
     let named = |(launch, recorded): (&&Seen, Result<_, NotRecorded>)| {
-        Ok((plan(launch, recorded?, data)?, folder.name_for(&launch.kernel)))
+        Ok((plan(launch, recorded?, data, pruner)?, folder.name_for(&launch.kernel)))
     };
     let plans: Vec<Result<(Plan, String), NotRecorded>> = seen.iter().zip(recorded).map(named).collect();
     let names = plans.iter().flatten().map(|(_, name)| name.clone()).collect_vec();
@@ -39,6 +41,7 @@ pub fn add(
         for (name, content) in contents {
             folder.add(&own, &name, content);
         }
+        folder.hide_from_git(&own);
         Ok(folder.add(&own, FILE_NAME, Content::Bytes(file.json())))
     };
     seen.iter().zip(plans).map(add).collect()
@@ -60,8 +63,9 @@ fn capture(launch: &Seen, all: &[&Seen]) -> Capture {
     }
 }
 
-fn plan(launch: &Seen, recorded: &Recorded, data: &Path) -> Result<Plan, NotRecorded> {
-    let units: io::Result<Vec<_>> = recorded.units.iter().map(|unit| read_unit(unit, data)).collect();
+fn plan(launch: &Seen, recorded: &Recorded, data: &Path, pruner: &mut Pruner) -> Result<Plan, NotRecorded> {
+    let pruned = |unit| Ok(pruner.pruned(read_unit(unit, data)?, Some(&launch.device)));
+    let units: io::Result<Vec<_>> = recorded.units.iter().map(pruned).collect();
     let units = units.map_err(|error| NotRecorded::NotWritten(error.to_string()))?;
     let Unit { text, options, includes } = linked::source_of(&units, &launch.kernel);
     let paths = includes.headers.iter().map(|(path, _)| path);

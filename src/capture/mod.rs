@@ -5,6 +5,7 @@ mod accounting;
 mod applying;
 mod folder;
 mod gains;
+mod headers;
 mod launch_files;
 mod needs;
 pub mod plan_file;

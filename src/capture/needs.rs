@@ -2,7 +2,7 @@
 
 use device::driver::Argument;
 use model::qualifiers::AddressSpace;
-use model::tuning::Promise;
+use model::tuning::{Promise, Quantity};
 use protocol::plan::Need;
 use tune::launch::{Content, Input, Launch};
 
@@ -31,13 +31,16 @@ pub fn same(argument: usize, input: &Input) -> Need {
     }
 }
 
-pub fn of_promise(promise: &Promise, launch: &Launch) -> Vec<Need> {
+/// `None` if a launch cannot be checked for it.
+pub fn of_promise(promise: &Promise, launch: &Launch) -> Option<Vec<Need>> {
     let inputs = || launch.inputs.iter().enumerate();
     let named = |name: &String| inputs().find(|(_, input)| input.name() == name);
-    let the_tuned_launch = || {
-        [Need::Range, Need::Group].into_iter().chain(inputs().map(|(at, input)| same(at, input))).collect()
+    let of_quantity = |quantity: &Quantity| match *quantity {
+        Quantity::Argument(at) => same(at, &launch.inputs[at]),
+        Quantity::Group => Need::Group,
+        Quantity::Range => Need::Range,
     };
-    let checked = match promise {
+    match promise {
         Promise::NoAlias(names) => {
             names.iter().map(|name| Some(Need::Unshared { argument: named(name)?.0 })).collect()
         }
@@ -61,9 +64,18 @@ pub fn of_promise(promise: &Promise, launch: &Launch) -> Vec<Need> {
         // It was tested on this driver, which may compile again for another group.
         Promise::BarriersInBranch => Some(vec![Need::Group]),
         // Every launch is held to the `__local` sizes that were tuned, and to whole groups unless it is that launch.
-        Promise::GroupSize(_) | Promise::WholeGroups | Promise::ElementsEach { .. } => {
-            Some(vec![Need::Group])
+        Promise::GroupSize(_) | Promise::WholeGroups => Some(vec![Need::Group]),
+        Promise::ElementsEach { reads, .. } => {
+            Some(reads.iter().chain([&Quantity::Group]).map(of_quantity).collect())
         }
+        Promise::Holds { reads, .. } => Some(reads.iter().map(of_quantity).collect()),
+        Promise::HasElement { buffer, .. } => named(buffer).map(|(argument, input)| {
+            vec![Need::Bytes { argument, least: input.bytes().0 as usize, most: usize::MAX }]
+        }),
+        // OpenCL leaves it undefined what a kernel sees of a store that the host or another kernel makes meanwhile.
+        Promise::Unchanging(buffer) => named(buffer).map(|(argument, _)| vec![Need::Unshared { argument }]),
+        // The user allows this with a flag.
+        Promise::SumOrder(_) => Some(Vec::new()),
         // The tuned kernel reads the program's own buffer.
         Promise::Copied(_) => Some(Vec::new()),
         // These hold for the device and the build that were tuned, and no other is replaced.
@@ -73,8 +85,5 @@ pub fn of_promise(promise: &Promise, launch: &Launch) -> Vec<Need> {
         | Promise::Condition { .. }
         | Promise::SameMacros(_)
         | Promise::SameBuild => Some(Vec::new()),
-        Promise::Unchanging(_) | Promise::WithinRows(_) | Promise::SumOrder(_) => None,
-    };
-    // What a launch does not show is taken to hold only where it was seen to.
-    checked.unwrap_or_else(the_tuned_launch)
+    }
 }

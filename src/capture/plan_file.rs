@@ -14,17 +14,24 @@ use std::path::Path;
 use tune::launch::file::with_short_lists;
 
 pub const FILE_NAME: &str = "apply.json";
-const FORMAT: u64 = 1;
+const FORMAT: u64 = 2;
 const LARGEST: Bytes = Bytes::mib(256);
 const MEND: &str = "Restore it, or delete it and run `clmembench capture --tune` again";
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct PlanFile {
+pub struct PlanFile {
     format: u64,
     /// It covers the kernels, in which one wrong digit could give the program wrong results.
     checksum: String,
-    kernels: Vec<TunedKernel>,
+    pub kernels: Vec<TunedKernel>,
+}
+
+impl PlanFile {
+    /// The winners in format 1 come from an analysis that let wrong ones through.
+    pub fn is_outdated(&self) -> bool {
+        self.format < FORMAT
+    }
 }
 
 /// It does not depend on how the file is laid out.
@@ -37,7 +44,31 @@ pub fn check_folder(folder: &Path) -> Result<()> {
     OutFolder::new(folder, Author::Plan).check(&[FILE_NAME])
 }
 
-pub fn write(folder: &Path, kernels: Vec<TunedKernel>) -> Result<()> {
+/// A kernel's result from one search.
+pub struct Outcome {
+    pub name: String,
+    pub digest: String,
+    pub tuned: Option<TunedKernel>,
+    pub was_interrupted: bool,
+}
+
+/// A kernel keeps its winners until a search for it has run to its end.
+pub fn update(folder: &Path, outcomes: Vec<Outcome>) -> Result<()> {
+    let mut kernels =
+        read(folder).ok().filter(|file| !file.is_outdated()).map(|file| file.kernels).unwrap_or_default();
+    let mut is_changed = false;
+    for Outcome { name, digest, tuned, was_interrupted } in outcomes {
+        let is_it = |kernel: &TunedKernel| kernel.name == name && kernel.digest == digest;
+        if !was_interrupted || (tuned.is_some() && !kernels.iter().any(is_it)) {
+            kernels.retain(|kernel| !is_it(kernel));
+            kernels.extend(tuned);
+            is_changed = true;
+        }
+    }
+    if is_changed { write(folder, kernels) } else { Ok(()) }
+}
+
+fn write(folder: &Path, kernels: Vec<TunedKernel>) -> Result<()> {
     let mut file = PlanFile { format: FORMAT, checksum: String::new(), kernels };
     // Through text, since a float need not come back from that with the same bits.
     file.checksum = checksum(&serde_json::from_slice(&serde_json::to_vec(&file)?)?);
@@ -46,7 +77,7 @@ pub fn write(folder: &Path, kernels: Vec<TunedKernel>) -> Result<()> {
         .replace(folder::from_bytes(vec![(FILE_NAME.into(), with_short_lists(&text))]))
 }
 
-pub fn read(folder: &Path) -> Result<Vec<TunedKernel>, Usage> {
+pub fn read(folder: &Path) -> Result<PlanFile, Usage> {
     let path = folder.join(FILE_NAME);
     if !path.exists() {
         return Err(Usage(format!(
@@ -60,22 +91,22 @@ pub fn read(folder: &Path) -> Result<Vec<TunedKernel>, Usage> {
     parse(&bytes).map_err(|why| Usage(format!("{} {why}", path.display())))
 }
 
-fn parse(bytes: &[u8]) -> Result<Vec<TunedKernel>, String> {
+fn parse(bytes: &[u8]) -> Result<PlanFile, String> {
     let damaged = |how: String| format!("is damaged: {how}. {MEND}");
     let json: Value = serde_json::from_slice(bytes).map_err(|error| damaged(error.to_string()))?;
     match json["format"].as_u64() {
-        Some(FORMAT) => {}
-        Some(format @ 2..) => {
+        Some(1..=FORMAT) => {}
+        Some(format @ 1..) => {
             return Err(format!(
-                "has the `format` {format}, and this version reads {FORMAT}. Update clmembench"
+                "has the `format` {format}, and this version reads up to {FORMAT}. Update clmembench"
             ));
         }
-        _ => return Err(damaged(format!("it has no `format` of {FORMAT}"))),
+        _ => return Err(damaged(format!("it has no `format` from 1 to {FORMAT}"))),
     }
     let file: PlanFile =
         serde_path_to_error::deserialize(&json).map_err(|error| damaged(error.to_string()))?;
     if file.checksum != checksum(&json) {
         return Err(damaged("its kernels do not match its `checksum`".into()));
     }
-    Ok(file.kernels)
+    Ok(file)
 }

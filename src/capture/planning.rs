@@ -3,9 +3,9 @@
 use super::{gains, needs};
 use device::driver::Argument;
 use itertools::Itertools;
-use model::captured::{CapturedKernel, Unusable};
+use model::captured::{CapturedKernel, Saving, Unusable};
 use model::data_type::Field;
-use model::tuning::{BoundArgument, HostChange, Tuning, Variant};
+use model::tuning::{BoundArgument, HostChange, Requirement, Tuning, Variant};
 use protocol::plan::{CapturedTime, Given, Need, Parameter, Range, Replacement, Takes, TunedKernel};
 use source::syntax::{Syntax, Variable};
 use tune::launch::file::Size;
@@ -17,8 +17,14 @@ pub fn tuned_kernel(
     kernel: &CapturedKernel,
     original: &Original,
     tuning: &Tuning,
-) -> Option<Result<(TunedKernel, f64), Unusable>> {
-    let winners = tuning.with_host_changes().into_iter().chain(tuning.drop_in());
+    exact: Option<&Tuning>,
+) -> Option<Result<(TunedKernel, Saving), Unusable>> {
+    let searches = [tuning].into_iter().chain(exact);
+    let winners = searches.flat_map(|each| each.with_host_changes().into_iter().chain(each.drop_in()));
+    let speedup = |winner: &Variant| winner.speedup().unwrap_or(1.0);
+    let winners = winners
+        .sorted_by(|a, b| speedup(b).total_cmp(&speedup(a)))
+        .unique_by(|winner| Vec::from_iter(winner.steps.iter().map(|step| &step.words)));
     let (replacements, reasons): (Vec<_>, Vec<_>) =
         winners.map(|winner| replacement(original, winner).map(|own| (own, winner))).partition_result();
     if replacements.is_empty() {
@@ -27,7 +33,9 @@ pub fn tuned_kernel(
     let Original { launch, described, device, .. } = original;
     // The launch may have a group that the program left to `reqd_work_group_size`.
     let own = |size: Option<&Size>| if let Some(Size::Counts(own)) = size { counts(own) } else { Vec::new() };
-    let saving_ns = gains::saving_ns(kernel, original, &replacements);
+    let exact = replacements.iter().filter(|(own, _)| !own.reorders_sums).cloned().collect_vec();
+    let [exact_ns, reordered_ns] =
+        [&exact, &replacements].map(|allowed| gains::saving_ns(kernel, original, allowed));
     let tuned = TunedKernel {
         name: kernel.name.clone(),
         digest: kernel.digest.clone(),
@@ -42,7 +50,7 @@ pub fn tuned_kernel(
         captured: captured_times(kernel),
         replacements: replacements.into_iter().map(|(own, _)| own).collect(),
     };
-    Some(Ok((tuned, saving_ns)))
+    Some(Ok((tuned, Saving { exact_ns, reordered_ns })))
 }
 
 fn counts(all: &[u64]) -> Vec<usize> {
@@ -83,7 +91,12 @@ fn captured_times(kernel: &CapturedKernel) -> Vec<CapturedTime> {
 fn replacement(original: &Original, winner: &Variant) -> Result<Replacement, Unusable> {
     let launch = &original.launch;
     let source = winner.whole_source.as_ref().ok_or(Unusable::Headers)?;
-    if has_own_variables(original.syntax().map_err(Unusable::Source)?) {
+    let syntax = original.syntax().map_err(Unusable::Source)?;
+    if launch.source.files.len() > 1 {
+        // The headers' text goes into the source, and moves its lines.
+        syntax.require(Requirement::NoPositions).map_err(Unusable::Source)?;
+    }
+    if has_own_variables(syntax) {
         return Err(Unusable::OwnVariables);
     } else if source.contains("__has_include") && !original.described.include.is_empty() {
         return Err(Unusable::AsksForHeaders);
@@ -113,9 +126,17 @@ fn replacement(original: &Original, winner: &Variant) -> Result<Replacement, Unu
     let mut needs = needs::usual(launch);
     // Other sizes were worked out for the program's groups, and a `__local` argument's size for those.
     needs.extend((range.is_some() || !given.is_empty()).then_some(Need::Group));
-    needs.extend(winner.promises.iter().flat_map(|promise| needs::of_promise(promise, launch)));
-    let mut replacement =
-        Replacement { speedup: winner.speedup().unwrap_or(1.0), source: source.clone(), range, given, needs };
+    for promise in &winner.promises {
+        needs.extend(needs::of_promise(promise, launch).ok_or(Unusable::Unchecked)?);
+    }
+    let mut replacement = Replacement {
+        speedup: winner.speedup().unwrap_or(1.0),
+        reorders_sums: winner.reorders_sums(),
+        source: source.clone(),
+        range,
+        given,
+        needs,
+    };
     gains::avoid_losses(&mut replacement, winner, original);
     Ok(replacement)
 }

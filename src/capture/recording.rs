@@ -1,11 +1,13 @@
 //! Prepares a program to be recorded, and collects what its processes left.
 
 use super::accounting::{self, Timed};
-use super::folder::Folder;
+use super::folder::{self, Folder};
+use super::headers::Pruner;
 use super::preload::{Preload, Row, Times, times};
 use super::{Ending, launch_files};
 use anyhow::Result;
 use base::folder::Drafts;
+use base::platform;
 use base::units::Bytes;
 use device::driver::clean_name;
 use itertools::Itertools;
@@ -34,6 +36,7 @@ pub struct Recording {
 
 impl Recording {
     pub fn prepare(request: Request) -> std::io::Result<Self> {
+        folder::keep_private(&request.out)?;
         Ok(Self { preload: Preload::new(request.max_disk)?, data: Drafts::within(&request.out)?, request })
     }
 
@@ -43,6 +46,8 @@ impl Recording {
 
     /// Writes the launch files.
     pub fn finish(self, ending: &Ending) -> Result<Captured> {
+        // The program has ended, so this does not reach its own files.
+        platform::make_new_files_private();
         let mut left = self.preload.left()?;
         let mut seen = Vec::new();
         let mut outcomes = HashMap::new();
@@ -75,7 +80,10 @@ impl Recording {
             (Reverse(group.iter().map(|each| each.times.total_ns).sum::<u64>()), group[0].seen.kernel.clone())
         });
         let mut folder = Folder::open(&self.request.out);
-        let mut kernels = groups.map(|group| self.kernel(&group, &outcomes, &mut folder)).collect_vec();
+        let mut pruner = Pruner::default();
+        let mut kernels =
+            groups.map(|group| self.kernel(&group, &outcomes, &mut folder, &mut pruner)).collect_vec();
+        pruner.prune_binaries(&self.request.out, kernels.first().map(|kernel| &*kernel.device))?;
         let replaced = folder.write().unwrap_or_else(|error| {
             let launches = kernels.iter_mut().flat_map(|kernel| &mut kernel.launches);
             for launch in launches.filter(|launch| launch.file.is_ok()) {
@@ -105,13 +113,14 @@ impl Recording {
         group: &[Counted],
         outcomes: &HashMap<u64, Result<Recorded, NotRecorded>>,
         folder: &mut Folder,
+        pruner: &mut Pruner,
     ) -> CapturedKernel {
         let seen = group.iter().map(|each| &each.seen).collect_vec();
         let recorded = seen.iter().map(|launch| match outcomes.get(&launch.key) {
             Some(outcome) => outcome.as_ref().map_err(Clone::clone),
             None => Err(NotRecorded::EndedFirst),
         });
-        let files = launch_files::add(&seen, recorded.collect(), self.data.path(), folder);
+        let files = launch_files::add(&seen, recorded.collect(), self.data.path(), folder, pruner);
         let launches =
             group.iter().zip(files).map(|(&Counted { ref seen, launches, times }, file)| DistinctLaunch {
                 launches,

@@ -14,7 +14,6 @@ use itertools::Itertools;
 use model::captured::{Captured, CapturedKernel, PROFILE_FOLDER, Profiled, Tuned};
 use model::gpu::Gpu;
 use model::profile::Profile;
-use model::tuning::Tuning;
 use protocol::plan::TunedKernel;
 use report::present;
 use report::present::capture::page;
@@ -22,8 +21,8 @@ use std::ffi::{OsStr, OsString};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use tune::Budget;
+use tune::launch::TuneRequest;
 use tune::launch::file::LaunchFile;
-use tune::launch::{Original, TuneRequest};
 
 /// How many of a kernel's launches are tried before it counts as one that cannot be tuned.
 const MOST_ATTEMPTS: usize = 2;
@@ -112,12 +111,18 @@ fn report(args: &Args, mut captured: Captured, like: Option<Gpu>, goes_on: bool)
     for &at in chosen.iter().filter(|_| args.profile) {
         captured.kernels[at].profiled = profile(&captured.kernels[at], &args.search, like.clone());
     }
-    let apply = if args.tune && !chosen.is_empty() { tune_all(args, &mut captured, &chosen) } else { None };
+    let is_planned = args.tune && !chosen.is_empty() && tune_all(args, &mut captured, &chosen);
     if captured.has_account() {
-        write_page(&args.out, &captured, apply.as_deref())
+        // The arguments may hold a password, so they go in no file.
+        let program = args.command[..1]
+            .iter()
+            .map(|name| word(name))
+            .chain((args.command.len() > 1).then(|| "ARGUMENTS".into()));
+        write_page(&args.out, &captured, is_planned.then(|| apply_words(&args.out, program)).as_deref())
             .unwrap_or_else(|error| stderr::warn(&format!("{error:#}")));
     }
     if captured.is_tuned() {
+        let apply = is_planned.then(|| apply_words(&args.out, args.command.iter().map(|own| word(own))));
         stderr::say(&format!("\n{}", present::capture::savings(&captured, apply.as_deref())));
     } else if let Some(step) = present::capture::next_step(&captured) {
         stderr::say(&format!("\n{step}"));
@@ -132,25 +137,35 @@ fn write_page(out: &Path, captured: &Captured, apply: Option<&str>) -> Result<()
     Ok(())
 }
 
-/// Gives the command that runs the program with the tuned kernels, if there are any.
-fn tune_all(args: &Args, captured: &mut Captured, chosen: &[usize]) -> Option<String> {
+fn word(word: &OsStr) -> String {
+    shell_word(&word.to_string_lossy())
+}
+
+/// What follows `apply` and its flags.
+fn apply_words(out: &Path, mut command: impl Iterator<Item = String>) -> String {
+    // A folder such as `-x` would pass for a flag.
+    let out = if out.to_string_lossy().starts_with('-') { Path::new(".").join(out) } else { out.into() };
+    format!("{} -- {}", word(out.as_os_str()), command.join(" "))
+}
+
+/// Says whether the plan has gained a tuned kernel.
+fn tune_all(args: &Args, captured: &mut Captured, chosen: &[usize]) -> bool {
     let budget = Budget::starting_now(args.search.budget);
     tuning::stop_on_interrupt(budget.clone());
-    let mut plan = Vec::new();
+    let mut outcomes = Vec::new();
     for &at in chosen.iter().take_while(|_| !budget.is_interrupted()) {
-        captured.kernels[at].tuned = tune(&captured.kernels[at], &args.search, &budget, &mut plan);
+        let kernel = &mut captured.kernels[at];
+        let Some((tuned, planned)) = tune(kernel, &args.search, &budget) else { continue };
+        outcomes.extend(tuned.result.is_ok().then(|| plan_file::Outcome {
+            name: kernel.name.clone(),
+            digest: kernel.digest.clone(),
+            tuned: planned,
+            was_interrupted: budget.is_interrupted(),
+        }));
+        kernel.tuned = Some(tuned);
     }
-    let has_any = !plan.is_empty();
-    plan_file::write(&args.out, plan).inspect_err(console::say_error).ok()?;
-    // A folder such as `-x` would pass for a flag.
-    let out = if args.out.to_string_lossy().starts_with('-') {
-        Path::new(".").join(&args.out)
-    } else {
-        args.out.clone()
-    };
-    let word = |word: &OsStr| shell_word(&word.to_string_lossy());
-    let command = args.command.iter().map(|own| word(own)).join(" ");
-    has_any.then(|| format!("clmembench apply {} -- {command}", word(out.as_os_str())))
+    let has_any = outcomes.iter().any(|outcome| outcome.tuned.is_some());
+    plan_file::update(&args.out, outcomes).inspect_err(console::say_error).is_ok() && has_any
 }
 
 fn profile(kernel: &CapturedKernel, args: &SearchArgs, like: Option<Gpu>) -> Option<Profiled> {
@@ -170,25 +185,18 @@ fn profile_launch(file: &Path, args: &SearchArgs, like: Option<Gpu>) -> Result<P
     Ok(taken)
 }
 
-/// Adds the kernel to `plan` if `apply` can use a winner.
-fn tune(
-    kernel: &CapturedKernel,
-    args: &SearchArgs,
-    budget: &Budget,
-    plan: &mut Vec<TunedKernel>,
-) -> Option<Tuned> {
+/// Also gives the kernel's part of the plan, if `apply` can use a winner.
+fn tune(kernel: &CapturedKernel, args: &SearchArgs, budget: &Budget) -> Option<(Tuned, Option<TunedKernel>)> {
     let mut last = None;
     for file in kernel.files().take(MOST_ATTEMPTS) {
         stderr::say(&format!("\nTuning {}", file.display()));
-        let result = tune_launch(file, args, budget.restarted()).inspect_err(console::say_error);
-        let planned = result
-            .as_ref()
-            .ok()
-            .and_then(|(original, tuning)| capture::tuned_kernel(kernel, original, tuning));
-        plan.extend(planned.iter().flatten().map(|(kernel, _)| kernel.clone()));
-        let applied = planned.map(|planned| planned.map(|(_, saving_ns)| saving_ns));
-        let result = result.map(|(_, tuning)| tuning).map_err(|error| format!("{error:#}"));
-        let tuned = last.insert(Tuned { file: file.clone(), result, applied });
+        let (tuned, _) = last.insert(tune_launch(kernel, file, args, budget).unwrap_or_else(|error| {
+            console::say_error(&error);
+            (
+                Tuned { file: file.clone(), result: Err(format!("{error:#}")), exact: None, applied: None },
+                None,
+            )
+        }));
         if tuned.searched().is_some() || budget.is_interrupted() {
             break;
         }
@@ -196,11 +204,32 @@ fn tune(
     last
 }
 
-fn tune_launch(file: &Path, args: &SearchArgs, budget: Budget) -> Result<(Original, Tuning)> {
-    let request = TuneRequest::new(LaunchFile::read(file)?)?;
-    let destination = Destination::prepare(file.parent().unwrap_or(file), &request, Some(file))?;
-    let settings = tune::Settings { keeps_layouts: true, ..args.settings(budget) };
-    let (original, tuning) = tuning::search(request, args, settings, || {})?;
-    stderr::say(&present::tuning::brief(&tuning));
-    destination.save(&original, &tuning).map(|()| (original, tuning))
+fn tune_launch(
+    kernel: &CapturedKernel,
+    file: &Path,
+    args: &SearchArgs,
+    budget: &Budget,
+) -> Result<(Tuned, Option<TunedKernel>)> {
+    let request = || anyhow::Ok(TuneRequest::new(LaunchFile::read(file)?)?);
+    let destination = Destination::prepare(file.parent().unwrap_or(file), &request()?, Some(file))?;
+    let search = |is_exact| {
+        let mut settings = tune::Settings { keeps_layouts: true, ..args.settings(budget.restarted()) };
+        settings.selection.is_exact = is_exact;
+        let (original, tuning) = tuning::search(request()?, args, settings, || {})?;
+        stderr::say(&present::tuning::brief(&tuning));
+        anyhow::Ok((original, tuning))
+    };
+    let (original, tuning) = search(false)?;
+    let mut exact = None;
+    if tuning.winners().any(|(winner, _)| winner.reorders_sums()) && !budget.is_interrupted() {
+        stderr::say(
+            "\nThat adds floats in another order. Tuning again, with only the steps that keep the order",
+        );
+        exact = search(true).inspect_err(console::say_error).ok().map(|(_, tuning)| tuning);
+    }
+    destination.save(&original, &tuning, exact.as_ref())?;
+    let planned = capture::tuned_kernel(kernel, &original, &tuning, exact.as_ref());
+    let in_plan = planned.iter().flatten().next().map(|(kernel, _)| kernel.clone());
+    let applied = planned.map(|planned| planned.map(|(_, saving)| saving));
+    Ok((Tuned { file: file.into(), result: Ok(tuning), exact, applied }, in_plan))
 }

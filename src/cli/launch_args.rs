@@ -106,7 +106,7 @@ pub struct RunningArgs {
     #[arg(allow_hyphen_values = true)]
     pub tolerance: f64,
     /// After how long the system resets a GPU that is still in one launch; 0 for never. A kernel that might run into that is refused
-    #[arg(long, value_name = "SECONDS", default_value = platform::WATCHDOG_SECONDS, value_parser = watchdog)]
+    #[arg(long, value_name = "SECONDS", default_value = platform::watchdog_seconds(), value_parser = watchdog)]
     pub watchdog: Duration,
     #[command(flatten)]
     pub device: DeviceArgs,

@@ -99,6 +99,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
 }
 
 pub fn take(request: TuneRequest, running: &RunningArgs, like: Option<Gpu>) -> Result<Profile> {
+    profile::refuse_too_large(&request)?;
     let mut connection =
         Connection::open(&running.device_for(&request, "`profile`")?, running.device.deadline.timeout)?;
     let original = Original::new(request, &mut connection)?;

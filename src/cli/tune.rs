@@ -75,9 +75,13 @@ fn tune(args: &Args, described: LaunchFile, launch_file: Option<&Path>, budget: 
     settings.shows_all = args.json || args.out.is_some();
     if args.dry_run {
         let plan = tuning::plan(request, &args.search, &settings)?;
-        match args.json {
-            true => console::print_json(&present::tuning::json(&plan))?,
-            false => console::print(&present::tuning::plan(&plan))?,
+        if args.json {
+            console::print_json(&present::tuning::json(&plan))?;
+        } else {
+            for (text, patch) in present::tuning::plan(&plan) {
+                console::print(&text)?;
+                patch.map(print_diff).transpose()?;
+            }
         }
         return Ok(Outcome::Done);
     }
@@ -86,13 +90,16 @@ fn tune(args: &Args, described: LaunchFile, launch_file: Option<&Path>, budget: 
     let on_start = || tuning::stop_on_interrupt(budget.clone());
     let (original, tuning) = tuning::search(request, &args.search, settings, on_start)?;
     // The answer is printed even if its files cannot be written.
-    let saved = destination.map(|destination| destination.save(&original, &tuning)).transpose();
+    let saved = destination.map(|destination| destination.save(&original, &tuning, None)).transpose();
     if args.json {
         console::print_json(&present::tuning::json(&tuning))?;
     } else {
         let page = args.out.as_ref().filter(|_| saved.is_ok()).map(|out| out.join("index.html"));
         console::print(&present::tuning::text(&tuning, args.details, page.as_deref()))?;
-        tuning.drop_in().iter().flat_map(|winner| &winner.patch).try_for_each(print_diff)?;
+        if let Some(patch) = tuning.drop_in().and_then(|winner| winner.patch.as_ref()) {
+            console::print_bytes(b"\n")?;
+            print_diff(patch)?;
+        }
     }
     saved.map(|_| Outcome::failed_if(something_failed(&tuning)))
 }
@@ -103,20 +110,18 @@ fn something_failed(tuning: &Tuning) -> bool {
     let has_failed = |variant: &Variant| {
         variant.status.is_failure() && variant.status != Status::BuildFailed && has_only_paths(&variant.steps)
     };
-    !matches!(tuning.findings.obstacle, None | Some(Obstacle::UnknownGroupSize(_)))
+    !matches!(tuning.findings.obstacle, None | Some(Obstacle::UnknownGroupSize(_) | Obstacle::WeakOutput(..)))
         || tuning.variants.iter().any(has_failed)
 }
 
 /// A diff applies only if it has the file's own bytes, carriage returns included.
 fn print_diff(patch: &Patch) -> Result<()> {
     match patch.is_harmless {
-        true if !io::stdout().is_terminal() => {
-            return console::print_bytes(&[b"\n", &patch.bytes[..]].concat());
-        }
+        true if !io::stdout().is_terminal() => return console::print_bytes(&patch.bytes),
         true => {}
         false => stderr::warn(
             "the diff leaves out control characters that the file has, so take the patch from --out",
         ),
     }
-    console::print(&format!("\n{}", patch.text.strip_suffix('\n').unwrap_or(&patch.text)))
+    console::print(patch.text.strip_suffix('\n').unwrap_or(&patch.text))
 }

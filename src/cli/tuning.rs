@@ -5,6 +5,7 @@ use anyhow::{Context, Result};
 use base::folder::{self, Author, OutFolder, files_under};
 use base::{names, platform, stderr};
 use device::engine::Connection;
+use model::captured::EXACT_FOLDER;
 use model::tuning::{Rewrite, Tuning};
 use report::present::tuning::{ENTRIES, files};
 use std::fs;
@@ -33,7 +34,7 @@ pub struct SearchArgs {
 impl SearchArgs {
     pub fn settings(&self, budget: Budget) -> Settings {
         Settings {
-            selection: Selection { skipped: self.skip.clone(), tables: Vec::new() },
+            selection: Selection { skipped: self.skip.clone(), ..Selection::default() },
             tolerance: self.running.tolerance,
             is_cold: self.running.cold,
             watchdog: self.running.watchdog(),
@@ -106,8 +107,11 @@ impl Destination {
         folder.check(&entries).map(|()| Self { folder, has_launch })
     }
 
-    pub fn save(&self, original: &Original, tuning: &Tuning) -> Result<()> {
+    /// `exact` is a second search, without the steps that reorder sums.
+    pub fn save(&self, original: &Original, tuning: &Tuning, exact: Option<&Tuning>) -> Result<()> {
+        let of_exact = exact.map(files).transpose()?.into_iter().flatten();
         let mut files = files(tuning)?;
+        files.extend(of_exact.map(|(name, bytes)| (format!("{EXACT_FOLDER}/{name}"), bytes)));
         if !self.has_launch {
             files.extend(original.bundle());
         }

@@ -251,6 +251,47 @@ def row_sums() -> None:
     print(total(sums, np.int32))
 
 
+def differences() -> None:
+    """Sums of floats, some of which nearly cancel."""
+    source = """
+    __kernel void differences(__global const float *rows, __global float *sums)
+    {
+        float sum = 0;
+        for (int column = 0; column < 64; column++)
+            sum += rows[get_global_id(0) * 64 + column];
+        sums[get_global_id(0)] = sum;
+    }"""
+    values = np.random.default_rng(1).normal(size=(64, 64)).astype(np.float32)
+    values[::8] -= values[::8].mean(axis=1, keepdims=True)
+    rows, sums = buffer(values), floats(64)
+    kernel = cl.Kernel(cl.Program(CONTEXT, source).build(), "differences")
+    for _ in range(4):
+        kernel(QUEUE, (64,), (32,), rows, sums)
+    found = np.empty(64, np.float32)
+    cl.enqueue_copy(QUEUE, found, sums)
+    print(found.tobytes().hex())
+
+
+def secrets() -> None:
+    """Its source names more files than it includes, and its binary is saved."""
+    for name in ["used.h", "beside.h", "named.key", "skipped.h", "other_device.h"]:
+        Path(name).write_text("#define GAIN 2\n" if name == "used.h" else "// hunter2\n")
+    source = """
+    #define HEADER "used.h"
+    #define KEY "named.key"
+    #include HEADER
+    #if 0
+    #include "skipped.h"
+    #elif !defined(__OPENCL_VERSION__)
+    #include "other_device.h"
+    #endif
+    __kernel void gain(__global float *out) { out[get_global_id(0)] *= GAIN; }"""
+    program = cl.Program(CONTEXT, source).build("-I .")
+    assert program.binaries
+    cl.Kernel(program, "gain")(QUEUE, (64,), None, floats(64))
+    QUEUE.finish()
+
+
 def two_sizes() -> None:
     """Many launches of one size, and one of another."""
     kernel, x, y = axpy(), floats(64), floats(64)

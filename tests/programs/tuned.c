@@ -1,6 +1,6 @@
 /* Launches of `advance` for `apply` to replace or leave alone. What a case prints has to be the same under it.
  *
- * tests/fixtures/apply-1 is from `capture --tune` on the case `as_tuned`. */
+ * tests/fixtures/apply-1 is from `capture --tune` on the case `as_tuned`, and apply-2 is that plan in format 2. */
 
 #include "common.h"
 
@@ -37,6 +37,33 @@ static void as_tuned(void)
     prepare(built(ADVANCE, ""));
     for (int round = 0; round < 3; round++)
         OK(range(0, TUNED, 1));
+    print_words();
+}
+
+static void many_rounds(void)
+{
+    prepare(built(ADVANCE, ""));
+    for (int round = 0; round < 45; round++)
+        OK(range(0, round < 40 ? TUNED : 2 * TUNED, 1));
+    print_words();
+}
+
+/* On a queue of its own, a slow kernel counts in words of the buffer that `advance` leaves alone. */
+static void beside_another_kernel(void)
+{
+    const char *source = "kernel void tally(global volatile uint *words, uint last) {"
+                         " for (uint i = 0; i < 100000000; i++) words[last - i % 64] += 1; }";
+    prepare(built(ADVANCE, ""));
+    cl_kernel tally = kernel_of(built(source, ""), "tally");
+    cl_command_queue other = new_queue(0);
+    set_arguments(tally, buffer, WORDS - 1);
+    OK(launch(other, tally, 1, NULL, NULL));
+    OK(clFlush(other));
+    for (int round = 0; round < 20; round++) {
+        usleep(10000);
+        OK(range(0, TUNED, 1));
+    }
+    OK(clFinish(other));
     print_words();
 }
 
@@ -143,7 +170,7 @@ static void take_turns(int finishes)
 {
     prepare(built(ADVANCE, ""));
     cl_command_queue queues[] = {queue, new_queue(0)};
-    for (size_t round = 0; round < 4; round++) {
+    for (size_t round = 0; round < 6; round++) {
         size_t side = round % 2;
         size_t offset = side * TUNED;
         size_t count = TUNED;
@@ -171,6 +198,8 @@ int main(int count, char **words)
     (void)count;
     const struct named_case cases[] = {
         CASE(as_tuned),
+        CASE(many_rounds),
+        CASE(beside_another_kernel),
         CASE(other_sizes_values_and_buffers),
         CASE(other_builds),
         CASE(from_its_binary),

@@ -9,7 +9,8 @@ pub struct Applied {
     pub kernels: Vec<AppliedKernel>,
     /// The names of the kernels that have replacements.
     pub tuned: Vec<String>,
-    pub was_checked: bool,
+    pub checks_all: bool,
+    pub is_outdated: bool,
 }
 
 /// A kernel function in one build of a source.
@@ -21,9 +22,11 @@ pub struct AppliedKernel {
     /// These replaced launches have a global size that the capture saw, and so can be compared with its times.
     pub comparable: Launches,
     pub captured_ns: u64,
-    /// Why launches ran as the program asked, and how many did.
+    /// These ran as the program asked, and the tuned kernel ran beside them on copies.
+    pub checked: u64,
+    /// Why the other launches ran as the program asked, and how many did.
     pub passed: Vec<(Passed, u64)>,
-    /// What `--check` found.
+    /// What a check found.
     pub difference: Option<String>,
 }
 
@@ -41,6 +44,15 @@ impl Launches {
 }
 
 impl AppliedKernel {
+    pub fn launches(&self) -> u64 {
+        self.replaced.count + self.checked + self.passed_through()
+    }
+
+    /// Whether launches were replaced by a kernel that a later check found wrong.
+    pub fn may_have_misled(&self) -> bool {
+        self.difference.is_some() && self.replaced.count > 0
+    }
+
     pub fn passed_through(&self) -> u64 {
         self.passed.iter().map(|(_, count)| count).sum()
     }

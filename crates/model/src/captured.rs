@@ -10,6 +10,8 @@ use std::path::PathBuf;
 use std::process::ExitStatus;
 
 pub const PROFILE_FOLDER: &str = "profile";
+/// Where a winner reorders sums, the search for exact ones has its files in this folder of the launch.
+pub const EXACT_FOLDER: &str = "exact";
 
 pub struct Captured {
     /// The kernels that took longest come first.
@@ -68,8 +70,17 @@ pub struct Profiled {
 pub struct Tuned {
     pub file: PathBuf,
     pub result: Result<Tuning, String>,
-    /// If there is a winner, the nanoseconds that `apply` should save, or why it cannot be used.
-    pub applied: Option<Result<f64, Unusable>>,
+    /// Where a winner adds floats in another order, this is a second search without such steps.
+    pub exact: Option<Tuning>,
+    /// If there is a winner, what `apply` should save, or why it cannot be used.
+    pub applied: Option<Result<Saving, Unusable>>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Saving {
+    pub exact_ns: f64,
+    /// `--reorder-sums` saves this much in all.
+    pub reordered_ns: f64,
 }
 
 /// Why `apply` cannot use a winner. A text is an argument's name.
@@ -82,6 +93,7 @@ pub enum Unusable {
     NewArgument(String),
     OnlyBuffers,
     Sizes,
+    Unchecked,
 }
 
 impl Tuned {
@@ -127,9 +139,12 @@ impl Captured {
         self.kernels.iter().any(|kernel| kernel.tuned.is_some())
     }
 
-    pub fn applied_saving_ns(&self) -> f64 {
+    pub fn applied_saving(&self) -> Saving {
         let tuned = self.kernels.iter().flat_map(|kernel| &kernel.tuned);
-        tuned.flat_map(|tuned| &tuned.applied).flatten().sum()
+        tuned.flat_map(|tuned| &tuned.applied).flatten().fold(Saving::default(), |sum, own| Saving {
+            exact_ns: sum.exact_ns + own.exact_ns,
+            reordered_ns: sum.reordered_ns + own.reordered_ns,
+        })
     }
 
     /// The device time that the drop-in changes save, and that the best changes do.

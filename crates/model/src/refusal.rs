@@ -59,6 +59,9 @@ refusals! {
     StaysInKernel(name: String, line: String) = "{name} at {line} has to stay in the kernel itself",
     SharedDeclaration(line: String) = "it shares a declaration with another variable, at {line}",
     OpaqueTypedef(line: String) = "its type is a typedef that cannot be written out, at {line}",
+    UsesPosition(name: String, line: String) = "a change to the text would change {name} at {line}",
+    MacroInKernel(name: String) = "code would have to move past the place where the kernel defines {name}",
+    Shadowed(name: String, line: String) = "{name} means something else at {line}",
     SeveralArrays = "several arrays have that name",
 
     // A buffer or an array is used in a way that the rewrite does not cover.
@@ -83,6 +86,7 @@ refusals! {
     MayBeMisaligned(line: String) = "the source does not show that the address at {line} is aligned",
     RaggedRows(size: String, row_bytes: String) = "its {size} are no whole number of rows of {row_bytes} B",
     FlatUse(line: String) = "it may be taken for one long row, at {line}",
+    MayLeaveRow(line: String) = "the source does not show that the index at {line} stays within its row",
     NoSize = "it has no size",
     SizeTakenAt(line: String) = "the kernel takes its size, at {line}",
     SizeTaken = "the kernel takes its size",
@@ -93,7 +97,7 @@ refusals! {
     NoOwnRows = "its work-items have no rows of their own",
     UnknownRowLength = "the length of its rows cannot be worked out",
     NoRowAndColumn(line: String) = "the index at {line} has no plain row and column",
-    OddStruct = "its struct is a union, or has a nameless struct or a matrix in it",
+    OddStruct = "its struct is a union or packed, or has a nameless struct or a matrix in it",
     NotOneMember(line: String) = "the access at {line} is not plainly to one member",
 
     // The work-items cannot be arranged in another way.
@@ -101,6 +105,7 @@ refusals! {
     VaryingDimension(name: String, line: String) = "{name} at {line} has no constant dimension",
     UsesLanes(name: String, line: String) = "it uses {name} at {line}",
     DependsOnGroup(name: String, line: String) = "its work-items depend on their group, through `{name}` at {line}",
+    Waits(line: String) = "the loop at {line} may be waiting for another work-item",
     RequiredGroup = "it has reqd_work_group_size",
     UnusedDimension(name: String) = "the kernel does not use dimension {name}",
     ThreeDimensions = "the launch has three dimensions",
@@ -129,6 +134,7 @@ refusals! {
     CarriedDependence(line: String) = "an iteration of the loop may depend on an earlier one, at {line}",
     CallHasEffect(line: String) = "the call at {line} does more than give a value",
     ConditionalStore(line: String) = "the store at {line} is not always made",
+    MayMeet(name: String) = "two iterations may store to one element of {name}",
     UnknownType(name: String) = "the type of {name} is not known",
     ReadsChanged(line: String, name: String) = "the loop at {line} reads {name}, which the kernel changes",
     ReadsWritten(name: String) = "the loop reads {name}, which the kernel writes",

@@ -1,11 +1,14 @@
 //! The rule by which `tune` and `apply` compare an output with the original's.
 //!
-//! Integers must be equal. A float may be off by the tolerance times its size. A result near zero may be what is left after
-//! cancellation, so the size is taken to be at least the median of those that the kernel changed.
+//! Integers must be equal. A float may be off by the tolerance times its own size. One near zero may be what is left after
+//! cancellation, and then has a floor in place of its size: how far the original itself moves there when its inputs move
+//! by a last bit, as a multiple of that bit. No floor is above the median size of the floats that the kernel changed.
 
 use crate::plan::Number;
 use half::f16;
 
+/// The original is run on nudged inputs up to this often, since one run may happen to leave an element where it was.
+pub const NUDGED_RUNS: u64 = 8;
 /// So many elements stand for a buffer.
 const SAMPLE_ELEMENTS: usize = 4096;
 pub const FEWEST_SAMPLED: usize = 16;
@@ -47,6 +50,24 @@ impl Number {
             _ => Some(f64::from_ne_bytes(bytes.try_into().ok()?)),
         }
     }
+
+    fn float_in(self, element: &[u8]) -> Option<f64> {
+        self.float(self.bytes_in(element))
+    }
+
+    fn store_in(self, element: &mut [u8], value: f64) {
+        let own = &mut element[self.offset..][..self.bytes];
+        match self.bytes {
+            2 => own.copy_from_slice(&f16::from_f64(value).to_ne_bytes()),
+            4 => own.copy_from_slice(&(value as f32).to_ne_bytes()),
+            _ => own.copy_from_slice(&value.to_ne_bytes()),
+        }
+    }
+
+    /// A double moves by as much as a float does, so that a float which is made from it moves too.
+    fn last_bit(self) -> f64 {
+        if self.bytes == 2 { f16::EPSILON.into() } else { f32::EPSILON.into() }
+    }
 }
 
 impl Element {
@@ -62,12 +83,12 @@ impl Element {
         &self.numbers
     }
 
-    /// `typical_sizes` are those of [`Self::median_sizes`].
+    /// `floors` is a buffer of these elements, or is empty where they are all zero.
     pub fn mismatches<'a>(
         &'a self,
         expected: &'a [u8],
         actual: &'a [u8],
-        typical_sizes: &'a [f64],
+        floors: &'a [u8],
         tolerance: f64,
     ) -> impl Iterator<Item = Mismatch<'a>> {
         let stretches = unequal_pieces(expected, actual, self.bytes * ELEMENTS_AT_ONCE);
@@ -79,7 +100,11 @@ impl Element {
             self.numbers.iter().enumerate().filter_map(move |(at, number)| {
                 let [expected, actual] = [expected, actual].map(|bytes| number.bytes_in(bytes));
                 let matches = match number.float(expected).zip(number.float(actual)) {
-                    Some((expected, actual)) => is_close(expected, actual, typical_sizes[at], tolerance),
+                    Some((expected, actual)) => {
+                        let floor =
+                            floors.chunks_exact(self.bytes).nth(element).and_then(|own| number.float_in(own));
+                        is_close(expected, actual, floor.unwrap_or(0.0), tolerance)
+                    }
                     None => expected == actual,
                 };
                 (!matches).then_some(Mismatch { element, number: at, expected, actual })
@@ -87,12 +112,62 @@ impl Element {
         })
     }
 
+    /// Whether floors could make up for every mismatch, so that it is worth running the original to find them.
+    pub fn may_be_rounding(&self, expected: Expected, actual: &[u8], tolerance: f64) -> bool {
+        let medians = self.median_sizes(expected);
+        self.mismatches(expected.after, actual, &[], tolerance).all(|each| {
+            let number = self.numbers[each.number];
+            let floats = number.float(each.expected).zip(number.float(each.actual));
+            floats
+                .is_some_and(|(expected, actual)| is_close(expected, actual, medians[each.number], tolerance))
+        })
+    }
+
+    /// Moves half of a buffer's floats a little towards zero, and gives `None` if none moves. A whole number stays, since
+    /// it may be an index or a count.
+    pub fn nudged(&self, buffer: &[u8], random: &mut fastrand::Rng) -> Option<Vec<u8>> {
+        self.numbers.iter().any(|number| number.is_float).then_some(())?;
+        let mut nudged = buffer.to_vec();
+        for element in nudged.chunks_exact_mut(self.bytes) {
+            for number in &self.numbers {
+                if let Some(value) =
+                    number.float_in(element).filter(|value| value.fract().abs() > 0.0 && random.bool())
+                {
+                    number.store_in(element, value * (1.0 - 2.0 * number.last_bit()));
+                }
+            }
+        }
+        (nudged != buffer).then_some(nudged)
+    }
+
+    /// Raises the floors to what the original's output for nudged inputs shows.
+    pub fn raise_floors(&self, floors: &mut Vec<u8>, expected: Expected, moved: &[u8]) {
+        let medians = self.median_sizes(expected);
+        floors.resize(expected.after.len(), 0);
+        let pairs = expected.after.chunks_exact(self.bytes).zip(moved.chunks_exact(self.bytes));
+        for (floors, (expected, moved)) in floors.chunks_exact_mut(self.bytes).zip(pairs) {
+            for (number, &median) in self.numbers.iter().zip(&medians).filter(|(number, _)| number.is_float) {
+                let [floor, expected, moved] =
+                    [floors, expected, moved].map(|each| number.float_in(each).unwrap_or(0.0));
+                let size = (moved - expected).abs() / number.last_bit();
+                if size.is_finite() && size > floor {
+                    number.store_in(floors, size.min(median));
+                }
+            }
+        }
+    }
+
     /// The median magnitude of each number, among the elements that the kernel changed. Each has its own, since a
     /// struct's members may be in different units.
-    pub fn median_sizes(&self, expected: Expected) -> Vec<f64> {
-        let sample = self.changed_sample(expected);
+    fn median_sizes(&self, expected: Expected) -> Vec<f64> {
+        let mut sample = self.changed_sample(expected);
+        if sample.is_empty() {
+            // A launch that is repeated stores what is there already.
+            let all = expected.after.chunks_exact(self.bytes);
+            sample.extend(all.clone().step_by(all.len().div_ceil(SAMPLE_ELEMENTS) | 1));
+        }
         let median = |number: &Number| {
-            let values = sample.iter().filter_map(|element| number.float(number.bytes_in(element)));
+            let values = sample.iter().filter_map(|element| number.float_in(element));
             let mut sizes = Vec::from_iter(values.map(f64::abs).filter(|size| size.is_finite()));
             sizes.sort_by(f64::total_cmp);
             sizes.get(sizes.len().saturating_sub(1) / 2).copied().unwrap_or(0.0)
@@ -123,9 +198,9 @@ fn unequal_pieces<'a>(
     pairs.filter_map(|(at, (expected, actual))| (expected != actual).then_some((at, expected, actual)))
 }
 
-fn is_close(expected: f64, actual: f64, typical: f64, tolerance: f64) -> bool {
+fn is_close(expected: f64, actual: f64, floor: f64, tolerance: f64) -> bool {
     if expected.is_finite() && actual.is_finite() {
-        (expected - actual).abs() <= tolerance * expected.abs().max(typical)
+        (expected - actual).abs() <= tolerance * expected.abs().max(floor)
     } else {
         expected == actual || (expected.is_nan() && actual.is_nan())
     }
@@ -138,12 +213,20 @@ mod tests {
     const UNTOUCHED: f32 = 1e9;
     const FLOAT: Number = Number { offset: 0, bytes: 4, is_float: true };
 
-    /// The positions of the elements that differ by more than 1e-5.
-    fn differing(element: Element, expected: &[f32], actual: &[f32]) -> Vec<usize> {
-        let bytes = |values: &[f32]| Vec::from_iter(values.iter().flat_map(|value| value.to_ne_bytes()));
+    fn bytes(values: &[f32]) -> Vec<u8> {
+        values.iter().flat_map(|value| value.to_ne_bytes()).collect()
+    }
+
+    /// The positions of the elements that differ by more than 1e-5, where nudged inputs give the `moved` output.
+    fn differing_with(element: Element, expected: &[f32], moved: &[f32], actual: &[f32]) -> Vec<usize> {
         let expected = Expected { before: &bytes(&vec![UNTOUCHED; expected.len()]), after: &bytes(expected) };
-        let sizes = element.median_sizes(expected);
-        element.mismatches(expected.after, &bytes(actual), &sizes, 1e-5).map(|each| each.element).collect()
+        let mut floors = Vec::new();
+        element.raise_floors(&mut floors, expected, &bytes(moved));
+        element.mismatches(expected.after, &bytes(actual), &floors, 1e-5).map(|each| each.element).collect()
+    }
+
+    fn differing(element: Element, expected: &[f32], actual: &[f32]) -> Vec<usize> {
+        differing_with(element, expected, expected, actual)
     }
 
     fn floats(expected: &[f32], actual: &[f32]) -> Vec<usize> {
@@ -159,10 +242,41 @@ mod tests {
     }
 
     #[test]
-    fn rounding_near_zero_is_no_difference_but_an_outlier_hides_none() {
-        assert!(floats(&[1.0, 0.0, -1.0], &[1.0, 1e-7, -1.0]).is_empty());
-        assert_eq!(floats(&[1.0, 1e30, 1.0], &[1.1, 1e30, 1.0]), [0]);
+    fn rounding_near_zero_is_no_difference_only_where_the_original_moves() {
+        let with = |moved, actual| {
+            differing_with(
+                Element::new(4, vec![FLOAT]),
+                &[1.0, 0.0, -1.0],
+                &[1.0, moved, -1.0],
+                &[1.0, actual, -1.0],
+            )
+        };
+        assert!(with(1e-7, 1e-6).is_empty());
+        assert_eq!(with(0.0, 1e-6), [1]);
+        assert_eq!(with(5.0, 1e-4), [1], "a jump raises no floor above the median");
+    }
+
+    #[test]
+    fn a_launch_that_changes_nothing_may_still_round() {
+        let after = bytes(&[1.0, 0.0, -1.0]);
+        let expected = Expected { before: &after, after: &after };
+        assert!(Element::new(4, vec![FLOAT]).may_be_rounding(expected, &bytes(&[1.0, 1e-6, -1.0]), 1e-5));
+    }
+
+    #[test]
+    fn large_neighbours_hide_no_error() {
+        assert_eq!(floats(&[f32::MAX, 3.0, f32::MAX], &[f32::MAX, 90.0, f32::MAX]), [1]);
         assert_eq!(floats(&[1.0, UNTOUCHED, UNTOUCHED], &[1.1, UNTOUCHED, UNTOUCHED]), [0]);
+    }
+
+    #[test]
+    fn a_nudge_leaves_whole_numbers_alone_and_makes_no_float_larger() {
+        let nudged = |values: &[f32]| {
+            Element::new(4, vec![FLOAT]).nudged(&bytes(values), &mut fastrand::Rng::with_seed(1))
+        };
+        assert_eq!(nudged(&[3.0, 0.0, f32::NAN, f32::INFINITY].repeat(8)), None);
+        let moved = Vec::from_iter(nudged(&[0.75; 32]).unwrap().chunks(4).filter_map(|own| FLOAT.float(own)));
+        assert!(moved.contains(&0.75) && moved.iter().all(|value| (0.7499997..=0.75).contains(value)));
     }
 
     #[test]

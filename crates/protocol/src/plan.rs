@@ -6,8 +6,10 @@ use serde::{Deserialize, Serialize};
 #[serde(deny_unknown_fields)]
 pub struct Plan {
     pub kernels: Vec<TunedKernel>,
-    /// Whether each replaced launch is compared with the original.
-    pub checks: bool,
+    /// Whether every launch is checked, and so none is replaced.
+    pub checks_all: bool,
+    /// Whether the kernels were tuned by a version whose winners are not to be trusted.
+    pub is_outdated: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -68,6 +70,9 @@ pub struct CapturedTime {
 #[serde(deny_unknown_fields)]
 pub struct Replacement {
     pub speedup: f64,
+    /// Format 1 lacks it.
+    #[serde(default)]
+    pub reorders_sums: bool,
     pub source: String,
     /// `None` if it is launched with the program's own sizes.
     pub range: Option<Range>,
@@ -136,6 +141,12 @@ pub enum Need {
         argument: usize,
         to: usize,
     },
+}
+
+impl Takes {
+    pub fn is_written(&self) -> bool {
+        matches!(self, Self::Buffer { is_written: true, .. } | Self::Image { is_written: true })
+    }
 }
 
 impl Axis {

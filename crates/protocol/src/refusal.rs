@@ -18,6 +18,7 @@ pub enum Refusal {
     SharedVirtualMemory,
     UnifiedMemory,
     DeviceAddress,
+    ExecInfo,
     NotSet,
     NotCopied,
     Empty,
@@ -51,6 +52,8 @@ pub enum NotRecorded {
 #[serde(rename_all = "kebab-case")]
 pub enum Passed {
     NotTuned,
+    Outdated,
+    ReordersSums,
     OtherBuild,
     OtherDevice,
     NotBuilt,
@@ -67,6 +70,10 @@ pub enum Passed {
     Misaligned(usize, usize),
     Sizes,
     LaunchRefused,
+    /// The winner ran too, on copies.
+    Checked,
+    /// It would need a check, and checks have taken their share.
+    Unchecked,
     Differed,
     MayNotWait,
     NotCompared,

@@ -8,7 +8,7 @@ use std::mem::transmute_copy;
 pub type Handle = usize;
 /// A pointer that is only passed on.
 pub type Opaque = *mut c_void;
-pub type ProgramCallback = unsafe extern "C-unwind" fn(Handle, Opaque);
+pub type ObjectCallback = unsafe extern "C-unwind" fn(Handle, Opaque);
 
 /// What a call gives if the loader lacks the function.
 macro_rules! missing {
@@ -46,9 +46,9 @@ macro_rules! api {
 }
 
 api! {
-    clBuildProgram(program: Handle, count: u32, devices: *const Handle, options: *const c_char, notify: Option<ProgramCallback>, data: Opaque) -> i32;
+    clBuildProgram(program: Handle, count: u32, devices: *const Handle, options: *const c_char, notify: Option<ObjectCallback>, data: Opaque) -> i32;
     clCloneKernel(kernel: Handle, error: *mut i32) -> Handle;
-    clCompileProgram(program: Handle, count: u32, devices: *const Handle, options: *const c_char, header_count: u32, headers: *const Handle, names: *const *const c_char, notify: Option<ProgramCallback>, data: Opaque) -> i32;
+    clCompileProgram(program: Handle, count: u32, devices: *const Handle, options: *const c_char, header_count: u32, headers: *const Handle, names: *const *const c_char, notify: Option<ObjectCallback>, data: Opaque) -> i32;
     clCreateBuffer(context: Handle, flags: u64, bytes: usize, host: Opaque, error: *mut i32) -> Handle;
     clCreateCommandQueue(context: Handle, device: Handle, properties: u64, error: *mut i32) -> Handle;
     clCreateCommandQueueWithProperties(context: Handle, device: Handle, properties: *const u64, error: *mut i32) -> Handle;
@@ -98,7 +98,7 @@ api! {
     clGetProgramBuildInfo(program: Handle, device: Handle, name: u32, room: usize, value: Opaque, size: *mut usize) -> i32;
     clGetProgramInfo(program: Handle, name: u32, room: usize, value: Opaque, size: *mut usize) -> i32;
     clGetSamplerInfo(sampler: Handle, name: u32, room: usize, value: Opaque, size: *mut usize) -> i32;
-    clLinkProgram(context: Handle, count: u32, devices: *const Handle, options: *const c_char, unit_count: u32, units: *const Handle, notify: Option<ProgramCallback>, data: Opaque, error: *mut i32) -> Handle;
+    clLinkProgram(context: Handle, count: u32, devices: *const Handle, options: *const c_char, unit_count: u32, units: *const Handle, notify: Option<ObjectCallback>, data: Opaque, error: *mut i32) -> Handle;
     clReleaseCommandQueue(queue: Handle) -> i32;
     clReleaseContext(context: Handle) -> i32;
     clReleaseEvent(event: Handle) -> i32;
@@ -109,7 +109,7 @@ api! {
     clRetainEvent(event: Handle) -> i32;
     clRetainKernel(kernel: Handle) -> i32;
     clRetainProgram(program: Handle) -> i32;
-    clSetContextDestructorCallback(context: Handle, notify: Opaque, data: Opaque) -> i32;
+    clSetContextDestructorCallback(context: Handle, notify: Option<ObjectCallback>, data: Opaque) -> i32;
     clSetEventCallback(event: Handle, status: i32, notify: Opaque, data: Opaque) -> i32;
     clSetKernelArg(kernel: Handle, index: u32, bytes: usize, value: *const u8) -> i32;
     clSetKernelArgSVMPointer(kernel: Handle, index: u32, pointer: Opaque) -> i32;

@@ -97,12 +97,6 @@ impl Chain {
         unsafe { enqueue!(self.clEnqueueCopyImageToBuffer(from.handle, to.handle, origin, region, 0), given) }
     }
 
-    pub fn copy_to_image(&mut self, from: Memory, to: Memory, size: [usize; 3]) -> Result<(), i32> {
-        let (origin, region, given) = (ORIGIN.as_ptr(), size.as_ptr(), Waits::NONE);
-        // SAFETY: the objects live, and the driver checks the region.
-        unsafe { enqueue!(self.clEnqueueCopyBufferToImage(from.handle, to.handle, 0, origin, region), given) }
-    }
-
     /// Copies between two buffers, from and to their `starts`, or between two images.
     pub fn copy(
         &mut self,

@@ -38,13 +38,13 @@ pub struct Parameter {
 pub struct Kernel {
     pub definition: Arc<Definition>,
     pub values: Vec<Value>,
-    /// The `clSetKernelExecInfo` settings that let it follow pointers in its buffers.
+    /// The `clSetKernelExecInfo` settings that a replay or a replacement would lack.
     pub indirections: Vec<(u32, Refusal)>,
     /// How many the program holds.
     pub references: u32,
     /// Its replacements on each device that has them. They hold OpenCL objects, so drop them after the lock.
     pub twins: Vec<Arc<Twins>>,
-    /// Held for `apply --check`, since a driver may make no more kernels of a program that was released.
+    /// It is held for checks, since a driver may make no more kernels of a program that was released.
     pub program: Option<Arc<OwnProgram>>,
 }
 

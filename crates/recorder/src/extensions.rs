@@ -16,10 +16,11 @@ const POINTER_SETTERS: [(&CStr, Refusal); 3] = [
     (c"clSetKernelArgSVMPointerARM", Refusal::SharedVirtualMemory),
     (c"clSetKernelArgDevicePointerEXT", Refusal::DeviceAddress),
 ];
+const EXEC_INFO_SETTER: &CStr = c"clSetKernelExecInfoARM";
 const QUEUE_MAKER: &CStr = c"clCreateCommandQueueWithPropertiesKHR";
 
-/// The drivers' functions: the setters in their order, and then the maker of queues.
-static REAL: [[AtomicUsize; SLOTS]; 4] = [const { [const { AtomicUsize::new(0) }; SLOTS] }; 4];
+/// The drivers' functions: the setters in their order, and then the maker of queues and the setter of exec info.
+static REAL: [[AtomicUsize; SLOTS]; 5] = [const { [const { AtomicUsize::new(0) }; SLOTS] }; 5];
 
 macro_rules! copies {
     ($hook:ident, $row:literal) => {
@@ -41,6 +42,7 @@ pub unsafe fn hooked(name: &CStr, real: Opaque) -> Opaque {
         Some(1) => copies!(set_pointer, 1),
         Some(_) => copies!(set_pointer, 2),
         None if name == QUEUE_MAKER => copies!(create_queue, 3),
+        None if name == EXEC_INFO_SETTER => copies!(set_exec_info, 4),
         None => return real,
     };
     let takes = |slot: &AtomicUsize| {
@@ -81,6 +83,25 @@ unsafe extern "C" fn create_queue<const ROW: usize, const SLOT: usize>(
         let given = pointers::properties(properties);
         queues::create_with_properties(given, |ours| real(context, device, ours.as_ptr(), error))
     }
+}
+
+/// # Safety
+/// The arguments are as the extension asks.
+unsafe extern "C" fn set_exec_info<const ROW: usize, const SLOT: usize>(
+    kernel: Handle,
+    name: u32,
+    bytes: usize,
+    value: Opaque,
+) -> i32 {
+    type Real = unsafe extern "C" fn(Handle, u32, usize, Opaque) -> i32;
+    // SAFETY: this copy was given out only once its slot held a function of this type.
+    let result =
+        unsafe { transmute::<usize, Real>(REAL[ROW][SLOT].load(Relaxed))(kernel, name, bytes, value) };
+    if result == CL_SUCCESS {
+        // None of its names is one that we know, so the value does not matter.
+        guarded(|| kernels::exec_info_set(kernel, name, &[]));
+    }
+    result
 }
 
 #[cfg(test)]

@@ -56,22 +56,24 @@ macro_rules! hooks {
 }
 
 hooks! { |api, forward|
-    fn clBuildProgram(program: Handle, count: u32, devices: *const Handle, options: *const c_char, notify: Option<ProgramCallback>, data: Opaque) -> i32 {
+    fn clBuildProgram(program: Handle, count: u32, devices: *const Handle, options: *const c_char, notify: Option<ObjectCallback>, data: Opaque) -> i32 {
         let build = Build { program: cl::Program::new(api, program), devices: slice(devices, count as usize), options: text(options), headers: &[], calls_back: notify.is_some() };
+        let (notify, data) = marked(notify, data);
         build.watch(|ours| api.clBuildProgram(program, count, devices, ours.map_or(options, CStr::as_ptr), notify, data))
     }
 
-    fn clCompileProgram(program: Handle, count: u32, devices: *const Handle, options: *const c_char, header_count: u32, headers: *const Handle, names: *const *const c_char, notify: Option<ProgramCallback>, data: Opaque) -> i32 {
+    fn clCompileProgram(program: Handle, count: u32, devices: *const Handle, options: *const c_char, header_count: u32, headers: *const Handle, names: *const *const c_char, notify: Option<ObjectCallback>, data: Opaque) -> i32 {
         let pairs = slice(names, header_count as usize).iter().zip(slice(headers, header_count as usize));
         let embedded: Vec<_> = pairs.map(|(&name, &header)| (text(name), cl::Program::new(api, header))).collect();
         let build = Build { program: cl::Program::new(api, program), devices: slice(devices, count as usize), options: text(options), headers: &embedded, calls_back: notify.is_some() };
+        let (notify, data) = marked(notify, data);
         build.watch(|ours| {
             let options = ours.map_or(options, CStr::as_ptr);
             api.clCompileProgram(program, count, devices, options, header_count, headers, names, notify, data)
         })
     }
 
-    fn clLinkProgram(context: Handle, count: u32, devices: *const Handle, options: *const c_char, unit_count: u32, units: *const Handle, notify: Option<ProgramCallback>, data: Opaque, error: *mut i32) -> Handle {
+    fn clLinkProgram(context: Handle, count: u32, devices: *const Handle, options: *const c_char, unit_count: u32, units: *const Handle, notify: Option<ObjectCallback>, data: Opaque, error: *mut i32) -> Handle {
         let link = guarded(|| Some(Arc::new(Link::of(slice(units, unit_count as usize), text(options)))));
         let program = account::building(|| match (&link, notify) {
             (Some(link), Some(notify)) => {
@@ -256,7 +258,7 @@ hooks! { |api, forward|
 
     fn clSetEventCallback(event: Handle, status: i32, notify: Opaque, data: Opaque) -> i32 {
         guarded(pending::callback_set);
-        if notify.is_null() || guarded(|| apply::plan()?.checks.then_some(())).is_none() {
+        if notify.is_null() || guarded(apply::plan).is_none() {
             forward()
         } else {
             let ours = Box::into_raw(Box::new(EventCallback { notify: transmute::<Opaque, EventNotify>(notify), data }));
@@ -265,9 +267,11 @@ hooks! { |api, forward|
     }
 
     // An event that we held for polling would keep the context alive.
-    fn clSetContextDestructorCallback(context: Handle, notify: Opaque, data: Opaque) -> i32 {
-        done(forward(), pending::callback_set)
+    fn clSetContextDestructorCallback(context: Handle, notify: Option<ObjectCallback>, data: Opaque) -> i32 {
+        let (notify, data) = marked(notify, data);
+        done(api.clSetContextDestructorCallback(context, notify, data), pending::callback_set)
     }
+
 
     fn clEnqueueNDRangeKernel(queue: Handle, kernel: Handle, dimensions: u32, offset: *const usize, global: *const usize, local: *const usize, count: u32, list: *const Handle, event: *mut Handle) -> i32 {
         let extent = |start| slice(start, if dimensions <= 3 { dimensions as usize } else { 0 });
@@ -388,7 +392,7 @@ struct EventCallback {
     data: Opaque,
 }
 
-/// Runs the program's callback so that `apply --check` does not wait for the device within it.
+/// Runs the program's callback so that `apply` neither waits nor builds within it.
 ///
 /// # Safety
 /// `ours` is a box that nothing else owns, which holds since a driver calls back once.
@@ -396,13 +400,27 @@ unsafe extern "C-unwind" fn called_back(event: Handle, status: i32, ours: Opaque
     // SAFETY: that is the caller's promise, and the program's callback gets what the driver would give it.
     unsafe {
         let EventCallback { notify, data } = *Box::from_raw(ours.cast());
-        apply::check::as_callback(|| notify(event, status, data));
+        apply::callbacks::run(|| notify(event, status, data));
     }
+}
+
+/// Under `apply`, gives a callback that runs the program's so that we neither wait nor build within it.
+fn marked(notify: Option<ObjectCallback>, data: Opaque) -> (Option<ObjectCallback>, Opaque) {
+    unsafe extern "C-unwind" fn call(object: Handle, pair: Opaque) {
+        // SAFETY: the pair is never freed, and the program's callback gets what the driver would give it.
+        unsafe {
+            let (notify, data) = *pair.cast::<(ObjectCallback, usize)>();
+            apply::callbacks::run(|| notify(object, data as Opaque));
+        }
+    }
+    let Some(notify) = notify.filter(|_| guarded(apply::plan).is_some()) else { return (notify, data) };
+    // The pair is never freed, since a driver may call back once for each device.
+    (Some(call), Box::into_raw(Box::new((notify, data as usize))).cast())
 }
 
 struct LinkCallback {
     link: Arc<Link>,
-    notify: ProgramCallback,
+    notify: ObjectCallback,
     data: Opaque,
 }
 
@@ -414,7 +432,7 @@ unsafe extern "C-unwind" fn linked(program: Handle, ours: Opaque) {
     // SAFETY: that is the caller's promise, and the program's callback gets what the driver would give it.
     unsafe {
         let LinkCallback { link, notify, data } = *Box::from_raw(ours.cast());
-        notify(made(program, |program| link.made(program)), data);
+        apply::callbacks::run(|| notify(made(program, |program| link.made(program)), data));
     }
 }
 
@@ -423,7 +441,7 @@ unsafe extern "C-unwind" fn linked(program: Handle, ours: Opaque) {
 fn make(launch: &Launch, forward: impl FnOnce() -> i32, enqueue: impl Enqueue) -> (i32, Option<OwnEvent>) {
     queues::launching_on(launch.queue.handle);
     match guarded(apply::plan) {
-        Some(_) => apply::launch(launch, forward),
+        Some(_) => apply::launch(launch, forward, enqueue),
         None => account::launching(|| launch.watch(forward, enqueue)),
     }
 }

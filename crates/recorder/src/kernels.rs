@@ -22,8 +22,7 @@ pub fn created(program: cl::Program, kernel: cl::Kernel) -> Option<()> {
     });
     let values = vec![Value::Unknown(Refusal::NotSet); definition.parameters.len()];
     let twins = definition.tuned.map_or(Vec::new(), |tuned| apply::contexts::twins(tuned, program, kernel));
-    let is_checked = !twins.is_empty() && apply::plan().is_some_and(|plan| plan.checks);
-    let program = is_checked.then(|| program.retained()).flatten().map(Arc::new);
+    let program = (!twins.is_empty()).then(|| program.retained()).flatten().map(Arc::new);
     let new = Kernel { definition, values, indirections: Vec::new(), references: 1, twins, program };
     let _released_after_the_lock = state::lock().kernels.insert(kernel.handle, new);
     Some(())
@@ -150,7 +149,7 @@ pub fn pointer_set(kernel: Handle, index: usize, is_null: bool, why: Refusal) ->
     set(kernel, index, if is_null { Value::Null } else { Value::Unknown(why) })
 }
 
-/// Each of these settings is a list of pointers or a flag, and is off when it has only zeros.
+/// Each setting that we know is a list of pointers or a flag, and is off when it has only zeros.
 pub fn exec_info_set(kernel: Handle, name: u32, value: &[u8]) -> Option<()> {
     let why = match name {
         CL_KERNEL_EXEC_INFO_SVM_PTRS | CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM => {
@@ -160,12 +159,13 @@ pub fn exec_info_set(kernel: Handle, name: u32, value: &[u8]) -> Option<()> {
             Refusal::UnifiedMemory
         }
         CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT => Refusal::DeviceAddress,
-        _ => return None,
+        _ => apply::plan().map(|_| Refusal::ExecInfo)?,
     };
     let mut state = state::lock();
     let indirections = &mut state.kernels.get_mut(&kernel)?.indirections;
     indirections.retain(|(earlier, _)| *earlier != name);
-    indirections.extend(value.iter().any(|&byte| byte != 0).then_some((name, why)));
+    indirections
+        .extend((why == Refusal::ExecInfo || value.iter().any(|&byte| byte != 0)).then_some((name, why)));
     Some(())
 }
 

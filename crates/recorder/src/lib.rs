@@ -40,6 +40,7 @@ mod programs;
 mod queues;
 mod recipe;
 mod sanitizers;
+mod schedule;
 mod search_order;
 mod shared;
 mod sizes;

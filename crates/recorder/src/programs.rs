@@ -102,7 +102,7 @@ impl Build<'_> {
             &options.to_string_lossy(),
             headers.iter().map(header).collect(),
         );
-        let mut recipe = unit.map(|unit| Arc::new(Recipe(vec![unit])));
+        let mut recipe = unit.map(|unit| Arc::new(Recipe::new(vec![unit])));
         let is_built =
             |device| program.build_info(device, CL_PROGRAM_BUILD_STATUS).value() == Some(CL_BUILD_SUCCESS);
         let mut others = program.devices().into_iter().filter(|device| !devices.contains(&device.handle));
@@ -135,7 +135,7 @@ impl Link {
         let recipes: Result<Vec<_>, _> = units.iter().map(|&unit| state::recipe_of(unit)).collect();
         Self(recipes.map(|recipes| {
             let units = recipes.iter().flat_map(|recipe| recipe.0.clone());
-            Arc::new(Recipe(units.map(with_options).collect()))
+            Arc::new(Recipe::new(units.map(with_options).collect()))
         }))
     }
 

@@ -3,24 +3,35 @@
 use crate::hashing::digest;
 use scan::includes::{Header, HeaderName};
 use scan::lexer::{Line, lines};
-use scan::options::split_options;
+use scan::stored::Stored;
 use scan::unit::Unit;
-use std::ffi::{CString, OsStr};
+use std::ffi::CString;
 use std::fs;
-use std::os::unix::ffi::OsStrExt;
+use std::hash::{Hash, Hasher};
 
 /// Without it a driver need not say which arguments are buffers, or what they are called. It goes before the program's
 /// options, since the last of those may lack its value.
 pub const DESCRIBE_ARGUMENTS: &str = "-cl-kernel-arg-info ";
 
-#[derive(Hash)]
-pub struct Recipe(pub Vec<Unit>);
+/// One from a file comes with its digest, since the file lacks the headers that the compiler did not read.
+pub struct Recipe(pub Vec<Unit>, Option<String>);
+
+impl Hash for Recipe {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        self.0.hash(hasher);
+    }
+}
 
 impl Recipe {
+    pub fn new(units: Vec<Unit>) -> Self {
+        Self(units, None)
+    }
+
     /// A hash of the texts and options. `apply.json` stores it, so it must never change. It leaves out where the headers
     /// lie, since a program may be moved, or keep them in a temporary folder.
     pub fn digest(&self) -> String {
-        digest(self.0.iter().flat_map(|unit| [unit.options.as_bytes()].into_iter().chain(unit.texts())))
+        let texts = self.0.iter().flat_map(|unit| [unit.options.as_bytes()].into_iter().chain(unit.texts()));
+        self.1.clone().unwrap_or_else(|| digest(texts))
     }
 
     /// The texts and options that build the program again. That has to print nothing on the program's standard error, so
@@ -38,33 +49,12 @@ impl Recipe {
         self.0.iter().map(each).collect()
     }
 
-    /// A file in `.binaries/` holds pairs of a label and a text, with zero bytes between them all.
-    /// A unit's label is its options, and its headers
-    /// follow it, each labelled with its absolute path.
     pub fn to_bytes(&self) -> Vec<u8> {
-        let mut fields = Vec::<Vec<u8>>::new();
-        for unit in &self.0 {
-            fields.extend([unit.all_options().into(), unit.text.clone()]);
-            for (path, text) in &unit.includes.headers {
-                fields.push(path.as_os_str().as_bytes().into());
-                fields.push(text.iter().copied().filter(|&byte| byte != 0).collect());
-            }
-        }
-        fields.join(&0)
+        Stored { units: self.0.clone(), digest: Some(self.digest()), is_pruned: false }.to_bytes()
     }
 
     pub fn from_bytes(bytes: &[u8]) -> Option<Self> {
-        let fields: Vec<&[u8]> = bytes.split(|&byte| byte == 0).collect();
-        let (pairs @ [_, ..], []) = fields.as_chunks::<2>() else { return None };
-        let unit = |pairs: &[[&[u8]; 2]]| {
-            let [options, text] = pairs[0];
-            let options = String::from_utf8_lossy(options);
-            let header = |&[path, text]: &[&[u8]; 2]| (OsStr::from_bytes(path).into(), text.into());
-            let headers: Vec<Header> = pairs[1..].iter().map(header).collect();
-            let folders = [split_options(&options).0, vec![".".into()]].concat();
-            Unit::new(text, &options, &folders, &headers)
-        };
-        Some(Self(pairs.chunk_by(|_, [label, _]| label.starts_with(b"/")).map(unit).collect()))
+        Stored::from_bytes(bytes).map(|stored| Self(stored.units, stored.digest))
     }
 }
 
@@ -83,7 +73,8 @@ mod tests {
 
     #[test]
     fn a_second_build_needs_no_header_on_disk_or_is_not_made() {
-        let builds = |text| Recipe(vec![unit(text, "-DNAME=<a.h>", &[("a.h", "int a;")])]).for_describing();
+        let builds =
+            |text| Recipe::new(vec![unit(text, "-DNAME=<a.h>", &[("a.h", "int a;")])]).for_describing();
         assert_eq!(
             builds("#include <a.h>").unwrap(),
             [(b"int a;\n".into(), c"-cl-kernel-arg-info -w -DNAME=<a.h>".into())]
@@ -93,7 +84,7 @@ mod tests {
 
     #[test]
     fn the_digest_follows_the_text_the_options_and_the_headers_but_not_their_folder() {
-        let of = |text, options, header| Recipe(vec![unit(text, options, &[("a.h", header)])]);
+        let of = |text, options, header| Recipe::new(vec![unit(text, options, &[("a.h", header)])]);
         let mut own = of("#include <a.h>", "-DN=1", "int a;");
         for other in [
             of("#include <a.h> ", "-DN=1", "int a;"),
@@ -110,9 +101,9 @@ mod tests {
     #[test]
     fn a_recipe_comes_back_from_its_bytes_with_headers_that_are_on_no_disk() {
         let recipe =
-            Recipe(vec![unit("#include <a.h>", "-DN=1", &[("a.h", "int a;")]), unit("int b;", "", &[])]);
+            Recipe::new(vec![unit("#include <a.h>", "-DN=1", &[("a.h", "int a;")]), unit("int b;", "", &[])]);
         let stored = b"-DN=1 -I /inc\0#include <a.h>\0/inc/a.h\0int a;\0\0int b;";
-        assert_eq!(recipe.to_bytes(), stored);
+        assert_eq!(recipe.to_bytes(), [stored, format!("\0=\0{}", recipe.digest()).as_bytes()].concat());
         let back = Recipe::from_bytes(stored).unwrap();
         assert_eq!(back.0[0].includes.headers, [("/inc/a.h".into(), b"int a;".into())]);
         assert_eq!(hash(&back), hash(&recipe));

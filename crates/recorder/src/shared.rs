@@ -5,7 +5,9 @@ use protocol::plan::Plan;
 use protocol::refusal::NotRecorded;
 use protocol::transfer::{Direction, Habit};
 use std::fs::{self, File};
+use std::io::Write;
 use std::os::fd::AsRawFd;
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -118,7 +120,9 @@ impl Shared {
         used.fetch_update(Relaxed, Relaxed, add_if_it_fits).map_err(|_| NotRecorded::OverLimit)?;
         let partial = self.data.join(format!("partial-{}-{}", process::id(), WRITES.fetch_add(1, Relaxed)));
         let written = check_file_size(size)
-            .and_then(|()| fs::write(&partial, bytes))
+            .and_then(|()| {
+                File::options().write(true).create_new(true).mode(0o600).open(&partial)?.write_all(bytes)
+            })
             .and_then(|()| path.parent().map_or(Ok(()), fs::create_dir_all))
             .and_then(|()| fs::rename(&partial, path));
         written.map_err(|error| {

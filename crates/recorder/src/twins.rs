@@ -4,6 +4,7 @@ use crate::arguments::Value;
 use crate::cl::{self, Query};
 use crate::lock::SpinLock;
 use crate::owned::{OwnKernel, OwnMemory, OwnProgram};
+use crate::schedule::Schedule;
 use opencl_sys::*;
 use protocol::plan::{Given, Replacement, TunedKernel};
 use protocol::refusal::Refusal;
@@ -15,6 +16,7 @@ pub struct Twins {
     pub device: cl::Device,
     /// The driver's limit for the program's own kernel.
     pub most_in_group: usize,
+    pub schedule: SpinLock<Schedule>,
     /// Each replacement has an entry, which is `None` if it does not build.
     built: Vec<OnceLock<Option<Built>>>,
 }
@@ -37,7 +39,7 @@ struct Twin {
 /// A twin that one launch has to itself. It is released unless it is given back.
 pub struct Loan {
     twin: Twin,
-    twins: Arc<Twins>,
+    pub twins: Arc<Twins>,
     pub replacement: usize,
 }
 
@@ -50,7 +52,7 @@ impl Twins {
         (says(CL_DEVICE_NAME, &tuned.device) && says(CL_DRIVER_VERSION, &tuned.driver)).then_some(())?;
         let most_in_group = original.group_info(device.handle, CL_KERNEL_WORK_GROUP_SIZE).value()?;
         let built = tuned.replacements.iter().map(|_| OnceLock::new()).collect();
-        Some(Self { tuned, device, most_in_group, built })
+        Some(Self { tuned, device, most_in_group, schedule: SpinLock::new(Schedule::default()), built })
     }
 
     /// `None` if that has not been tried.
@@ -134,8 +136,9 @@ impl Loan {
         Some(())
     }
 
-    pub fn kernel(&self) -> cl::Kernel {
-        self.twin.kernel.as_ref().expect("its arguments have been set").0
+    /// A twin that is given other arguments through this must not be given back.
+    pub fn kernel(&self) -> &OwnKernel {
+        self.twin.kernel.as_ref().expect("its arguments have been set")
     }
 
     pub fn values(&self) -> &[Value] {

@@ -11,7 +11,7 @@ const LARGEST_HEADER_BYTES: u64 = 64 << 20;
 /// An absolute path, and the text there.
 pub type Header = (PathBuf, Vec<u8>);
 
-#[derive(Clone, Default, Hash)]
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub struct Includes {
     /// The folders in which a header was found, in the order of the search.
     pub folders: Vec<PathBuf>,

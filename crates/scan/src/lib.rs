@@ -4,4 +4,5 @@
 pub mod includes;
 pub mod lexer;
 pub mod options;
+pub mod stored;
 pub mod unit;

@@ -9,7 +9,7 @@ use xxhash_rust::xxh3::xxh3_64;
 /// Headers that include each other many times over are not followed past this.
 const LONGEST_FLAT_TEXT: usize = 64 << 20;
 
-#[derive(Clone, Hash)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Unit {
     pub text: Vec<u8>,
     /// The options have no `-I` folders.

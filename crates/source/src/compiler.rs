@@ -2,7 +2,7 @@
 
 use super::KernelFile;
 use base::{Usage, platform};
-use scan::includes::{Includes, plain_path};
+use scan::includes::{Header, Includes, plain_path};
 use scan::options::{BuildOption, option_macros, split_options};
 use std::path::{self, Path, PathBuf};
 use tempfile::TempDir;
@@ -16,6 +16,8 @@ pub struct Compiler {
     /// Whether the driver has to be given the headers' text, because it might find others, or because a folder of them
     /// cannot be put in an option.
     pub inlines_headers: bool,
+    /// If there are any, headers are taken from these and not from the disk.
+    pub recorded_headers: Vec<Header>,
     /// Holds links to header folders whose own paths cannot be put in an option.
     _links: Vec<TempDir>,
 }
@@ -54,7 +56,14 @@ impl Compiler {
         }
         // Build logs then give the user's own file name and line numbers.
         let prelude = format!("{macros}#line 1 \"{}\"\n", file.name.replace(['"', '\\'], "_"));
-        let mut this = Self { prelude, options, header_folders, inlines_headers, _links: links };
+        let mut this = Self {
+            prelude,
+            options,
+            header_folders,
+            inlines_headers,
+            recorded_headers: Vec::new(),
+            _links: links,
+        };
         // A driver searches in the order of its options, and the working folder either before those or after them.
         let text = option_macros(&this.options) + &this.source(&file.text);
         let found_in = |folders: &[PathBuf]| Includes::of(text.as_bytes(), folders);

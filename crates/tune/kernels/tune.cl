@@ -16,14 +16,14 @@ __kernel void check_guards(__global const uchar *whole, ulong bytes, uint value,
 }
 
 // Raises the flag unless the buffers are surely alike; the host then has the last word. With a tolerance
-// above zero they hold floats, which may differ by that share of their size, or of `least_size`.
-__kernel void compare(__global const uint4 *expected, __global const uint4 *actual, ulong bytes,
-                      float tolerance, float least_size, __global uint *flags, uint flag)
+// above zero they hold floats, which may differ by that share of their size, or of their floor.
+__kernel void compare(__global const uint4 *expected, __global const uint4 *actual, __global const float4 *floors,
+                      ulong bytes, float tolerance, __global uint *flags, uint flag)
 {
     size_t i = get_global_id(0);
     if (i < bytes / 16) {
         float4 a = as_float4(expected[i]), b = as_float4(actual[i]);
-        int4 is_near = isfinite(a) & (fabs(a - b) < tolerance * fmax(fabs(a), least_size));
+        int4 is_near = isfinite(a) & (fabs(a - b) < tolerance * fmax(fabs(a), floors[i]));
         if (!all((expected[i] == actual[i]) | is_near))
             flags[flag] = 1;
     } else if (i < bytes / 16 + bytes % 16) {

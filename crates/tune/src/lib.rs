@@ -9,5 +9,5 @@ pub mod profile;
 mod rewrites;
 mod search;
 
-pub use rewrites::{Selection, has_only_paths, rewrites};
+pub use rewrites::{Offer, Selection, has_only_paths, offers, rewrites};
 pub use search::{Budget, Settings, plan, search};

@@ -1,11 +1,12 @@
-//! `apply`, with the released format's fixture. That has two replacements for `advance`: one with other sizes and a guard,
+//! `apply`, with the fixture of the current format. That has two replacements for `advance`: one with other sizes and a guard,
 //! and a drop-in.
 
 use super::*;
 use serde_json::json;
 use std::sync::LazyLock;
 
-const FIXTURE: &str = include_str!("../../fixtures/apply-1/apply.json");
+const FIXTURE: &str = include_str!("../../fixtures/apply-2/apply.json");
+const FIXTURE_OF_FORMAT_1: &str = include_str!("../../fixtures/apply-1/apply.json");
 
 /// A folder with the fixture, as if it had been tuned on this machine, and then edited.
 fn planned(edit: impl FnOnce(&mut Value)) -> Folder {
@@ -51,21 +52,20 @@ fn apply(folder: &Folder, words: &str) -> Command {
 fn a_launch_is_replaced_at_any_size_but_only_from_the_same_source_and_options() {
     let folder = planned(|_| {});
     let program = folder.compile("tuned", &[]);
-    for flags in ["", "--check"] {
-        let cases =
-            [&program, "as_tuned", "other_sizes_values_and_buffers", "other_builds", "from_its_binary"];
+    let cases = [&program, "as_tuned", "other_sizes_values_and_buffers", "other_builds", "from_its_binary"];
+    for (flags, replaced) in [("", 2), ("--check", 0)] {
         let (_, report) = folder.applied(flags, &cases);
         assert_eq!(fates(&report), (3 + 11 + 1, vec!["1: other-build".into(); 2]));
-        let ns = |name: &str| report[name].as_u64().unwrap();
-        let fixture: Value = serde_json::from_str(FIXTURE).unwrap();
-        assert_eq!(
-            ns("captured_ns"),
-            (3 + 8 + 1) * fixture["kernels"][0]["captured"][0]["ns"].as_u64().unwrap()
-        );
-        assert!(0 < ns("compared_ns") && ns("compared_ns") < ns("replaced_ns"), "{report:#}");
+        assert_eq!(report["replaced"], replaced, "each new size and value is checked first");
     }
+    let (_, report) = folder.applied("", &[&program, "many_rounds"]);
+    let ns = |name: &str| report[name].as_u64().unwrap();
+    let fixture: Value = serde_json::from_str(FIXTURE).unwrap();
+    assert_eq!([ns("checked"), ns("replaced")], [4 + 1, 36 + 4]);
+    assert_eq!(ns("captured_ns"), 36 * fixture["kernels"][0]["captured"][0]["ns"].as_u64().unwrap());
+    assert!(0 < ns("compared_ns") && ns("compared_ns") < ns("replaced_ns"), "{report:#}");
     let ran = apply(&folder, "capture -- ./tuned as_tuned other_builds").exits(0);
-    assert_has(&ran.stderr, "Replaced 3 of 5 launches. They took");
+    assert_has(&ran.stderr, "Replaced 1 of 5 launches, and checked 2. The replaced one took");
     assert_has(&ran.stderr, "2 launches of advance: its source, headers or options are not");
 }
 
@@ -75,7 +75,7 @@ fn times_of_queues_that_run_side_by_side_are_not_called_a_gain() {
     folder.compile("tuned", &[]);
     for (case, is_doubted) in [("queues_in_turn", false), ("queues_side_by_side", true)] {
         let applied = apply(&folder, "capture -- ./tuned").arg(case).exits(0).stderr;
-        assert_has(&applied, "Replaced 4 of 4 launches");
+        assert_has(&applied, "Replaced 4 of 6 launches");
         assert_eq!(applied.contains("not comparable"), is_doubted, "{applied}");
         for said in [applied, folder.capture("--out other", &["./tuned", case]).exits(0).stderr] {
             assert_eq!(said.contains("several queues at once"), is_doubted, "{said}");
@@ -113,7 +113,7 @@ fn events_callbacks_and_forks_work_and_a_released_context_goes() {
         "leaves_an_event_unset",
     ];
     let (_, report) = folder.applied("", &cases);
-    assert_eq!(fates(&report), (7, vec!["32: not-tuned".into()]));
+    assert_eq!(fates(&report), (2, vec!["32: not-tuned".into(), "5: may-not-wait".into()]));
     for flags in ["", "--check"] {
         let (printed, report) = folder.applied(flags, &[&program, "releases_everything"]);
         assert_eq!((&*printed, fates(&report).0), ("the context is gone\n", 4));
@@ -126,13 +126,15 @@ fn random_sequences_of_calls_give_the_same_output() {
     let folder = planned(|_| {});
     let program = folder.compile("sequences", &[]);
     for seed in 0..std::env::var("CAPTURE_SEEDS").map_or(6, |count| count.parse().unwrap()) {
-        let (printed, report) = folder.applied("", &[&program, &seed.to_string()]);
-        let launches: u64 = printed.lines().last().unwrap().parse().unwrap();
-        assert_eq!(fates(&report), (launches, Vec::new()), "{seed}");
-        let (_, report) = folder.applied("--check", &[&program, &seed.to_string()]);
-        let (replaced, reasons) = fates(&report);
-        assert_eq!(report["passed_through"], launches - replaced, "{seed}");
-        assert!(reasons.iter().all(|reason| reason.ends_with(": may-not-wait")), "{seed}: {reasons:?}");
+        for flags in ["", "--check"] {
+            let (printed, report) = folder.applied(flags, &[&program, &seed.to_string()]);
+            let launches: u64 = printed.lines().last().unwrap().parse().unwrap();
+            let (fitting, reasons) = fates(&report);
+            assert_eq!(report["passed_through"], launches - fitting, "{seed}");
+            let is_expected =
+                |reason: &String| reason.ends_with(": may-not-wait") || reason.ends_with(": unchecked");
+            assert!(fitting > 0 && reasons.iter().all(is_expected), "{seed}: {reasons:?}");
+        }
     }
 }
 
@@ -152,14 +154,51 @@ fn another_device_or_driver_or_a_kernel_that_does_not_build_is_left_alone() {
 }
 
 #[test]
-fn a_wrong_kernel_does_run_but_check_finds_it_mends_its_output_and_stops_it() {
+fn a_wrong_kernel_is_found_before_it_replaces_a_launch_and_is_stopped_in_every_process() {
     let folder = planned(|kernel| edit_sources(kernel, "3 *", "4 *"));
-    let program = folder.compile("tuned", &[]);
-    let alone = folder.command(&program).arg("as_tuned").exits(0);
-    assert_ne!(apply(&folder, "capture -- ./tuned as_tuned").exits(0).stdout, alone.stdout);
-    let (_, report) = folder.applied("--check", &["sh", "-c", "./tuned as_tuned && ./tuned as_tuned"]);
-    assert_eq!(fates(&report), (0, vec!["6: differed".into()]));
+    folder.compile("tuned", &[]);
+    let (_, report) = folder.applied("", &["sh", "-c", "./tuned as_tuned && ./tuned as_tuned"]);
+    assert_eq!((&report["replaced"], fates(&report)), (&json!(0), (1, vec!["5: differed".into()])));
     assert_eq!(report["kernels"][0]["difference"], "words[0] differs");
+    snapshot([&report["notes"]]);
+}
+
+#[test]
+fn a_difference_after_replaced_launches_is_a_failure_unless_every_launch_was_checked() {
+    // It goes wrong only once the words have grown.
+    let folder =
+        planned(|kernel| edit_sources(kernel, "+ step", "+ step + (words[0] > 9999 && get_global_id(0))"));
+    let program = folder.compile("tuned", &[]);
+    let ran = apply(&folder, "--json capture -- ./tuned many_rounds").exits(1);
+    assert!(ran.json()["replaced"].as_u64() > Some(0) && ran.json()["kernels"][0]["difference"].is_string());
+    assert_has(&ran.stderr, "so the program's results may be wrong");
+    assert!(folder.applied("--check", &[&program, "many_rounds"]).1["kernels"][0]["difference"].is_string());
+}
+
+#[test]
+fn a_check_neither_undoes_nor_blames_the_stores_of_a_kernel_beside_it() {
+    let folder = planned(|_| {});
+    let program = folder.compile("tuned", &[]);
+    let (_, report) = folder.applied("--check", &[&program, "beside_another_kernel"]);
+    assert_eq!(fates(&report), (20, vec!["1: not-tuned".into()]));
+}
+
+#[test]
+fn a_winner_that_reorders_sums_needs_its_flag() {
+    let reorders = |replacement: &mut Value| replacement["reorders_sums"] = json!(true);
+    let folder =
+        planned(|kernel| kernel["replacements"].as_array_mut().unwrap().iter_mut().for_each(reorders));
+    let program = [&*folder.compile("tuned", &[]), "as_tuned"];
+    assert_eq!(fates(&folder.applied("", &program).1), (0, vec!["3: reorders-sums".into()]));
+    assert_eq!(fates(&folder.applied("--reorder-sums", &program).1), (3, Vec::new()));
+}
+
+#[test]
+fn a_plan_of_format_1_opens_and_replaces_nothing() {
+    let folder = planned(|_| {});
+    fs::write(folder.path("capture/apply.json"), FIXTURE_OF_FORMAT_1).unwrap();
+    let (_, report) = folder.applied("", &[&folder.compile("tuned", &[]), "as_tuned"]);
+    assert_eq!(fates(&report), (0, vec!["3: outdated".into()]));
     snapshot([&report["notes"]]);
 }
 
@@ -172,7 +211,7 @@ fn the_fixture_opens_as_it_is_and_a_damaged_folder_is_refused_before_the_program
         String::new(),
         FIXTURE.replace("3 *", "4 *"),
         FIXTURE.replace("\"axes\"", "\"axis\""),
-        FIXTURE.replace("\"format\": 1", "\"format\": 2"),
+        FIXTURE.replace("\"format\": 2", "\"format\": 3"),
     ];
     let mut errors = Vec::from_iter(damaged.map(|text| {
         fs::write(&file, text).unwrap();

@@ -104,14 +104,14 @@ fn ffmpeg_writes_the_same_frames_from_coarsened_launches_on_images() {
 }
 
 #[test]
-fn check_puts_back_the_texels_that_a_wrong_kernel_wrote() {
+fn the_texels_that_a_wrong_kernel_writes_never_reach_the_program() {
     let folder = Folder::new();
     let program = [PYTHON, PROGRAM, "stripes"];
     capture_and_tune(&folder, "", &["coarsen"], &[], &program);
     // It then writes the rows that the original leaves alone.
     edit_plan(&folder, |kernel| edit_sources(kernel, "% 2 == 0", "% 2 == 1"));
     let (_, report) = folder.applied("--check", &program);
-    assert_eq!(fates(&report), (0, vec!["1: differed".into()]));
+    assert_eq!(fates(&report), (1, Vec::new()));
     assert_eq!(report["kernels"][0]["difference"], "to[0] is 0.0 and not 1.0");
 }
 
@@ -124,6 +124,42 @@ fn a_winner_that_apply_can_use_goes_before_a_faster_one_with_a_new_layout() {
     assert_has(&ran.stderr, "give each row a work-group");
     assert_has(&ran.stderr, "Another variant gained");
     assert_eq!(fates(&folder.applied("--check", &program).1), (1, Vec::new()));
+}
+
+#[test]
+fn both_the_best_exact_winner_and_one_that_reorders_sums_are_kept_and_rounding_is_no_difference() {
+    let folder = Folder::new();
+    let program = [PYTHON, PROGRAM, "differences"];
+    let rules = ["cost=1000 if void differences", "cost=0.001 if sum_parts", "cost=0.5 if pragma unroll 4"];
+    let ran = capture_and_tune(&folder, "", &["group-rows", "unroll"], &rules, &program);
+    assert_has(&ran.stderr, "clmembench apply capture --");
+    assert_has(&ran.stderr, "clmembench apply --reorder-sums capture --");
+    assert!(folder.path("capture/differences/exact/drop-in.patch").is_file());
+    assert_eq!(folder.applied("", &program).1["replaced"], 2);
+    let mut command = folder.command(BINARY);
+    let ran = command.args(["apply", "--reorder-sums", "--json", "capture", "--"]).args(program).exits(0);
+    assert_eq!(ran.json()["replaced"], 2, "{}", ran.stderr);
+    let exact = fs::read_to_string(folder.path("alone")).unwrap();
+    assert!(!ran.stderr.contains(exact.trim()), "the sums have to have been reordered");
+}
+
+#[test]
+fn a_kernel_keeps_its_winner_until_there_is_a_new_result_for_it_and_no_file_has_the_arguments() {
+    let folder = Folder::new();
+    let plan = || fs::read_to_string(folder.path("capture/apply.json")).unwrap();
+    let has = |name: &str| plan().contains(&format!("\"name\": \"{name}\""));
+    let row_sums = ["env", "PASSWORD=hunter2", PYTHON, PROGRAM, "row_sums"];
+    let rules = ["cost=1000 if void row_sums", "cost=0.5 if pragma unroll 4"];
+    assert_has(&capture_and_tune(&folder, "", &["unroll"], &rules, &row_sums).stderr, "hunter2");
+    let has_secret = |file: &PathBuf| String::from_utf8_lossy(&fs::read(file).unwrap()).contains("hunter2");
+    assert_eq!(base::folder::files_under(&folder.path("capture")).into_iter().find(has_secret), None);
+    let first = plan();
+    capture_and_tune(&folder, "--device mistyped", &["unroll"], &rules, &row_sums);
+    assert_eq!(plan(), first);
+    capture_and_tune(&folder, "", &["coarsen"], &[], &[PYTHON, PROGRAM, "stripes"]);
+    assert!(has("row_sums") && has("stripes"));
+    capture_and_tune(&folder, "", &[], &[], &row_sums);
+    assert!(!has("row_sums") && has("stripes"));
 }
 
 #[test]

@@ -160,7 +160,7 @@ fn outcomes(entries: &[Value]) -> Vec<String> {
     all
 }
 
-/// Reads from the JSON of `apply` how many launches were replaced, and how many were not for each code, sorted.
+/// Reads from the JSON of `apply` how many launches were replaced or checked, and how many were not for each code, sorted.
 fn fates(report: &Value) -> (u64, Vec<String>) {
     let kernels = report["kernels"].as_array().unwrap();
     let reasons = kernels.iter().flat_map(|kernel| kernel["reasons"].as_array().unwrap());
@@ -170,7 +170,7 @@ fn fates(report: &Value) -> (u64, Vec<String>) {
         reasons.map(|each| format!("{}: {}", each["launches"], each["reason_code"].as_str().unwrap())),
     );
     reasons.sort();
-    (report["replaced"].as_u64().unwrap(), reasons)
+    (report["replaced"].as_u64().unwrap() + report["checked"].as_u64().unwrap(), reasons)
 }
 
 fn holds(file: &Value) -> Vec<&str> {

@@ -124,7 +124,7 @@ fn images_and_samplers_are_passed_and_a_written_image_is_compared() {
     let report = project.tune(flags).exits(1).json();
     assert_measured(candidate(&report, "a", "global-restrict"));
     assert_not_measured(candidate(&report, "a", "constant"), "wrong-result", "number 0 of out[0] is");
-    assert!(!report["notes"].to_string().contains(ONE_VALUE), "{report:#}");
+    assert!(!report["answer"].to_string().contains(ONE_VALUE), "{report:#}");
     snapshot([project.tune("--global 8,4 --arg picture=image:8:rgba:float --arg edge=sampler:repeat --arg out=image:8x4:rbga:float").fails(2)]);
 }
 

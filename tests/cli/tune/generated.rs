@@ -1,4 +1,5 @@
-//! Holds each rewrite that suits any kernel to the original's output, on generated kernels: as tuned, and in other builds and launches.
+//! Holds the patches of a real search to the original's output in other builds, on PoCL and with a host that shares no code
+//! with ours. `tests/generated/` tries far more kernels, each in one build.
 //!
 //! The simulated clock makes each rewrite gain, so that the search piles them on each other. The kernels really run.
 

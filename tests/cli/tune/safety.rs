@@ -191,15 +191,44 @@ fn local_memory_with_no_group_size_is_not_launched() {
 }
 
 #[test]
-fn an_output_of_one_value_is_said_to_prove_little() {
+fn an_output_of_one_value_is_no_evidence_so_other_inputs_are_found_or_nothing_is_recommended() {
+    // A smaller LIMIT looks faster, and gives the same output for the inputs that the user has chosen.
     let project = Project::new(
-        "kernel void k(global float *a, global int *out) { out[get_global_id(0)] = a[get_global_id(0)] > 128; }",
+        "kernel void k(global float *a, global int *out) { out[get_global_id(0)] = a[get_global_id(0)] > LIMIT; }",
     );
-    let warns = |range: &str| {
-        let flags = format!("--global 64 --arg a=random:256{range} --arg out=out:256");
-        project.tune_with(&[], pocl(), &flags).exits(0).stdout.contains(ONE_VALUE)
+    let tuned = |limits: &str| {
+        let driver = Simulated::new(&[LONG_LAUNCHES, "cost=0.5 if LIMIT 2"]);
+        let flags = format!("{A_AND_OUT} --param LIMIT={limits} --json");
+        project.tune_with(&["param"], driver.binary(), &flags).exits(0).json()
     };
-    assert!(warns("") && !warns(":0..256"));
+    let report = tuned("500,2");
+    assert_not_measured(&report["candidates"][0], "wrong-result", "with inputs that vary the output");
+    let report = tuned("5000,2000");
+    assert_eq!(report["candidates"], json!([]));
+    assert_says(&report, "answer", ONE_VALUE);
+}
+
+#[test]
+fn neither_huge_neighbours_nor_a_pointer_to_bytes_hides_a_variant_that_skips_work() {
+    for (code, arguments) in [
+        (
+            "kernel void k(global float *a, global float *out) { int i = get_global_id(0); float least = FLT_MAX;
+                if (i % 4 == 0) for (int j = 0; j < COUNT; j++) least = fmin(least, fabs(a[j] - a[i] / 2));
+                out[i] = least; }",
+            A_AND_OUT,
+        ),
+        (
+            "kernel void k(global const char *a, global void *out) { float sum = 0;
+                for (int j = 0; j < COUNT; j++) sum += ((global const float *)a)[j * 64 + get_global_id(0)];
+                ((global float *)out)[get_global_id(0)] = sum; }",
+            "--global 64 --arg a=random:16k --arg out=out:256",
+        ),
+    ] {
+        let flags = format!("{arguments} --param COUNT=64,32 --json");
+        let report = Project::new(code).tune_with(&["param"], pocl(), &flags).exits(0).json();
+        assert_not_measured(&report["candidates"][0], "wrong-result", "its output differs");
+        assert!(report["arguments"].as_array().unwrap().iter().all(|each| each["scalar"] == "float"));
+    }
 }
 
 #[test]

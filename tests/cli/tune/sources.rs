@@ -156,3 +156,25 @@ fn a_source_past_a_limit_is_refused_before_any_driver_sees_it() {
         Project::new(format!("#define A(x) x x x x x x x x\n{}1{}", "A(".repeat(20), ")".repeat(20)));
     snapshot([project.tune(A_AND_OUT).env("OCL_ICD_VENDORS", "none.icd").fails(2)]);
 }
+
+#[test]
+fn the_diff_of_a_dry_run_applies_to_a_file_with_carriage_returns() {
+    let project = Project::new(SCALE.replace('\n', "\r\n"));
+    let flags = format!("{A_AND_OUT} --arg factor=2 --dry-run");
+    let printed = project.tune_with(&["restrict"], pocl(), &flags).exits(0).stdout;
+    assert_has(&project.patched(&printed), "*restrict out");
+}
+
+#[test]
+fn a_kernel_with_too_many_accesses_to_profile_is_refused_before_it_is_built() {
+    // No compiler would take its last line.
+    let loads = String::from_iter((0..17_000).map(|at| format!("sum += a[{at}];\n")));
+    let project = Project::new(format!(
+        "kernel void k(global float *a, global float *out) {{ float sum = 0; {loads} *out = none; }}"
+    ));
+    let mut command = pocl();
+    assert_has(
+        &command.current_dir(&project.0).args(["profile", "k.cl"]).args(A_AND_OUT.split(' ')).fails(1),
+        "over 16384",
+    );
+}

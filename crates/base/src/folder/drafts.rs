@@ -31,6 +31,7 @@ impl Drafts {
             }
         }
         let folder = TempDir::with_prefix_in(PREFIX, folder)?;
+        crate::platform::keep_to_owner(folder.path());
         // It gets its name only once it is locked.
         let lock = tempfile::NamedTempFile::new_in(&folder)?;
         drop(lock.as_file().lock());

@@ -4,19 +4,47 @@ use super::Ends;
 use std::fs::{File, OpenOptions, TryLockError};
 use std::io::{self, Write};
 use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
 use std::process::{self, Child, Command, ExitStatus};
-use std::thread;
+use std::{env, fs, thread};
 
 /// The command that shows a page in the browser.
 pub const OPEN_COMMAND: &str = if cfg!(target_os = "macos") { "open" } else { "xdg-open" };
 /// Whether the loader finds its drivers through files, so that it can be shown one alone.
 pub const HAS_ICD_FILES: bool = !cfg!(target_os = "macos");
-/// The system may reset a GPU whose launch lasts this many seconds, or never if it is 0. Linux does that only with some
-/// drivers, or to a GPU that drives a display.
-pub const WATCHDOG_SECONDS: &str = if cfg!(target_os = "macos") { "2" } else { "0" };
+
+/// The system may reset a GPU whose launch lasts this many seconds, or never if it is 0. On Linux a long launch resets or
+/// freezes only a GPU that drives a display.
+pub fn watchdog_seconds() -> &'static str {
+    let has_session = env::var_os("WAYLAND_DISPLAY").is_some()
+        || env::var("DISPLAY").is_ok_and(|name| name.starts_with(':'));
+    if cfg!(target_os = "macos") || has_session || has_monitor("/sys/class/drm".as_ref()) { "2" } else { "0" }
+}
+
+/// The chip that drives a server's console runs no OpenCL, so it does not count.
+fn has_monitor(connectors: &Path) -> bool {
+    // These are the PCI ids of AMD, NVIDIA and Intel. A GPU that is not on PCI has none.
+    const GPU_VENDORS: [&str; 3] = ["0x1002", "0x10de", "0x8086"];
+    fs::read_dir(connectors).into_iter().flatten().flatten().any(|connector| {
+        let read = |name| fs::read_to_string(connector.path().join(name));
+        read("status").is_ok_and(|status| status.trim() == "connected")
+            && read("device/device/vendor").map_or(true, |vendor| GPU_VENDORS.contains(&vendor.trim()))
+    })
+}
+
+/// Some disks have no permissions, and nothing more can be done there.
+pub fn keep_to_owner(folder: &Path) {
+    drop(fs::set_permissions(folder, fs::Permissions::from_mode(0o700)));
+}
+
+/// From now on, only their owner can read the files and folders that this process makes.
+pub fn make_new_files_private() {
+    // SAFETY: it only sets a number of the process.
+    unsafe { libc::umask(0o077) };
+}
 
 /// A worker in a process group of its own: Ctrl-C must not look like a driver's crash, and whatever the driver starts
 /// must be easy to end.
@@ -90,4 +118,26 @@ pub fn link(original: &Path, link: &Path) -> io::Result<()> {
 pub fn shell_word(text: &str) -> String {
     let is_plain = text.chars().all(|c| c.is_alphanumeric() || "_-./:+".contains(c));
     if is_plain { text.into() } else { format!("'{}'", text.replace('\'', r"'\''")) }
+}
+
+#[cfg(test)]
+mod display_tests {
+    use super::*;
+
+    #[test]
+    fn only_a_monitor_on_a_gpu_counts() {
+        let has = |status, vendor| {
+            let connectors = tempfile::tempdir().unwrap();
+            let connector = connectors.path().join("card0-DP-1");
+            fs::create_dir_all(connector.join("device/device")).unwrap();
+            fs::write(connector.join("status"), status).unwrap();
+            fs::write(connector.join("device/device/vendor"), vendor).unwrap();
+            has_monitor(connectors.path())
+        };
+        assert!(
+            has("connected\n", "0x1002\n")
+                && !has("disconnected\n", "0x1002\n")
+                && !has("connected\n", "0x1a03\n")
+        );
+    }
 }

@@ -24,7 +24,14 @@ pub const OPEN_COMMAND: &str = "explorer";
 /// The loader finds its drivers in the registry.
 pub const HAS_ICD_FILES: bool = false;
 /// The default of `TdrDelay`.
-pub const WATCHDOG_SECONDS: &str = "2";
+pub fn watchdog_seconds() -> &'static str {
+    "2"
+}
+
+/// A folder takes its parent's permissions here.
+pub fn keep_to_owner(_: &Path) {}
+
+pub fn make_new_files_private() {}
 
 /// A worker with a hidden console of its own, which Ctrl-C does not reach, in a job that ends when this process does.
 pub struct WorkerProcess {

@@ -12,6 +12,8 @@ pub enum Obstacle {
     UnknownGroupSize(String),
     /// How its output differs from the one that was captured on this device.
     IncompleteCapture(String),
+    /// This output would match almost any mistake, with every input that was tried.
+    WeakOutput(String, Weakness),
 }
 
 /// How the original's output compares with the program's own.
@@ -27,6 +29,8 @@ pub enum Replay {
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Check {
     OtherData,
+    /// Inputs for which the output is not weak.
+    TellingData,
     OtherValue(String, i128),
     /// The original fails with every other value that was tried.
     NoOtherValue,

@@ -73,7 +73,6 @@ pub struct Doubts {
     pub recovered: Vec<(String, String)>,
     /// Whether the original's output has varied, though only within the tolerance.
     pub is_noisy: bool,
-    pub weak_outputs: Vec<(String, Weakness)>,
     /// Why event times were scaled.
     pub scaling: Option<String>,
     /// Why they were not used.
@@ -176,6 +175,10 @@ pub struct PassedOver {
 impl Variant {
     pub fn is_drop_in(&self) -> bool {
         self.steps.iter().all(|step| step.rewrite.is_drop_in)
+    }
+
+    pub fn reorders_sums(&self) -> bool {
+        self.steps.iter().any(Step::reorders_sums)
     }
 
     /// The other captured launches on which a winner was shown to be slower.

@@ -14,8 +14,32 @@ pub struct Rewrite {
     pub role: Role,
     /// Where the profile finds one of these, it is tried first.
     pub cures: &'static [Problem],
+    pub requires: &'static [Requirement],
     /// Why it can make a kernel faster.
     pub why: &'static str,
+}
+
+/// What has to be proved of the whole kernel before a rewrite is offered.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Requirement {
+    /// No other code calls the kernel.
+    NoCaller,
+    /// Every work-item function is given a constant dimension.
+    ConstantDimensions,
+    /// Nothing depends on which work-items run in step.
+    NoLanes,
+    /// No work-item waits in a loop for another's store.
+    NoWaiting,
+    /// It has no `reqd_work_group_size`.
+    AnyGroupSize,
+    /// Each work-item does the same, whatever group it is in.
+    IndependentItems,
+    /// Its body can become a helper.
+    MovableBody,
+    /// No macro is defined or undefined within it, so its text means the same anywhere in it.
+    SteadyMacros,
+    /// It does not use `__LINE__` or its like. Every change to the text requires this.
+    NoPositions,
 }
 
 /// How a rewrite's gain depends on the others, which guides the search. Steps are first tried in this order.
@@ -97,6 +121,10 @@ impl Step {
         self.on([name])
     }
 
+    pub fn reorders_sums(&self) -> bool {
+        self.promises.iter().any(|promise| matches!(promise, Promise::SumOrder(_)))
+    }
+
     pub fn promise(&mut self, promise: Promise) -> &mut Self {
         self.promises.push(promise);
         self
@@ -123,8 +151,16 @@ pub enum Promise {
         bytes: Bytes,
         when: Vec<(String, i128)>,
     },
-    /// No index of the array runs into its next row.
-    WithinRows(String),
+    /// Every work-item of every launch meets a condition on sizes, arguments and macros.
+    Holds {
+        condition: String,
+        reads: Vec<Quantity>,
+    },
+    /// The buffer is long enough to have this element, even where the kernel did not read it.
+    HasElement {
+        buffer: String,
+        index: String,
+    },
     /// The buffer is aligned to a vector of this many of its elements.
     Aligned {
         buffer: String,
@@ -146,6 +182,7 @@ pub enum Promise {
     ElementsEach {
         argument: String,
         each: String,
+        reads: Vec<Quantity>,
     },
     /// The floats that are summed in this may be added in another order.
     SumOrder(String),
@@ -164,6 +201,16 @@ pub enum Promise {
     SameMacros(Vec<String>),
     /// No other build has been examined.
     SameBuild,
+}
+
+/// A part of a launch that a promise depends on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Quantity {
+    /// The value of the argument at this position.
+    Argument(usize),
+    Group,
+    /// The global size and the offset.
+    Range,
 }
 
 /// What the user's launch code has to do differently.

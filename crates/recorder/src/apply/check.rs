@@ -1,152 +1,219 @@
-//! `apply --check`: runs the original on copies of what a launch may write, and compares the replacement with that.
+//! Checks a replacement: the program's own launch is made as it asked, and the replacement runs on copies.
 //!
-//! The launch waits for both, so that a wrong result is mended before the program can see it.
+//! The program's memory is only read, so nothing has to be put back. The launch waits for the verdict.
 
 use super::Ready;
 use super::fit::reaches_another;
 use crate::arguments::{Kept, Memory, Value, places};
 use crate::chain::{Chain, Extent};
-use crate::cl::{OwnEvent, Waits};
-use crate::definition::Definition;
+use crate::cl::{Enqueue, OwnEvent, Waits};
 use crate::guard::{contained, guarded};
-use crate::hashing::key;
-use crate::launches::{Launch, claim};
-use crate::owned::OwnMemory;
-use crate::{journal, pending, shared, state};
+use crate::launches::Launch;
+use crate::owned::{OwnKernel, OwnMemory};
+use crate::sizes::Sizes;
+use crate::state;
 use opencl_sys::{CL_FLOAT, CL_HALF_FLOAT};
-use protocol::journal::Line;
-use protocol::outputs::{Element, Expected};
+use protocol::outputs::{Element, Expected, NUDGED_RUNS};
 use protocol::plan::{Number, Takes, TunedKernel};
 use protocol::refusal::Passed;
-use std::cell::Cell;
 
-thread_local! {
-    static IS_IN_CALLBACK: Cell<bool> = const { Cell::new(false) };
+pub enum Verdict {
+    Same,
+    Differs(String),
+    Unknown,
 }
 
-/// Runs an event callback of the program's, in which a wait may never end.
-pub fn as_callback(callback: impl FnOnce()) {
-    let outer = IS_IN_CALLBACK.replace(true);
-    callback();
-    IS_IN_CALLBACK.set(outer);
-}
-
-/// Memory that the kernel may write, with our copy of it.
-struct Copied {
+/// Some of the program's memory, with the positions of the arguments that reach it and where each starts in it.
+struct Region {
     memory: Memory,
-    copy: OwnMemory,
-    /// The positions of the arguments that reach it, and where each starts in it.
     arguments: Vec<(usize, usize)>,
 }
 
-/// What the original made of the copies.
-struct Reference {
-    copies: Vec<Copied>,
-    before: Vec<Vec<u8>>,
-    after: Vec<Vec<u8>>,
+struct Check<'a> {
+    launch: &'a Launch<'a>,
+    tuned: &'a TunedKernel,
+    values: &'a [Value],
+    written: Vec<Region>,
+    only_read: Vec<Region>,
+    /// Each written region has a copy here, from before the launch.
+    saved: Vec<OwnMemory>,
 }
 
-/// Gives the replacement's event. After an error, the program's data is as it was, and the launch is still to be made.
-pub fn launch(launch: &Launch, definition: &Definition, ready: &Ready) -> Result<OwnEvent, Passed> {
-    let tuned = definition.tuned?;
-    let values = ready.loan.values();
-    // The row marks the kernel for all the program's processes.
-    let key_of_difference = key((definition.id, u64::MAX));
-    if shared::get().find(key_of_difference).is_some() {
-        return Err(Passed::Differed);
-    } else if IS_IN_CALLBACK.get() || pending::is_any_gate_open() {
-        return Err(Passed::MayNotWait);
-    }
-    let reference = guarded(|| Reference::take(launch, tuned, values)).ok_or(Passed::NotCompared)?;
+type Outputs = Vec<Vec<u8>>;
+
+/// Gives the event of the program's launch, which `enqueue` makes. After an error, that is still to be made.
+pub fn launch(launch: &Launch, ready: &Ready, enqueue: impl Enqueue) -> Result<(OwnEvent, Verdict), Passed> {
     let mut chain = Chain::new(launch.queue);
-    chain
-        .push(launch.waits, launch.queue.launch_of(ready.loan.kernel(), ready.fit.sizes()))
-        .map_err(|_| Passed::LaunchRefused)?;
-    let event = chain.last().cloned().ok_or(Passed::LaunchRefused)?;
-    let difference = match contained(|| reference.read_outputs(chain)) {
-        Some(outputs) => contained(|| reference.difference(tuned, values, &outputs)),
-        None => Some("the tuned kernel failed, or its output could not be read".into()),
-    };
-    let Some(difference) = difference else { return Ok(event) };
-    guarded(|| {
-        let line = Line::Differed { definition: definition.id, how: difference };
-        claim(key_of_difference)?.1.then(|| journal::write(line))
+    let started = guarded(|| {
+        let check = Check::start(launch, ready.loan.twins.tuned, ready.loan.values(), &mut chain)?;
+        let trial =
+            check.run_on_copies(&mut chain, ready.loan.kernel(), ready.fit.sizes(), &[], launch.waits)?;
+        Some((check, trial))
     });
-    // The original must not run on what the replacement has left.
-    contained(|| reference.restore(launch)).map_or(Ok(event), |()| Err(Passed::Differed))
+    let (check, trial) = started.ok_or(Passed::NotCompared)?;
+    chain.push(launch.waits, enqueue).map_err(|_| Passed::NotCompared)?;
+    let event = chain.last().cloned().expect("a launch has been added");
+    Ok((event, contained(|| check.verdict(chain, &trial)).unwrap_or(Verdict::Unknown)))
 }
 
-impl Reference {
-    fn take(launch: &Launch, tuned: &TunedKernel, values: &[Value]) -> Option<Self> {
-        let mut chain = Chain::new(launch.queue);
-        let copies = copies(&chain, tuned, values)?;
-        // The program's own kernel may be in use on another thread.
-        let program = state::lock().kernels.get(&launch.kernel.handle)?.program.clone()?;
-        let original = program.0.new_kernel(&tuned.name)?;
-        values.iter().enumerate().try_for_each(|(at, value)| original.set(at, value))?;
+impl<'a> Check<'a> {
+    /// `None` if the device has no room, or if copies would not share memory as the arguments do.
+    fn start(
+        launch: &'a Launch,
+        tuned: &'a TunedKernel,
+        values: &'a [Value],
+        chain: &mut Chain,
+    ) -> Option<Self> {
+        let is_written =
+            |region: &Region| region.arguments.iter().any(|&(at, _)| tuned.parameters[at].takes.is_written());
+        let (written, only_read): (Vec<_>, _) = regions(values).partition(is_written);
+        let mut saved = Vec::new();
+        for region in &written {
+            if matches!(region.arguments[..], [(only, _)] if reaches_another(values, only)) {
+                return None;
+            }
+            let (own, start) = chain.whole(region.memory);
+            let copy = saved.push_mut(region.new_like(chain)?);
+            chain.copy(own, copy.0, [start, 0], region.extent(), launch.waits).ok()?;
+        }
+        Some(Self { launch, tuned, values, written, only_read, saved })
+    }
+
+    /// Launches a kernel on new copies of the written regions, and gives those. `others` hold some regions' data, by the
+    /// position of their first argument.
+    fn run_on_copies(
+        &self,
+        chain: &mut Chain,
+        kernel: &OwnKernel,
+        sizes: Sizes,
+        others: &[(usize, OwnMemory)],
+        waits: Waits,
+    ) -> Option<Vec<OwnMemory>> {
+        let other =
+            |region: &Region| others.iter().find(|(at, _)| *at == region.arguments[0].0).map(|(_, own)| own);
+        let mut copies = Vec::new();
         let mut parts = Vec::new();
-        for Copied { copy, arguments, .. } in &copies {
-            for &(at, start) in arguments {
-                let own = if start == 0 {
-                    copy
-                } else {
-                    parts.push_mut(copy.part(start, values[at].memory()?.bytes)?)
-                };
-                original.set_memory(at, own)?;
+        for (region, saved) in self.written.iter().zip(&self.saved) {
+            let copy = copies.push_mut(region.new_like(chain)?);
+            chain.copy(other(region).unwrap_or(saved).0, copy.0, [0, 0], region.extent(), waits).ok()?;
+            parts.extend(region.pass(copy, kernel, self.values)?);
+        }
+        for (region, other) in self.only_read.iter().filter_map(|region| Some((region, other(region)?))) {
+            parts.extend(region.pass(other, kernel, self.values)?);
+        }
+        chain.push(waits, self.launch.queue.launch_of(kernel.0, sizes)).ok()?;
+        Some(copies)
+    }
+
+    /// `chain` has both launches in it.
+    fn verdict(&self, mut chain: Chain, trial: &[OwnMemory]) -> Option<Verdict> {
+        let own = self.written.iter().map(|region| region.memory);
+        let enqueued =
+            own.chain(self.copies(trial)).try_for_each(|memory| chain.read_argument(memory, Waits::NONE));
+        let mut expected = chain.wait().ok().filter(|_| enqueued.is_ok())?;
+        let actual = expected.split_off(trial.len());
+        if self.difference(&expected, &actual, &vec![Vec::new(); self.values.len()]).is_none() {
+            return Some(Verdict::Same);
+        }
+        // Another kernel may have stored to the program's buffers meanwhile, so the original runs on copies too.
+        let before = self.read(Chain::new(self.launch.queue), self.copies(&self.saved))?;
+        let expected = self.original_on_copies(&[])?;
+        let mut floors = vec![Vec::new(); self.values.len()];
+        for run in 0.. {
+            let Some(how) = self.difference(&expected, &actual, &floors) else { break };
+            let may_be_rounding =
+                self.arguments([&before, &expected, &actual]).all(|(_, element, [before, after, actual])| {
+                    element.may_be_rounding(Expected { before, after }, actual, self.tuned.tolerance)
+                });
+            let nudged = (run < NUDGED_RUNS && may_be_rounding).then(|| self.nudged(&before, run)).flatten();
+            let Some(moved) = nudged.and_then(|nudged| self.original_on_copies(&nudged)) else {
+                return Some(Verdict::Differs(how));
+            };
+            for (at, element, [before, after, moved]) in self.arguments([&before, &expected, &moved]) {
+                element.raise_floors(&mut floors[at], Expected { before, after }, moved);
             }
         }
-        let given = launch.waits;
-        let mut enqueue_all = || {
-            for copied in &copies {
-                let (own, start) = chain.whole(copied.memory);
-                chain.copy(own, copied.copy.0, [start, 0], copied.extent(), given).ok()?;
-                chain.read_argument(copied.as_argument(), given).ok()?;
-            }
-            chain.push(given, launch.queue.launch_of(original.0, launch.sizes)).ok()?;
-            copies.iter().try_for_each(|copied| chain.read_argument(copied.as_argument(), given).ok())
-        };
-        let enqueued = enqueue_all();
-        let mut before = chain.wait().ok()?;
-        enqueued?;
-        let after = before.split_off(copies.len());
-        Some(Self { copies, before, after })
+        Some(Verdict::Same)
     }
 
-    /// `chain` has the replacement in it.
-    fn read_outputs(&self, mut chain: Chain) -> Option<Vec<Vec<u8>>> {
-        let enqueued =
-            self.copies.iter().try_for_each(|copied| chain.read_argument(copied.memory, Waits::NONE));
+    /// The program's own kernel may be in use on another thread, so this makes one more.
+    fn original_on_copies(&self, others: &[(usize, OwnMemory)]) -> Option<Outputs> {
+        let program = state::lock().kernels.get(&self.launch.kernel.handle)?.program.clone()?;
+        let original = program.0.new_kernel(&self.tuned.name)?;
+        self.values.iter().enumerate().try_for_each(|(at, value)| original.set(at, value))?;
+        let mut chain = Chain::new(self.launch.queue);
+        let copies = self.run_on_copies(&mut chain, &original, self.launch.sizes, others, Waits::NONE)?;
+        self.read(chain, self.copies(&copies))
+    }
+
+    /// Makes a buffer for each region in which a nudge moves a float.
+    fn nudged(&self, before: &Outputs, seed: u64) -> Option<Vec<(usize, OwnMemory)>> {
+        let inputs = self.only_read.iter().map(|region| region.memory);
+        let inputs = if self.only_read.is_empty() {
+            Vec::new()
+        } else {
+            self.read(Chain::new(self.launch.queue), inputs)?
+        };
+        let mut random = fastrand::Rng::with_seed(seed);
+        let mut buffers = Vec::new();
+        let all = self.written.iter().zip(before).chain(self.only_read.iter().zip(&inputs));
+        for (region, data) in all.filter(|(region, _)| region.memory.image.is_none()) {
+            let (at, _) = region.arguments[0];
+            if let Some(nudged) =
+                element_of(&self.tuned.parameters[at].takes, &region.memory).nudged(data, &mut random)
+            {
+                buffers.push((at, self.launch.kernel.context()?.new_table(&nudged)?));
+            }
+        }
+        Some(buffers)
+    }
+
+    /// Describes copies of the written regions as arguments.
+    fn copies(&self, copies: &[OwnMemory]) -> impl Iterator<Item = Memory> {
+        self.written.iter().zip(copies).map(|(region, copy)| Memory {
+            handle: copy.0.handle,
+            root: copy.0.handle,
+            start: 0,
+            ..region.memory
+        })
+    }
+
+    fn read(&self, mut chain: Chain, mut memories: impl Iterator<Item = Memory>) -> Option<Outputs> {
+        let enqueued = memories.try_for_each(|memory| chain.read_argument(memory, Waits::NONE));
         chain.wait().ok().filter(|_| enqueued.is_ok())
     }
 
-    fn difference(&self, tuned: &TunedKernel, values: &[Value], outputs: &[Vec<u8>]) -> Option<String> {
-        for (index, copied) in self.copies.iter().enumerate() {
-            for &(at, start) in copied.arguments.iter().filter(|(at, _)| is_written(tuned, *at)) {
-                let memory = values[at].memory()?;
-                let [before, after, actual] = [&self.before[index], &self.after[index], &outputs[index]]
-                    .map(|all| &all[start..][..memory.bytes]);
-                let parameter = &tuned.parameters[at];
-                let element = element_of(&parameter.takes, memory);
-                if let Some(how) = difference(&element, Expected { before, after }, actual, tuned.tolerance) {
-                    return Some(format!("{}{how}", parameter.name));
-                }
-            }
-        }
-        None
+    /// Gives each written argument's position and element, and its part of each of these outputs.
+    fn arguments<'o, const N: usize>(
+        &self,
+        outputs: [&'o Outputs; N],
+    ) -> impl Iterator<Item = (usize, Element, [&'o [u8]; N])> {
+        let all = self
+            .written
+            .iter()
+            .enumerate()
+            .flat_map(|(index, region)| region.arguments.iter().map(move |&own| (index, own)));
+        all.filter_map(move |(index, (at, start))| {
+            let takes = &self.tuned.parameters[at].takes;
+            let memory = self.values[at].memory().filter(|_| takes.is_written())?;
+            Some((at, element_of(takes, memory), outputs.map(|all| &all[index][start..][..memory.bytes])))
+        })
     }
 
-    /// Puts back what the program's memory held before the replacement.
-    fn restore(&self, launch: &Launch) -> Option<()> {
-        let mut chain = Chain::new(launch.queue);
-        for (copied, before) in self.copies.iter().zip(&self.before) {
-            let (own, start) = chain.whole(copied.memory);
-            let saved = launch.kernel.context()?.new_table(before)?;
-            match copied.memory.image {
-                Some(image) => chain.copy_to_image(saved.0, own, image.size).ok()?,
-                None => chain.copy(saved.0, own, [0, start], copied.extent(), Waits::NONE).ok()?,
-            }
-        }
-        chain.wait().ok().map(drop)
+    /// Each argument has its floors at its position.
+    fn difference(&self, expected: &Outputs, actual: &Outputs, floors: &[Vec<u8>]) -> Option<String> {
+        self.arguments([expected, actual]).find_map(|(at, element, [expected, actual])| {
+            let first = element.mismatches(expected, actual, &floors[at], self.tuned.tolerance).next()?;
+            let place = format!("{}[{}]", self.tuned.parameters[at].name, first.element);
+            let number = element.numbers()[first.number];
+            let show = |value: f64| {
+                if number.bytes < 8 { format!("{:?}", value as f32) } else { format!("{value:?}") }
+            };
+            Some(match number.float(first.actual).zip(number.float(first.expected)) {
+                Some((actual, expected)) => format!("{place} is {} and not {}", show(actual), show(expected)),
+                None => format!("{place} differs"),
+            })
+        })
     }
 }
 
@@ -163,63 +230,39 @@ fn element_of(takes: &Takes, memory: &Memory) -> Element {
     }
 }
 
-/// Gives the words that follow the argument's name, if there is a difference.
-fn difference(element: &Element, expected: Expected, actual: &[u8], tolerance: f64) -> Option<String> {
-    if expected.after == actual {
-        return None;
-    }
-    let typical_sizes = element.median_sizes(expected);
-    let first = element.mismatches(expected.after, actual, &typical_sizes, tolerance).next()?;
-    let number = element.numbers()[first.number];
-    let show =
-        |value: f64| if number.bytes < 8 { format!("{:?}", value as f32) } else { format!("{value:?}") };
-    Some(match number.float(first.actual).zip(number.float(first.expected)) {
-        Some((actual, expected)) => {
-            format!("[{}] is {} and not {}", first.element, show(actual), show(expected))
-        }
-        None => format!("[{}] differs", first.element),
-    })
-}
-
-fn is_written(tuned: &TunedKernel, at: usize) -> bool {
-    matches!(
-        tuned.parameters[at].takes,
-        Takes::Buffer { is_written: true, .. } | Takes::Image { is_written: true }
-    )
-}
-
-/// `None` if the device has no room, or if copies would not share memory as the arguments do.
-fn copies(chain: &Chain, tuned: &TunedKernel, values: &[Value]) -> Option<Vec<Copied>> {
+fn regions(values: &[Value]) -> impl Iterator<Item = Region> {
     let places = places(values);
-    let mut copies = Vec::new();
-    for (owner, place) in &places {
-        let Kept::Own(memory) = *place else { continue };
+    let region = |(owner, place): &(usize, Kept)| {
+        let Kept::Own(memory) = *place else { return None };
         let within = places.iter().filter_map(|(at, place)| match *place {
             Kept::Within(other, start) if other == *owner => Some((*at, start)),
             _ => None,
         });
-        let arguments: Vec<_> = [(*owner, 0)].into_iter().chain(within).collect();
-        if !arguments.iter().any(|&(at, _)| is_written(tuned, at)) {
-            continue;
-        } else if arguments.len() == 1 && reaches_another(values, *owner) {
-            return None;
-        }
-        let copy = match memory.image {
-            Some(image) => chain.queue.new_image(chain.whole(memory).0, image)?,
-            None => chain.queue.new_buffer(memory.bytes)?,
-        };
-        copies.push(Copied { memory, copy, arguments });
-    }
-    Some(copies)
+        Some(Region { memory, arguments: [(*owner, 0)].into_iter().chain(within).collect() })
+    };
+    Vec::from_iter(places.iter().filter_map(region)).into_iter()
 }
 
-impl Copied {
+impl Region {
     fn extent(&self) -> Extent {
         self.memory.image.map_or(Extent::Bytes(self.memory.bytes), |image| Extent::Texels(image.size))
     }
 
-    fn as_argument(&self) -> Memory {
-        let handle = self.copy.0.handle;
-        Memory { handle, root: handle, start: 0, ..self.memory }
+    fn new_like(&self, chain: &Chain) -> Option<OwnMemory> {
+        match self.memory.image {
+            Some(image) => chain.queue.new_image(chain.whole(self.memory).0, image),
+            None => chain.queue.new_buffer(self.memory.bytes),
+        }
+    }
+
+    /// Passes a copy for each of its arguments. The sub-buffers that it gives have to live until the launch is made.
+    fn pass(&self, copy: &OwnMemory, kernel: &OwnKernel, values: &[Value]) -> Option<Vec<OwnMemory>> {
+        let mut parts = Vec::new();
+        for &(at, start) in &self.arguments {
+            let own =
+                if start == 0 { copy } else { parts.push_mut(copy.part(start, values[at].memory()?.bytes)?) };
+            kernel.set_memory(at, own)?;
+        }
+        Some(parts)
     }
 }

@@ -3,6 +3,7 @@
 //! Many programs make a kernel, or even a program, for every launch. Twins that were kept any longer would keep the context
 //! alive.
 
+use super::callbacks;
 use crate::api::*;
 use crate::cl::{self, Query};
 use crate::state::{self, Context};
@@ -46,8 +47,10 @@ pub fn twins(tuned: &'static TunedKernel, program: cl::Program, kernel: cl::Kern
             state::lock().contexts.get(&context.handle).and_then(|own| own.twins.iter().find(is_it).cloned());
         known.or_else(|| {
             let new = Arc::new(Twins::new(tuned, device, kernel)?);
-            // Here, and not in a launch that the program may be timing.
-            new.build(0, context);
+            // It is built here if it may be, and not in a launch that the program may be timing.
+            if !callbacks::is_within_one() {
+                new.build(0, context);
+            }
             if let Some(own) = state::lock().contexts.get_mut(&context.handle) {
                 own.twins.push(new.clone());
             }

@@ -152,8 +152,14 @@ mod tests {
     }
 
     fn fit(range: Option<Range>, sizes: Sizes) -> Option<[Vec<usize>; 3]> {
-        let replacement =
-            Replacement { speedup: 2.0, source: String::new(), range, given: Vec::new(), needs: Vec::new() };
+        let replacement = Replacement {
+            speedup: 2.0,
+            reorders_sums: false,
+            source: String::new(),
+            range,
+            given: Vec::new(),
+            needs: Vec::new(),
+        };
         let fit = of(&tuned(), &replacement, sizes, &[], 32).ok()?;
         let Sizes { global, local, offset } = fit.sizes();
         Some([global, local, offset].map(Vec::from))

@@ -2,21 +2,24 @@
 //!
 //! The program keeps its own kernels, and we launch twins of them, so none of its handles or queries changes.
 
-pub mod check;
+pub mod callbacks;
+mod check;
 pub mod contexts;
 mod fit;
 
 use crate::arguments::Kind;
-use crate::cl::OwnEvent;
+use crate::cl::{Enqueue, OwnEvent};
 use crate::definition::{Definition, Kernel, Parameter};
 use crate::guard::guarded;
 use crate::hashing::key;
 use crate::launches::{Launch, claim};
 use crate::recipe::Recipe;
+use crate::schedule::{Traits, Turn};
 use crate::shared::{self, Row};
 use crate::timing::{self, Sample};
 use crate::twins::{Loan, Twins};
-use crate::{cl, journal, state};
+use crate::{cl, journal, pending, state};
+use check::Verdict;
 use fit::Fit;
 use opencl_sys::*;
 use protocol::counters::LAUNCHES;
@@ -37,7 +40,12 @@ pub fn tuned(name: &str, recipe: &Result<Arc<Recipe>, Refusal>) -> Result<&'stat
     let mut namesakes = kernels.filter(|kernel| kernel.name == name).peekable();
     namesakes.peek().ok_or(Passed::NotTuned)?;
     let digest = recipe.as_ref().map_err(|why| Passed::Unknown(*why))?.digest();
-    namesakes.find(|kernel| kernel.digest == digest).ok_or(Passed::OtherBuild)
+    match namesakes.find(|kernel| kernel.digest == digest) {
+        _ if plan().is_some_and(|plan| plan.is_outdated) => Err(Passed::Outdated),
+        // The command has left out those that the user has not allowed.
+        Some(kernel) if kernel.replacements.is_empty() => Err(Passed::ReordersSums),
+        found => found.ok_or(Passed::OtherBuild),
+    }
 }
 
 pub fn parameters(tuned: &TunedKernel) -> Vec<Parameter> {
@@ -64,11 +72,28 @@ enum Choice {
     Build(Arc<Twins>, usize),
 }
 
-/// Makes the launch exactly once: as a replacement, or by `forward`, which is the program's call as it is.
+/// Makes the launch exactly once: as a replacement, by `enqueue` within a check, or by `forward`, which is the program's
+/// call as it is.
 #[inline(always)]
-pub fn launch(launch: &Launch, forward: impl FnOnce() -> i32) -> (i32, Option<OwnEvent>) {
+pub fn launch(
+    launch: &Launch,
+    forward: impl FnOnce() -> i32,
+    enqueue: impl Enqueue,
+) -> (i32, Option<OwnEvent>) {
     let Some((definition, ready)) = guarded(|| prepare(launch)) else { return (forward(), None) };
-    let why = match ready.and_then(|ready| replace(launch, &definition, ready)) {
+    let made = ready.and_then(|ready| {
+        let traits = traits(launch, &ready);
+        let turn = ready.loan.twins.schedule.lock().turn(traits);
+        match turn {
+            _ if shared::get().find(key_of_difference(&definition)).is_some() => Err(Passed::Differed),
+            Turn::Replace if plan().is_some_and(|plan| !plan.checks_all) => {
+                replace(launch, &definition, ready)
+            }
+            Turn::Pass if plan().is_some_and(|plan| !plan.checks_all) => Err(Passed::Unchecked),
+            _ => checked(launch, &definition, &ready, traits, enqueue).map(Some),
+        }
+    });
+    let why = match made {
         Ok(event) => return (CL_SUCCESS, event),
         Err(why) => why,
     };
@@ -88,6 +113,7 @@ fn prepare(launch: &Launch) -> Option<(Arc<Definition>, Result<Ready, Passed>)> 
         let choice = choose(launch, kernel, device);
         drop(state);
         let ready = match choice {
+            Ok(Choice::Build(..)) if callbacks::is_within_one() => Err(Passed::MayNotWait),
             Ok(Choice::Build(twins, replacement)) => {
                 twins.build(replacement, launch.kernel.context()?);
                 continue;
@@ -128,24 +154,70 @@ fn choose(launch: &Launch, kernel: &Kernel, device: Option<cl::Device>) -> Resul
     Err(why)
 }
 
+fn traits(launch: &Launch, Ready { loan, .. }: &Ready) -> Traits {
+    let tuned = loan.twins.tuned;
+    let written =
+        loan.values().iter().zip(&tuned.parameters).filter(|(_, parameter)| parameter.takes.is_written());
+    let captured =
+        tuned.captured.iter().find(|time| time.global == launch.sizes.global).or(tuned.captured.first());
+    let saved_share = 1.0 - 1.0 / tuned.replacements[loan.replacement].speedup;
+    let mut traits = Traits::of(loan.replacement, launch.sizes, loan.values());
+    traits.written_bytes = written.filter_map(|(value, _)| value.memory()).map(|memory| memory.bytes).sum();
+    traits.saving_ns = captured.map_or(0, |time| (time.ns as f64 * saved_share) as u64);
+    traits
+}
+
+/// A row with this key marks the kernel for all the program's processes.
+fn key_of_difference(definition: &Definition) -> u64 {
+    key((definition.id, u64::MAX))
+}
+
+/// Gives the event of the program's own launch. After an error, that is still to be made.
+fn checked(
+    launch: &Launch,
+    definition: &Definition,
+    ready: &Ready,
+    traits: Traits,
+    enqueue: impl Enqueue,
+) -> Result<OwnEvent, Passed> {
+    if callbacks::is_within_one() || pending::is_any_gate_open() {
+        return Err(Passed::MayNotWait);
+    }
+    let schedule = &ready.loan.twins.schedule;
+    let (event, verdict) =
+        check::launch(launch, ready, enqueue).inspect_err(|_| schedule.lock().note_unfinished())?;
+    guarded(|| {
+        count_passed(
+            definition,
+            if matches!(verdict, Verdict::Unknown) { Passed::NotCompared } else { Passed::Checked },
+        )?;
+        match verdict {
+            Verdict::Same => schedule.lock().note_passed(traits),
+            Verdict::Unknown => schedule.lock().note_unfinished(),
+            Verdict::Differs(how) if claim(key_of_difference(definition))?.1 => {
+                journal::write(Line::Differed { definition: definition.id, how });
+            }
+            Verdict::Differs(_) => {}
+        }
+        Some(())
+    });
+    Ok(event)
+}
+
 /// Gives the event for the program. After an error, the launch is still to be made.
 fn replace(launch: &Launch, definition: &Definition, ready: Ready) -> Result<Option<OwnEvent>, Passed> {
     let row =
         guarded(|| replaced_row(definition, &ready, launch.sizes.global)).ok_or(Passed::LaunchRefused)?;
     let weight = timing::weight(row);
-    let event = if plan().is_some_and(|plan| plan.checks) {
-        Some(check::launch(launch, definition, &ready)?)
+    let enqueue = launch.queue.launch_of(ready.loan.kernel().0, ready.fit.sizes());
+    let event = if weight.is_some() || launch.wants_event {
+        Some(launch.queue.command(launch.waits, enqueue).map_err(|_| Passed::LaunchRefused)?)
+    } else if { enqueue }(launch.waits.count, launch.waits.list.map_or(null(), <[_]>::as_ptr), null_mut())
+        == CL_SUCCESS
+    {
+        None
     } else {
-        let enqueue = launch.queue.launch_of(ready.loan.kernel(), ready.fit.sizes());
-        if weight.is_some() || launch.wants_event {
-            Some(launch.queue.command(launch.waits, enqueue).map_err(|_| Passed::LaunchRefused)?)
-        } else if enqueue(launch.waits.count, launch.waits.list.map_or(null(), <[_]>::as_ptr), null_mut())
-            == CL_SUCCESS
-        {
-            None
-        } else {
-            return Err(Passed::LaunchRefused);
-        }
+        return Err(Passed::LaunchRefused);
     };
     ready.loan.give_back();
     row[LAUNCHES].fetch_add(1, Relaxed);

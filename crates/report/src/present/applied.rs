@@ -20,9 +20,13 @@ pub fn text(applied: &Applied) -> String {
 
 fn answer(applied: &Applied) -> String {
     let replaced = applied.sum(|kernel| kernel.replaced.count);
-    let all = replaced + applied.sum(AppliedKernel::passed_through);
+    let all = applied.sum(AppliedKernel::launches);
+    let checked = match applied.sum(|kernel| kernel.checked) {
+        0 => String::new(),
+        count => format!(", and checked {}", whole(count as f64)),
+    };
     if replaced == 0 {
-        return format!("Replaced none of {}.", launches(all));
+        return format!("Replaced none of {}{checked}.", launches(all));
     }
     let compared = applied.sum(|kernel| kernel.comparable.count);
     let compared_ns = applied.sum(|kernel| kernel.comparable.ns);
@@ -33,7 +37,12 @@ fn answer(applied: &Applied) -> String {
         duration(captured_ns as f64),
         gain(applied, compared_ns, captured_ns)
     );
-    let they = if replaced == 1 { "It" } else { "They" };
+    let they = match (replaced, checked.is_empty()) {
+        (1, true) => "It",
+        (_, true) => "They",
+        (1, false) => "The replaced one",
+        (_, false) => "The replaced ones",
+    };
     let times = match applied.sum(|kernel| kernel.replaced.ns) {
         0 => "The driver timed none of them.".into(),
         _ if compared == replaced => format!("{they} {against}"),
@@ -44,12 +53,12 @@ fn answer(applied: &Applied) -> String {
             )
         }
         ns => format!(
-            "They took {} on the device. The {} with sizes that the capture saw {against}",
+            "{they} took {} on the device. The {} with sizes that the capture saw {against}",
             duration(ns as f64),
             whole(compared as f64)
         ),
     };
-    format!("Replaced {} of {}. {times}", whole(replaced as f64), launches(all))
+    format!("Replaced {} of {}{checked}. {times}", whole(replaced as f64), launches(all))
 }
 
 fn gain(applied: &Applied, ns: u64, captured_ns: u64) -> String {
@@ -95,6 +104,13 @@ fn passed(applied: &Applied) -> String {
 fn notes(applied: &Applied) -> Vec<String> {
     let mut notes =
         applied.ran.stops.iter().map(|cause| format!("Replacing stopped early: {cause}.")).collect_vec();
+    if applied.is_outdated {
+        notes.push(
+            "The plan is from an earlier version, whose tuned kernels could change a result, so none was used. Run \
+             `clmembench capture --tune` again."
+                .into(),
+        );
+    }
     if applied.kernels.is_empty() {
         notes.push(why_nothing(&applied.ran, "apply"));
         return notes;
@@ -103,20 +119,28 @@ fn notes(applied: &Applied) -> Vec<String> {
         notes.push(SIDE_BY_SIDE.into());
     }
     for kernel in &applied.kernels {
-        notes.extend(kernel.difference.iter().map(|how| {
+        let consequence = match kernel.may_have_misled() {
+            true => format!(
+                "It had replaced {} before that, so the program's results may be wrong. Run the program again without `apply`",
+                launches(kernel.replaced.count)
+            ),
+            false => "It replaced no launch, so the program's results are its own. Capture and tune this run"
+                .into(),
+        };
+        let wrong = |how: &String| {
             format!(
-                "The tuned {} is wrong for this run: {}. The program got the original's output, but will not without \
-                 --check. Capture and tune this run.",
+                "The tuned {} is wrong for this run: {}. {consequence}.",
                 one_line(&kernel.name),
                 one_line(how)
             )
-        }));
+        };
+        notes.extend(kernel.difference.iter().map(wrong));
     }
     let has_differences = applied.kernels.iter().any(|kernel| kernel.difference.is_some());
-    if applied.was_checked && !has_differences && applied.sum(|kernel| kernel.replaced.count) > 0 {
+    if applied.checks_all && !has_differences && applied.sum(|kernel| kernel.checked) > 0 {
         notes.push(
-            "Each replaced launch gave the original's output, within the tolerance that it was tuned with. Checking \
-             disturbs the times, so judge the speed without --check."
+            "In each checked launch, the tuned kernel gave the original's output, within the tolerance that it was tuned \
+             with. To gain its speed, run without --check."
                 .into(),
         );
     }
@@ -139,6 +163,7 @@ json!({"reason": refusals::passed(why, &kernel.parameters), "reason_code": refus
         json!({
             "name": kernel.name,
             "replaced": kernel.replaced.count,
+            "checked": kernel.checked,
             "passed_through": kernel.passed_through(),
             "reasons": reasons.collect_vec(),
             "replaced_ns": kernel.replaced.ns,
@@ -149,6 +174,7 @@ json!({"reason": refusals::passed(why, &kernel.parameters), "reason_code": refus
     };
     json!({
         "replaced": applied.sum(|kernel| kernel.replaced.count),
+        "checked": applied.sum(|kernel| kernel.checked),
         "passed_through": applied.sum(AppliedKernel::passed_through),
         "replaced_ns": applied.sum(|kernel| kernel.replaced.ns),
         "compared_ns": applied.sum(|kernel| kernel.comparable.ns),

@@ -12,9 +12,11 @@ use crate::{KernelFile, Source};
 use conditions::{Conditions, tested_macro};
 use lexer::{Span, Token, TokenKind};
 use macros::Macros;
-use scan::includes::HeaderName;
+use scan::includes::{HeaderName, plain_path};
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
+use std::path::Path;
+use std::rc::Rc;
 
 /// A header that includes itself is written out only so deep.
 const DEEPEST_INLINED: usize = 32;
@@ -35,6 +37,10 @@ pub struct Preprocessed {
     pub definitions: BTreeMap<String, Span>,
     /// The macros that a build's options define, or may.
     pub settable: BTreeSet<String>,
+    /// The macros that this build leaves unknown, and that are integers in the user's.
+    pub unknown_integers: BTreeSet<String>,
+    /// Each macro that a file defines or undefines, with the position of the token that follows.
+    pub macro_changes: Vec<(usize, Rc<str>)>,
     /// Whether an `#error` stops this build.
     pub is_stopped: bool,
     /// What [`Self::with_headers`] replaces.
@@ -69,6 +75,8 @@ impl Preprocessed {
             branches: Vec::new(),
             definitions: BTreeMap::new(),
             settable: BTreeSet::new(),
+            unknown_integers: BTreeSet::new(),
+            macro_changes: Vec::new(),
             is_stopped: false,
             directives: Vec::new(),
             included_once: BTreeSet::new(),
@@ -76,6 +84,8 @@ impl Preprocessed {
         };
         this.read(&(scan::options::option_macros(&source.compiler.options) + &source.program("")), None, 0)?;
         this.read(&source.files[0].code(), Some(0), 0)?;
+        this.unknown_integers =
+            source.build.unknown.iter().filter(|name| this.integer(name).is_some()).cloned().collect();
         let mut depth = 0usize;
         for token in &this.tokens {
             match &*token.text {
@@ -218,6 +228,9 @@ impl Preprocessed {
 
     fn obey(&mut self, line: &[Token], depth: usize) -> Result<(), SourceError> {
         let [_, directive, name, value @ ..] = line else { return Ok(()) };
+        if directive.is("define") || directive.is("undef") {
+            self.macro_changes.push((self.tokens.len(), name.text.clone()));
+        }
         match (&*directive.text, span_of(line)) {
             ("define", span) => {
                 self.macros.define(&line[2..]);
@@ -257,9 +270,16 @@ impl Preprocessed {
     /// The position among the files of a header that the file `from` names.
     fn header(&mut self, written: &str, from: usize) -> Result<usize, String> {
         let Source { files, compiler, .. } = &mut self.source;
+        let recorded = |path: &Path| compiler.recorded_headers.iter().find(|(own, _)| own == path);
         let found = HeaderName::at_start_of(written).and_then(|name| {
-            let places = name.places(files[from].path.parent(), &compiler.header_folders);
-            places.flat_map(|(_, path)| fs::canonicalize(path)).find(|path| path.is_file())
+            let mut places =
+                name.places(files[from].path.parent(), &compiler.header_folders).map(|(_, path)| path);
+            match compiler.recorded_headers.is_empty() {
+                true => places.flat_map(fs::canonicalize).find(|path| path.is_file()),
+                false => {
+                    places.find_map(|path| Some(plain_path(&path)).filter(|path| recorded(path).is_some()))
+                }
+            }
         });
         let name = written.trim_matches(['"', '<', '>']);
         let path =
@@ -267,7 +287,10 @@ impl Preprocessed {
         if let Some(known) = files.iter().position(|file| file.path == path) {
             return Ok(known);
         }
-        let mut header = KernelFile::read(&path).map_err(|refusal| refusal.0)?;
+        let mut header = match recorded(&path) {
+            Some((_, text)) => KernelFile::new(&path, text.clone()),
+            None => KernelFile::read(&path).map_err(|refusal| refusal.0)?,
+        };
         header.name_beside(&files[0]);
         files.push(header);
         Ok(files.len() - 1)

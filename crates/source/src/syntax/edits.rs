@@ -143,7 +143,34 @@ impl Preprocessed {
                 }
             }
         }
-        if is_stuck { Err(in_the_way) } else { Ok(changes.into_iter().unique().collect()) }
+        if is_stuck {
+            return Err(in_the_way);
+        }
+        let changes = changes.into_iter().unique().collect_vec();
+        let sites = edits.iter().flat_map(|edit| [edit.tokens.start, edit.tokens.end - 1]);
+        let sites: BTreeSet<usize> = sites.filter_map(|token| self.tokens[token].site).collect();
+        in_the_way.extend(sites.into_iter().filter(|&site| !self.keeps_arguments(site, &changes)));
+        if in_the_way.is_empty() { Ok(changes) } else { Err(in_the_way) }
+    }
+
+    /// Whether a macro is still given as many arguments, and ends where it did. Half of a pair of brackets would move its end.
+    fn keeps_arguments(&self, site: usize, changes: &[(Span, Action, &str)]) -> bool {
+        let Span { file, bytes: call } = &self.macros.sites[site].call;
+        let text = &self.source.files[*file].text;
+        let is_within = |place: &Span| {
+            place.file == *file && call.start < place.bytes.start && place.bytes.end < call.end
+        };
+        let within = changes.iter().filter(|(place, ..)| is_within(place)).cloned();
+        let outline = |call: &str| {
+            let mut depth = 0;
+            let tokens = lexer::tokens(call).into_iter().filter(|token| {
+                depth += i32::from(token.is("(")) - i32::from(token.is(")"));
+                depth == 0 || (depth == 1 && token.is(","))
+            });
+            tokens.map(|token| token.text).collect_vec()
+        };
+        changed_text(text, call.clone(), within, "\n")
+            .is_ok_and(|new| outline(&new) == outline(&text[call.clone()]))
     }
 
     /// Where tokens stand, if that is in plain text or within one argument of a macro.
@@ -267,20 +294,28 @@ fn change(source: &Source, changes: Vec<(Span, Action, &str)>) -> Result<Source,
         if file.name.is_empty() {
             return Err(Refusal::OutsideFolder(file.path.display().to_string()));
         }
-        let line_end = file.line_end();
-        let spans = changes
-            .into_iter()
-            .map(|(place, action, text)| (span(&file.text, place.bytes, action), action, text));
-        let mut text = String::new();
-        let mut done = 0;
-        for (bytes, _, new) in spans.sorted_by_key(|(bytes, action, _)| (bytes.start, *action)) {
-            text += file.text.get(done..bytes.start).ok_or(Refusal::EditsCollide)?;
-            text += &new.replace('\n', line_end);
-            done = bytes.end;
-        }
-        file.text = (text + &file.text[done..]).into();
+        file.text =
+            changed_text(&file.text, 0..file.text.len(), changes.into_iter(), file.line_end())?.into();
     }
     Ok(changed)
+}
+
+/// A stretch of a file's text, with changes that lie within it.
+fn changed_text<'t>(
+    old: &str,
+    stretch: Range<usize>,
+    changes: impl Iterator<Item = (Span, Action, &'t str)>,
+    line_end: &str,
+) -> Result<String, Refusal> {
+    let spans = changes.map(|(place, action, text)| (span(old, place.bytes, action), action, text));
+    let mut text = String::new();
+    let mut done = stretch.start;
+    for (bytes, _, new) in spans.sorted_by_key(|(bytes, action, _)| (bytes.start, *action)) {
+        text += old.get(done..bytes.start).ok_or(Refusal::EditsCollide)?;
+        text += &new.replace('\n', line_end);
+        done = bytes.end;
+    }
+    Ok(text + &old[done..stretch.end])
 }
 
 /// The bytes that an action on this stretch replaces.

@@ -2,7 +2,6 @@
 
 use super::tree::{Field, NodeKind};
 use super::{Node, Syntax, Variable};
-use model::refusal::Refusal;
 
 impl Syntax {
     pub fn kernel(&self) -> Node<'_> {
@@ -27,14 +26,6 @@ impl Syntax {
     pub fn calls_to(&self, name: &str) -> impl Iterator<Item = Node<'_>> + use<'_> {
         self.nodes(self.index.calls.get(name))
     }
-
-    /// Fails if other code calls the kernel, and so would be affected by a change to how it is launched.
-    pub fn require_no_caller(&self) -> Result<(), Refusal> {
-        self.calls_to(&self.kernel).next().map_or(Ok(()), |call| {
-            let caller = call.function().map_or("", Node::function_name);
-            Err(Refusal::KernelIsCalled(caller.to_string(), self.kernel.to_string(), call.line()))
-        })
-    }
 }
 
 impl<'a> Node<'a> {
@@ -51,11 +42,6 @@ impl<'a> Node<'a> {
         self.callee().filter(|name| {
             self.syntax.headers(name).all(|header| header.kind() != NodeKind::FunctionDefinition)
         })
-    }
-
-    /// Whether it calls one of OpenCL's atomic functions, which reach only the element that they are given.
-    pub fn is_atomic(self) -> bool {
-        self.built_in().is_some_and(|name| name.starts_with("atomic_") || name.starts_with("atom_"))
     }
 
     pub fn arguments(self) -> Vec<Self> {

@@ -12,7 +12,12 @@ pub struct Index {
     /// The key is the name that is called.
     pub calls: HashMap<String, Vec<usize>>,
     pub typedefs: HashMap<String, Vec<usize>>,
-    pub tags: HashMap<String, usize>,
+    /// These typedefs are within functions.
+    pub local_typedefs: HashMap<String, Vec<usize>>,
+    pub tags: HashMap<String, Vec<usize>>,
+    pub enumerators: HashSet<String>,
+    /// The functions in which a `goto` may do more than leave blocks.
+    pub tangled: HashSet<usize>,
     /// The variable of each identifier that names one.
     pub meanings: HashMap<usize, usize>,
     /// The identifiers that name each variable.
@@ -50,7 +55,20 @@ impl Index {
             if matches!(node.kind(), NodeKind::StructSpecifier | NodeKind::UnionSpecifier)
                 && let (Some(tag), Some(_)) = (node.field(Field::Name), node.field(Field::Body))
             {
-                self.tags.insert(tag.word().into(), node.at);
+                self.tags.entry(tag.word().into()).or_default().push(node.at);
+            }
+            match node.kind() {
+                NodeKind::Enumerator => drop(self.enumerators.insert(node.word().into())),
+                NodeKind::TypeDefinition if node.function().is_some() => {
+                    for typedef in Variable::declared_by(node) {
+                        let namesakes = self.local_typedefs.entry(typedef.name().into()).or_default();
+                        namesakes.push(typedef.declarator.at);
+                    }
+                }
+                NodeKind::JumpStatement if node.word() == "goto" && !only_leaves(node) => {
+                    self.tangled.extend(node.function().map(|function| function.at));
+                }
+                _ => {}
             }
             if let Some(name) = node.callee() {
                 self.calls.entry(name.into()).or_default().push(node.at);
@@ -80,6 +98,13 @@ impl Index {
             }
         }
     }
+}
+
+/// Whether a `goto` leads forwards, to a statement of a block around it.
+fn only_leaves(jump: Node) -> bool {
+    let label = jump.syntax.word(jump.tokens().start + 1);
+    let mut statements = jump.ancestors().flat_map(Node::children);
+    statements.any(|it| it.kind() == NodeKind::LabeledStatement && it.word() == label && it.at > jump.at)
 }
 
 /// Where a declarator's variable can be named, if the node is the declarator of one.

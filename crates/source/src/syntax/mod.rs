@@ -1,44 +1,30 @@
 //! The syntax tree of a user's program, what it shows about the kernel, and edits that go back into the files.
 
-mod accesses;
-mod control;
 mod edits;
 mod functions;
-mod guesses;
 mod index;
-mod integers;
 mod lines;
+mod meaning;
+mod members;
 mod node;
-mod pointers;
-mod polynomial;
-mod roots;
-mod shapes;
 #[cfg(test)]
 pub mod tests;
 mod tree;
-mod types;
-mod values;
 mod variables;
-mod work_items;
 
-pub use accesses::{AccessSite, Target};
-pub use control::{Condition, Counted};
 pub use edits::Edits;
 pub use lines::Lines;
+pub use meaning::*;
+pub use members::Member;
 pub use node::Node;
-pub use pointers::Flow;
-pub use polynomial::Polynomial;
-pub use roots::Roots;
-pub use shapes::Shape;
 pub use tree::{Field, NodeKind};
-pub use types::Member;
-pub use values::Dependence;
 pub use variables::Variable;
 
 use crate::Source;
 use crate::preprocess::{Preprocessed, lexer};
 use index::Index;
 use model::refusal::Refusal;
+use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Range;
@@ -51,8 +37,8 @@ pub struct Syntax {
     tree: Vec<tree::Entry>,
     index: Index,
     in_attribute: Vec<bool>,
-    /// How many subscripts a member of each name takes, in the struct where it takes the most.
-    member_levels: HashMap<String, usize>,
+    /// What a call of each helper can do, as far as that has been asked.
+    helper_effects: RefCell<HashMap<String, Effects>>,
     kernel: String,
 }
 
@@ -66,7 +52,7 @@ impl Syntax {
             text,
             index: Index::default(),
             in_attribute,
-            member_levels: HashMap::new(),
+            helper_effects: RefCell::default(),
             kernel: kernel.into(),
         };
         this.index = Index::of(&this, kernel);
@@ -76,7 +62,6 @@ impl Syntax {
             this.tree = tree::parse(&this.text.tokens, &this.in_attribute, &names);
             this.index = Index::of(&this, kernel);
         }
-        this.member_levels = this.all_member_levels();
         if this.index.reachable.is_empty() {
             return Err(Refusal::NoDefinition(kernel.to_string()));
         }

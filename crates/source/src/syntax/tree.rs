@@ -42,6 +42,12 @@ pub enum NodeKind {
     ExpressionStatement,
     Identifier,
     NumberLiteral,
+    #[strum(serialize = "true", serialize = "false")]
+    Boolean,
+    Enumerator,
+    InitializerList,
+    CompoundLiteralExpression,
+    LabeledStatement,
     ArgumentList,
     AssignmentExpression,
     BinaryExpression,

@@ -190,7 +190,7 @@ impl Syntax {
     /// The variables and arrays that the kernel keeps in `__local` memory.
     pub fn local_variables(&self) -> Vec<Variable<'_>> {
         let all = Variable::declared_among(self.kernel().body().descendants());
-        all.filter(|each| each.specifier("local").is_some() && !each.has_star()).collect()
+        all.filter(|each| each.declared_type().space == Some(AddressSpace::Local)).collect()
     }
 
     /// A parameter of the kernel, or else an array at program scope or in `__local` memory.

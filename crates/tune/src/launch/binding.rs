@@ -2,7 +2,7 @@
 
 use super::file::{Assignment, LaunchFile};
 use super::generated::{generate, seed};
-use super::inputs::{Content, Data, Input, declaration, image_kind, is_sampler};
+use super::inputs::{Content, Data, Input, declaration, image_kind, is_sampler, is_untyped};
 use super::params::{Defines, local_size};
 use super::spec::Spec;
 use super::{data_files, images};
@@ -161,7 +161,12 @@ impl Maker<'_> {
                 return Err("the kernel declares that it only reads this buffer".into());
             }
             _ => {
-                let (data, summary) = self.data(&parameter.name, element, &spec)?;
+                // Behind a pointer to bytes, a file may hold the floats or their bytes.
+                let of_bytes = is_untyped(parameter) && matches!(spec, Spec::File(_)) && !self.pads;
+                let byte = DataType::built_in("uchar").ok().filter(|_| of_bytes);
+                let as_bytes = byte.and_then(|byte| self.data(&parameter.name, &byte, &spec).ok());
+                let (data, summary) =
+                    as_bytes.map_or_else(|| self.data(&parameter.name, element, &spec), Ok)?;
                 (Content::Memory { data, image: None }, summary)
             }
         };

@@ -137,8 +137,9 @@ impl Input {
         self.data().map_or(Bytes(0), Data::size)
     }
 
+    /// Counts elements of the declared type. Behind a pointer to bytes, `element` may be a float.
     pub fn elements(&self) -> u64 {
-        self.bytes().0 / self.element.bytes as u64
+        self.bytes().0 / if is_untyped(&self.parameter) { 1 } else { self.element.bytes as u64 }
     }
 
     pub fn integer(&self) -> Option<i128> {
@@ -210,6 +211,12 @@ pub fn image_kind(parameter: &Parameter) -> Option<ImageKind> {
 pub fn is_declared_read_only(parameter: &Parameter) -> bool {
     parameter.qualifiers.is_const
         || (parameter.access == Some(Access::ReadOnly) && image_kind(parameter).is_some())
+}
+
+/// Whether it is a pointer to bytes, which may be those of anything.
+pub fn is_untyped(parameter: &Parameter) -> bool {
+    let is_buffer = matches!(parameter.qualifiers.space, AddressSpace::Global | AddressSpace::Constant);
+    is_buffer && matches!(element_name(parameter), "char" | "uchar" | "unsigned char" | "void")
 }
 
 pub fn is_sampler(parameter: &Parameter) -> bool {

@@ -21,6 +21,7 @@ pub use bundle::{BUNDLE_ENTRIES, Mirror, data_names, file_word};
 #[cfg(test)]
 pub use inputs::note_accesses;
 pub use inputs::{Content, Data, Input};
+pub use inspector::learn_conditions;
 pub use original::{Original, group_size};
 pub use params::Params;
 pub use request::TuneRequest;
@@ -37,7 +38,7 @@ use model::tuning::{BoundArgument, LaunchOutline};
 use protocol::plan::Axis;
 use source::Source;
 use source::preprocess::arithmetic;
-use source::syntax::{Node, Polynomial, Syntax};
+use source::syntax::{Node, Numeric, Polynomial, Syntax};
 use std::cell::OnceCell;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::rc::Rc;
@@ -106,6 +107,13 @@ impl Launch {
         launch
     }
 
+    /// Gives the inputs at these positions what the others hold.
+    pub fn with_contents(&self, others: &[(usize, Input)]) -> Self {
+        let mut launch = self.clone();
+        others.iter().for_each(|(index, other)| launch.inputs[*index].content = other.content.clone());
+        launch
+    }
+
     /// Takes over the source and the declarations of a drop-in candidate for another launch of its kernel.
     pub fn rewritten_like(&self, candidate: &Self) -> Self {
         let pairs = self.inputs.iter().zip(&candidate.inputs);
@@ -164,7 +172,9 @@ impl Launch {
             let variable = node.descendants().filter_map(Node::variable).find(|each| each.name() == name)?;
             match variable.parameter_index().filter(|_| variable.is_kernel_parameter()) {
                 Some(position) => self.inputs[position].integer()?.try_into().ok(),
-                None => self.value_of_node(variable.only_value()?),
+                None => self.value_of_node(
+                    variable.only_value().filter(|_| variable.number().is_some_and(Numeric::is_index))?,
+                ),
             }
         };
         arithmetic::evaluate_tokens(&node.syntax.text.tokens[node.tokens()], &named).ok()

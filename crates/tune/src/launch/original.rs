@@ -14,7 +14,7 @@ use model::data_type::DataType;
 use model::device::Device;
 use model::refusal::Refusal;
 use source::preprocess::{Preprocessed, arithmetic};
-use source::syntax::{Syntax, Variable};
+use source::syntax::{Flow, Syntax, Variable};
 use source::{OtherBuild, Source};
 use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
@@ -64,8 +64,17 @@ impl Original {
             .context("this driver does not describe a kernel's arguments; try another --device")?;
         let syntax = parse(&source, &name, &parameters);
         let mut inspector = Inspector::new(worker, &source, syntax.as_deref().ok());
-        let typed: Vec<_> =
+        let mut typed: Vec<_> =
             parameters.into_iter().map(|parameter| with_element(parameter, &mut inspector)).try_collect()?;
+        for ((parameter, element), variable) in
+            typed.iter_mut().zip(syntax.iter().flat_map(|it| it.kernel().parameters()))
+        {
+            if inputs::is_untyped(parameter)
+                && let Some(float) = Flow::of(variable).only_float()
+            {
+                *element = DataType::vector(float, 1);
+            }
+        }
         if let Some(local) = &local {
             // The last groups of a program's launch may be smaller. Only a driver knows whether it allows that.
             let is_as_run = described.capture.as_ref().is_some_and(|capture| capture.checks_output);

@@ -3,10 +3,13 @@
 use super::file::{LaunchFile, Size};
 use super::{Params, sizes, spec};
 use base::Usage;
+use itertools::Itertools;
 use scan::includes::Includes;
 use source::Source;
 use source::limits::SourceError;
 use source::preprocess::Preprocessed;
+use source::preprocess::lexer::Token;
+use source::syntax::Syntax;
 use std::path::PathBuf;
 
 /// A launch with its source read, and all checked that needs no device.
@@ -46,6 +49,18 @@ impl TuneRequest {
             all.extend(argument.after.clone());
         }
         all
+    }
+
+    /// `None` unless the source alone shows which kernel is meant, and which of its branches are compiled.
+    pub fn syntax_on_any_device(&self) -> Option<Syntax> {
+        let source = Source { defines: self.params.first(), ..self.source.clone() };
+        let text = Preprocessed::of(&source).ok().filter(|text| text.conditions.open.is_empty())?;
+        let is_kernel = |word: &Token| word.is("kernel") || word.is("__kernel");
+        let starts = text.tokens.iter().positions(is_kernel);
+        let names =
+            starts.filter_map(|start| text.tokens[start..].iter().skip_while(|word| !word.is("void")).nth(1));
+        let only = names.exactly_one().ok().map(|name| &*name.text);
+        Syntax::of(&source, self.described.kernel.as_deref().or(only)?).ok()
     }
 
     pub fn captured_device(&self) -> Option<&str> {

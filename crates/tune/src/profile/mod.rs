@@ -16,6 +16,7 @@ mod tracing;
 
 pub use registers::arrays_in_scratch;
 
+use crate::launch::TuneRequest;
 use crate::launch::run::{Fault, Reference, Runner, original_failed};
 use crate::launch::{Extent, Launch, Original};
 use anyhow::{Result, anyhow, bail};
@@ -26,8 +27,11 @@ use costs::Experiments;
 use counting::Row;
 use device::engine::{Connection, Failure};
 use model::gpu::{Basis, Gpu};
+use model::profile::Space;
 use model::profile::{MemoryOperation, OutputCheck, Problem, Profile, ProfiledAccess, Sampling, Traffic};
+use model::refusal::Refusal;
 use model::results::Status;
+use model::tuning::Requirement;
 use problems::Rules;
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -53,6 +57,21 @@ pub struct Settings {
     /// A launch that lasts this long gets the GPU reset.
     pub watchdog: Option<Duration>,
     pub loop_limit: Option<String>,
+}
+
+/// Fails for a kernel with too many accesses before it is built, which takes a driver up to a minute. Where the device's
+/// macros have a say, that is left to [`profile`].
+pub fn refuse_too_large(request: &TuneRequest) -> Result<()> {
+    let Some(syntax) = request.syntax_on_any_device() else { return Ok(()) };
+    let sites = syntax.accesses().0.into_iter().filter(|site| site.space != Some(Space::Private));
+    if sites.count() > subject::MOST_SITES {
+        bail!(
+            "{} cannot be profiled, because {}",
+            syntax.kernel().function_name(),
+            Refusal::TooManySites(subject::MOST_SITES)
+        );
+    }
+    Ok(())
 }
 
 pub fn profile(original: &Original, connection: Connection, settings: Settings) -> Result<Profile> {
@@ -162,7 +181,7 @@ impl<'a> Traced<'a> {
             diagnoses,
             speedup_together: costs.together,
             not_covered: listing::not_covered(&subject, &trace, &rows, &strays),
-            replay_difference: recorded.and_then(|recorded| reference.difference_from(recorded)),
+            replay_difference: recorded.and_then(|recorded| reference.difference_from(runner, recorded)),
             output,
             loop_limit: None,
             gpu,
@@ -187,7 +206,7 @@ fn default_gpu(connection: &mut Connection) -> Result<Gpu> {
 /// On a CPU, a launch that leaves the work-group size to the driver gets one that a GPU's might choose.
 pub fn with_group_size(original: &Original) -> Launch {
     let mut launch = original.launch.clone();
-    let is_free = original.syntax().is_ok_and(|syntax| syntax.require_independent_items().is_ok());
+    let is_free = original.syntax().is_ok_and(|syntax| syntax.require(Requirement::IndependentItems).is_ok());
     if launch.local.is_none() && is_free && original.device.is_cpu() {
         let mut room = USUAL_GROUP_SIZE.min(original.device.max_group_size.into());
         let mut sizes = Vec::new();

@@ -10,7 +10,7 @@ use source::syntax::{AccessSite, Lines, Node, Shape, Syntax, Variable};
 use std::collections::{HashMap, HashSet};
 
 /// A kernel may have this many accesses, and as many calls. A trace has 16 bits for each, and a counter for each access.
-const MOST_SITES: usize = 16_384;
+pub const MOST_SITES: usize = 16_384;
 const LONGEST_CODE: usize = 200;
 
 /// An argument or an array whose addresses are looked up while the kernel runs.

@@ -1,10 +1,11 @@
 //! Gives each work-item the work of several, which are adjacent or a work-group apart.
 
+use super::tools::guard;
 use super::tools::parts::{self, Share, ids};
-use super::tools::{body, guard};
 use super::{Applied, Offers, Rewrite, Role};
 use crate::launch::{Launch, Original};
 use model::refusal::Refusal;
+use model::tuning::Requirement::{ConstantDimensions, IndependentItems, MovableBody, NoCaller};
 use model::tuning::Slot;
 
 pub const REWRITE: Rewrite = Rewrite {
@@ -12,6 +13,7 @@ pub const REWRITE: Rewrite = Rewrite {
     is_drop_in: false,
     role: Role::Setting,
     cures: &[],
+    requires: &[IndependentItems, ConstantDimensions, NoCaller, MovableBody],
     why: "A work-item with several elements has more loads in flight, and loads once what they have in common.",
 };
 
@@ -28,10 +30,6 @@ enum Spacing {
 
 pub fn offer(original: &Original, offers: &mut Offers) -> Result<(), Refusal> {
     let syntax = original.syntax()?;
-    syntax.require_independent_items()?;
-    syntax.work_item_calls()?;
-    syntax.require_no_caller()?;
-    body::require_movable(syntax)?;
     for dimension in
         (0..original.launch.global.0.len()).filter(|&dimension| !ids(syntax, dimension).is_empty())
     {

@@ -4,21 +4,23 @@
 //! changed are added back, so any size of buffer is right.
 
 use super::tools::code::{self, BARRIER};
+use super::tools::combine::Combine;
 use super::tools::elements::{Element, Elements};
-use super::tools::sums::Combine;
 use super::tools::{group, helpers};
 use super::{Applied, Offers, Problem, Rewrite, Role};
 use crate::launch::{Launch, Original};
 use base::units::Bytes;
 use itertools::{Itertools, chain};
 use model::refusal::Refusal;
-use source::syntax::{Edits, Flow, Node, NodeKind, Polynomial, Syntax, Variable};
+use model::tuning::Requirement::{NoCaller, SteadyMacros};
+use source::syntax::{Edits, Flow, Node, NodeKind, Polynomial, Prover, Syntax, Variable};
 
 pub const REWRITE: Rewrite = Rewrite {
     name: "combine-atomics",
     is_drop_in: true,
     role: Role::Cure,
     cures: &[Problem::HotAtomic],
+    requires: &[NoCaller, SteadyMacros],
     why: "Atomics on one element of global memory take turns across the whole device. In `__local` memory, only a group's own do.",
 };
 
@@ -39,7 +41,7 @@ impl<'a> Update<'a> {
         let is_part = call.arguments().first().is_some_and(|address| {
             address.uncast().target().is_some_and(|target| Some(target) != element.object)
         });
-        let combine = if adds_float(call) { Some(Combine::Add) } else { Combine::of_atomic(call) };
+        let combine = if call.is_float_add() { Some(Combine::Add) } else { Combine::of_atomic(call) };
         let combine = combine.filter(|_| !is_part).ok_or_else(|| Refusal::OtherAccess(call.line()))?;
         let statement = call.parent().filter(|outer| outer.kind() == NodeKind::ExpressionStatement);
         let statement = statement.ok_or_else(|| Refusal::AtomicResultUsed(call.line()))?;
@@ -83,39 +85,16 @@ pub fn offer(original: &Original, offers: &mut Offers) -> Result<(), Refusal> {
 }
 
 fn updates(buffer: Variable<'_>) -> Result<(Elements<'_>, Vec<Update<'_>>), Refusal> {
-    let elements = Elements::in_flow(Flow::up_to(buffer, adds_float))?;
+    let elements = Elements::in_flow(Flow::up_to(buffer, |call| call.is_float_add()))?;
     let all = elements.all.iter().copied().map(Update::of).try_collect()?;
     Ok((elements, all))
 }
 
-/// Whether it calls a helper that takes a pointer and a value, and swaps in their sum until that succeeds.
-fn adds_float(call: Node) -> bool {
-    let [helper] = call.syntax.definitions(call.callee().unwrap_or_default())[..] else { return false };
-    let [_, value] = helper.parameters()[..] else { return false };
-    let calls =
-        helper.descendants().filter_map(Node::callee).filter(|name| !name.starts_with("as_")).collect_vec();
-    let mut arithmetic = helper.descendants().filter(|node| {
-        let is_test = matches!(node.operator(), "==" | "!=" | "=");
-        matches!(
-            node.kind(),
-            NodeKind::BinaryExpression | NodeKind::AssignmentExpression | NodeKind::UpdateExpression
-        ) && !is_test
-    });
-    let is_the_sum = |sum: Node| {
-        matches!(sum.operator(), "+" | "+=") && value.uses().iter().map(|it| it.user()).eq([Some(sum)])
-    };
-    !calls.is_empty()
-        && calls.iter().all(|name| name.ends_with("_cmpxchg") || *name == "atomic_xchg")
-        && helper.descendants().filter(|node| node.is_loop()).count() == 1
-        && arithmetic.next().is_some_and(is_the_sum)
-        && arithmetic.next().is_none()
-}
-
 fn apply(launch: Launch, input: usize) -> Applied {
     let name = launch.inputs[input].name().to_owned();
-    launch.syntax()?.require_no_caller()?;
-    let mut launch =
-        helpers::isolate(launch, |syntax| Ok(Flow::up_to(syntax.table(&name)?, adds_float).calls))?;
+    let mut launch = helpers::isolate(launch, |syntax| {
+        Ok(Flow::up_to(syntax.table(&name)?, |call| call.is_float_add()).calls)
+    })?;
     let syntax = launch.syntax()?;
     let (elements, updates) = updates(syntax.table(&name)?)?;
     elements.flow.require_unmixed()?;
@@ -130,7 +109,9 @@ fn apply(launch: Launch, input: usize) -> Applied {
     };
     let uniform_offset = |update: &Update<'_>| {
         let offset = elements.offset(&update.element).ok().filter(Polynomial::is_of_macros)?;
-        (update.call().function() == Some(syntax.kernel())).then(|| offset.without_names().written())
+        let is_plain = !update.call().arguments()[0].has_effect();
+        (is_plain && update.call().function() == Some(syntax.kernel()))
+            .then(|| offset.without_names().written())
     };
     match updates.iter().map(uniform_offset).collect::<Option<Vec<_>>>() {
         Some(offsets) => {
@@ -155,7 +136,7 @@ fn apply(launch: Launch, input: usize) -> Applied {
     let end = syntax.fresh_name("combine");
     let returns =
         syntax.kernel().descendants().filter(|node| node.kind() == NodeKind::ReturnStatement).collect_vec();
-    returns.iter().for_each(|exit| edits.replace(exit.tokens(), format!("goto {end};")));
+    returns.iter().for_each(|exit| code::replace_return(&mut edits, *exit, &format!("goto {end}")));
     code::append(&mut edits, &syntax, &chain(returns.first().map(|_| format!("{end}:")), last).collect_vec());
     code::remove_unused(launch.with_source(edits.apply()?), &syntax)
 }
@@ -197,21 +178,21 @@ impl<'a> Group<'a> {
         };
         let [own, shared] = ["own", "local"].map(|word| syntax.fresh_name(&format!("{stem}_{word}")));
         for update in updates {
-            let value = update.call().arguments().get(1).map_or("1".into(), |value| match combine {
-                Combine::Min | Combine::Max => format!("({}){}", buffer.type_name(), value.as_operand()),
-                _ if value.is_fractional() && buffer.is_of_integers() => {
-                    format!("({}){}", buffer.type_name(), value.as_operand())
-                }
-                _ => value.written(),
-            });
+            // The call converts each value before it combines it.
+            let converts_alike = |value: Node| {
+                let numbers = value.number().zip(buffer.element_number());
+                numbers.is_some_and(|(own, to)| own == to || (!to.is_float() && combine.survives(own, to)))
+            };
+            let value =
+                update.call().arguments().get(1).map_or("1".into(), |&value| match converts_alike(value) {
+                    true => value.written(),
+                    false => format!("({}){}", buffer.type_name(), value.as_operand()),
+                });
             let is_subtracted = ["_sub", "_dec"]
                 .iter()
                 .any(|end| update.call().built_in().is_some_and(|it| it.ends_with(end)));
-            let text = if is_subtracted {
-                format!("{own} -= {value};")
-            } else {
-                combine.statement(buffer, &own, &value)
-            };
+            let text =
+                if is_subtracted { format!("{own} -= {value};") } else { combine.statement(&own, &value) };
             self.edits.replace(update.statement.tokens(), text);
         }
         let function = updates[0].function();
@@ -233,13 +214,7 @@ impl<'a> Group<'a> {
                 [format!("{shared}[{lane}] = {own};")],
             ));
             self.last.extend(code::under(format!("else if ({own} != 0)"), [flush(&own)]));
-            self.last.extend(group::halving(
-                syntax,
-                lane,
-                FLOAT_PARTS,
-                Some(lanes),
-                &[(&shared, combine, buffer)],
-            ));
+            self.last.extend(group::halving(syntax, lane, FLOAT_PARTS, Some(lanes), &[(&shared, combine)]));
             self.last.extend(code::under(
                 format!("if ({lane} == 0 && {shared}[0] != 0)"),
                 [flush(&format!("{shared}[0]"))],
@@ -285,10 +260,12 @@ impl<'a> Group<'a> {
             let sum = address.uncast().operands("+").filter(|[first, _]| first.variable() == Some(buffer));
             let index =
                 index.filter(|_| elements.is_direct(&update.element)).or(sum.map(|[_, offset]| offset));
-            if call.is_atomic()
-                && address.uncast() == address
-                && index.and_then(Node::limit).is_some_and(|limit| limit <= count)
-            {
+            let is_within = |index: Node<'a>| {
+                Prover::at(call, &|_| false)
+                    .within(&Polynomial::of(index), &Polynomial::number(count as i64))
+                    .is_some()
+            };
+            if call.is_atomic() && address.uncast() == address && index.is_some_and(is_within) {
                 edits.replace(sum.map_or(pointer, |[first, _]| first).tokens(), &copy);
                 continue;
             }

@@ -12,6 +12,7 @@ pub const REWRITE: Rewrite = Rewrite {
     is_drop_in: true,
     role: Role::Enabler,
     cures: &[Problem::OneAddress],
+    requires: &[],
     why: "A volatile load goes past the nearest cache, so work-groups that read one address queue for it.",
 };
 

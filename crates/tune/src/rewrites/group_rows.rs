@@ -1,5 +1,6 @@
 //! Gives each work-item's row a whole work-group, whose work-items take its elements in turn and combine their sums.
 
+use super::tools::bounds::Bounds;
 use super::tools::code::{self, BARRIER};
 use super::tools::elements::Elements;
 use super::tools::sums::{self, Accumulator, Work};
@@ -8,14 +9,18 @@ use super::{Applied, Offers, Problem, Promise, Rewrite, Role};
 use crate::launch::{Extent, Launch, Original};
 use itertools::{Itertools, chain};
 use model::refusal::Refusal;
+use model::tuning::Requirement::{ConstantDimensions, IndependentItems, NoCaller, SteadyMacros};
 use model::tuning::Slot;
-use source::syntax::{Counted, Dependence, Edits, Flow, Node, NodeKind, Polynomial, Roots, Syntax, Variable};
+use source::syntax::{
+    Counted, Dependence, Edits, Effects, Flow, Node, NodeKind, Polynomial, Roots, Syntax, Variable,
+};
 
 pub const REWRITE: Rewrite = Rewrite {
     name: "group-rows",
     is_drop_in: false,
     role: Role::Cure,
     cures: &[Problem::Strided],
+    requires: &[IndependentItems, ConstantDimensions, NoCaller, SteadyMacros],
     why: "Work-items that run together then read adjacent elements of one row, where each read a row of its own.",
 };
 
@@ -34,12 +39,10 @@ pub fn offer(original: &Original, offers: &mut Offers) -> Result<(), Refusal> {
         return Ok(());
     }
     let rows = Rows::of(syntax)?;
-    syntax.require_independent_items()?;
-    syntax.work_item_calls()?;
-    syntax.require_no_caller()?;
     let walked = rows.loops.iter().flat_map(|(counted, _)| walked(counted)).unique().collect_vec();
     let accumulators = rows.loops.iter().flat_map(|(_, work)| &work.accumulators);
     let mut promises = accumulators.filter_map(|each| each.combine.promise(each.variable)).collect_vec();
+    promises.extend(rows.distinct_stores(&original.launch)?);
     let stored = rows.loops.iter().flat_map(|(_, work)| written_buffers(work));
     let stored = stored.chain(rows.stores.iter().filter_map(|&store| stored_by(store)));
     let stored = stored.map(|buffer| buffer.name().to_owned()).unique().collect_vec();
@@ -55,13 +58,13 @@ pub fn offer(original: &Original, offers: &mut Offers) -> Result<(), Refusal> {
 
 /// The buffers through which each work-item has a way of its own in this loop, unless neighbours are adjacent there.
 fn walked<'a>(counted: &Counted<'a>) -> Vec<&'a str> {
-    let has_own_start = !Dependence::of([counted.start]).ids.is_empty();
+    let has_own_start = !Dependence::of([counted.start]).varying.is_empty();
     let is_walk = |node: &Node<'a>| {
         let address = Polynomial::of_sum(node.address_parts());
         let made_from = address.dependence();
         let is_adjacent = address.split(|factor| factor.global_id().is_some()).0.constant() == Some(1);
         made_from.changing.contains(&counted.counter)
-            && (has_own_start || !(made_from.ids.is_empty() || is_adjacent))
+            && (has_own_start || !(made_from.varying.is_empty() || is_adjacent))
     };
     let walks = counted.node.descendants().filter(|node| node.is_element()).filter(is_walk);
     walks.filter_map(|node| Roots::of_object(node, None).only()).map(Variable::name).collect()
@@ -85,7 +88,9 @@ fn follows(last: Node, node: Node) -> bool {
 }
 
 fn stored_by(change: Node<'_>) -> Option<Variable<'_>> {
-    Roots::of_object(change.target()?, None).only()
+    Roots::of_object(change.target()?, None)
+        .only()
+        .filter(|root| root.is_kernel_parameter() && root.levels() > 0)
 }
 
 impl<'a> Rows<'a> {
@@ -95,6 +100,7 @@ impl<'a> Rows<'a> {
         for counted in counted.filter(|counted| !walked(counted).is_empty() && counted.other_tests.is_empty())
         {
             let work = Work::of(&counted)?;
+            counted.require_wide_counter()?;
             loops.push((counted, work));
         }
         let (last, _) = loops.last().ok_or(Refusal::NoRowLoop)?;
@@ -104,12 +110,12 @@ impl<'a> Rows<'a> {
         for node in
             syntax.kernel().body().descendants().filter(|&node| !follows(last, node) && !is_shared(node))
         {
-            let is_store =
-                node.operator() != "&" && node.target().is_some_and(|it| it.whole_variable().is_none());
+            let is_store = node.own_effects().contains(Effects::STORES);
             let is_statement =
                 node.parent().is_some_and(|outer| outer.kind() == NodeKind::ExpressionStatement);
             if node.is_call_with_effect()
-                || (is_store && (!is_statement || node.children().any(Node::has_effect)))
+                || (is_store
+                    && (!is_statement || stored_by(node).is_none() || node.children().any(Node::has_effect)))
             {
                 return Err(Refusal::Repeated(node.line()));
             }
@@ -121,6 +127,24 @@ impl<'a> Rows<'a> {
             .filter(|&each| Flow::of(each).may_be_written())
             .try_for_each(|each| rows.require_one_owner(each, last))?;
         Ok(rows)
+    }
+
+    /// Proves that no two iterations store to one element.
+    fn distinct_stores(&self, launch: &Launch) -> Result<Vec<Promise>, Refusal> {
+        let mut bounds = Bounds::new(launch);
+        for (counted, work) in &self.loops {
+            for (buffer, offset) in &work.stores {
+                let (stride, _) = offset.split(|node| node.variable() == Some(counted.counter));
+                if ![stride.negated(), stride]
+                    .iter()
+                    .rev()
+                    .any(|stride| bounds.is_positive(counted.node, stride))
+                {
+                    return Err(Refusal::MayMeet(buffer.name().to_string()));
+                }
+            }
+        }
+        Ok(bounds.promises())
     }
 
     /// Fails unless each element of a buffer that is written is used by just one work-item of the group.
@@ -162,6 +186,7 @@ fn apply(launch: Launch, size: u64) -> Applied {
     })?;
     let syntax = launch.syntax()?;
     let rows = Rows::of(&syntax)?;
+    rows.distinct_stores(&launch)?;
     let lane = syntax.fresh_name("lane");
     let mut edits = Edits::new(&syntax);
     let mut declarations = Vec::new();
@@ -228,35 +253,30 @@ fn share_out(
         _ => edits.replace(counted.start.tokens(), format!("{} + {lane}", counted.start.as_operand())),
     }
     edits.replace(counted.update.tokens(), format!("{} += {size}", counted.counter.name()));
-    if counted.counter.scalar().is_some_and(|scalar| scalar.bytes < 4) {
-        return Err(Refusal::NarrowCounter(counted.counter.name().to_string()));
-    }
     let mut before = Vec::new();
     let mut after = Vec::new();
     let mut results = Vec::new();
     for Sum { accumulator, parts, own } in sums {
         let Accumulator { variable, combine, is_in_memory, ref mentions } = **accumulator;
         let name = mentions[0].written();
-        accumulator.require_certain_store(counted.node)?;
         if is_in_memory {
             before.push(format!("{} {own} = {};", variable.type_name(), combine.neutral(variable)?));
             mentions.iter().for_each(|mention| edits.replace(mention.tokens(), own));
-            let result = combine.statement(variable, &name, &format!("{parts}[0]"));
-            results.extend(if is_last {
-                vec![result]
-            } else {
-                code::under(format!("if ({lane} == 0)"), [result])
-            });
+            let result = combine.statement(&name, &format!("{parts}[0]"));
+            let tests = chain(
+                accumulator.is_stored_if(counted.node)?,
+                (!is_last).then(|| format!("if ({lane} == 0)")),
+            );
+            results.extend(tests.fold(vec![result], |lines, test| code::under(test, lines)));
         } else {
-            if !combine.ignores_repeats() && !starts_at_zero(variable, counted.node) {
+            if !combine.ignores_repeats() && !accumulator.starts_at_zero(counted.node) {
                 before.extend(code::under(format!("if ({lane} != 0)"), [format!("{name} = 0;")]));
             }
             results.push(format!("{name} = {parts}[0];"));
         }
         after.push(format!("{parts}[{lane}] = {};", if is_in_memory { own } else { &name }));
     }
-    let arrays =
-        sums.iter().map(|sum| (&*sum.parts, sum.accumulator.combine, sum.accumulator.variable)).collect_vec();
+    let arrays = sums.iter().map(|sum| (&*sum.parts, sum.accumulator.combine)).collect_vec();
     if !sums.is_empty() {
         after.extend(group::halving(syntax, lane, size, None, &arrays));
         after.extend((!is_last).then(|| BARRIER.into()));
@@ -277,9 +297,4 @@ fn share_out(
     }
     code::surround(edits, counted.node, &before, &after);
     Ok(())
-}
-
-fn starts_at_zero(variable: Variable, the_loop: Node) -> bool {
-    variable.initializer().is_some_and(Node::is_zero)
-        && variable.changers().iter().all(|change| change.tokens().start > the_loop.tokens().start)
 }

@@ -5,6 +5,7 @@ use super::{Applied, Offers, Rewrite, Role};
 use crate::launch::{Extent, Launch, Original};
 use itertools::Itertools;
 use model::refusal::Refusal;
+use model::tuning::Requirement;
 use model::tuning::Slot;
 
 pub const REWRITE: Rewrite = Rewrite {
@@ -12,6 +13,7 @@ pub const REWRITE: Rewrite = Rewrite {
     is_drop_in: false,
     role: Role::Setting,
     cures: &[],
+    requires: &[],
     why: "The work-group decides which addresses are read together, and how many work-items stay on the device at once.",
 };
 
@@ -41,10 +43,12 @@ pub fn offer(original: &Original, offers: &mut Offers) -> Result<(), Refusal> {
     let launch = &original.launch;
     let syntax = original.syntax()?;
     let device = &original.device;
-    let may_round = match syntax.require_independent_items() {
-        Ok(()) => syntax.work_item_calls().is_ok() && syntax.require_no_caller().is_ok(),
+    let may_round = match syntax.require(Requirement::IndependentItems) {
+        Ok(()) => [Requirement::ConstantDimensions, Requirement::NoCaller]
+            .into_iter()
+            .all(|each| syntax.require(each).is_ok()),
         // A kernel that lets the driver choose has to be right for any size that divides the global one.
-        Err(_) if launch.local.is_none() => false,
+        Err(Refusal::DependsOnGroup(..)) if launch.local.is_none() => false,
         Err(_) if !original.params.values.is_empty() => return Ok(()),
         Err(why) => return Err(Refusal::FixedGroup(why.into())),
     };

@@ -1,10 +1,12 @@
 //! Interleaves the parts that work-items have to themselves in `__local` memory, so that each keeps to its own bank.
 
+use super::tools::bounds::{self, Bounds};
 use super::tools::elements::{self, Elements};
 use super::{Applied, Offers, Problem, Promise, Rewrite, Role};
 use crate::launch::{Launch, Original};
 use itertools::{Itertools, chain};
 use model::refusal::Refusal;
+use model::tuning::Requirement;
 use model::tuning::Slot;
 use source::syntax::{Dependence, Edits, Field, Flow, Node, NodeKind, Polynomial, Variable};
 
@@ -13,6 +15,7 @@ pub const REWRITE: Rewrite = Rewrite {
     is_drop_in: true,
     role: Role::Cure,
     cures: &[Problem::BankConflict],
+    requires: &[],
     why: "Each work-item's elements then lie in one bank, and its neighbours' in others, whichever they pick.",
 };
 
@@ -22,20 +25,49 @@ pub fn offer(original: &Original, offers: &mut Offers) -> Result<(), Refusal> {
     let arguments: Vec<_> = launch.local_arguments().map(|(name, _)| syntax.table(name)).try_collect()?;
     for array in chain(syntax.local_variables(), arguments) {
         let name = array.name().to_owned();
-        let promise = match (array.levels(), part_length(array)) {
-            (2, _) if has_row_for_each(array) => Some(Promise::WithinRows(name.clone())),
-            (1, Some(_)) if !array.is_kernel_parameter() => None,
+        let promises = match (array.levels(), part_length(array)) {
+            (2, _) if has_row_for_each(array) => within_rows(launch, array),
+            (1, Some(length)) if !array.is_kernel_parameter() => of_parts(launch, array, &length),
             (1, Some(length)) if is_shared_out(launch, array, &length) => {
-                Some(Promise::ElementsEach { argument: name.clone(), each: length.written() })
+                let reads = bounds::reads(&length);
+                Ok(vec![Promise::ElementsEach { argument: name.clone(), each: length.written(), reads }])
             }
             _ => continue,
         };
-        let step = offers
-            .add(format!("interleave the work-items' parts of {name}"), move |launch| apply(launch, &name));
-        step.on([array.name()]).slot = Slot::Layout(array.name().into());
-        step.promises.extend(promise);
+        match promises {
+            Ok(promises) => {
+                let words = format!("interleave the work-items' parts of {name}");
+                let step = offers.add(words, move |launch| apply(launch, &name));
+                step.on([array.name()]).slot = Slot::Layout(array.name().into());
+                step.promises = promises;
+            }
+            Err(reason) => offers.cannot(format!("interleaving `{name}`"), reason),
+        }
     }
     Ok(())
+}
+
+/// Any positive length gives each element a place of its own.
+fn of_parts<'a>(
+    launch: &Launch,
+    array: Variable<'a>,
+    length: &Polynomial<'a>,
+) -> Result<Vec<Promise>, Refusal> {
+    let mut bounds = Bounds::new(launch);
+    bounds.is_positive(array.declaration, length).then_some(()).ok_or(Refusal::NoOwnParts)?;
+    // A macro that sizes an array is positive in any build that works.
+    Ok(if length.subtracts() { bounds.promises() } else { Vec::new() })
+}
+
+fn within_rows(launch: &Launch, array: Variable) -> Result<Vec<Promise>, Refusal> {
+    let length = Polynomial::of(array.dimensions()[1].field(Field::Size).ok_or(Refusal::NoSize)?);
+    let mut bounds = Bounds::new(launch);
+    for [_, column] in subscripts(array).ok_or(Refusal::ThroughPointer)? {
+        if !bounds.within(column, &Polynomial::of(column), &length) {
+            return Err(Refusal::MayLeaveRow(column.line()));
+        }
+    }
+    Ok(bounds.promises())
 }
 
 fn is_lane(node: Node) -> bool {
@@ -54,7 +86,8 @@ fn part_length(array: Variable<'_>) -> Option<Polynomial<'_>> {
                 && length.dependence().is_uniform())
     };
     let mut lengths = offsets.map(|offset| offset.split(is_lane).0.without_names());
-    lengths.find(|length| length.constant().is_none_or(|length| length > 1) && is_known(length))
+    let is_falling = |length: &Polynomial| !length.negated().subtracts();
+    lengths.find(|length| length.constant() != Some(1) && !is_falling(length) && is_known(length))
 }
 
 /// Whether a `__local` argument has just so many elements for each work-item.
@@ -64,7 +97,7 @@ fn is_shared_out(launch: &Launch, array: Variable, length: &Polynomial) -> bool 
     let lanes = launch.local.as_ref().map_or(0, |local| local.0[0]);
     launch
         .value_of(length)
-        .is_none_or(|length| bytes == Some(length as u64 * lanes * input.element.bytes as u64))
+        .is_none_or(|length| length > 0 && bytes == Some(length as u64 * lanes * input.element.bytes as u64))
 }
 
 /// The two subscripts of each use, if the array is used in no other way.
@@ -83,7 +116,7 @@ fn subscripts_of(name: Node<'_>) -> Option<[Node<'_>; 2]> {
 }
 
 fn has_row_for_each(array: Variable) -> bool {
-    let is_own_row = |&[row, _]: &[Node; 2]| Dependence::of([row]).ids.into_iter().any(is_lane);
+    let is_own_row = |&[row, _]: &[Node; 2]| Dependence::of([row]).varying.into_iter().any(is_lane);
     array.dimensions().len() == 2
         && !array.is_kernel_parameter()
         && subscripts(array).is_some_and(|all| all.iter().any(is_own_row))
@@ -97,6 +130,7 @@ fn apply(launch: Launch, name: &str) -> Applied {
         array.dimensions().into_iter().filter_map(|brackets| brackets.field(Field::Size)).collect_vec();
     let mut edits = Edits::new(&syntax);
     if let [rows, columns] = sizes[..] {
+        within_rows(&launch, array)?;
         for [first, second] in chain(subscripts(array).ok_or(Refusal::ThroughPointer)?, [[rows, columns]]) {
             edits.replace(first.tokens(), second.written());
             edits.replace(second.tokens(), first.written());
@@ -104,9 +138,11 @@ fn apply(launch: Launch, name: &str) -> Applied {
         return Ok(launch.with_source(edits.apply()?));
     }
     let length = part_length(array).ok_or(Refusal::NoOwnParts)?;
+    Elements::of(array)?.require_visible(&length)?;
     let each = length.as_operand();
     let parts = match sizes.first().filter(|_| !array.is_kernel_parameter()) {
-        None => syntax.require_no_caller().map(|()| "(uint)get_local_size(0)".to_owned())?,
+        None if !is_shared_out(&launch, array, &length) => return Err(Refusal::NoOwnParts),
+        None => syntax.require(Requirement::NoCaller).map(|()| "(uint)get_local_size(0)".to_owned())?,
         Some(&size) => match Polynomial::of(size).without_names().divided_by(&length) {
             Some((parts, rest)) if rest.constant() == Some(0) && parts.is_of_macros() => parts.as_operand(),
             _ if Flow::of(array).is_measured => return Err(Refusal::SizeTaken),

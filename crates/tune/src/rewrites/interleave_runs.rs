@@ -1,14 +1,17 @@
 //! Has a work-group walk all its work-items' runs together, with neighbours on adjacent elements.
 
+use super::tools::combine::Combine;
 use super::tools::elements::Elements;
 use super::tools::parts;
-use super::tools::sums::{self, Combine, Work};
+use super::tools::sums::{self, Work};
 use super::{Applied, Offers, Problem, Promise, Rewrite, Role};
 use crate::launch::{Launch, Original};
 use itertools::Itertools;
 use model::refusal::Refusal;
+use model::tuning::Requirement::{ConstantDimensions, IndependentItems, NoCaller};
 use source::syntax::{
-    Counted, Dependence, Edits, Field, Node, NodeKind, Polynomial, Roots, Syntax, Variable,
+    Comparison, Condition, Counted, Dependence, Edits, Effects, Field, Node, NodeKind, Polynomial, Roots,
+    Syntax, Variable,
 };
 use std::collections::HashSet;
 
@@ -17,6 +20,7 @@ pub const REWRITE: Rewrite = Rewrite {
     is_drop_in: true,
     role: Role::Cure,
     cures: &[Problem::Strided],
+    requires: &[IndependentItems, ConstantDimensions, NoCaller],
     why: "Work-items that run together then take adjacent elements, where each took the next of a run of its own.",
 };
 
@@ -43,11 +47,7 @@ pub fn offer(original: &Original, offers: &mut Offers) -> Result<(), Refusal> {
 
 fn find(syntax: &Syntax) -> Result<Run<'_>, Refusal> {
     let loops = sums::outermost_loops(syntax.kernel()).into_iter().filter_map(Counted::of);
-    let run = loops.map(run_of).find_or_first(Result::is_ok).ok_or(Refusal::NoRunLoop)??;
-    syntax.require_independent_items()?;
-    syntax.work_item_calls()?;
-    syntax.require_no_caller()?;
-    Ok(run)
+    loops.map(run_of).find_or_first(Result::is_ok).ok_or(Refusal::NoRunLoop)?
 }
 
 fn run_of(counted: Counted<'_>) -> Result<Run<'_>, Refusal> {
@@ -63,16 +63,16 @@ fn run_of(counted: Counted<'_>) -> Result<Run<'_>, Refusal> {
     // How far the counter falls, for one element, when the next work-item takes it.
     let steps = length.minus(&by_id);
     let mut within = counted.other_tests.iter().copied().chain([the_loop.body()]);
-    let is_run = origin.dependence().ids.iter().all(|id| id.global_id() != Some(0))
+    let is_run = origin.dependence().varying.iter().all(|id| id.global_id() != Some(0))
         && by_id.dependence().is_uniform()
         && (limits.is_empty() || (steps.constant() == Some(0) && Dependence::of(limits).is_uniform()))
         && within.all(|node| node.depends_only_on_sum(0, &steps, counted.counter))
         && counted.other_tests.iter().all(|test| is_upper_bound(*test, counted.counter))
-        && counted.counter.scalar().is_some_and(|scalar| scalar.bytes >= 4)
         && length.is_visible_at(end);
     if !is_run {
         return Err(is_no_run());
     }
+    counted.require_wide_counter()?;
     let work = Work::of(&counted)?;
     require_id_only_in(the_loop)?;
     for accumulator in &work.accumulators {
@@ -82,7 +82,15 @@ fn run_of(counted: Counted<'_>) -> Result<Run<'_>, Refusal> {
                 .and_then(Node::parent)
                 .filter(|call| !call.is_used() && call.arguments().get(1) == Some(&name));
             let is_beside = |call: &Node| call.parent().and_then(Node::parent) == the_loop.parent();
-            call.filter(is_beside).and_then(Combine::of_atomic) == Some(accumulator.combine)
+            // A narrower sum wraps on its own, before it is added.
+            let is_as_wide = |call: &Node| {
+                let numbers = call.number().zip(accumulator.variable.number());
+                numbers.is_some_and(|(total, own)| {
+                    own.bytes() >= total.bytes() && accumulator.combine.survives(own, total)
+                })
+            };
+            call.filter(is_beside).filter(is_as_wide).and_then(Combine::of_atomic)
+                == Some(accumulator.combine)
         };
         let mut later = accumulator.variable.uses().into_iter().filter(|name| !the_loop.contains(*name));
         if accumulator.is_in_memory || !later.all(is_added_to_total) {
@@ -101,16 +109,24 @@ fn run_of(counted: Counted<'_>) -> Result<Run<'_>, Refusal> {
 
 /// Whether a test that fails for one value of the counter fails for all greater ones.
 fn is_upper_bound<'a>(test: Node<'a>, counter: Variable<'a>) -> bool {
-    test.operands("<").or(test.operands("<=")).is_some_and(|[left, right]| {
-        let (slope, rest) =
-            Polynomial::of(left).minus(&Polynomial::of(right)).split(|node| node.variable() == Some(counter));
-        let rest = rest.dependence();
-        slope.constant() == Some(1) && rest.changing.is_empty() && rest.loads.is_empty()
+    let comparison = Condition { test, holds: true }.comparison();
+    // An unsigned difference wraps for small values of the counter, and passes for greater ones.
+    let is_monotonic = |it: &Comparison| {
+        !it.may_wrap && !it.lesser.minus(&Polynomial::number((test.operator() == "<").into())).subtracts()
+    };
+    comparison.filter(is_monotonic).is_some_and(|comparison| {
+        let (slope, rest) = comparison.excess().split(|node| node.variable() == Some(counter));
+        slope.constant() == Some(1) && rest.dependence().is_steady()
     })
 }
 
-/// Fails if the id, or anything made from it, is used outside the loop.
+/// Fails if anything but the id tells work-items apart, or if the id or anything made from it is used outside the loop.
 fn require_id_only_in(the_loop: Node) -> Result<(), Refusal> {
+    let is_own =
+        |node: &Node| node.own_effects().contains(Effects::VARIES | Effects::STORES) && node.is_used();
+    if let Some(call) = the_loop.syntax.kernel_nodes().find(is_own) {
+        return Err(Refusal::AtomicResultUsed(call.line()));
+    }
     let mut pending = parts::ids(the_loop.syntax, 0);
     let mut followed = HashSet::new();
     while let Some(node) = pending.pop() {
@@ -134,6 +150,8 @@ fn require_id_only_in(the_loop: Node) -> Result<(), Refusal> {
 fn apply(launch: Launch) -> Applied {
     let syntax = launch.syntax()?;
     let Run { counted, end, length, .. } = find(&syntax)?;
+    // An earlier step may have given the groups a meaning.
+    syntax.require(IndependentItems)?;
     let kind = counted.counter.type_name();
     let lane = format!("({kind})get_local_id(0)");
     let lanes = format!("({kind})get_local_size(0)");

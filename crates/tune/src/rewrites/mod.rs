@@ -12,7 +12,7 @@ use base::{Usage, names, text};
 use itertools::Itertools;
 use model::profile::Problem;
 use model::refusal::Refusal;
-use model::tuning::{NotTried, Promise, Rewrite, Role, Step};
+use model::tuning::{NotTried, Promise, Requirement, Rewrite, Role, Step};
 
 /// Adds the steps that apply. An error says why the rewrite cannot be tried at all.
 type Offering = fn(&Original, &mut Offers) -> Result<(), Refusal>;
@@ -48,6 +48,8 @@ pub struct Selection {
     pub skipped: Vec<&'static Rewrite>,
     /// If any are named, only steps on these tables are taken, and the user's own macros.
     pub tables: Vec<String>,
+    /// Whether steps that add floats in another order are left out.
+    pub is_exact: bool,
 }
 
 pub fn is_only_a_hint(step: &Step) -> bool {
@@ -57,8 +59,18 @@ pub fn is_only_a_hint(step: &Step) -> bool {
 pub fn offers_of(rewrite: &'static Rewrite, original: &Original) -> Offers {
     let mut offers = Offers { rewrite, offers: Vec::new(), not_tried: Vec::new() };
     let mut own = REWRITES.iter().filter(|(each, _)| *each == rewrite);
-    if let Err(reason) = own.try_for_each(|(_, offer)| offer(original, &mut offers)) {
+    let require = |&requirement: &Requirement| original.syntax()?.require(requirement);
+    let offered = own.try_for_each(|(_, offer)| offer(original, &mut offers));
+    // A setting is wanted for any kernel, so the user is told what rules it out.
+    let requirements =
+        if offers.offers.is_empty() && rewrite.role != Role::Setting { &[] } else { rewrite.requires };
+    if let Err(reason) = offered.and_then(|()| requirements.iter().try_for_each(require)) {
+        offers.offers.clear();
         offers.cannot(rewrite.name, reason);
+    }
+    if let Some(Err(reason)) = original.syntax().ok().map(|syntax| syntax.require(Requirement::NoPositions)) {
+        offers.offers =
+            offers.offers.into_iter().map(|offer| offer.unless_it_edits(reason.clone())).collect();
     }
     offers
 }
@@ -68,7 +80,8 @@ pub fn offers(original: &Original, selection: &Selection) -> Result<Offers, Usag
         selection.tables.iter().map(|typed| table_named(original, typed)).try_collect()?;
     let mut all = Offers { rewrite: REWRITES[0].0, offers: Vec::new(), not_tried: Vec::new() };
     for rewrite in rewrites() {
-        let own = offers_of(rewrite, original);
+        let mut own = offers_of(rewrite, original);
+        own.offers.retain(|offer| !(selection.is_exact && offer.step.reorders_sums()));
         if selection.skipped.contains(&rewrite) {
             all.not_tried.extend((!own.offers.is_empty()).then(|| left_out(rewrite, "--skip")));
             continue;

@@ -11,6 +11,17 @@ pub struct Offer {
     pub apply: Box<dyn Fn(Launch) -> Applied>,
 }
 
+impl Offer {
+    /// Gives an offer that fails if it changes the text.
+    pub(super) fn unless_it_edits(self, reason: Refusal) -> Self {
+        let Self { step, apply } = self;
+        let is_edited = |launch: &Launch| launch.source.files.iter().any(|file| file.text != file.saved);
+        let apply =
+            move |launch| Some(apply(launch)?).filter(|launch| !is_edited(launch)).ok_or(reason.clone());
+        Self { step, apply: Box::new(apply) }
+    }
+}
+
 pub struct Offers {
     pub(super) rewrite: &'static Rewrite,
     pub offers: Vec<Offer>,

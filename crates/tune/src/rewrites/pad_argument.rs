@@ -8,6 +8,7 @@ use base::units::Bytes;
 use device::driver::Argument;
 use model::gpu::USUAL_BANKS;
 use model::refusal::Refusal;
+use model::tuning::Requirement::NoCaller;
 use model::tuning::Slot;
 use source::syntax::Edits;
 
@@ -16,6 +17,7 @@ pub const REWRITE: Rewrite = Rewrite {
     is_drop_in: false,
     role: Role::Cure,
     cures: &[Problem::BankConflict],
+    requires: &[NoCaller],
     why: super::pad_local::REWRITE.why,
 };
 
@@ -38,7 +40,6 @@ pub fn offer(original: &Original, offers: &mut Offers) -> Result<(), Refusal> {
 }
 
 fn apply(launch: Launch, name: &str) -> Applied {
-    launch.syntax()?.require_no_caller()?;
     let mut launch = elements::isolate(launch, name)?;
     let syntax = launch.syntax()?;
     let mut edits = Edits::new(&syntax);

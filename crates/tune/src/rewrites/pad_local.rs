@@ -1,19 +1,21 @@
 //! Pads a `__local` tile, so that a column of it lies in different banks.
 
-use super::tools::elements::{self, Elements};
+use super::tools::bounds::Bounds;
+use super::tools::elements::{self, Element, Elements};
 use super::{Applied, Offers, Problem, Promise, Rewrite, Role};
 use crate::launch::{Launch, Original};
 use itertools::chain;
 use model::gpu::USUAL_BANKS;
 use model::refusal::Refusal;
 use model::tuning::Slot;
-use source::syntax::{Edits, Field, Flow, Node, NodeKind, Syntax, Variable};
+use source::syntax::{Edits, Field, Flow, Node, NodeKind, Polynomial, Syntax, Variable};
 
 pub const REWRITE: Rewrite = Rewrite {
     name: "pad-local",
     is_drop_in: true,
     role: Role::Plain,
     cures: &[Problem::BankConflict],
+    requires: &[],
     why: "With rows a power of two long, a column of the tile lies in one bank, and its reads take turns.",
 };
 
@@ -22,20 +24,56 @@ pub fn offer(original: &Original, offers: &mut Offers) -> Result<(), Refusal> {
     {
         let name = tile.name().to_owned();
         let has_rows = tile.dimensions().len() > 1;
-        let words = match if has_rows { row_sizes(tile).map(|_| true) } else { has_flat_rows(tile) } {
-            Err(reason) => {
-                offers.cannot(format!("the layout of `{name}`"), reason);
-                continue;
-            }
-            Ok(false) => continue,
-            Ok(true) if has_rows => format!("pad each row of {name} by one element"),
-            Ok(true) => format!("pad {name} by one element after every {USUAL_BANKS}"),
+        let promises = match has_rows {
+            true => row_sizes(tile).and_then(|_| within_rows(&original.launch, tile)).map(Some),
+            false => has_flat_rows(tile).map(|has_any| has_any.then(Vec::new)),
         };
-        let step = offers.add(words, move |launch| apply(launch, &name)).on([tile.name()]);
-        step.slot = Slot::Layout(tile.name().into());
-        step.promises.extend(has_rows.then(|| Promise::WithinRows(tile.name().into())));
+        let words = match has_rows {
+            true => format!("pad each row of {name} by one element"),
+            false => format!("pad {name} by one element after every {USUAL_BANKS}"),
+        };
+        match promises {
+            Err(reason) => offers.cannot(format!("the layout of `{name}`"), reason),
+            Ok(None) => {}
+            Ok(Some(promises)) => {
+                let step = offers.add(words, move |launch| apply(launch, &name)).on([tile.name()]);
+                step.slot = Slot::Layout(tile.name().into());
+                step.promises = promises;
+            }
+        }
     }
     Ok(())
+}
+
+/// Proves that no access runs from one row into the next.
+fn within_rows(launch: &Launch, tile: Variable) -> Result<Vec<Promise>, Refusal> {
+    let flow = Flow::of(tile);
+    let length = Polynomial::of(
+        tile.dimensions().last().and_then(|row| row.field(Field::Size)).ok_or(Refusal::NoSize)?,
+    );
+    let mut bounds = Bounds::new(launch);
+    for &access in chain(&flow.reads, &flow.writes) {
+        let Element { pointer, index, .. } = Element::of(access)?;
+        let is_within = (access.callee().is_none() || access.is_atomic())
+            && is_whole_row(pointer, 0)
+            && index.is_none_or(|index| bounds.within(index, &Polynomial::of(index), &length));
+        if !is_within {
+            return Err(Refusal::MayLeaveRow(access.line()));
+        }
+    }
+    Ok(bounds.promises())
+}
+
+/// Whether a pointer is to the first element of a row.
+fn is_whole_row(pointer: Node, depth: usize) -> bool {
+    const DEEPEST: usize = 8;
+    pointer.value_type().is_array()
+        || pointer.bare().variable().is_some_and(|variable| {
+            let mut sources = variable.sources().into_iter().filter(|source| source.is_reachable());
+            depth < DEEPEST
+                && variable.changes().is_empty()
+                && sources.all(|source| is_whole_row(source, depth + 1))
+        })
 }
 
 /// Whether an index into a flat array is made with a product.
@@ -92,6 +130,7 @@ fn apply(launch: Launch, name: &str) -> Applied {
     let mut edits = Edits::new(&syntax);
     let mut row = USUAL_BANKS.into();
     if tile.dimensions().len() > 1 {
+        within_rows(&launch, tile)?;
         for size in row_sizes(tile)? {
             let binds_loosely = size.kind() == NodeKind::ConditionalExpression
                 || !matches!(size.operator(), "" | "+" | "-" | "*" | "/");

@@ -13,6 +13,7 @@ pub const REWRITE: Rewrite = Rewrite {
     is_drop_in: false,
     role: Role::Plain,
     cures: &[],
+    requires: &[],
     why: "These values of the kernel's own macros suit this device better.",
 };
 

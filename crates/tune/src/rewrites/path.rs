@@ -6,6 +6,7 @@ use crate::launch::{Launch, Original};
 use model::path::*;
 use model::qualifiers::{AddressSpace, Qualifiers};
 use model::refusal::Refusal;
+use model::tuning::Requirement;
 use source::syntax::Flow;
 
 pub const REWRITE: Rewrite = Rewrite {
@@ -13,6 +14,7 @@ pub const REWRITE: Rewrite = Rewrite {
     is_drop_in: true,
     role: Role::LongShot,
     cures: &[],
+    requires: &[],
     why: "The declaration and the buffer's flag decide which load instruction and cache the table goes through.",
 };
 
@@ -81,7 +83,7 @@ pub fn offer(original: &Original, offers: &mut Offers) -> Result<(), Refusal> {
 fn apply(mut launch: Launch, input: usize, qualifiers: Qualifiers, path: &Path) -> Applied {
     let written = launch.inputs[input].parameter.qualifiers;
     if qualifiers.is_restrict && !written.is_restrict {
-        launch.syntax()?.require_no_caller()?;
+        launch.syntax()?.require(Requirement::NoCaller)?;
     }
     launch.inputs[input].fill = path.fill;
     redeclare(launch, input, qualifiers)

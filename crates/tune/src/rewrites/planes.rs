@@ -6,8 +6,9 @@ use super::{Applied, Offers, Problem, Rewrite, Role};
 use crate::launch::{Launch, Original};
 use itertools::Itertools;
 use model::refusal::Refusal;
+use model::tuning::Requirement::{NoCaller, SteadyMacros};
 use model::tuning::Slot;
-use source::syntax::{Edits, Field, Node, NodeKind, Shape, Syntax, Variable};
+use source::syntax::{Dependence, Edits, Field, Node, NodeKind, Shape, Syntax, Variable};
 use std::collections::BTreeSet;
 
 pub const REWRITE: Rewrite = Rewrite {
@@ -15,6 +16,7 @@ pub const REWRITE: Rewrite = Rewrite {
     is_drop_in: false,
     role: Role::Cure,
     cures: &[Problem::Strided],
+    requires: &[NoCaller, SteadyMacros],
     why: "Work-items that run together then read adjacent words, and the members that they do not use stay in memory.",
 };
 
@@ -49,9 +51,19 @@ fn apply(mut launch: Launch, input: usize) -> Applied {
     let mut planes = Planes { syntax: &syntax, edits, members, names, rows, used: BTreeSet::new() };
     for element in &elements.all {
         let offset = elements.offset(element)?;
-        let row = match element.index.filter(|_| elements.is_direct(element)) {
-            Some(index) => (!index.has_effect()).then(|| index.written()),
-            None => offset.is_visible_at(element.access).then(|| offset.written()),
+        let index = element.index.filter(|_| elements.is_direct(element));
+        let row = match index {
+            Some(index) => (!index.has_effect()).then(|| Row {
+                text: index.written(),
+                term: index.as_term(),
+                parts: vec![index],
+            }),
+            None => {
+                (offset.is_visible_at(element.access) && !offset.factors().any(Node::has_effect)).then(|| {
+                    let term = if offset.subtracts() { offset.as_operand() } else { offset.written() };
+                    Row { text: offset.written(), term, parts: offset.factors().collect() }
+                })
+            }
         };
         let redirected = row.and_then(|row| planes.redirect(element, &row));
         redirected.ok_or_else(|| Refusal::NotOneMember(element.access.line()))?;
@@ -79,7 +91,17 @@ fn members(buffer: Variable<'_>) -> Option<Vec<Variable<'_>>> {
     };
     let members = record.body().children().flat_map(Variable::declared_by).collect_vec();
     let is_flat = record.body().children().all(is_plain) && members.iter().all(|member| member.levels() <= 1);
-    (record.kind() == NodeKind::StructSpecifier && is_flat).then_some(members)
+    let whole = record.parent().filter(|outer| outer.parent().is_some()).unwrap_or(record).tokens();
+    let is_packed = { whole }.any(|token| record.syntax.word(token).contains("packed"));
+    (record.kind() == NodeKind::StructSpecifier && is_flat && !is_packed).then_some(members)
+}
+
+/// The index of a struct.
+struct Row<'a> {
+    text: String,
+    /// This text can stand after a `+`.
+    term: String,
+    parts: Vec<Node<'a>>,
 }
 
 struct Planes<'a> {
@@ -93,7 +115,7 @@ struct Planes<'a> {
 }
 
 impl<'a> Planes<'a> {
-    fn redirect(&mut self, element: &Element<'a>, row: &str) -> Option<()> {
+    fn redirect(&mut self, element: &Element<'a>, row: &Row<'a>) -> Option<()> {
         let named = element.object.unwrap_or(element.pointer);
         let user = named.user()?;
         let Some(at) = self.member_named_by(user) else { return self.copy(element.object?, user, row) };
@@ -113,24 +135,23 @@ impl<'a> Planes<'a> {
         self.members.iter().position(|member| member.name() == name)
     }
 
-    fn place(&mut self, member: usize, item: Option<&str>, row: &str) -> String {
+    fn place(&mut self, member: usize, item: Option<&str>, row: &Row) -> String {
         self.used.insert(member);
         match item {
-            Some(item) if row.contains(['?', '&', '|', '^', '<', '>', '=']) => {
-                format!("{}[{item} * {} + ({row})]", self.names[member], self.rows)
-            }
-            Some(item) => format!("{}[{item} * {} + {row}]", self.names[member], self.rows),
-            None => format!("{}[{row}]", self.names[member]),
+            Some(item) => format!("{}[{item} * {} + {}]", self.names[member], self.rows, row.term),
+            None => format!("{}[{}]", self.names[member], row.text),
         }
     }
 
     /// Turns `Star star = stars[i];` or `stars[i] = star;` into a statement for each member that is needed.
-    fn copy(&mut self, object: Node<'a>, user: Node<'a>, row: &str) -> Option<()> {
+    fn copy(&mut self, object: Node<'a>, user: Node<'a>, row: &Row<'a>) -> Option<()> {
         let statement = user.parent().filter(|statement| !statement.is(Field::Initializer))?;
         let is_store = user.target() == Some(object);
         let is_assignment = user.operator() == "=" && statement.kind() == NodeKind::ExpressionStatement;
         let private = match Variable::declared_by(statement)[..] {
-            [only] if user.kind() == NodeKind::InitDeclarator && only.levels() == 0 => only,
+            [only] if user.kind() == NodeKind::InitDeclarator && only.is_private() && only.levels() == 0 => {
+                only
+            }
             _ if is_assignment => {
                 user.field(if is_store { Field::Right } else { Field::Left })?.bare().variable()?
             }
@@ -140,6 +161,13 @@ impl<'a> Planes<'a> {
             private.uses().into_iter().map(|name| self.member_named_by(name.user()?)).collect();
         let mut lines =
             Vec::from_iter((!is_assignment).then(|| format!("{} {};", private.type_name(), private.name())));
+        // The first member that is copied may change the index of the others.
+        let made_from = Dependence::of(row.parts.iter().copied());
+        let is_kept = made_from.changing.contains(&private) || (is_store && !made_from.loads.is_empty());
+        let name = self.syntax.fresh_name("row");
+        let kept = Row { text: name.clone(), term: name.clone(), parts: Vec::new() };
+        lines.extend(is_kept.then(|| format!("const size_t {name} = {};", row.text)));
+        let row = if is_kept { &kept } else { row };
         for at in read.unwrap_or((0..self.members.len()).collect()) {
             let item = self.members[at].dimensions().first().map(|_| self.syntax.fresh_name("item"));
             let member = format!("{}.{}", private.name(), self.members[at].name());
@@ -156,7 +184,11 @@ impl<'a> Planes<'a> {
                 None => vec![assignment],
             });
         }
-        code::replace(&mut self.edits, statement, lines);
+        code::replace(
+            &mut self.edits,
+            statement,
+            if is_kept && is_assignment { code::block("", lines) } else { lines },
+        );
         Some(())
     }
 }

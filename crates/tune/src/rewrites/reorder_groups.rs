@@ -4,6 +4,7 @@ use super::tools::{helpers, parts};
 use super::{Applied, Offers, Problem, Promise, Rewrite, Role};
 use crate::launch::{Launch, Original};
 use model::refusal::Refusal;
+use model::tuning::Requirement::{ConstantDimensions, NoCaller, NoWaiting};
 use source::syntax::{Edits, Node, Syntax};
 
 pub const REWRITE: Rewrite = Rewrite {
@@ -11,6 +12,7 @@ pub const REWRITE: Rewrite = Rewrite {
     is_drop_in: true,
     role: Role::Cure,
     cures: &[Problem::ChannelConflict],
+    requires: &[ConstantDimensions, NoWaiting, NoCaller],
     why: "On AMD GPUs, groups that work a multiple of 2 KiB apart at one time share a memory channel. NVIDIA's gain nothing.",
 };
 
@@ -19,12 +21,15 @@ pub fn offer(original: &Original, offers: &mut Offers) -> Result<(), Refusal> {
     if launch.global.0.len() < 2 || places(original.syntax()?)?.is_empty() {
         return Ok(());
     }
-    original.syntax()?.require_no_caller()?;
-    let options = &launch.source.compiler.options;
-    let may_be_ragged = ["-cl-std=CL2", "-cl-std=CL3"].iter().any(|option| options.contains(option));
     let step = offers.add("take the work-groups along diagonals", apply);
-    step.promises.extend(may_be_ragged.then_some(Promise::WholeGroups));
+    step.promises.extend(may_be_ragged(launch).then_some(Promise::WholeGroups));
     Ok(())
+}
+
+/// From OpenCL 2.0 on, the last groups of a launch may be smaller.
+fn may_be_ragged(launch: &Launch) -> bool {
+    let has = |option: &str| launch.source.compiler.options.contains(option);
+    (has("-cl-std=CL2") || has("-cl-std=CL3")) && !has("-cl-uniform-work-group-size")
 }
 
 /// The calls that give the group's place in dimension 1, alone or as a part of the global id.
@@ -39,6 +44,8 @@ fn places(syntax: &Syntax) -> Result<Vec<Node<'_>>, Refusal> {
 fn apply(launch: Launch) -> Applied {
     if launch.local.as_ref().is_some_and(|local| launch.global.rounded_up_to(local) != launch.global) {
         return Err(Refusal::DoesNotFit);
+    } else if launch.local.is_none() && may_be_ragged(&launch) {
+        return Err(Refusal::NoGroupSize);
     }
     let launch = helpers::isolate(launch, |syntax| Ok(helpers::calls_towards(syntax, &places(syntax)?)))?;
     let syntax = launch.syntax()?;

@@ -7,12 +7,14 @@ use base::text;
 use itertools::Itertools;
 use model::qualifiers::Qualifiers;
 use model::refusal::Refusal;
+use model::tuning::Requirement::NoCaller;
 
 pub const REWRITE: Rewrite = Rewrite {
     name: "restrict",
     is_drop_in: true,
     role: Role::Enabler,
     cures: &[Problem::OneAddress],
+    requires: &[NoCaller],
     why: "Once no store can change what a pointer reads, the compiler keeps values in registers and starts loads early.",
 };
 
@@ -20,7 +22,7 @@ pub fn offer(original: &Original, offers: &mut Offers) -> Result<(), Refusal> {
     let launch = &original.launch;
     let syntax = original.syntax()?;
     // Compilers move accesses through a `restrict` pointer across a barrier, and miss what other work-items stored.
-    let synchronizes = syntax.calls(|name| name.ends_with("barrier") || name.contains("fence")).is_some();
+    let synchronizes = syntax.synchronizes();
     let mut chosen = Vec::new();
     for (index, input) in launch.buffers().filter(|(_, input)| !input.parameter.qualifiers.is_restrict) {
         if launch.is_shared(index) {
@@ -34,7 +36,6 @@ pub fn offer(original: &Original, offers: &mut Offers) -> Result<(), Refusal> {
     if chosen.is_empty() || launch.buffers().count() < 2 {
         return Ok(());
     }
-    syntax.require_no_caller()?;
     let names = chosen.iter().map(|&index| launch.inputs[index].name()).collect_vec();
     let restrict = |launch: Launch, &index: &usize| {
         let qualifiers = Qualifiers { is_restrict: true, ..launch.inputs[index].parameter.qualifiers };

@@ -7,6 +7,7 @@ use crate::launch::{Launch, Original};
 use itertools::Itertools;
 use model::qualifiers::{AddressSpace, Qualifiers};
 use model::refusal::Refusal;
+use model::tuning::Requirement::NoCaller;
 use source::syntax::{Edits, Field, Flow, Node, NodeKind, Polynomial, Syntax, Variable};
 
 pub const REWRITE: Rewrite = Rewrite {
@@ -14,6 +15,7 @@ pub const REWRITE: Rewrite = Rewrite {
     is_drop_in: true,
     role: Role::Cure,
     cures: &[Problem::Scratch],
+    requires: &[NoCaller],
     why: "Registers cannot be indexed, so such an array lies in global memory. In `__local` memory, each work-item has a bank.",
 };
 
@@ -46,13 +48,12 @@ fn apply(launch: Launch, name: &str) -> Applied {
         Ok([Flow::of(array).calls, helpers::calls_towards(syntax, &[array.declaration])].concat())
     })?;
     let syntax = launch.syntax()?;
-    syntax.require_no_caller()?;
     let array = find(&syntax, name)?;
     let elements = Elements::of(array)?;
     elements.flow.require_unmixed()?;
     elements.require_single()?;
     let size = match array.dimensions()[..] {
-        [only] if !elements.flow.is_measured => {
+        [only] if !elements.flow.is_measured && !array.has_star() && array.is_private() => {
             only.field(Field::Size).map(|size| Polynomial::of(size).without_names())
         }
         _ => None,
@@ -81,8 +82,10 @@ fn apply(launch: Launch, name: &str) -> Applied {
     let all = syntax.fresh_name(&format!("{name}_local"));
     let mut lines = vec![format!("__local {element} *{name} = {all} + {};", group::lane(shape.0.len()))];
     if let Some(values) = array.initializer() {
-        let mut numbers = values.descendants().filter(|node| node.kind() != NodeKind::Other);
-        if !numbers.all(Node::is_zero) {
+        if values.kind() != NodeKind::InitializerList
+            || !values.children().all(Node::is_zero)
+            || array.element_number().is_none()
+        {
             return Err(Refusal::NotZeroed);
         }
         let entry = syntax.fresh_name("entry");

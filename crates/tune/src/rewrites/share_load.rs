@@ -7,13 +7,15 @@ use super::{Applied, Offers, Problem, Promise, Rewrite, Role};
 use crate::launch::{Launch, Original};
 use itertools::{Itertools, chain};
 use model::refusal::Refusal;
-use source::syntax::{Counted, Dependence, Edits, Field, Flow, Node, NodeKind, Polynomial, Syntax, Variable};
+use model::tuning::Requirement::{NoCaller, SteadyMacros};
+use source::syntax::{Counted, Dependence, Edits, Field, Flow, Node, NodeKind, Polynomial, Syntax};
 
 pub const REWRITE: Rewrite = Rewrite {
     name: "share-load",
     is_drop_in: true,
     role: Role::Cure,
     cures: &[Problem::OneAddress],
+    requires: &[NoCaller, SteadyMacros],
     why: "On some AMD GPUs, reads of one address by many waves queue in its memory channel. NVIDIA's gain nothing.",
 };
 
@@ -24,6 +26,8 @@ struct Shared<'a> {
     object: Node<'a>,
     /// The statement that it is loaded before, which all work-items get to together. `None` for the kernel's start.
     before: Option<Node<'a>>,
+    /// Its index, if it may now be loaded in a launch that did not load it.
+    unasked: Option<String>,
 }
 
 pub fn offer(original: &Original, offers: &mut Offers) -> Result<(), Refusal> {
@@ -32,20 +36,24 @@ pub fn offer(original: &Original, offers: &mut Offers) -> Result<(), Refusal> {
         original.launch.read_only_buffers().filter(|&(index, _)| !original.launch.is_shared(index))
     {
         let name = input.name();
-        if !shared(syntax, name).is_empty() {
+        let loads = shared(&original.launch, syntax, index);
+        if !loads.is_empty() {
             let step = offers.add(format!("let one work-item load {name} for its group"), move |launch| {
                 apply(launch, index)
             });
             step.on_table(name).label("one load for each group");
             step.promises
                 .extend(input.parameter.qualifiers.is_volatile.then(|| Promise::Unchanging(name.into())));
+            let unasked = loads.iter().filter_map(|load| load.unasked.clone()).unique();
+            step.promises.extend(unasked.map(|index| Promise::HasElement { buffer: name.into(), index }));
         }
     }
     Ok(())
 }
 
-fn shared<'a>(syntax: &'a Syntax, name: &str) -> Vec<Shared<'a>> {
-    let few = syntax.table(name).ok().filter(|&buffer| Flow::of(buffer).reads.len() <= MOST_LOADS);
+fn shared<'a>(launch: &Launch, syntax: &'a Syntax, input: usize) -> Vec<Shared<'a>> {
+    let input = &launch.inputs[input];
+    let few = syntax.table(input.name()).ok().filter(|&buffer| Flow::of(buffer).reads.len() <= MOST_LOADS);
     let Some(elements) = few.and_then(|buffer| Elements::of(buffer).ok()) else { return Vec::new() };
     let own = elements
         .all
@@ -53,20 +61,27 @@ fn shared<'a>(syntax: &'a Syntax, name: &str) -> Vec<Shared<'a>> {
         .filter(|each| each.access.function() == Some(syntax.kernel()) && each.access.callee().is_none());
     let placed = own.filter_map(|element| {
         let object = element.object?;
-        let is_steady_loop = |outer: Node| !outer.is_loop() || Counted::of(outer).is_some();
-        let is_first =
-            elements.is_direct(element) && elements.offset(element).is_ok_and(|offset| offset.is_of_macros());
+        let index = element.index.map(Polynomial::of).unwrap_or_default();
         let is_named = element.pointer.variable() == Some(elements.flow.root)
-            && element.index.is_none_or(|index| {
-                Polynomial::of(index).is_of_macros() && Dependence::of([index]).steady.is_empty()
-            });
-        // The start of the kernel is before any test that is the same for all work-items, and that may keep them from the load.
-        let is_always_wanted =
-            object.conditions().ok()?.iter().all(|each| !Dependence::of([each.test]).ids.is_empty());
-        match is_first && is_named && is_always_wanted && object.ancestors().all(is_steady_loop) {
-            true => Some(Shared { object, before: None }),
-            false => Some(Shared { object, before: Some(reached_together(object)?) }),
+            && index.is_of_macros()
+            && element.index.is_none_or(|index| index.descendants().all(|node| node.variable().is_none()));
+        let exists =
+            launch.value_of(&index).is_none_or(|index| (0..input.elements() as i64).contains(&index));
+        let conditions = object.conditions().ok()?;
+        let loops = object
+            .ancestors()
+            .filter(|outer| outer.is_loop())
+            .map(Counted::of)
+            .collect::<Option<Vec<_>>>()?;
+        // A test that is the same for all work-items is there to keep them from the load.
+        let is_wanted = conditions.iter().all(|each| !Dependence::of([each.test]).varying.is_empty());
+        if !(is_named && exists && is_wanted) {
+            return Some(Shared { object, before: Some(reached_together(object)?), unasked: None });
         }
+        // No buffer is empty, so it has its first element unless it is null.
+        let is_sure = index.constant() == Some(0)
+            || (conditions.is_empty() && loops.iter().all(|each| each.first_test().is_none()));
+        Some(Shared { object, before: None, unasked: (!is_sure).then(|| index.written()) })
     });
     placed.collect()
 }
@@ -76,30 +91,20 @@ fn reached_together(load: Node<'_>) -> Option<Node<'_>> {
     let is_statement =
         |node: &Node| matches!(node.kind(), NodeKind::ExpressionStatement | NodeKind::Declaration);
     let statement = load.ancestors().find(is_statement).filter(|it| !it.is(Field::Initializer))?;
-    let loops: Vec<Counted> =
-        statement.ancestors().filter(|outer| outer.is_loop()).map(Counted::of).collect::<Option<_>>()?;
-    let conditions = load.conditions().ok()?;
-    let deciders = chain(
-        conditions.iter().map(|each| each.test),
-        loops.iter().flat_map(|each| [each.start, each.condition]),
-    );
-    let made_from = Dependence::of(chain(load.children(), deciders));
-    let is_counter = |variable: &Variable| loops.iter().any(|each| each.counter == *variable);
-    let is_common =
-        made_from.ids.is_empty() && made_from.loads.is_empty() && made_from.changing.iter().all(is_counter);
     let is_within = |node: Node| statement.contains(node);
-    let can_be_moved = !conditions.iter().any(|each| is_within(each.test))
-        && !made_from.steady.iter().any(|each| is_within(each.declaration));
-    (is_common && can_be_moved && loops.iter().all(|each| each.node.body().exits().next().is_none()))
-        .then_some(statement)
+    let can_be_moved = !load.conditions().ok()?.iter().any(|each| is_within(each.test))
+        && !Dependence::of(load.children())
+            .steady
+            .iter()
+            .any(|each| each.only_value().is_some_and(is_within));
+    (can_be_moved && load.is_reached_together(load.children())).then_some(statement)
 }
 
 fn apply(mut launch: Launch, input: usize) -> Applied {
     let syntax = launch.syntax()?;
-    syntax.require_no_caller()?;
     let buffer = syntax.table(launch.inputs[input].name())?;
     let name = buffer.name();
-    let loads = shared(&syntax, name);
+    let loads = shared(&launch, &syntax, input);
     let key = |load: &Shared<'_>| (load.before.map(Node::tokens), syntax.expanded(load.object.tokens()));
     let distinct = loads.iter().unique_by(|load| key(load)).collect_vec();
     if distinct.is_empty() {

@@ -7,6 +7,7 @@ use base::text;
 use itertools::{Itertools, chain};
 use model::refusal::Refusal;
 use model::scalar::Kind;
+use model::tuning::Requirement::MovableBody;
 use source::syntax::{Field, Node};
 use std::collections::HashSet;
 
@@ -15,6 +16,7 @@ pub const REWRITE: Rewrite = Rewrite {
     is_drop_in: true,
     role: Role::Enabler,
     cures: &[],
+    requires: &[MovableBody],
     why: "With sizes known, the compiler unrolls loops, drops tests, and folds the arithmetic of addresses.",
 };
 
@@ -32,11 +34,10 @@ pub fn offer(original: &Original, offers: &mut Offers) -> Result<(), Refusal> {
     if all.is_empty() {
         return Ok(());
     }
-    body::require_movable(syntax)?;
     let loops = syntax.kernel_nodes().filter(|node| node.is_loop());
     let bounds = loops.filter_map(|each| each.field(Field::Condition)).collect_vec();
     let divisions = syntax.kernel_nodes().filter(|node| matches!(node.operator(), "/" | "%" | "/=" | "%="));
-    let divisors = divisions.filter_map(|each| each.field(Field::Right)).filter(|each| !each.is_fractional());
+    let divisors = divisions.filter_map(|each| each.field(Field::Right)).filter(|each| each.is_integer());
     let used_in = |places: Vec<Node>| {
         let used: HashSet<_> = Node::ingredients(places).into_iter().filter_map(Node::variable).collect();
         all.iter().copied().filter(|&index| used.contains(&parameters[index])).collect_vec()

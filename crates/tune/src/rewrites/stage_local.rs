@@ -14,6 +14,7 @@ use itertools::{Itertools, chain};
 use model::path::LOCAL;
 use model::qualifiers::{AddressSpace, Qualifiers};
 use model::refusal::Refusal;
+use model::tuning::Requirement::NoCaller;
 use source::syntax::{Edits, Field, Flow, Node, NodeKind, Syntax, Variable};
 use std::collections::{HashMap, HashSet};
 
@@ -22,6 +23,7 @@ pub const REWRITE: Rewrite = Rewrite {
     is_drop_in: true,
     role: Role::Plain,
     cures: &[Problem::Repeated, Problem::Strided, Problem::OneAddress],
+    requires: &[NoCaller],
     why: "It is cheaper to read than a cache, above all when work-items want different entries, and no store to a buffer can change it.",
 };
 
@@ -84,7 +86,10 @@ fn offer_argument(
     let parameters = syntax.kernel().parameters();
     let is_size = |&at: &usize| launch.inputs[at].integer().is_some() && named.contains(&parameters[at]);
     let sizes: Vec<usize> = (0..parameters.len()).filter(is_size).collect();
-    if let Some(test) = flow.tested {
+    if let Some(lost) = flow.lost {
+        offers.cannot(format!("staging `{name}`"), Refusal::PointerLost(lost.line()));
+        return Ok(());
+    } else if let Some(test) = flow.tested {
         offers.cannot(format!("staging `{name}`"), Refusal::MayBeNull(test.line()));
         return Ok(());
     } else if sizes.iter().chain([&index]).any(|&at| launch.inputs[at].varies) {
@@ -171,7 +176,6 @@ fn stage_argument(mut launch: Launch, input: usize, sizes: &[usize]) -> Applied 
     }
     let dimensions = launch.global.0.len();
     if !sizes.is_empty() {
-        syntax.require_no_caller()?;
         let has_copy = syntax.fresh_name(&format!("{name}_is_staged"));
         let mut lines =
             vec![format!("const bool {has_copy} = {};", specialize::tests(&launch, sizes).join(" && "))];

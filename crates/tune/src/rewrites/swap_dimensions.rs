@@ -4,6 +4,8 @@ use super::tools::helpers;
 use super::{Applied, Offers, Problem, Rewrite, Role};
 use crate::launch::{Launch, Original};
 use model::refusal::Refusal;
+use model::tuning::Requirement;
+use model::tuning::Requirement::{AnyGroupSize, ConstantDimensions, NoCaller, NoLanes, NoWaiting};
 use source::syntax::{Edits, Node, Syntax};
 
 pub const REWRITE: Rewrite = Rewrite {
@@ -11,19 +13,14 @@ pub const REWRITE: Rewrite = Rewrite {
     is_drop_in: false,
     role: Role::Plain,
     cures: &[Problem::Strided],
+    requires: &[ConstantDimensions, NoLanes, NoWaiting, NoCaller, AnyGroupSize],
     why: "Work-items that run together are neighbours in dimension 0, so their addresses should be neighbours too.",
 };
 
 pub fn offer(original: &Original, offers: &mut Offers) -> Result<(), Refusal> {
     for other in 1..original.launch.global.0.len() {
         let syntax = original.syntax()?;
-        syntax.work_item_calls()?;
-        syntax.require_no_lanes()?;
-        syntax.require_no_caller()?;
-        if syntax.requires_group_size() {
-            return Err(Refusal::RequiredGroup);
-        }
-        let keeps_shape = syntax.require_independent_items().is_ok();
+        let keeps_shape = syntax.require(Requirement::IndependentItems).is_ok();
         offers
             .add(format!("swap dimensions 0 and {other}"), move |launch| apply(launch, other, keeps_shape))
             .label(format!("swap 0 and {other}"));

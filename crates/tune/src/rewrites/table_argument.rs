@@ -8,6 +8,7 @@ use model::data_type::DataType;
 use model::path::GLOBAL_RESTRICT;
 use model::qualifiers::{AddressSpace, Qualifiers};
 use model::refusal::Refusal;
+use model::tuning::Requirement::NoCaller;
 use source::syntax::Edits;
 
 pub const REWRITE: Rewrite = Rewrite {
@@ -15,6 +16,7 @@ pub const REWRITE: Rewrite = Rewrite {
     is_drop_in: false,
     role: Role::Plain,
     cures: &[Problem::Repeated, Problem::Strided],
+    requires: &[NoCaller],
     why: "An array at program scope may go through a constant cache that serves one address at a time. An argument does not.",
 };
 

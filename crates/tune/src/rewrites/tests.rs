@@ -104,7 +104,7 @@ fn outcome(rewrite: &'static Rewrite, words: &str, options: &str, code: &str) ->
     let settings = Settings {
         selection: Selection {
             skipped: rewrites().filter(|each| *each != rewrite).collect(),
-            tables: Vec::new(),
+            ..Selection::default()
         },
         tolerance: 0.0,
         is_cold: false,

@@ -1,19 +1,22 @@
 //! Has the host store a matrix transposed, where each work-item has a row of it.
 
-use super::tools::elements::Elements;
+use super::tools::bounds::Bounds;
+use super::tools::elements::{Element, Elements};
 use super::tools::{code, layout};
-use super::{Applied, Offers, Problem, Promise, Rewrite, Role};
+use super::{Applied, Offers, Problem, Rewrite, Role};
 use crate::launch::{Launch, Original};
 use model::layout::Pieces;
 use model::refusal::Refusal;
+use model::tuning::Requirement::{NoCaller, SteadyMacros};
 use model::tuning::Slot;
-use source::syntax::{Edits, Flow, Polynomial, Syntax};
+use source::syntax::{Edits, Flow, Node, Polynomial, Syntax};
 
 pub const REWRITE: Rewrite = Rewrite {
     name: "transpose",
     is_drop_in: false,
     role: Role::Cure,
     cures: &[Problem::Strided],
+    requires: &[NoCaller, SteadyMacros],
     why: "Work-items that run together then read adjacent elements, where they read a row apart.",
 };
 
@@ -23,12 +26,47 @@ const MOST_ACCESSES: usize = 128;
 pub fn offer(original: &Original, offers: &mut Offers) -> Result<(), Refusal> {
     let syntax = original.syntax()?;
     for (index, name) in layout::buffers(original) {
-        if Flow::of(syntax.table(name)?).reads.len() <= MOST_ACCESSES && row_length(syntax, name).is_ok() {
-            let step = offers.add(format!("store {name} transposed"), move |launch| apply(launch, index));
-            step.on([name]).promise(Promise::WithinRows(name.into())).slot = Slot::Layout(name.into());
+        let is_few = Flow::of(syntax.table(name)?).reads.len() <= MOST_ACCESSES;
+        let Some((elements, length)) = is_few.then(|| row_length(syntax, name).ok()).flatten() else {
+            continue;
+        };
+        let mut bounds = Bounds::new(&original.launch);
+        match elements.all.iter().try_for_each(|each| place(&elements, each, &length, &mut bounds).map(drop))
+        {
+            Ok(()) => {
+                let step = offers.add(format!("store {name} transposed"), move |launch| apply(launch, index));
+                step.on([name]).slot = Slot::Layout(name.into());
+                step.promises = bounds.promises();
+            }
+            Err(reason) => offers.cannot(format!("the layout of `{name}`"), reason),
         }
     }
     Ok(())
+}
+
+/// Gives an element's row, and a column that is proved to lie within it.
+fn place<'a>(
+    elements: &Elements<'a>,
+    element: &Element<'a>,
+    length: &Polynomial<'a>,
+    bounds: &mut Bounds<'a, '_>,
+) -> Result<[Polynomial<'a>; 2], Refusal> {
+    let access = element.access;
+    elements.require_in_kernel()?;
+    elements.require_single()?;
+    let offset = elements.offset(element)?;
+    let is_plain = offset.is_visible_at(access)
+        && access.means(elements.flow.root)
+        && !offset.factors().any(Node::has_effect);
+    let (row, column) = offset
+        .divided_by(length)
+        .filter(|_| is_plain)
+        .ok_or_else(|| Refusal::NoRowAndColumn(access.line()))?;
+    // In `r * n + n - 1`, the column is `n - 1`.
+    let from_end = [row.minus(&Polynomial::number(1)), column.plus(length)];
+    let within =
+        [[row, column], from_end].into_iter().find(|[_, column]| bounds.within(access, column, length));
+    within.ok_or_else(|| Refusal::MayLeaveRow(access.line()))
 }
 
 /// How far apart neighbouring work-items are.
@@ -46,8 +84,6 @@ fn apply(mut launch: Launch, input: usize) -> Applied {
     let buffer = launch.inputs[input].clone();
     let name = buffer.name();
     let (elements, length) = row_length(&syntax, name)?;
-    elements.require_in_kernel()?;
-    elements.require_single()?;
     // In a build that leaves a macro unknown, only the text matters.
     let columns =
         launch.value_of(&length).or(length.is_of_macros().then_some(1)).filter(|&columns| columns > 0);
@@ -57,17 +93,15 @@ fn apply(mut launch: Launch, input: usize) -> Applied {
     let pieces = vec![Pieces { offset: 0, bytes, count }];
     let rows = layout::rearrange(&mut launch, &mut edits, &syntax, input, count * bytes, pieces)?;
     for element in &elements.all {
-        let offset = elements.offset(element)?;
-        let is_plain =
-            offset.is_visible_at(element.access) && !element.index.is_some_and(|index| index.has_effect());
-        let found = offset.divided_by(&length).zip(element.object).filter(|_| is_plain);
-        let ((row, column), object) = found.ok_or_else(|| Refusal::NoRowAndColumn(element.access.line()))?;
+        let [row, column] = place(&elements, element, &length, &mut Bounds::new(&launch))?;
+        let object = element.object.ok_or_else(|| Refusal::NoRowAndColumn(element.access.line()))?;
+        let row = if row.subtracts() { row.as_operand() } else { row.written() };
         let planes = match column.constant() {
             Some(0) => String::new(),
             Some(1) => format!("{rows} + "),
             _ => format!("{} * {rows} + ", column.as_operand()),
         };
-        edits.replace(object.tokens(), format!("{name}[{planes}{}]", row.written()));
+        edits.replace(object.tokens(), format!("{name}[{planes}{row}]"));
     }
     code::remove_unused(launch.with_source(edits.apply()?), &syntax)
 }

@@ -11,6 +11,7 @@ pub const REWRITE: Rewrite = Rewrite {
     is_drop_in: true,
     role: Role::Setting,
     cures: &[Problem::Scratch],
+    requires: &[],
     why: "An unrolled loop has several loads in flight at once, and spends less on counting.",
 };
 

@@ -4,15 +4,18 @@ use super::tools::helpers;
 use super::{Applied, Offers, Problem, Promise, Rewrite, Role};
 use crate::launch::{Launch, Original};
 use base::units::Bytes;
+use itertools::Itertools;
 use model::data_type::DataType;
+use model::qualifiers::AddressSpace;
 use model::refusal::Refusal;
-use source::syntax::{Edits, Field, Flow, Node, NodeKind, Syntax};
+use source::syntax::{Edits, Field, Flow, Node, NodeKind, Roots, Syntax, Variable};
 
 pub const REWRITE: Rewrite = Rewrite {
     name: "vector-pointer",
     is_drop_in: true,
     role: Role::Plain,
     cures: &[Problem::Strided],
+    requires: &[],
     why: "vloadN has to allow for an unaligned address, and may fetch one number at a time. A vector pointer need not.",
 };
 
@@ -28,11 +31,15 @@ pub fn offer(original: &Original, offers: &mut Offers) -> Result<(), Refusal> {
             let step = offers
                 .add(format!("reach {name} through a vector pointer"), move |launch| apply(launch, index));
             let to = Bytes(widest as u64 * input.element.bytes as u64);
-            step.on_variable(name).promise(Promise::Aligned {
-                buffer: name.into(),
+            // A helper's access changes for every buffer that the helper is given.
+            let buffers =
+                aligned.iter().flat_map(|access| Roots::of_pointer(access.pointer, None).variables).unique();
+            let promises = buffers.map(|buffer| Promise::Aligned {
+                buffer: buffer.name().into(),
                 width: widest as u64,
                 to,
             });
+            step.on_variable(name).promises = promises.collect();
         } else if let Some(other) = others.first() {
             offers.cannot(
                 format!("a vector pointer for `{name}`"),
@@ -45,6 +52,7 @@ pub fn offer(original: &Original, offers: &mut Offers) -> Result<(), Refusal> {
 
 struct Access<'a> {
     call: Node<'a>,
+    pointer: Node<'a>,
     width: i64,
 }
 
@@ -58,7 +66,7 @@ fn accesses<'a>(syntax: &'a Syntax, name: &str) -> Result<Vec<Access<'a>>, Refus
             .parse()
             .ok()
             .filter(|&width| width != 3)?;
-        Some(Access { call, width })
+        Some(Access { call, pointer: call.arguments().pop()?, width })
     };
     Ok(flow.reads.iter().chain(&flow.writes).filter_map(access).collect())
 }
@@ -69,7 +77,10 @@ fn aligned<'a>(syntax: &'a Syntax, name: &str) -> Result<Vec<Access<'a>>, Refusa
 
 impl Access<'_> {
     fn is_aligned(&self) -> bool {
-        self.call.arguments().last().is_some_and(|&pointer| is_aligned(pointer, self.width, 0))
+        let is_in_buffer =
+            |root: &Variable| root.declared_type().innermost().space != Some(AddressSpace::Local);
+        is_aligned(self.pointer, self.width, 0)
+            && Roots::of_pointer(self.pointer, None).variables.iter().all(is_in_buffer)
     }
 }
 
@@ -106,7 +117,7 @@ fn apply(launch: Launch, input: usize) -> Applied {
         DataType::built_in(&syntax.table(&name)?.type_name()).ok().and_then(|written| written.scalar());
     let space = <&str>::from(launch.inputs[input].parameter.qualifiers.space);
     let mut edits = Edits::new(&syntax);
-    for Access { call, width } in aligned(&syntax, &name)? {
+    for Access { call, width, .. } in aligned(&syntax, &name)? {
         let tokens = call.tokens();
         let arguments = call.arguments();
         let [ref value @ .., index, pointer] = arguments[..] else { continue };

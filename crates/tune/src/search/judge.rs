@@ -45,6 +45,8 @@ pub struct Trials<'a, 'o> {
     pub progress: Progress,
     /// Set once the original has shown itself to be unreliable, which ends the search.
     pub fault: Option<Fault>,
+    /// A winner is checked on these too, where the launch's own output would match almost any mistake.
+    pub telling_inputs: Vec<(usize, Input)>,
     builders: Vec<Connection>,
 }
 
@@ -69,6 +71,7 @@ impl<'a, 'o> Trials<'a, 'o> {
             keeps_layouts,
             progress,
             fault: None,
+            telling_inputs: Vec::new(),
             builders,
         }
     }

@@ -3,6 +3,7 @@
 mod budget;
 mod candidates;
 mod confirm;
+mod evidence;
 mod judge;
 mod leads;
 mod outcome;
@@ -78,7 +79,7 @@ pub fn search(original: &Original, connection: Connection, settings: &Settings) 
             }
             Ok(taken) => {
                 findings.first_ns = taken.first_ns;
-                refuse_unfit(original, &taken, settings, &mut findings)?;
+                refuse_unfit(original, &mut runner, &taken, settings, &mut findings)?;
                 let mut trials = Trials::new(
                     original,
                     &mut candidates,
@@ -167,7 +168,6 @@ fn conclude(
             loop_limit: settings.loop_limit.clone(),
             recovered: Vec::new(),
             is_noisy: reference.is_some_and(|reference| reference.is_noisy),
-            weak_outputs: reference.into_iter().flat_map(Reference::weak_outputs).collect(),
             scaling: None,
             timer_complaint: None,
         },
@@ -179,6 +179,7 @@ fn conclude(
 /// Fails for a launch that is too long or has no output, and compares a replay with its capture.
 fn refuse_unfit(
     original: &Original,
+    runner: &mut Runner,
     reference: &Reference,
     settings: &Settings,
     findings: &mut Findings,
@@ -186,7 +187,8 @@ fn refuse_unfit(
     let longest = Duration::from_nanos(reference.first_ns) * WORST_SLOWDOWN;
     reference.require_time(&original.device, settings.watchdog, longest, "a slow variant")?;
     if let Some(recorded) = &original.recorded_outputs {
-        findings.replay = reference.difference_from(recorded).map_or(Replay::Matches, Replay::Differs);
+        findings.replay =
+            reference.difference_from(runner, recorded).map_or(Replay::Matches, Replay::Differs);
     }
     let advice = match findings.replay {
         _ if reference.changed().next().is_some() => return Ok(()),
@@ -217,7 +219,13 @@ fn explore(
         Replay::Differs(difference) if original.is_on_captured_device() => {
             findings.obstacle = Some(Obstacle::IncompleteCapture(difference.clone()));
         }
-        _ => follow_profile(trials, settings, findings, not_tried)?,
+        _ => match evidence::telling_inputs(trials) {
+            Ok(inputs) => {
+                trials.telling_inputs = inputs;
+                follow_profile(trials, settings, findings, not_tried)?;
+            }
+            Err(obstacle) => findings.obstacle = Some(obstacle),
+        },
     }
     if let Some(fault) = trials.fault.take() {
         findings.obstacle.get_or_insert(obstacle(fault)?);

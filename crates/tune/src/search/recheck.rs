@@ -29,6 +29,7 @@ pub fn recheck(trials: &mut Trials, winner: usize) -> Result<Confirmation, Failu
     trials.progress.say("checking it on other inputs");
     let mut checks = other_values(trials, winner, &launch)?;
     checks.splice(..0, other_data(trials, &launch)?);
+    checks.extend(telling_data(trials, &launch)?);
     checks.extend(other_size(trials, winner, &launch)?);
     let mut elsewhere = Vec::new();
     checks.extend(other_launches(trials, winner, &launch, &mut elsewhere)?);
@@ -83,6 +84,18 @@ fn other_data(trials: &mut Trials, launch: &Launch) -> Result<Option<Check>, Fai
     let passed = check_with(trials, launch, &others, "a second set of inputs")?;
     trials.runner.release_buffers();
     Ok(passed.then_some(Check::OtherData))
+}
+
+fn telling_data(trials: &mut Trials, launch: &Launch) -> Result<Option<Check>, Failure> {
+    let inputs = trials.telling_inputs.clone();
+    if inputs.is_empty() {
+        return Ok(None);
+    }
+    trials.runner.release_buffers();
+    let passed = check_with(trials, launch, &inputs, "inputs that vary the output")?;
+    trials.runner.release_buffers();
+    let unsound = || Failure::unsupported("the original failed on the only inputs that vary its output");
+    passed.then_some(Some(Check::TellingData)).ok_or_else(unsound)
 }
 
 /// A smaller problem of another shape, as the user is told to launch it: at an offset, if the original allows that.
@@ -214,11 +227,7 @@ fn check_with(
     changed: &[(usize, Input)],
     what: &str,
 ) -> Result<bool, Failure> {
-    let [original, candidate] = [&trials.original.launch, launch].map(|launch| {
-        let mut launch = launch.clone();
-        changed.iter().for_each(|(index, input)| launch.inputs[*index].content = input.content.clone());
-        launch
-    });
+    let [original, candidate] = [&trials.original.launch, launch].map(|launch| launch.with_contents(changed));
     Ok(checked_pair(trials, &original, &candidate, what)?.is_some())
 }
 

@@ -37,7 +37,8 @@ pub fn json(captured: &Captured) -> Value {
         "total_ns": captured.total_ns() as u64,
         "saved_ns": saved,
         "saved_ns_with_host_changes": best,
-        "saved_ns_by_apply": if_tuned(captured.applied_saving_ns()),
+        "saved_ns_by_apply": if_tuned(captured.applied_saving().exact_ns),
+        "saved_ns_with_reorder_sums": if_tuned(captured.applied_saving().reordered_ns),
         "stops": captured.ran.stops,
         "notes": notes(captured),
     })

@@ -13,7 +13,7 @@ use std::path::Path;
 
 pub const NAME: &str = "index.html";
 
-/// `apply` is the command that runs the program with its tuned kernels, if any were.
+/// `apply` is what follows that command and its flags, if there are tuned kernels for it.
 pub fn html(captured: &Captured, apply: Option<&str>) -> Result<String> {
     let (lead, others) = account::findings(captured);
     let plain = |item: String| (item, Vec::new());
@@ -29,11 +29,9 @@ pub fn html(captured: &Captured, apply: Option<&str>) -> Result<String> {
         blocks.push(Block::heading("kernels", "Kernels"));
         blocks.push(Block::text(&list::lead(captured)));
         blocks.extend(captured.is_tuned().then(|| Block::text(&savings::overall(captured))));
-        blocks.extend(
-            apply
-                .into_iter()
-                .flat_map(|command| [Block::text(&savings::offer(captured)), Block::code(command)]),
-        );
+        for (offer, command) in apply.into_iter().flat_map(|words| savings::offers(captured, words)) {
+            blocks.extend([Block::text(&offer), Block::code(&command)]);
+        }
         let rows = captured.kernels.iter().map(|kernel| (cells(captured, kernel), links(kernel)));
         blocks.push(Block::table_with_links(&["kernel", "share", "time", "launches", "tuned", "see"], rows));
         if captured.kernels.iter().all(|kernel| kernel.profiled.is_none()) {
@@ -98,10 +96,10 @@ fn links(kernel: &CapturedKernel) -> Vec<Link> {
     }
     if let Some(tuned) = kernel.tuned.as_ref().filter(|tuned| tuned.result.is_ok()) {
         links.extend(beside(&tuned.file, tuning::ENTRIES[0], "tuning"));
-        for (winner, _) in tuned.searched().into_iter().flat_map(|tuning| tuning.winners()) {
-            let name = tuning::patch_name(winner);
-            links.extend(winner.patch.as_ref().and_then(|_| beside(&tuned.file, &name, &name)));
-        }
+        links.extend(
+            savings::winners(tuned)
+                .filter_map(|(_, path)| beside(&tuned.file, path.as_ref()?, path.as_ref()?)),
+        );
     }
     links.extend(kernel.files().next().and_then(|file| beside(file, "kernel.cl", "source")));
     links

@@ -31,6 +31,7 @@ fn refused(why: Refusal) -> &'static str {
         Refusal::SharedVirtualMemory => "it uses shared virtual memory",
         Refusal::UnifiedMemory => "it uses Intel's unified shared memory",
         Refusal::DeviceAddress => "it takes a buffer by its address on the device",
+        Refusal::ExecInfo => "it has a clSetKernelExecInfo setting that a second kernel would lack",
         Refusal::NotSet => "an argument was set through a vendor's extension",
         Refusal::NotCopied => "an argument is a pipe or another object that cannot be copied",
         Refusal::Empty => "its range is empty, so it does nothing",
@@ -83,11 +84,18 @@ pub fn passed(why: Passed, parameters: &[String]) -> String {
         Passed::Misaligned(at, to) => format!("`{}` is not aligned to {to} bytes", parameters[at]),
         Passed::Sizes => "its sizes do not divide into the tuned kernel's work-groups".into(),
         Passed::LaunchRefused => "the driver refused the tuned launch".into(),
-        Passed::Differed => "--check found that the tuned kernel's output differs".into(),
-        Passed::MayNotWait => {
-            "--check cannot wait for it in a callback, or while a user event is unset".into()
+        Passed::Outdated => "it was tuned by an earlier version of clmembench".into(),
+        Passed::ReordersSums => {
+            "its tuned kernel adds floats in another order, which needs --reorder-sums".into()
         }
-        Passed::NotCompared => "--check could not run the original on copies of its data".into(),
+        Passed::Checked => "the tuned kernel was checked against it".into(),
+        Passed::Unchecked => "its sizes or values change too often for each to be checked".into(),
+        Passed::Differed => "a check found that the tuned kernel's output differs".into(),
+        Passed::MayNotWait => {
+            "it needs a check or a build, which cannot be made in a callback or while a user event is unset"
+                .into()
+        }
+        Passed::NotCompared => "the tuned kernel could not be checked on copies of its data".into(),
     }
 }
 
@@ -103,5 +111,6 @@ pub fn unusable(why: &Unusable) -> String {
         Unusable::NewArgument(name) => format!("only the program can give it `{name}`"),
         Unusable::OnlyBuffers => "it gains only by how the program makes its buffers".into(),
         Unusable::Sizes => "its sizes do not follow from the program's".into(),
+        Unusable::Unchecked => "a launch cannot be checked for one of its conditions".into(),
     }
 }

@@ -5,7 +5,7 @@ use crate::present::tuning::{needed_budget, patch_name};
 use base::text::{self, bullets, one_line, paragraphs, printable, table, wrap};
 use base::units::{duration, ratio};
 use itertools::Itertools;
-use model::captured::{Captured, CapturedKernel, Tuned};
+use model::captured::{Captured, CapturedKernel, EXACT_FOLDER, Saving, Tuned};
 use model::tuning::{Ending, Tuning, Variant};
 use std::path::Path;
 
@@ -13,18 +13,21 @@ const PATCHES: &str = "Each patch is for the kernel.cl beside it. Put it in your
                        hand if the source is a string in the program. The index.html there has any host changes, and what \
                        was checked.";
 
-/// `apply` is the command that runs the program with its tuned kernels, if any were. It comes last.
+/// `apply` is what follows that command and its flags, if there are tuned kernels for it. It comes last.
 pub fn savings(captured: &Captured, apply: Option<&str>) -> String {
     let mut rows = Vec::new();
     for (kernel, tuned) in captured.kernels.iter().filter_map(|kernel| Some((kernel, kernel.tuned.as_ref()?)))
     {
-        for (winner, _) in tuned.searched().into_iter().flat_map(Tuning::winners) {
+        for (winner, path) in winners(tuned) {
+            let kind = if winner.is_drop_in() { "drop-in" } else { "with host changes" };
             rows.push(vec![
                 String::new(),
                 one_line(&kernel.name),
                 format!("{}x", ratio(winner.speedup().unwrap_or(1.0))),
-                if winner.is_drop_in() { "drop-in" } else { "with host changes" }.into(),
-                patch_path(tuned, winner).unwrap_or("the source stays as it is".into()),
+                format!("{kind}{}", if winner.reorders_sums() { ", reorders sums" } else { "" }),
+                path.map_or("the source stays as it is".into(), |path| {
+                    printable(&tuned.file.with_file_name(path).display().to_string())
+                }),
             ]);
         }
     }
@@ -41,9 +44,12 @@ pub fn savings(captured: &Captured, apply: Option<&str>) -> String {
         bullets("Slower on another launch, which `apply` therefore leaves out:", losses(captured)),
         bullets("`apply` cannot use:", unusable),
         account::reminder(captured).map(|reminder| wrap("", &reminder)).unwrap_or_default(),
-        apply
-            .map(|command| format!("{}\n  {}", wrap("", &offer(captured)), printable(command)))
-            .unwrap_or_default(),
+        paragraphs(
+            apply
+                .into_iter()
+                .flat_map(|words| offers(captured, words))
+                .map(|(offer, command)| format!("{}\n  {}", wrap("", &offer), printable(&command))),
+        ),
     ])
 }
 
@@ -83,12 +89,34 @@ fn overall_clause(captured: &Captured) -> String {
     )
 }
 
-/// What leads to the `apply` command.
-pub fn offer(captured: &Captured) -> String {
-    format!(
+/// Gives each way to run `apply`, as a sentence and a command. `words` follow its flags.
+pub fn offers(captured: &Captured, words: &str) -> Vec<(String, String)> {
+    let Saving { exact_ns, reordered_ns } = captured.applied_saving();
+    let exact = format!(
         "To save about {} with no change to the program, run it with the tuned kernels:",
-        duration(captured.applied_saving_ns())
-    )
+        duration(exact_ns)
+    );
+    let reordered = format!(
+        "To save about {} if floats may be added in another order, which rounds differently:",
+        duration(reordered_ns)
+    );
+    let gains_more = reordered_ns > exact_ns;
+    let exact = (exact_ns > 0.0 || !gains_more).then(|| (exact, format!("clmembench apply {words}")));
+    exact
+        .into_iter()
+        .chain(gains_more.then(|| (reordered, format!("clmembench apply --reorder-sums {words}"))))
+        .collect()
+}
+
+/// The winners of both searches, each with the path of its patch within the launch's folder.
+pub fn winners(tuned: &Tuned) -> impl Iterator<Item = (&Variant, Option<String>)> {
+    let searches = [(tuned.searched(), String::new()), (tuned.exact.as_ref(), format!("{EXACT_FOLDER}/"))];
+    searches.into_iter().flat_map(|(tuning, folder)| {
+        let winners = tuning.into_iter().flat_map(Tuning::winners);
+        winners.map(move |(winner, _)| {
+            (winner, winner.patch.as_ref().map(|_| format!("{folder}{}", patch_name(winner))))
+        })
+    })
 }
 
 fn no_saving(captured: &Captured) -> String {

@@ -10,7 +10,7 @@ use model::profile::{Diagnosis, LEAST_GAIN};
 use model::refusal::Refusal;
 use model::results::Status;
 use model::tuning::{
-    Ending, NotTried, Obstacle, OclgrindMessage, Replay, Role, Severity, Step, Tuning, Variant,
+    Ending, NotTried, Obstacle, OclgrindMessage, Replay, Role, Severity, Step, Tuning, Variant, Weakness,
 };
 
 /// A work-group that cannot be larger than this wastes most of any device.
@@ -114,6 +114,14 @@ fn refusal(obstacle: &Obstacle) -> String {
              output: {difference}. The kernel may use data that is in none of its arguments, or another queue changed a \
              buffer meanwhile, or a file has been edited. Capture it again. To tune it as it is, set `checks_output` to \
              false in the launch file."
+        ),
+        Obstacle::WeakOutput(name, weakness) => format!(
+            "Nothing is recommended, since a wrong variant would pass: the output `{name}` is {}, and no other inputs that \
+             were tried change that. Give realistic inputs with @FILE or random:SIZE:LO..HI, or tune another launch.",
+            match weakness {
+                Weakness::NotFinite => "mostly NaN or infinite",
+                Weakness::OneValue => "all one value",
+            }
         ),
         Obstacle::UnknownGroupSize(name) => format!(
             "Nothing is recommended, and nothing was launched. The kernel keeps `{name}` in __local memory, and with no \

@@ -79,8 +79,9 @@ fn promise(promise: &Promise) -> String {
             let when = if when.is_empty() { String::new() } else { format!(" when {}", text::list(&values)) };
             format!("`{buffer}` holds at least {elements} elements ({bytes} here){when}, and no build of the kernel reads further.")
         }
-        Promise::WithinRows(array) => {
-            format!("No index runs past the end of a row of `{array}` into the next.")
+        Promise::Holds { condition, .. } => format!("In every launch, `{condition}`."),
+        Promise::HasElement { buffer, index } => {
+            format!("`{buffer}[{index}]` is within the buffer in every launch, even where the kernel did not read it.")
         }
         Promise::Aligned { buffer, width, to } => format!(
             "`{buffer}` is aligned to {width} elements ({} bytes here), as a buffer is unless it uses a host pointer that is not.",
@@ -100,7 +101,7 @@ fn promise(promise: &Promise) -> String {
             braced(size)
         ),
         Promise::WholeGroups => "In every launch, the global size is a multiple of the local size.".into(),
-        Promise::ElementsEach { argument, each } => format!(
+        Promise::ElementsEach { argument, each, .. } => format!(
             "In every launch, `{argument}` holds {each} elements for each work-item in dimension 0 of a group, and the \
              kernel uses no more."
         ),

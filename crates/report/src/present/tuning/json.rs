@@ -76,6 +76,7 @@ fn candidate(variant: &Variant, ending: Ending) -> Value {
         "path": steps.iter().map(|step| &step.label).join("+"),
         "rewrites": steps.iter().map(|step| step.rewrite.name).unique().collect_vec(),
         "drop_in": variant.is_drop_in(),
+        "reorders_sums": variant.reorders_sums(),
         "status": if is_planned { json!("planned") } else { json!(variant.status) },
         "reason": variant.reason,
         "reason_code": variant.refusal.as_ref().map(|why| why.code()),

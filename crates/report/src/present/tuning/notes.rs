@@ -5,7 +5,7 @@ use base::stats::twin_gap;
 use base::text;
 use base::units::{duration, ratio};
 use itertools::Itertools;
-use model::tuning::{Check, Coverage, Ending, Obstacle, Replay, Tuning, Weakness};
+use model::tuning::{Check, Coverage, Ending, Obstacle, Replay, Tuning};
 
 /// Below this, the host's clock measures the submission of a launch as much as the launch.
 const SHORT_FOR_HOST_NS: f64 = 1e6;
@@ -54,16 +54,6 @@ fn output_notes(tuning: &Tuning) -> Vec<String> {
         ),
         Replay::NotCaptured | Replay::Differs(_) => {}
     }
-    let weak = tuning.doubts.weak_outputs.iter().map(|(name, weakness)| match weakness {
-        Weakness::NotFinite => format!("`{name}` is mostly NaN or infinite"),
-        Weakness::OneValue => format!("`{name}` is all one value"),
-    });
-    if weak.len() > 0 {
-        notes.push(format!(
-            "The output {}, so comparing it proves little. Give realistic inputs with @FILE or random:SIZE:LO..HI.",
-            text::list(&weak.collect_vec())
-        ));
-    }
     if tuning.timed_variants() > 0 || tuning.findings.oclgrind.is_none() {
         notes.push(what_was_compared(tuning));
     }
@@ -104,6 +94,7 @@ fn what_was_compared(tuning: &Tuning) -> String {
 fn check(check: &Check) -> Option<String> {
     Some(match check {
         Check::OtherData => "a second set of inputs".into(),
+        Check::TellingData => "inputs that vary the output".into(),
         Check::OtherValue(name, value) => format!("{name} = {value}"),
         Check::NoOtherValue => "no other sizes (the original fails on those tried)".into(),
         Check::OtherSize(global, None) => format!("a problem of {} work-items", global.iter().join("x")),

@@ -6,7 +6,7 @@ use base::units::{duration, ratio};
 use itertools::Itertools;
 use model::refusal::Refusal;
 use model::results::Status;
-use model::tuning::{Slot, Step, Tuning, Variant};
+use model::tuning::{Patch, Slot, Step, Tuning, Variant};
 use std::collections::HashSet;
 
 /// The answer, the changes and the promises.
@@ -55,8 +55,8 @@ pub fn text(tuning: &Tuning, has_details: bool, page: Option<&std::path::Path>) 
 }
 
 /// Each step of a dry run, with what it asks of the user and its diff.
-pub fn plan(tuning: &Tuning) -> String {
-    let mut parts = vec![wrap("", &answer::answer(tuning))];
+pub fn plan(tuning: &Tuning) -> Vec<(String, Option<&Patch>)> {
+    let mut parts = vec![(wrap("", &answer::answer(tuning)), None)];
     let planned = tuning.variants.iter().filter(|variant| variant.status == Status::Measured);
     for variant in planned.sorted_by_key(|variant| variant.steps[0].rewrite.role) {
         let step = &variant.steps[0];
@@ -68,11 +68,11 @@ pub fn plan(tuning: &Tuning) -> String {
             change::only_if(variant)
         );
         lines.extend(conditions.map(|condition| wrap("- ", &condition)));
-        lines.extend(variant.patch.iter().map(|patch| patch.text.trim_end_matches('\n').into()));
-        parts.push(lines.join("\n"));
+        parts.push((format!("\n{}", lines.join("\n")), variant.patch.as_ref()));
     }
-    parts.push(bullets("Not tried:", answer::not_tried(tuning)));
-    paragraphs(parts)
+    let not_tried = bullets("Not tried:", answer::not_tried(tuning));
+    parts.extend((!not_tried.is_empty()).then(|| (format!("\n{not_tried}"), None)));
+    parts
 }
 
 fn arguments(Tuning { kernel, file, launch, arguments, .. }: &Tuning) -> String {

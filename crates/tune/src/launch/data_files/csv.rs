@@ -31,6 +31,11 @@ pub fn read(bytes: &[u8], element: &DataType) -> Result<Vec<u8>, String> {
     let delimiter = declared.or_else(|| [';', '\t', ','].into_iter().find(is_used));
     let mut rows =
         Vec::from_iter(lines.iter().map(|&(text, line)| Row { line, cells: split(text, delimiter) }));
+    // A spreadsheet writes an empty row as its delimiters.
+    rows.retain(|row| row.cells.len() == 1 || row.cells.iter().any(|cell| !cell.is_empty()));
+    while is_title(&rows) {
+        rows.remove(0);
+    }
     for row in &mut rows {
         // A list in C has a comma after each number.
         let has_several = row.cells.len() > 1;
@@ -89,13 +94,22 @@ fn split(line: &str, delimiter: Option<char>) -> Vec<&str> {
     cells.map(|cell| cell.trim().trim_matches('"').trim()).collect()
 }
 
+fn is_name(cell: &str) -> bool {
+    let has_word = cell.trim_start_matches(|c: char| !c.is_alphanumeric()).starts_with(char::is_alphabetic);
+    has_word && number(cell).is_err() && !NO_NAMES.contains(&&*cell.to_lowercase())
+}
+
+/// Whether the first row has only words in its first cell, and stands above a header or beside empty cells.
+fn is_title(rows: &[Row]) -> bool {
+    let [first, second, ..] = rows else { return false };
+    let is_above_header = second.cells.iter().all(|cell| is_name(cell));
+    is_name(first.cells[0])
+        && first.cells[1..].iter().all(|cell| cell.is_empty())
+        && (is_above_header || first.cells.len() > 2)
+}
+
 fn take_header<'a>(rows: &mut Vec<Row<'a>>, delimiter: Option<char>) -> Result<Option<Row<'a>>, String> {
     let Some((first, others)) = rows.split_first() else { return Ok(None) };
-    let is_name = |cell: &&str| {
-        let has_word =
-            cell.trim_start_matches(|c: char| !c.is_alphanumeric()).starts_with(char::is_alphabetic);
-        has_word && number(cell).is_err() && !NO_NAMES.contains(&&*cell.to_lowercase())
-    };
     // Where spaces separate, one name may be several cells, as `sensor 1` is.
     let names = if delimiter.is_some() { &first.cells[..] } else { &first.cells[..1] };
     let counts_columns =
@@ -110,7 +124,7 @@ fn take_header<'a>(rows: &mut Vec<Row<'a>>, delimiter: Option<char>) -> Result<O
     {
         first.refuse("it may be data, or the names that pandas gives columns. Write its 0 as 0.0, or save it with header=False")
     } else {
-        Ok(names.iter().all(is_name).then(|| rows.remove(0)))
+        Ok(names.iter().all(|cell| is_name(cell)).then(|| rows.remove(0)))
     }
 }
 

@@ -34,6 +34,9 @@ fn csv_is_read_as_people_save_it() {
         "probe 1,\"probe; 2\"\r1.5,2\r-3,4",
         "probe 1\n1.5\n2\n-3\n4\n\n",
         "sep=;\nw\n1,500\n2\n-3\n4",
+        "x,y\n1.5,2\n,\n-3,4\n,\n",
+        "Gains by channel,\nx,y\n1.5,2\n-3,4",
+        "Gains\n\nx;y\n1,5;2\n-3;4",
         "#x\ty\n1,5\t2\n-3\t4",
     ] {
         assert_eq!(from_csv("float2", text), "1.5 2.0 -3.0 4.0", "{text:?}");

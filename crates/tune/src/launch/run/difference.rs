@@ -10,11 +10,19 @@ use protocol::outputs::{Expected, FEWEST_SAMPLED, Mismatch};
 const MOST_COUNTED: usize = 1000;
 
 /// What the original left in a buffer.
+#[derive(Clone)]
 pub struct Output {
     pub data: Data,
-    /// The tolerance and least size for the device's comparison, which passes nothing that the host's would not.
-    pub device_limits: [f32; 2],
-    pub typical_sizes: Vec<f64>,
+    /// The device's comparison has this tolerance, and passes nothing that the host's would not.
+    pub device_tolerance: f32,
+    /// They are found only once a float is off by more than its own size allows.
+    pub floors: Option<Data>,
+}
+
+impl Output {
+    pub fn floors(&self) -> &[u8] {
+        self.floors.as_ref().map_or(&[], |floors| &floors.bytes)
+    }
 }
 
 /// Says where `actual` first differs from `expected`, if it does.
@@ -23,11 +31,11 @@ pub fn difference(
     element: &DataType,
     expected: &[u8],
     actual: &[u8],
-    typical: &[f64],
+    floors: &[u8],
     tolerance: f64,
 ) -> Option<String> {
     let layout = element.layout();
-    let mut mismatches = layout.mismatches(expected, actual, typical, tolerance);
+    let mut mismatches = layout.mismatches(expected, actual, floors, tolerance);
     let Mismatch { element: index, number, expected, actual } = mismatches.next()?;
     let place = match element.fields.len() {
         0 => return Some(format!("{name}[{index}] differs in byte {number}")),
@@ -69,7 +77,7 @@ mod tests {
     fn compare(type_name: &str, expected: &[f32], actual: &[f32], tolerance: f64) -> Option<String> {
         let bytes = |values: &[f32]| values.iter().flat_map(|value| value.to_ne_bytes()).collect_vec();
         let element = DataType::built_in(type_name).unwrap();
-        difference("out", &element, &bytes(expected), &bytes(actual), &[0.0; 4], tolerance)
+        difference("out", &element, &bytes(expected), &bytes(actual), &[], tolerance)
     }
 
     #[test]

@@ -2,15 +2,17 @@
 
 use super::difference::{self, Output, difference};
 use super::runner::{Launches, Ran, Runner};
-use crate::launch::{Data, Input, Launch};
+use crate::launch::{Content, Data, Launch};
 use anyhow::anyhow;
 use base::Usage;
 use base::units::duration;
 use device::driver::{DriverError, Timing};
 use device::engine::Failure;
+use itertools::Itertools;
 use model::device::Device;
 use model::tuning::Weakness;
-use protocol::outputs::Expected;
+use protocol::outputs::{Expected, NUDGED_RUNS};
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
@@ -18,11 +20,19 @@ pub struct Reference {
     pub launch: Launch,
     /// Each input that is not declared read-only has its output here, by its position.
     outputs: BTreeMap<usize, Output>,
+    floors: RefCell<Floors>,
     pub tolerance: f64,
     /// Whether the original's output has varied, though only within the tolerance.
     pub is_noisy: bool,
     /// About how long its first launch took.
     pub first_ns: u64,
+}
+
+/// What the runs on nudged inputs have shown so far.
+#[derive(Default)]
+struct Floors {
+    runs: u64,
+    by_input: BTreeMap<usize, Data>,
 }
 
 /// What is wrong with the kernel as written, so that nothing can be compared with it.
@@ -52,17 +62,15 @@ impl Reference {
             let after = runner.read(launch, index)?;
             let element = &launch.inputs[index].element;
             let data = if after == *before.bytes { before.clone() } else { Data::new(after) };
-            let typical_sizes =
-                element.layout().median_sizes(Expected { before: &before.bytes, after: &data.bytes });
             let is_float = element.scalar().is_some_and(|scalar| scalar.name == "float");
-            let least_size = typical_sizes.iter().copied().fold(f64::MAX, f64::min) as f32;
             // The device's arithmetic is coarser than the host's.
-            let device_limits = if is_float { [tolerance as f32 * 0.99, least_size] } else { [0.0; 2] };
-            outputs.insert(index, Output { data, device_limits, typical_sizes });
+            let device_tolerance = if is_float { tolerance as f32 * 0.99 } else { 0.0 };
+            outputs.insert(index, Output { data, device_tolerance, floors: None });
         }
         Ok(Self {
             launch: launch.clone(),
             outputs,
+            floors: RefCell::default(),
             tolerance,
             is_noisy: false,
             first_ns: runner.connection.clock.rough_ns(ran.timing),
@@ -71,7 +79,7 @@ impl Reference {
 
     /// Gives a reference that compares no output. Launches are still held to their buffers' bounds.
     pub fn without_outputs(&self) -> Self {
-        Self { launch: self.launch.clone(), outputs: BTreeMap::new(), ..*self }
+        Self { launch: self.launch.clone(), outputs: BTreeMap::new(), floors: RefCell::default(), ..*self }
     }
 
     /// Fails if a slower launch, which may take as long as `longest`, could have the GPU reset.
@@ -107,21 +115,77 @@ impl Reference {
     }
 
     /// How the original's output differs from that of the program's own launch, which changed the `recorded` inputs.
-    pub fn difference_from(&self, recorded: &[(usize, Vec<u8>)]) -> Option<String> {
+    pub fn difference_from(&self, runner: &mut Runner, recorded: &[(usize, Vec<u8>)]) -> Option<String> {
         self.launch.memories().find_map(|(index, before)| {
-            let input = &self.launch.inputs[index];
             let before = &before.bytes[..];
             let after =
                 recorded.iter().find(|(changed, _)| *changed == index).map_or(before, |(_, after)| after);
             let replayed = self.outputs.get(&index).map_or(before, |output| &output.data.bytes);
-            let typical_sizes = input.element.layout().median_sizes(Expected { before, after });
-            difference(input.name(), &input.element, after, replayed, &typical_sizes, self.tolerance)
+            self.difference_in(runner, index, Expected { before, after }, replayed)
         })
+    }
+
+    fn outputs_with_floors(&self) -> BTreeMap<usize, Output> {
+        let floors = self.floors.borrow();
+        let with_floors = |(&index, output): (&usize, &Output)| {
+            (index, Output { floors: floors.by_input.get(&index).cloned(), ..output.clone() })
+        };
+        self.outputs.iter().map(with_floors).collect()
+    }
+
+    /// It runs the original on nudged inputs for as long as that may explain the difference.
+    fn difference_in(
+        &self,
+        runner: &mut Runner,
+        index: usize,
+        expected: Expected,
+        actual: &[u8],
+    ) -> Option<String> {
+        let input = &self.launch.inputs[index];
+        loop {
+            let outputs = self.outputs_with_floors();
+            let floors = outputs.get(&index).map_or(&[][..], Output::floors);
+            let found =
+                difference(input.name(), &input.element, expected.after, actual, floors, self.tolerance)?;
+            let is_open = self.floors.borrow().runs < NUDGED_RUNS;
+            if !(is_open && input.element.layout().may_be_rounding(expected, actual, self.tolerance)) {
+                return Some(found);
+            }
+            // A run that fails shows nothing, and the difference stands.
+            drop(self.raise_floors(runner));
+            runner.release_buffers();
+        }
+    }
+
+    fn raise_floors(&self, runner: &mut Runner) -> Result<(), DriverError> {
+        let mut floors = self.floors.borrow_mut();
+        floors.runs += 1;
+        let mut random = fastrand::Rng::with_seed(floors.runs);
+        let mut launch = self.launch.clone();
+        for input in launch.inputs.iter_mut().filter(|input| input.may_be_read && !input.is_out()) {
+            if let Content::Memory { data, .. } = &mut input.content
+                && let Some(nudged) = input.element.layout().nudged(&data.bytes, &mut random)
+            {
+                *data = Data::new(nudged);
+            }
+        }
+        runner.release_buffers();
+        runner.run(&launch, Launches::ONE, &BTreeMap::new())?;
+        for (index, expected) in self.changed() {
+            let mut own = floors.by_input.get(&index).map(|floors| floors.bytes.to_vec()).unwrap_or_default();
+            launch.inputs[index].element.layout().raise_floors(
+                &mut own,
+                expected,
+                &runner.read(&launch, index)?,
+            );
+            floors.by_input.insert(index, Data::new(own));
+        }
+        Ok(())
     }
 
     /// Launches a candidate, and fails unless its buffers end as the original's do and nothing beside them is written.
     pub fn check(&self, runner: &mut Runner, launch: &Launch, launches: Launches) -> Result<Timing, Failure> {
-        let ran = runner.run(launch, launches, &self.outputs)?;
+        let ran = runner.run(launch, launches, &self.outputs_with_floors())?;
         let problem = match ran.overrun.first() {
             Some(&input) => Some(format!("it writes outside {}", launch.inputs[input].name())),
             None => self.difference(runner, launch, &ran)?,
@@ -143,28 +207,26 @@ impl Reference {
         launch: &Launch,
         ran: &Ran,
     ) -> Result<Option<String>, DriverError> {
-        for &index in &ran.differing {
-            let input = &launch.inputs[index];
-            let Output { data, typical_sizes, .. } = &self.outputs[&index];
-            let actual = runner.read(launch, index)?;
-            if let Some(found) =
-                difference(input.name(), &input.element, &data.bytes, &actual, typical_sizes, self.tolerance)
-            {
-                return Ok(Some(format!("its output differs: {found}")));
-            }
-        }
-        Ok(None)
+        // All are read first, since a run on nudged inputs lets go of the buffers.
+        let actual: Vec<_> = ran.differing.iter().map(|&index| runner.read(launch, index)).try_collect()?;
+        let found = ran.differing.iter().zip(actual).find_map(|(&index, actual)| {
+            let before = &self.launch.inputs[index].data()?.bytes;
+            self.difference_in(
+                runner,
+                index,
+                Expected { before, after: &self.outputs[&index].data.bytes },
+                &actual,
+            )
+        });
+        Ok(found.map(|found| format!("its output differs: {found}")))
     }
 
     /// Runs the original and its twin again, and fails if the output differs from the first time.
     pub fn require_repeatable(&mut self, runner: &mut Runner, runs: usize) -> Result<(), Fault> {
-        let exactly = |(&index, output): (&usize, &Output)| {
-            (index, Output { data: output.data.clone(), device_limits: [0.0; 2], typical_sizes: Vec::new() })
-        };
-        let exact = self.outputs.iter().map(exactly).collect();
         for launch in [self.launch.clone(), self.launch.twin()].iter().cycle().take(runs) {
-            let ran =
-                runner.run(launch, Launches::ONE, if self.is_noisy { &self.outputs } else { &exact })?;
+            let mut expected = self.outputs_with_floors();
+            expected.values_mut().filter(|_| !self.is_noisy).for_each(|output| output.device_tolerance = 0.0);
+            let ran = runner.run(launch, Launches::ONE, &expected)?;
             self.difference(runner, launch, &ran)?
                 .map_or(Ok(()), |difference| Err(Fault::Race(difference)))?;
             // Padding may hold anything.
@@ -173,13 +235,10 @@ impl Reference {
         Ok(())
     }
 
-    /// The outputs that would match almost any mistake.
-    pub fn weak_outputs(&self) -> Vec<(String, Weakness)> {
-        let weakness = |(index, output)| {
-            let input: &Input = &self.launch.inputs[index];
-            Some((input.name().into(), difference::weakness(&input.element, output)?))
-        };
-        self.changed().filter_map(weakness).collect()
+    /// Why the output in an input would match almost any mistake, if it would.
+    pub fn weakness(&self, input: usize) -> Option<Weakness> {
+        let (_, output) = self.changed().find(|&(index, _)| index == input)?;
+        difference::weakness(&self.launch.inputs[input].element, output)
     }
 }
 

@@ -182,8 +182,12 @@ impl Runner {
             }));
         }
         if let Some(output) = expected {
-            let both = [buffers.untouched(&output.data, layout)?, held.buffer].map(Argument::Memory);
-            let limits = output.device_limits.map(|limit| Argument::Value(limit.to_ne_bytes().into()));
+            let expected = buffers.untouched(&output.data, layout)?;
+            // Without floors, each float has only its own size.
+            let floors =
+                output.floors.as_ref().map_or(Ok(expected), |floors| buffers.untouched(floors, layout))?;
+            let both = [expected, held.buffer, floors].map(Argument::Memory);
+            let limits = [Argument::Value(output.device_tolerance.to_ne_bytes().into())];
             let arguments = [&both[..], &[Argument::ulong(bytes.0)], &limits, &flag(DIFFERS)].concat();
             around.last.push(buffers.own_kernel("compare", arguments, bytes.0 / 16 + 16)?);
         }

@@ -28,7 +28,15 @@ kernel void k(global float *o)
 {
     local float t[4][4];
     local float *row = t[1];
-    *o = row[5];
+    *o = row[3];
+}
+
+// Case: an index that runs into the next row
+// Step:
+kernel void k(global float *o)
+{
+    local float t[4][4];
+    *o = t[1][get_local_id(0)];
 }
 
 // Case: an index with a side effect

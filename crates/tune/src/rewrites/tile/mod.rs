@@ -8,12 +8,13 @@ mod nest;
 mod tiling;
 
 use super::tools::parts::{self, Share};
-use super::tools::{body, code, group, guard, sums};
+use super::tools::{code, group, guard, sums};
 use super::{Applied, Offers, Problem, Promise, Rewrite, Role};
 use crate::launch::{Extent, Launch, Original};
 use base::text;
 use itertools::{Itertools, chain};
 use model::refusal::Refusal;
+use model::tuning::Requirement::{ConstantDimensions, IndependentItems, MovableBody, NoCaller, SteadyMacros};
 use model::tuning::Slot;
 use nest::Nest;
 use source::syntax::{Edits, Flow, Syntax, Variable};
@@ -24,6 +25,7 @@ pub const REWRITE: Rewrite = Rewrite {
     is_drop_in: false,
     role: Role::Cure,
     cures: &[Problem::Repeated, Problem::Strided],
+    requires: &[IndependentItems, ConstantDimensions, NoCaller, MovableBody, SteadyMacros],
     why: "A work-group loads each element once, and a work-item uses each value that it reads for several outputs.",
 };
 
@@ -35,10 +37,6 @@ pub fn offer(original: &Original, offers: &mut Offers) -> Result<(), Refusal> {
     let launch = &original.launch;
     let syntax = original.syntax()?;
     let nest = find(launch, syntax)?;
-    syntax.require_independent_items()?;
-    syntax.work_item_calls()?;
-    syntax.require_no_caller()?;
-    body::require_movable(syntax)?;
     let shapes: &[Shape] = match launch.global.0.len() {
         _ if !parts::can_loop_in_place(syntax) => return Err(Refusal::ChangesArgument),
         1 => &ROW_SHAPES,
@@ -66,7 +64,15 @@ fn find<'a>(launch: &Launch, syntax: &'a Syntax) -> Result<Nest<'a>, Refusal> {
 }
 
 fn promises(launch: &Launch, syntax: &Syntax, nest: &Nest) -> Vec<Promise> {
-    let orders = nest.work.accumulators.iter().filter_map(|each| each.combine.promise(each.variable));
+    // Chunks of an inner loop come between those of the outer one, unless one chunk is the whole of it.
+    let is_in_order =
+        nest.loops.get(1).is_none_or(|inner| chunk(launch, nest, 1) == inner.iterations_to(inner.end));
+    let reordered = nest
+        .work
+        .accumulators
+        .iter()
+        .filter(|each| !(is_in_order && each.starts_at_zero(nest.loops[0].node)));
+    let orders = reordered.filter_map(|each| each.combine.promise(each.variable));
     let end = nest.loops[0].node.tokens().end;
     let is_written_early = |each: &Variable| {
         each.levels() > 0 && Flow::of(*each).writes.iter().any(|write| write.tokens().start < end)
@@ -95,15 +101,15 @@ fn apply(mut launch: Launch, shape: Shape) -> Applied {
         let count = sizes.product();
         group::reserve(&mut launch, name, load.like, count);
     }
-    let results = nest.work.accumulators.iter().zip(&tiling.sums).map(|(each, sums)| {
-        each.combine.statement(
-            each.variable,
-            &each.mentions[0].written(),
-            &format!("{sums}[{}]", tiling.part),
-        )
-    });
+    let mut results = Vec::new();
+    for (each, sums) in nest.work.accumulators.iter().zip(&tiling.sums) {
+        let part = format!("{sums}[{}]", tiling.part);
+        let result = vec![each.combine.statement(&each.mentions[0].written(), &part)];
+        let test = each.is_stored_if(nest.loops[0].node)?;
+        results.extend(test.into_iter().fold(result, |lines, test| code::under(test, lines)));
+    }
     let mut edits = Edits::new(&syntax);
-    code::replace(&mut edits, nest.loops[0].node, results.collect());
+    code::replace(&mut edits, nest.loops[0].node, results);
     let share = |(dimension, &(_, count)): (usize, &(u64, u64))| Share {
         dimension,
         count,

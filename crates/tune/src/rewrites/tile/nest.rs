@@ -4,7 +4,9 @@ use crate::launch::Launch;
 use crate::rewrites::tools::sums::Work;
 use itertools::{Itertools, chain};
 use model::refusal::Refusal;
-use source::syntax::{Condition, Counted, Dependence, Field, Node, NodeKind, Polynomial, Roots, Variable};
+use source::syntax::{
+    Comparison, Condition, Counted, Dependence, Field, Node, NodeKind, Polynomial, Roots, Variable,
+};
 
 /// What one index of a tile follows: the global id in a dimension, the counter of a loop of the nest, or their sum.
 #[derive(Clone, Copy, PartialEq)]
@@ -58,12 +60,14 @@ impl<'a> Nest<'a> {
             loops.push(inner);
         }
         let around = outermost.conditions()?;
-        work.accumulators.iter().try_for_each(|each| each.require_certain_store(outermost))?;
+        work.accumulators.iter().try_for_each(|each| each.is_stored_if(outermost).map(drop))?;
+        loops.iter().try_for_each(Counted::require_wide_counter)?;
         let conditions =
             around.iter().copied().filter(|each| Dependence::of([each.test]).is_uniform()).collect();
         let mut nest = Self { loops, statements, work, loads: Vec::new(), conditions, last_ids: Vec::new() };
         nest.require_uniform_loops()?;
         nest.find_loads(launch, &mentions)?;
+        nest.require_distinct_names(&around)?;
         let dimensions = launch.global.0.len();
         let is_shared = |load: &Load| {
             let ids = load.axes.iter().filter(|axis| axis.dimension.is_some());
@@ -94,6 +98,21 @@ impl<'a> Nest<'a> {
         open.map_or(Ok(()), |open| Err(Refusal::DataDependentLoop(open.line())))
     }
 
+    /// The variables that the loop needs are declared again beside each other, at the start of the kernel.
+    fn require_distinct_names(&self, around: &[Condition<'a>]) -> Result<(), Refusal> {
+        let the_loop = self.loops[0].node;
+        let steady = Dependence::of(around.iter().map(|each| each.test).chain([the_loop])).steady;
+        let all = chain!(
+            the_loop.syntax.kernel().parameters(),
+            steady.into_iter().filter(|each| !the_loop.contains(each.declaration)),
+            self.loops.iter().map(|each| each.counter),
+            self.work.temporaries.iter().copied(),
+            Variable::declared_among(self.statements.iter().copied()),
+        );
+        let second = all.unique().duplicates_by(|each| each.name()).next();
+        second.map_or(Ok(()), |each| Err(Refusal::Shadowed(each.name().to_string(), each.declaration.line())))
+    }
+
     fn level_of(&self, variable: Variable) -> Option<usize> {
         self.loops.iter().position(|each| each.counter == variable)
     }
@@ -107,26 +126,33 @@ impl<'a> Nest<'a> {
                 || self.work.temporaries.contains(variable)
                 || self.work.accumulators.iter().any(|each| each.variable == **variable)
         };
-        if let Some(other) = all.changing.iter().find(|variable| !is_own(variable)) {
+        let earlier = all
+            .steady
+            .iter()
+            .filter_map(|each| each.only_value())
+            .filter(|value| !outermost.contains(*value));
+        let earlier = Dependence::of(earlier).changing;
+        if let Some(other) = all.changing.iter().find(|variable| !is_own(variable)).or(earlier.first()) {
             return Err(Refusal::ReadsChanged(outermost.line(), other.name().to_string()));
-        } else if let Some(id) = all.ids.iter().find(|id| id.function() != outermost.function()) {
+        } else if let Some(id) = all.varying.iter().find(|id| id.function() != outermost.function()) {
             return Err(Refusal::IdInHelper(id.line()));
+        } else if let Some(call) = all.varying.iter().find(|id| id.global_id().is_none()) {
+            return Err(Refusal::CallHasEffect(call.line()));
         }
         let loads = all.loads.into_iter().filter(|load| !mentions.contains(load));
         for node in loads.unique().sorted_by_key(|node| node.tokens().start) {
             let (buffer, like) = source_of(launch, node)?;
             let address = Dependence::of(node.children());
             let conditions = node.conditions()?;
-            if address.ids.is_empty() && address.loads.is_empty() {
+            if address.varying.is_empty() && address.loads.is_empty() {
                 continue;
             }
             let unclear = || Refusal::IndirectLoad(node.line());
             let axes = self.axes(node, &address).ok_or_else(unclear)?;
             let conditions = self.concerning(&axes, conditions)?;
-            let text = |node: Node| node.syntax.expanded(node.tokens());
             let tests = |all: &[Condition<'a>]| all.iter().map(|each| each.test).collect_vec();
             let is_same = |other: &&mut Load<'a>| {
-                text(other.nodes[0]) == text(node) && tests(&other.conditions) == tests(&conditions)
+                other.nodes[0].is_same(node) && tests(&other.conditions) == tests(&conditions)
             };
             match self.loads.iter_mut().find(is_same) {
                 Some(same) => same.nodes.push(node),
@@ -138,7 +164,7 @@ impl<'a> Nest<'a> {
 
     /// The dimensions and the levels that something depends on, if that is all.
     fn places(&self, of: &Dependence<'a>) -> Option<(Vec<usize>, Vec<usize>)> {
-        let dimensions: Vec<usize> = of.ids.iter().map(|id| id.global_id()).collect::<Option<_>>()?;
+        let dimensions: Vec<usize> = of.varying.iter().map(|id| id.global_id()).collect::<Option<_>>()?;
         let levels = of.changing.iter().map(|&each| self.level_of(each)).collect::<Option<_>>()?;
         of.loads.is_empty().then(|| (dimensions.into_iter().unique().sorted().rev().collect(), levels))
     }
@@ -200,23 +226,17 @@ impl<'a> Nest<'a> {
     /// A stencil's tile is filled as the last work-item would, so the tests around it have to show which that is.
     fn last_ids(&self, around: &[Condition<'a>], dimension: usize) -> Result<Vec<String>, Refusal> {
         let is_id = |node: Node| node.global_id() == Some(dimension);
-        let concerns = |each: &&Condition| Dependence::of([each.test]).ids.into_iter().any(is_id);
+        let concerns = |each: &&Condition| Dependence::of([each.test]).varying.into_iter().any(is_id);
         let mut lasts = Vec::new();
-        for Condition { test, holds } in
+        for condition in
             around.iter().filter(concerns).filter(|_| self.slides(|axis| axis.dimension == Some(dimension)))
         {
+            let test = condition.test;
             let unclear = || Refusal::NoPlainBound(test.line());
-            let [left, right] = test.operands(test.operator()).ok_or_else(unclear)?.map(Polynomial::of);
-            // It holds while this is at most zero.
-            let excess = match (test.operator(), holds) {
-                ("<=", true) | (">", false) => left.minus(&right),
-                ("<", true) | (">=", false) => left.minus(&right).plus(&Polynomial::number(1)),
-                (">=", true) | ("<", false) => right.minus(&left),
-                (">", true) | ("<=", false) => right.minus(&left).plus(&Polynomial::number(1)),
-                _ => return Err(unclear()),
-            };
+            let is_plain = |it: &Comparison| !it.may_wrap || it.greater.dependence().is_uniform();
+            let excess = condition.comparison().filter(is_plain).ok_or_else(unclear)?.excess();
             let (slope, rest) = excess.split(is_id);
-            let last = Polynomial::default().minus(&rest).without_names();
+            let last = rest.negated().without_names();
             let is_spelled_out = excess.factors().any(|factor| factor.spelled_out_id().is_some());
             match slope.constant() {
                 _ if !rest.dependence().is_uniform() || !last.is_visible_at(test.syntax.kernel().body()) => {
@@ -264,5 +284,6 @@ fn source_of<'a>(launch: &Launch, load: Node<'a>) -> Result<(&'a str, Variable<'
             .descendants()
             .find_map(|node| node.cast_type().or(node.variable()).filter(|it| it.levels() > 0)),
     };
+    let like = like.filter(|like| like.declared_type().innermost().is_like(&load.value_type()));
     Ok((roots.first().map_or(load.word(), |root| root.name()), like.ok_or_else(unclear)?))
 }

@@ -5,8 +5,8 @@ use crate::launch::Launch;
 use crate::rewrites::Applied;
 use base::text::LINE_COLUMNS;
 use itertools::Itertools;
-use model::refusal::Refusal;
-use source::syntax::{Edits, Flow, NodeKind, Syntax, Variable};
+use model::tuning::Requirement;
+use source::syntax::{Edits, Syntax, Variable};
 
 /// These limits of a wrapped list are in columns, and leave room for its end.
 const DEEPEST_INDENT: usize = 12;
@@ -59,24 +59,10 @@ pub fn wrap(
     Ok(launch.with_source(edits.apply()?))
 }
 
-/// Fails if the body holds something that only a kernel may, and that cannot be passed to a helper.
-pub fn require_movable(syntax: &Syntax) -> Result<(), Refusal> {
-    let declarations =
-        syntax.kernel().body().descendants().filter(|node| node.kind() == NodeKind::Declaration);
-    let constant = declarations
-        .flat_map(Variable::declared_by)
-        .find(|each| each.specifier("constant").is_some() && !each.has_star());
-    let measured =
-        syntax.local_variables().into_iter().find(|&local| local.levels() > 0 && Flow::of(local).is_measured);
-    constant
-        .or(measured)
-        .map_or(Ok(()), |each| Err(Refusal::StaysInKernel(each.name().to_string(), each.declaration.line())))
-}
-
 /// Only a kernel may declare `__local` variables, so the helper gets pointers to them.
 fn reach_local_scalars_by_pointer(launch: Launch) -> Applied {
     let syntax = launch.syntax()?;
-    require_movable(&syntax)?;
+    syntax.require(Requirement::MovableBody)?;
     let mut edits = Edits::new(&syntax);
     for local in syntax.local_variables().into_iter().filter(|local| local.levels() == 0) {
         local.uses().into_iter().for_each(|name| edits.replace(name.tokens(), format!("(*{})", name.word())));

@@ -104,6 +104,17 @@ pub fn replace(edits: &mut Edits, statement: Node, lines: Vec<String>) {
     }
 }
 
+/// Puts a jump in the place of a `return`. A `return f();` still makes its call.
+pub fn replace_return(edits: &mut Edits, exit: Node, jump: &str) {
+    let word = exit.tokens().start..exit.tokens().start + 1;
+    if exit.children().next().is_some() {
+        edits.replace(word, "{");
+        edits.insert_after(exit.tokens().end - 1, format!(" {jump}; }}"));
+    } else {
+        edits.replace(word, jump);
+    }
+}
+
 /// `TYPE NAME`, as the author declares it.
 pub fn declaration(variable: Variable) -> String {
     let syntax = variable.declaration.syntax;

@@ -65,10 +65,10 @@ impl<'a> Elements<'a> {
 
     /// How many elements lie before it.
     pub fn offset(&self, element: &Element<'a>) -> Result<Polynomial<'a>, Refusal> {
-        let index = element.index.map(Polynomial::of).unwrap_or_default();
         if self.is_direct(element) {
-            return Ok(index);
+            return Ok(element.index.map(Polynomial::of).unwrap_or_default());
         }
+        let index = element.index.map(Polynomial::of_offset).unwrap_or_default();
         let is_start = |node: Node<'a>| node.variable().is_some_and(|each| self.starts.contains(&each));
         match Polynomial::of(element.pointer).split(is_start) {
             (once, rest) if once.constant() == Some(1) => Ok(rest.plus(&index)),
@@ -82,6 +82,12 @@ impl<'a> Elements<'a> {
         wide.map_or(Ok(()), |wide| {
             Err(Refusal::WideAccess(wide.access.word().to_string(), wide.access.line()))
         })
+    }
+
+    /// Fails unless a value can be written at every access, and mean what it does now.
+    pub fn require_visible(&self, value: &Polynomial) -> Result<(), Refusal> {
+        let hidden = self.all.iter().find(|each| !value.is_visible_at(each.access));
+        hidden.map_or(Ok(()), |each| Err(Refusal::Shadowed(value.written(), each.access.line())))
     }
 
     pub fn require_in_kernel(&self) -> Result<(), Refusal> {
@@ -108,7 +114,7 @@ impl<'a> Elements<'a> {
 }
 
 impl<'a> Element<'a> {
-    fn of(access: Node<'a>) -> Result<Self, Refusal> {
+    pub fn of(access: Node<'a>) -> Result<Self, Refusal> {
         let arguments = access.arguments();
         let mut object = match arguments.iter().find(|argument| argument.value_type().element().is_some()) {
             Some(&pointer) => {

@@ -1,7 +1,7 @@
 //! Code in which the work-items of a group work together.
 
 use super::code::{self, BARRIER};
-use super::sums::Combine;
+use super::combine::Combine;
 use crate::launch::Launch;
 use base::units::Bytes;
 use itertools::Itertools;
@@ -27,13 +27,13 @@ pub fn halving(
     lane: &str,
     count: u64,
     filled: Option<&str>,
-    parts: &[(&str, Combine, Variable)],
+    parts: &[(&str, Combine)],
 ) -> Vec<String> {
     let span = syntax.fresh_name("span");
     let is_filled = filled.map(|filled| format!(" && {lane} + {span} < {filled}")).unwrap_or_default();
     let test = format!("if ({lane} < {span}{is_filled})");
-    let combined = |&(parts, combine, variable): &(&str, Combine, Variable)| {
-        combine.statement(variable, &format!("{parts}[{lane}]"), &format!("{parts}[{lane} + {span}]"))
+    let combined = |&(parts, combine): &(&str, Combine)| {
+        combine.statement(&format!("{parts}[{lane}]"), &format!("{parts}[{lane} + {span}]"))
     };
     let statements = parts.iter().map(combined);
     let step = if parts.len() == 1 { code::under(test, statements) } else { code::block(&test, statements) };

@@ -4,6 +4,7 @@ use super::{code, helpers};
 use crate::launch::Launch;
 use crate::rewrites::Applied;
 use model::refusal::Refusal;
+use model::tuning::Requirement;
 use source::syntax::{Edits, Node, Syntax};
 
 /// More idle work-items than this share would hide any gain.
@@ -23,7 +24,7 @@ pub fn round_up(mut launch: Launch, dimension: usize, multiple: u64) -> Applied 
         return Ok(launch);
     }
     let syntax = launch.syntax()?;
-    syntax.require_no_caller()?;
+    syntax.require(Requirement::NoCaller)?;
     if syntax.fresh_name(&name) != name {
         return Err(Refusal::NameTaken(name.to_string()));
     }

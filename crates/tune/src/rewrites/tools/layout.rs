@@ -25,7 +25,6 @@ pub fn rearrange(
     row_bytes: usize,
     pieces: Vec<Pieces>,
 ) -> Result<String, Refusal> {
-    syntax.require_no_caller()?;
     let buffer = launch.inputs[input].clone();
     let bytes = buffer.bytes().0 as usize;
     if !bytes.is_multiple_of(row_bytes) {

@@ -1,7 +1,9 @@
 //! Edits and analyses that several rewrites need.
 
 pub mod body;
+pub mod bounds;
 pub mod code;
+pub mod combine;
 pub mod elements;
 pub mod group;
 pub mod guard;

@@ -5,7 +5,7 @@ use crate::launch::Launch;
 use crate::rewrites::Applied;
 use itertools::chain;
 use model::refusal::Refusal;
-use source::syntax::{Edits, Node, NodeKind, Syntax};
+use source::syntax::{Edits, Node, NodeKind, Numeric, Syntax};
 
 /// What one work-item takes over in a dimension.
 pub struct Share {
@@ -27,8 +27,11 @@ pub fn id_text(node: Node, dimension: usize, id: &str) -> String {
     in_place_of(node, format!("{id}{}", offset.unwrap_or_default()))
 }
 
-/// An expression, in parentheses if it may need them where the node is.
+/// An expression of the type `size_t`, with the cast and the parentheses that it needs to stand for the node.
 pub fn in_place_of(node: Node, text: String) -> String {
+    if let Some(number) = node.number().filter(|&number| number != Numeric::SIZE) {
+        return format!("({number})({text})");
+    }
     let is_alone = node.parent().is_some_and(|user| {
         matches!(
             user.kind(),
@@ -86,12 +89,11 @@ fn without_returns(launch: Launch) -> Result<(Launch, Option<String>), Refusal> 
     let mut label = None;
     let mut edits = Edits::new(&syntax);
     for exit in syntax.kernel().descendants().filter(|node| node.kind() == NodeKind::ReturnStatement) {
-        let word = exit.tokens().start..exit.tokens().start + 1;
         if exit.ancestors().any(Node::is_loop) {
-            edits.replace(word, format!("goto {next}"));
+            code::replace_return(&mut edits, exit, &format!("goto {next}"));
             label = Some(format!("{next}:;"));
         } else {
-            edits.replace(word, "continue");
+            code::replace_return(&mut edits, exit, "continue");
         }
     }
     Ok((launch.with_source(edits.apply()?), label))

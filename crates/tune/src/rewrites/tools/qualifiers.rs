@@ -5,6 +5,7 @@ use crate::launch::Launch;
 use crate::rewrites::Applied;
 use model::qualifiers::{AddressSpace, Qualifiers};
 use model::refusal::Refusal;
+use model::tuning::Requirement;
 use source::syntax::{Edits, Field, Flow, Node, NodeKind, Variable};
 use std::ops::Range;
 
@@ -47,7 +48,7 @@ pub fn redeclare(mut launch: Launch, input: usize, to: Qualifiers) -> Applied {
 
 /// Makes a table's carriers its own and spells out their qualifiers, so that its address space can change.
 pub fn prepare(launch: Launch, name: &str) -> Applied {
-    launch.syntax()?.require_no_caller()?;
+    launch.syntax()?.require(Requirement::NoCaller)?;
     let launch = write_out_typedefs(
         helpers::isolate(launch, |syntax| Ok(Flow::of(syntax.table(name)?).calls))?,
         name,

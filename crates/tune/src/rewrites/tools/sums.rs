@@ -1,82 +1,10 @@
 //! Shows that the rounds of a loop can be made in any order, or by other work-items.
 
+use super::combine::Combine;
 use super::elements::Elements;
 use itertools::Itertools;
 use model::refusal::Refusal;
-use model::scalar::{Kind, Scalar};
-use model::tuning::Promise;
-use source::syntax::{Counted, Dependence, Field, Node, NodeKind, Polynomial, Roots, Variable};
-
-/// A way to combine values whose order does not matter, but for rounding.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, strum::Display, strum::EnumString)]
-#[strum(serialize_all = "lowercase")]
-pub enum Combine {
-    #[strum(to_string = "add", serialize = "sub", serialize = "inc", serialize = "dec")]
-    #[strum(
-        serialize = "+",
-        serialize = "-",
-        serialize = "++",
-        serialize = "--",
-        serialize = "mad",
-        serialize = "fma"
-    )]
-    Add,
-    #[strum(to_string = "min", serialize = "fmin")]
-    Min,
-    #[strum(to_string = "max", serialize = "fmax")]
-    Max,
-    #[strum(to_string = "and", serialize = "&")]
-    And,
-    #[strum(to_string = "or", serialize = "|")]
-    Or,
-    #[strum(to_string = "xor", serialize = "^")]
-    Xor,
-}
-
-impl Combine {
-    pub fn of_atomic(call: Node) -> Option<Self> {
-        call.built_in().filter(|_| call.is_atomic())?.split_once('_')?.1.parse().ok()
-    }
-
-    /// Combines `value` into `target`, which has the variable's type.
-    pub fn statement(self, like: Variable, target: &str, value: &str) -> String {
-        let prefix = if like.is_of_integers() { "" } else { "f" };
-        match self {
-            Self::Add => format!("{target} += {value};"),
-            Self::Min | Self::Max => format!("{target} = {prefix}{self}({target}, {value});"),
-            Self::And => format!("{target} &= {value};"),
-            Self::Or => format!("{target} |= {value};"),
-            Self::Xor => format!("{target} ^= {value};"),
-        }
-    }
-
-    /// The value that changes nothing.
-    pub fn neutral(self, like: Variable) -> Result<String, Refusal> {
-        let limit = |scalar: Scalar, end: &str| {
-            format!("{}_{end}", scalar.name.to_uppercase().replace("SHORT", "SHRT"))
-        };
-        Ok(match (self, like.scalar().map(|scalar| (scalar.kind, scalar))) {
-            (Self::Add | Self::Or | Self::Xor, _) | (Self::Max, Some((Kind::Unsigned, _))) => "0".into(),
-            (Self::And, _) => format!("({})-1", like.type_name()),
-            (Self::Min, Some((Kind::Float, _))) => "INFINITY".into(),
-            (Self::Max, Some((Kind::Float, _))) => "-INFINITY".into(),
-            (Self::Min, Some((_, scalar))) => limit(scalar, "MAX"),
-            (Self::Max, Some((_, scalar))) => limit(scalar, "MIN"),
-            (_, None) => return Err(Refusal::UnknownType(like.name().to_string())),
-        })
-    }
-
-    /// Whether a value may be combined twice.
-    pub fn ignores_repeats(self) -> bool {
-        !matches!(self, Self::Add | Self::Xor)
-    }
-
-    pub fn promise(self, variable: Variable) -> Option<Promise> {
-        let is_exact =
-            variable.is_of_integers() || variable.scalar().is_some_and(|it| it.kind != Kind::Float);
-        (self == Self::Add && !is_exact).then(|| Promise::SumOrder(variable.name().into()))
-    }
-}
+use source::syntax::{Counted, Dependence, Field, Node, NodeKind, Numeric, Polynomial, Roots, Variable};
 
 /// What a loop does nothing with but combine values into.
 pub struct Accumulator<'a> {
@@ -89,13 +17,36 @@ pub struct Accumulator<'a> {
 }
 
 impl Accumulator<'_> {
-    /// An element that the loop may leave alone cannot be stored after it: another work-item may own it.
-    pub fn require_certain_store(&self, the_loop: Node) -> Result<(), Refusal> {
+    /// Gives the test, if one is needed, that the loop stores the element at all. Where it does not, another work-item
+    /// may own the element, or there may be none.
+    pub fn is_stored_if(&self, the_loop: Node) -> Result<Option<String>, Refusal> {
         let store = self.mentions[0];
-        if self.is_in_memory && store.conditions()?.len() > the_loop.conditions()?.len() {
-            return Err(Refusal::ConditionalStore(store.line()));
+        let uncertain = || Refusal::ConditionalStore(store.line());
+        if !self.is_in_memory {
+            return Ok(None);
+        } else if store.conditions()?.len() > the_loop.conditions()?.len() {
+            return Err(uncertain());
         }
-        Ok(())
+        let mut tests = Vec::new();
+        for outer in store.ancestors().filter(|outer| outer.is_loop() && the_loop.contains(*outer)) {
+            let counted = Counted::of(outer).filter(|it| it.other_tests.is_empty()).ok_or_else(uncertain)?;
+            let mut variables =
+                counted.start.descendants().chain(counted.end.descendants()).filter_map(Node::variable);
+            if !variables
+                .all(|each| the_loop.means(each) && (outer == the_loop || each.changers().is_empty()))
+            {
+                return Err(uncertain());
+            }
+            tests.extend(counted.first_test());
+        }
+        Ok((!tests.is_empty()).then(|| format!("if ({})", tests.iter().rev().join(" && "))))
+    }
+
+    /// Whether it is a private variable that is zero when the loop starts.
+    pub fn starts_at_zero(&self, the_loop: Node) -> bool {
+        !self.is_in_memory
+            && self.variable.initializer().is_some_and(Node::is_zero)
+            && self.variable.changers().iter().all(|change| change.tokens().start > the_loop.tokens().start)
     }
 }
 
@@ -103,7 +54,7 @@ impl Accumulator<'_> {
 #[derive(Default)]
 pub struct Work<'a> {
     pub accumulators: Vec<Accumulator<'a>>,
-    /// Each buffer of which a round stores an element of its own, with that element's offset.
+    /// Each buffer of which an iteration stores an element, with its offset. That is its own unless the stride is zero.
     pub stores: Vec<(Variable<'a>, Polynomial<'a>)>,
     /// The results of these atomics are not used.
     pub atomics: Vec<Node<'a>>,
@@ -119,13 +70,23 @@ impl<'a> Work<'a> {
         }
         let mut work = Self::default();
         for node in body.descendants() {
-            if node.is_atomic() && !node.is_used() {
+            if Combine::of_atomic(node).is_some() && !node.is_used() {
                 work.atomics.push(node);
             } else if node.is_call_with_effect() {
                 return Err(Refusal::CallHasEffect(node.line()));
             } else if let Some(target) = node.target() {
                 work.note(counted, node, target).ok_or_else(|| carried(node))?;
             }
+        }
+        let may_meet = |one: Node<'a>, other: Node<'a>| {
+            let [one, other] = [one, other].map(|call| Roots::of_pointer(call.arguments()[0], None).only());
+            one.is_none() || other.is_none() || one == other
+        };
+        let mut pairs = work.atomics.iter().array_combinations();
+        if pairs.any(|[&one, &other]| {
+            Combine::of_atomic(one) != Combine::of_atomic(other) && may_meet(one, other)
+        }) {
+            return Err(Refusal::MixedAtomics);
         }
         work.temporaries = work.temporaries.into_iter().unique().collect();
         for accumulator in &work.accumulators {
@@ -155,12 +116,16 @@ impl<'a> Work<'a> {
                 .any(|it| it.counter == variable)
         };
         match target.whole_variable() {
+            Some(variable) if !variable.is_private() => (change.operator() == "&").then_some(()),
             Some(variable) if the_loop.contains(variable.declaration) => Some(()),
             Some(variable) if variable.only_value().is_some() || is_inner_counter(variable) => {
                 self.temporaries.push(variable);
                 Some(())
             }
-            Some(variable) if variable.levels() == 0 && variable.space().is_none() => {
+            Some(variable)
+                if variable.number().is_some()
+                    && variable.changers().iter().all(|it| it.operator() != "&") =>
+            {
                 self.accumulate(change, target, variable, false)
             }
             Some(_) => None,
@@ -171,11 +136,10 @@ impl<'a> Work<'a> {
                 let address = Dependence::of(target.address_parts());
                 let is_inner =
                     |variable: &Variable| variable.only_value().is_some_and(|value| the_loop.contains(value));
-                match address.changing.is_empty()
-                    && address.loads.is_empty()
-                    && !address.steady.iter().any(is_inner)
-                {
-                    true => self.accumulate(change, target, buffer, true).filter(|()| target.is_element()),
+                match address.is_steady() && !address.steady.iter().any(is_inner) {
+                    true => self
+                        .accumulate(change, target, buffer, true)
+                        .filter(|()| target.is_element() && target.number() == buffer.element_number()),
                     false => self.store(counted, buffer),
                 }
             }
@@ -190,8 +154,7 @@ impl<'a> Work<'a> {
         let (stride, rest) = offset.split(|node| node.variable() == Some(counted.counter));
         let rest = rest.dependence();
         let is_own = stride.constant() != Some(0) && stride.dependence().is_uniform();
-        (is_own && rest.changing.is_empty() && rest.loads.is_empty())
-            .then(|| self.stores.push((buffer, offset)))
+        (is_own && rest.is_steady()).then(|| self.stores.push((buffer, offset)))
     }
 
     fn accumulate(
@@ -202,22 +165,23 @@ impl<'a> Work<'a> {
         is_in_memory: bool,
     ) -> Option<()> {
         let value = change.field(Field::Right);
-        let rounds_each_time = variable.is_of_integers() && value.is_some_and(Node::is_fractional);
-        if change.is_used() || rounds_each_time {
-            return None;
-        }
+        let number = target.value_type().number().filter(|_| !change.is_used())?;
         let (combine, read) = match change.operator() {
-            "=" => combined_in(value?, target)
-                .or_else(|| chosen_by_test(change, target, value?))
+            "=" => combined_in(value?, target, number)
+                .or_else(|| chosen_by_test(change, target, value?, number))
                 .map(|(how, read)| (how, Some(read)))?,
             "&" => return None,
-            operator => (operator.trim_end_matches('=').parse().ok()?, None),
+            operator => {
+                let combine: Combine = operator.trim_end_matches('=').parse().ok()?;
+                let worked_in = value.map_or(Some(number), |value| Some(number.common(value.number()?)))?;
+                combine.survives(worked_in, number).then_some((combine, None))?
+            }
         };
         let whole = |node: Node<'a>| {
             if is_in_memory { Some(node) } else { node.descendants().find(|it| it.variable().is_some()) }
         };
         let mentions = [target].into_iter().chain(read).filter_map(whole).collect_vec();
-        match self.accumulators.iter_mut().find(|known| is_same(known.mentions[0], mentions[0])) {
+        match self.accumulators.iter_mut().find(|known| known.mentions[0].is_same(mentions[0])) {
             Some(known) => (known.combine == combine).then(|| known.mentions.extend(mentions))?,
             None => self.accumulators.push(Accumulator { variable, is_in_memory, mentions, combine }),
         }
@@ -229,15 +193,10 @@ fn carried(node: Node) -> Refusal {
     Refusal::CarriedDependence(node.line())
 }
 
-fn is_same(one: Node, other: Node) -> bool {
-    let text = |node: Node| node.syntax.expanded(node.bare().tokens());
-    one.bare().kind() == other.bare().kind() && text(one) == text(other)
-}
-
 /// Finds how a value such as `sum + a - b` or `max(best, a)` combines the target with the rest, and where it names the
 /// target.
-fn combined_in<'a>(value: Node<'a>, target: Node<'a>) -> Option<(Combine, Node<'a>)> {
-    let read = value.descendants().find(|&node| node.kind() == target.kind() && is_same(node, target))?;
+fn combined_in<'a>(value: Node<'a>, target: Node<'a>, number: Numeric) -> Option<(Combine, Node<'a>)> {
+    let read = value.descendants().find(|&node| node.kind() == target.kind() && node.is_same(target))?;
     let mut ways = Vec::new();
     for (inner, outer) in std::iter::once(read).chain(read.ancestors()).zip(read.ancestors()) {
         let name = outer.built_in().unwrap_or(outer.operator());
@@ -247,7 +206,8 @@ fn combined_in<'a>(value: Node<'a>, target: Node<'a>) -> Option<(Combine, Node<'
             (NodeKind::BinaryExpression, "-") if inner.is(Field::Right) => return None,
             (_, "mad" | "fma") if !outer.arguments().last()?.contains(read) => return None,
             (NodeKind::BinaryExpression | NodeKind::CallExpression, _) => {
-                ways.push(name.parse::<Combine>().ok()?)
+                let way: Combine = name.parse().ok()?;
+                ways.push(way.survives(outer.number()?, number).then_some(way)?);
             }
             _ => return None,
         }
@@ -256,7 +216,13 @@ fn combined_in<'a>(value: Node<'a>, target: Node<'a>) -> Option<(Combine, Node<'
 }
 
 /// Finds the minimum or maximum in `if (value > best) best = value;`, and where the test names the target.
-fn chosen_by_test<'a>(change: Node<'a>, target: Node<'a>, value: Node<'a>) -> Option<(Combine, Node<'a>)> {
+fn chosen_by_test<'a>(
+    change: Node<'a>,
+    target: Node<'a>,
+    value: Node<'a>,
+    number: Numeric,
+) -> Option<(Combine, Node<'a>)> {
+    (number.holds(value.number()?) && !value.has_effect()).then_some(())?;
     let choice = change.ancestors().take(3).find(|outer| outer.kind() == NodeKind::IfStatement)?;
     let is_all = choice.field(Field::Consequence)?.statements() == [change.parent()?];
     (is_all && choice.field(Field::Alternative).is_none()).then_some(())?;
@@ -267,9 +233,11 @@ fn chosen_by_test<'a>(change: Node<'a>, target: Node<'a>, value: Node<'a>) -> Op
         _ => return None,
     }
     .map(|side| test.field(side));
-    let both = [(Combine::Max, smaller?, larger?), (Combine::Min, larger?, smaller?)];
+    let [least, greatest] =
+        if number.is_float() { [Combine::Lesser, Combine::Greater] } else { [Combine::Min, Combine::Max] };
+    let both = [(greatest, smaller?, larger?), (least, larger?, smaller?)];
     both.into_iter()
-        .find(|&(_, old, new)| is_same(old, target) && is_same(new, value))
+        .find(|&(_, old, new)| old.is_same(target) && new.is_same(value))
         .map(|(how, old, _)| (how, old))
 }
 

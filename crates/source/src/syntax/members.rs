@@ -2,8 +2,6 @@
 
 use super::tree::{Field, NodeKind};
 use super::{Node, Syntax, Variable};
-use itertools::Itertools;
-use std::collections::HashMap;
 
 /// A member of a struct. It may be an array of its type.
 #[derive(Debug, PartialEq, Eq)]
@@ -44,12 +42,6 @@ impl Syntax {
                 && node.field(Field::Body).is_some()
         };
         outside.filter(is_record).flat_map(Node::descendants).filter(is_record).collect()
-    }
-
-    pub(super) fn all_member_levels(&self) -> HashMap<String, usize> {
-        let declarations = self.records().into_iter().flat_map(|record| record.body().children());
-        let members = declarations.flat_map(Variable::declared_by);
-        members.map(|member| (member.name().to_owned(), member.levels())).into_grouping_map().max()
     }
 }
 

@@ -1,8 +1,11 @@
 //! Follows a pointer through arithmetic, variables, casts and helpers, to all that is done with it.
 
-use super::tree::{Field, NodeKind};
-use super::{Node, Variable};
+use super::{Effects, Shape};
+use crate::syntax::tree::{Field, NodeKind};
+use crate::syntax::{Node, Variable};
+use itertools::Itertools;
 use model::refusal::Refusal;
+use model::scalar::{Kind, Scalar};
 use std::collections::HashSet;
 
 pub struct Flow<'a> {
@@ -47,8 +50,7 @@ impl<'a> Flow<'a> {
             is_update,
         };
         while let Some(variable) = flow.pending.pop() {
-            let levels = variable.levels();
-            variable.uses().into_iter().for_each(|name| flow.pointer(name, levels));
+            variable.uses().into_iter().for_each(|name| flow.pointer(name));
         }
         flow
     }
@@ -60,6 +62,16 @@ impl<'a> Flow<'a> {
 
     pub fn may_be_written(&self) -> bool {
         self.require_read_only().is_err()
+    }
+
+    /// The one type of float as which all accesses take it, if there is one.
+    pub fn only_float(&self) -> Option<Scalar> {
+        let taken_as = |access: &Node| {
+            let pointer = access.arguments().into_iter().find_map(|argument| argument.value_type().element());
+            Some(pointer.unwrap_or_else(|| access.value_type()).number()?.scalar)
+        };
+        let scalar = self.reads.iter().chain(&self.writes).map(taken_as).all_equal_value().ok()??;
+        (self.lost.is_none() && scalar.kind == Kind::Float).then_some(scalar)
     }
 
     pub fn may_be_read(&self) -> bool {
@@ -102,8 +114,8 @@ impl<'a> Flow<'a> {
         self.lost.get_or_insert(node);
     }
 
-    /// `node` points into the table, and needs `levels` subscripts to reach an element.
-    fn pointer(&mut self, node: Node<'a>, levels: usize) {
+    /// `node` points into the table.
+    fn pointer(&mut self, node: Node<'a>) {
         let Some(user) = node.parent().filter(|_| self.values.insert(node)) else { return };
         let is_null = |side: Node| side.uncast().constant() == Some(0) || side.word() == "NULL";
         let is_compared = matches!(user.operator(), "==" | "!=") && user.children().any(is_null);
@@ -111,17 +123,15 @@ impl<'a> Flow<'a> {
             self.tested.get_or_insert(user);
         }
         match (user.kind(), user.operator()) {
-            (NodeKind::BinaryExpression, "-") if self.is_difference(user) => {}
+            (NodeKind::BinaryExpression, "-") if user.is_integer() => {}
             (NodeKind::ParenthesizedExpression | NodeKind::UpdateExpression, _)
-            | (NodeKind::BinaryExpression, "+" | "-") => self.pointer(user, levels),
-            (NodeKind::ConditionalExpression, _) if !node.is(Field::Condition) => self.pointer(user, levels),
-            (NodeKind::CommaExpression, _) if node.is(Field::Right) => self.pointer(user, levels),
-            (NodeKind::SubscriptExpression, _) | (NodeKind::PointerExpression, "*") => {
-                self.element(user, levels.saturating_sub(1))
-            }
-            (NodeKind::FieldExpression, _) => self.member(user),
+            | (NodeKind::BinaryExpression, "+" | "-") => self.pointer(user),
+            (NodeKind::ConditionalExpression, _) if !node.is(Field::Condition) => self.pointer(user),
+            (NodeKind::CommaExpression, _) if node.is(Field::Right) => self.pointer(user),
+            (NodeKind::SubscriptExpression | NodeKind::FieldExpression, _)
+            | (NodeKind::PointerExpression, "*") => self.element(user),
             (NodeKind::CastExpression, _) => self.cast(user),
-            (NodeKind::AssignmentExpression, _) if node.is(Field::Left) => self.pointer(user, levels),
+            (NodeKind::AssignmentExpression, _) if node.is(Field::Left) => self.pointer(user),
             (NodeKind::AssignmentExpression, _) => {
                 self.store(user.field(Field::Left).and_then(|left| left.bare().variable()), user)
             }
@@ -148,15 +158,8 @@ impl<'a> Flow<'a> {
         }
     }
 
-    fn is_difference(&self, subtraction: Node<'a>) -> bool {
-        let is_pointer = |right: Node<'a>| {
-            self.values.contains(&right) || right.bare().variable().is_some_and(|each| each.levels() > 0)
-        };
-        subtraction.field(Field::Right).is_some_and(is_pointer)
-    }
-
     fn store(&mut self, target: Option<Variable<'a>>, user: Node<'a>) {
-        match target.filter(|target| target.levels() > 0) {
+        match target.filter(|target| target.declared_type().element().is_some()) {
             Some(target) => self.variable(target, true),
             None => self.lose(user),
         }
@@ -164,14 +167,14 @@ impl<'a> Flow<'a> {
 
     fn cast(&mut self, cast: Node<'a>) {
         let Some(named) = cast.cast_type() else { return };
-        match named.levels() {
-            0 if named.type_name() == "void" => {}
-            0 => self.lose(cast),
-            levels => {
+        match named.declared_type().shape {
+            Shape::Void => {}
+            Shape::Pointer(_) => {
                 self.carriers.push(named);
                 self.followed.insert(named);
-                self.pointer(cast, levels);
+                self.pointer(cast);
             }
+            _ => self.lose(cast),
         }
     }
 
@@ -180,14 +183,13 @@ impl<'a> Flow<'a> {
             return self.lose(node);
         };
         let index = list.children().position(|each| each == node).unwrap_or(0);
+        let effects = call.own_effects();
+        let is_copy = name.starts_with("async_work_group_") && effects != Effects::UNKNOWN;
         match &node.syntax.definitions(name)[..] {
-            [] if name.starts_with("vload")
-                || name == "prefetch"
-                || (name.starts_with("async_") && index == 1) =>
-            {
+            [] if effects == Effects::LOADS || effects.is_empty() || (is_copy && index == 1) => {
                 self.reads.push(call)
             }
-            [] if name.starts_with("vstore") || name.starts_with("async_") => self.writes.push(call),
+            [] if effects == Effects::STORES || is_copy => self.writes.push(call),
             _ if call.is_atomic() || (self.is_update)(call) => {
                 self.reads.push(call);
                 self.writes.push(call);
@@ -205,19 +207,17 @@ impl<'a> Flow<'a> {
         }
     }
 
-    fn member(&mut self, access: Node<'a>) {
-        let levels =
-            access.field(Field::Member).and_then(|name| access.syntax.member_levels.get(name.word()));
-        self.element(access, levels.copied().unwrap_or(0));
-    }
-
-    /// `node` is an element of the table or a part of one, or with `levels`, an array of them.
-    fn element(&mut self, node: Node<'a>, levels: usize) {
+    /// `node` is an element of the table, a part of one, or an array of them.
+    fn element(&mut self, node: Node<'a>) {
         let Some(user) = node.parent() else { return };
+        let own = node.value_type();
+        // A member of a struct that is not known may be an array, and so give a pointer.
+        let is_component = |name: Node| name.word().len() == 1 && "xyzw".contains(name.word());
+        let may_be_array =
+            own.is_unknown() && node.field(Field::Member).is_some_and(|name| !is_component(name));
         match (user.kind(), user.operator()) {
-            (NodeKind::PointerExpression, "&") => self.pointer(user, levels + 1),
-            (NodeKind::FieldExpression, ".") => self.member(user),
-            // A member's name may stand for an array in one struct and for a number in another.
+            (NodeKind::PointerExpression, "&") => self.pointer(user),
+            (NodeKind::FieldExpression, ".") | (NodeKind::ParenthesizedExpression, _) => self.element(user),
             (NodeKind::AssignmentExpression, operator) if node.is(Field::Left) => {
                 self.writes.push(node);
                 self.reads.extend((operator != "=").then_some(node));
@@ -226,13 +226,15 @@ impl<'a> Flow<'a> {
                 self.writes.push(node);
                 self.reads.push(node);
             }
-            (NodeKind::ParenthesizedExpression, _) => self.element(user, levels),
-            _ if levels > 0 => {
+            _ if own.is_array() => {
                 self.reads.extend((node.kind() == NodeKind::FieldExpression).then_some(node));
-                self.pointer(node, levels);
+                self.pointer(node);
             }
-            (NodeKind::SubscriptExpression, _) if node.is(Field::Argument) => self.element(user, 0),
+            (NodeKind::SubscriptExpression, _) if node.is(Field::Argument) && own.element().is_none() => {
+                self.element(user)
+            }
             (NodeKind::SizeofExpression, _) => {}
+            _ if may_be_array => self.lose(node),
             _ => self.reads.push(node),
         }
     }

@@ -1,14 +1,21 @@
 //! Finds the plain reads that only guess for a compare-and-swap, as an atomic add of floats has.
 
-use super::tree::{Field, NodeKind};
-use super::{Node, Syntax, Variable};
+use crate::syntax::tree::{Field, NodeKind};
+use crate::syntax::{Node, Syntax, Variable};
 use std::collections::HashSet;
+
+impl Node<'_> {
+    pub(super) fn is_compare_and_swap(self) -> bool {
+        matches!(self.built_in(), Some("atomic_cmpxchg" | "atom_cmpxchg"))
+    }
+}
 
 impl Syntax {
     /// Each guess comes with the pointer that it goes through. A stale guess only makes the loop run again.
     pub fn guesses(&self) -> HashSet<(Node<'_>, Variable<'_>)> {
-        let is_swap = |call: &Node| matches!(call.built_in(), Some("atomic_cmpxchg" | "atom_cmpxchg"));
-        let swaps = self.kernel_nodes().filter(|call| is_swap(call) && call.ancestors().any(Node::is_loop));
+        let swaps = self
+            .kernel_nodes()
+            .filter(|call| call.is_compare_and_swap() && call.ancestors().any(Node::is_loop));
         swaps.flat_map(guesses_for).collect()
     }
 }

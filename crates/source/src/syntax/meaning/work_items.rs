@@ -1,8 +1,8 @@
-//! How a kernel finds its place in the launch, and whether its work-items depend on their work-group.
+//! How a kernel finds its place in the launch.
 
-use super::tree::{Field, NodeKind};
-use super::{Flow, Node, Syntax};
-use itertools::Itertools;
+use super::{Effects, Flow, Numeric};
+use crate::syntax::tree::{Field, NodeKind};
+use crate::syntax::{Node, Syntax};
 use model::refusal::Refusal;
 
 const BY_DIMENSION: [&str; 8] = [
@@ -23,11 +23,25 @@ impl<'a> Node<'a> {
         self.arguments().first()?.constant()?.try_into().ok()
     }
 
+    /// The dimension, if this is the work-item's global id, as a call or spelled out from its group's.
+    pub fn global_id(self) -> Option<usize> {
+        self.dimension_of("get_global_id").or(self.spelled_out_id())
+    }
+
+    /// The expression inside any parentheses, and any casts that keep an index.
+    fn widened(self) -> Self {
+        let bare = self.bare();
+        let keeps = |_: &Self| {
+            bare.kind() == NodeKind::CastExpression && bare.number().is_some_and(Numeric::is_index)
+        };
+        bare.field(Field::Value).filter(keeps).map_or(bare, Self::widened)
+    }
+
     /// The dimension, if this is `get_group_id(d) * get_local_size(d) + get_local_id(d)`.
     pub fn spelled_out_id(self) -> Option<usize> {
-        let orders = |[a, b]: [Node<'a>; 2]| [[a.uncast(), b.uncast()], [b.uncast(), a.uncast()]];
+        let orders = |[a, b]: [Node<'a>; 2]| [[a.widened(), b.widened()], [b.widened(), a.widened()]];
         let (factors, within) = match (self.built_in(), &self.arguments()[..]) {
-            (Some("mad24"), &[a, b, c]) => ([a, b], c.uncast()),
+            (Some("mad24"), &[a, b, c]) => ([a, b], c.widened()),
             _ => orders(self.operands("+")?)
                 .into_iter()
                 .find_map(|[product, within]| Some((product.operands("*")?, within)))?,
@@ -40,17 +54,20 @@ impl<'a> Node<'a> {
         dimension.filter(|_| orders(factors).into_iter().any(fits))
     }
 
-    fn is_within_spelled_out_id(self) -> bool {
+    pub(super) fn is_within_spelled_out_id(self) -> bool {
         self.ancestors().take(6).any(|outer| outer.spelled_out_id().is_some())
     }
 }
 
 impl Syntax {
-    /// The calls of work-item functions that take a dimension. It fails if one's dimension is not a constant.
+    /// The calls of work-item functions that take a dimension. It fails if one's dimension is not a constant, or if an
+    /// unknown function may make such a call.
     pub fn work_item_calls(&self) -> Result<Vec<(Node<'_>, usize)>, Refusal> {
         let mut found = Vec::new();
         for (call, name) in self.kernel_nodes().filter_map(|node| Some((node, node.callee()?))) {
-            if BY_DIMENSION.contains(&name) || name.ends_with("_linear_id") || name == "get_work_dim" {
+            if call.own_effects().contains(Effects::LANES) {
+                return Err(Refusal::UsesLanes(name.to_string(), call.line()));
+            } else if BY_DIMENSION.contains(&name) || name.ends_with("_linear_id") || name == "get_work_dim" {
                 let not_fixed = || Refusal::VaryingDimension(name.to_string(), call.line());
                 found.push((call, call.dimension_of(name).ok_or_else(not_fixed)?));
             }
@@ -58,49 +75,10 @@ impl Syntax {
         Ok(found)
     }
 
-    pub fn calls(&self, is_wanted: impl Fn(&str) -> bool) -> Option<Node<'_>> {
-        self.kernel_nodes().find(|node| node.callee().is_some_and(&is_wanted))
-    }
-
-    /// How many `if` statements have a barrier within them, or within a helper that they call.
-    pub fn branches_around_barriers(&self) -> usize {
-        let is_barrier = |node: Node| node.built_in().is_some_and(|name| name.ends_with("barrier"));
-        let waits = |node: &Node| is_barrier(*node) || self.called_by(*node).into_iter().any(is_barrier);
-        let around = self.kernel_nodes().filter(waits).flat_map(Node::ancestors);
-        around.filter(|outer| outer.kind() == NodeKind::IfStatement).unique().count()
-    }
-
     pub fn requires_group_size(&self) -> bool {
         self.headers(&self.kernel)
             .flat_map(Node::tokens_with_attributes)
             .any(|token| self.word(token).contains("reqd_work_group_size"))
-    }
-
-    /// Fails if the result may depend on which work-items run in step.
-    pub fn require_no_lanes(&self) -> Result<(), Refusal> {
-        let assembly = self.kernel_nodes().find(|node| node.kind() == NodeKind::GnuAsmExpression);
-        let user = self.calls(|name| {
-            name.contains("sub_group")
-                || name.starts_with("work_group_")
-                || name.starts_with("__builtin_amdgcn")
-        });
-        user.or(assembly).map_or(Ok(()), |user| Err(Refusal::UsesLanes(user.word().to_string(), user.line())))
-    }
-
-    /// Fails unless each work-item does the same, whatever work-group it is in.
-    pub fn require_independent_items(&self) -> Result<(), Refusal> {
-        self.require_no_lanes()?;
-        let is_about_groups =
-            |name: &str| BY_DIMENSION[3..].contains(&name) || name == "barrier" || name.starts_with("async_");
-        let depends = |node: &Node| match node.callee() {
-            Some(name) => is_about_groups(name) && !node.is_within_spelled_out_id(),
-            None => node.kind() == NodeKind::TypeQualifier && node.word().trim_start_matches("__") == "local",
-        };
-        match self.kernel_nodes().find(depends) {
-            Some(node) => Err(Refusal::DependsOnGroup(node.word().to_string(), node.line())),
-            None if self.requires_group_size() => Err(Refusal::RequiredGroup),
-            None => Ok(()),
-        }
     }
 
     /// Whether an array in `__local` memory is indexed by the work-item's place in its group with no loop to bound that.

@@ -1,14 +1,11 @@
 //! Finds each place where a kernel or its helpers load, store or do an atomic.
 
-use super::shapes::Type;
-use super::tree::{Field, NodeKind};
-use super::{Node, Roots, Shape, Syntax, Variable};
+use super::{Effects, Roots, Shape, Type};
+use crate::syntax::tree::{Field, NodeKind};
+use crate::syntax::{Node, Syntax, Variable};
 use MemoryOperation::{Atomic, Load, Store};
 use model::profile::{MemoryOperation, Space, Unfollowed};
 use model::qualifiers::AddressSpace;
-
-/// Built-in functions that store through their last argument.
-const WITH_SECOND_RESULT: [&str; 6] = ["sincos", "fract", "modf", "frexp", "lgamma_r", "remquo"];
 
 pub struct AccessSite<'a> {
     /// The expression, or the call of the built-in function.
@@ -134,7 +131,7 @@ fn of_call(call: Node) -> Option<Result<AccessSite, Unfollowed>> {
         roots: Roots::of_pointer(arguments[0], None),
     };
     Some(match arguments[..] {
-        [pointer, ..] if call.is_atomic() && !name.ends_with("fence") => {
+        [pointer, ..] if call.is_atomic() => {
             AccessSite::through(call, pointer, Target::Pointer(pointer), &[Atomic])
         }
         [offset, pointer] if name.starts_with("vload") => {
@@ -143,7 +140,7 @@ fn of_call(call: Node) -> Option<Result<AccessSite, Unfollowed>> {
         [_, offset, pointer] if name.starts_with("vstore") => {
             AccessSite::through(call, pointer, elements(name, offset, pointer), &[Store])
         }
-        [.., pointer] if WITH_SECOND_RESULT.contains(&name) => {
+        [.., pointer] if call.own_effects().contains(Effects::SECOND_RESULT) => {
             AccessSite::through(call, pointer, Target::Pointer(pointer), &[Store])
         }
         [_, coordinate] | [_, _, coordinate] if name.starts_with("read_image") => {
@@ -170,9 +167,9 @@ fn elements<'a>(name: &str, offset: Node<'a>, pointer: Node<'a>) -> Target<'a> {
 fn of_expression(node: Node) -> Option<Result<AccessSite, Unfollowed>> {
     let base = node.field(Field::Argument).map(Node::value_type);
     match (node.kind(), node.operator(), &base) {
-        (NodeKind::FieldExpression, "->", Some(base)) if node.value_type().space.is_none() => {
+        (NodeKind::FieldExpression, "->", Some(base)) => {
             // The components of a vector, as in `p->x`.
-            if let (Some(Type { shape: Shape::Plain, .. }), Some(pointer)) =
+            if let (Some(Type { shape: Shape::Number(_) | Shape::Unknown, .. }), Some(pointer)) =
                 (base.element(), node.pointer_operand())
             {
                 return Some(AccessSite::through(node, pointer, Target::Pointer(pointer), operations(node)?));

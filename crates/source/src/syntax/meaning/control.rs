@@ -1,10 +1,12 @@
 //! Loops that count, and the conditions under which code runs.
 
-use super::tree::{Field, NodeKind};
-use super::{Node, Polynomial, Variable};
+use super::{Dependence, Numeric, Polynomial};
+use crate::syntax::tree::{Field, NodeKind};
+use crate::syntax::{Node, Variable};
+use itertools::chain;
 use model::refusal::Refusal;
 
-/// `for (counter = start; counter < end; counter++)`, whose body leaves the counter alone.
+/// `for (counter = start; counter < end; counter++)` in integers, where nothing else changes the counter.
 #[derive(Clone)]
 pub struct Counted<'a> {
     pub node: Node<'a>,
@@ -33,25 +35,54 @@ impl<'a> Counted<'a> {
             operator => operator == "++",
         };
         let is_counter = |name: Node<'a>| name.bare().variable() == Some(counter);
-        let is_left_alone = counter.changers().iter().all(|change| !node.body().contains(*change));
+        let is_left_alone = counter.is_private()
+            && counter
+                .changers()
+                .iter()
+                .all(|change| change.operator() != "&" && !node.body().contains(*change));
+        let number = counter.number().filter(|number| number.is_integer())?;
+        let compared = Some(number.common(end.number()?)).filter(|number| number.is_integer())?;
+        // A start below zero would end the loop at once, where a later one goes on.
+        let may_wrap = compared.is_unsigned() && !number.is_unsigned() && Polynomial::of(start).subtracts();
+        let is_bounded = !may_wrap && !end.descendants().any(is_counter) && !node.is_in_tangled_function();
         let is_started = |outer: Node<'a>| started_by(outer).is_some_and(|(own, _)| own == counter);
         let is_only_in_loops = counter.uses().into_iter().all(|name| name.ancestors().any(is_started));
         let counts = steps_by_one && is_counter(left) && update.target().is_some_and(is_counter);
-        (counts && is_left_alone && is_only_in_loops && !condition.has_effect() && !start.has_effect()).then(
-            || Self {
-                node,
-                counter,
-                start,
-                condition,
-                end,
-                includes_end: first.operator() == "<=",
-                other_tests: tests.map(|other| other.test).collect(),
-                update,
-            },
-        )
+        (counts
+            && is_left_alone
+            && is_bounded
+            && is_only_in_loops
+            && !condition.has_effect()
+            && !start.has_effect())
+        .then(|| Self {
+            node,
+            counter,
+            start,
+            condition,
+            end,
+            includes_end: first.operator() == "<=",
+            other_tests: tests.map(|other| other.test).collect(),
+            update,
+        })
     }
 
-    /// How many rounds it would make up to this end.
+    /// Fails if the counter could wrap when it takes larger steps.
+    pub fn require_wide_counter(&self) -> Result<(), Refusal> {
+        let is_wide = self.counter.number().is_some_and(Numeric::is_index);
+        is_wide.then_some(()).ok_or_else(|| Refusal::NarrowCounter(self.counter.name().to_string()))
+    }
+
+    /// The test that it makes at least one iteration, unless it always does.
+    pub fn first_test(&self) -> Option<String> {
+        let iterations = self.iterations_to(self.end).constant();
+        let is_converted = !self.start.is_zero() && self.start.number() != self.counter.number();
+        let cast = if is_converted { format!("({})", self.counter.type_name()) } else { String::new() };
+        let operator = if self.includes_end { "<=" } else { "<" };
+        let test = format!("{cast}{} {operator} {}", self.start.as_operand(), self.end.as_operand());
+        iterations.is_none_or(|iterations| iterations < 1).then_some(test)
+    }
+
+    /// How many iterations it would make up to this end.
     pub fn iterations_to(&self, end: Node<'a>) -> Polynomial<'a> {
         Polynomial::of(end)
             .minus(&Polynomial::of(self.start))
@@ -60,7 +91,7 @@ impl<'a> Counted<'a> {
 }
 
 /// The one variable that a `for` starts by setting, and its value.
-fn started_by(node: Node<'_>) -> Option<(Variable<'_>, Node<'_>)> {
+pub(super) fn started_by(node: Node<'_>) -> Option<(Variable<'_>, Node<'_>)> {
     let first = node.field(Field::Initializer)?;
     match Variable::declared_by(first)[..] {
         [only] => Some((only, only.initializer()?)),
@@ -76,9 +107,40 @@ pub struct Condition<'a> {
     pub holds: bool,
 }
 
-impl Condition<'_> {
+/// `lesser <= greater`, which a test of two integers comes to.
+pub struct Comparison<'a> {
+    pub lesser: Polynomial<'a>,
+    pub greater: Polynomial<'a>,
+    /// Whether it is unsigned, and also passes where `greater` falls below zero.
+    pub may_wrap: bool,
+}
+
+impl<'a> Comparison<'a> {
+    /// It holds while this is at most zero.
+    pub fn excess(&self) -> Polynomial<'a> {
+        self.lesser.minus(&self.greater)
+    }
+}
+
+impl<'a> Condition<'a> {
+    pub fn comparison(self) -> Option<Comparison<'a>> {
+        let test = self.test.bare();
+        let [left, right] = test.operands(test.operator())?;
+        let (lesser, greater, gap) = match (test.operator(), self.holds) {
+            ("<=", true) | (">", false) => (left, right, 0),
+            ("<", true) | (">=", false) => (left, right, 1),
+            (">=", true) | ("<", false) => (right, left, 0),
+            (">", true) | ("<=", false) => (right, left, 1),
+            _ => return None,
+        };
+        let number = Some(left.number()?.common(right.number()?)).filter(|number| number.is_integer())?;
+        let greater = Polynomial::of(greater);
+        let may_wrap = number.is_unsigned() && greater.subtracts();
+        Some(Comparison { lesser: Polynomial::of(lesser).plus(&Polynomial::number(gap)), greater, may_wrap })
+    }
+
     /// The conditions that all hold just when this one does.
-    fn parts(self) -> Vec<Self> {
+    pub(super) fn parts(self) -> Vec<Self> {
         let test = self.test.bare();
         match (test.operands(if self.holds { "&&" } else { "||" }), test.field(Field::Argument)) {
             (Some(sides), _) => sides.into_iter().flat_map(|test| Self { test, ..self }.parts()).collect(),
@@ -113,6 +175,10 @@ impl<'a> Node<'a> {
         })
     }
 
+    fn is_in_tangled_function(self) -> bool {
+        self.function().is_some_and(|function| self.syntax.index.tangled.contains(&function.at))
+    }
+
     /// The statements of a block, or else itself.
     pub fn statements(self) -> Vec<Self> {
         if self.kind() == NodeKind::CompoundStatement { self.children().collect() } else { vec![self] }
@@ -120,6 +186,9 @@ impl<'a> Node<'a> {
 
     /// What has to hold for its function to get here, the outermost first, but for the tests of loops.
     pub fn conditions(self) -> Result<Vec<Condition<'a>>, Refusal> {
+        if self.is_in_tangled_function() {
+            return Err(Refusal::MayBeSkipped(self.line()));
+        }
         let mut found = Vec::new();
         for (inner, outer) in std::iter::once(self).chain(self.ancestors()).zip(self.ancestors()) {
             let of = |field, holds| outer.field(field).map(|test| Condition { test, holds });
@@ -148,6 +217,20 @@ impl<'a> Node<'a> {
             }
         }
         Ok(found.into_iter().rev().flat_map(Condition::parts).collect())
+    }
+
+    /// Whether all work-items of a group get here together, and with the same `values` each time.
+    pub fn is_reached_together(self, values: impl IntoIterator<Item = Self>) -> bool {
+        let loops: Option<Vec<_>> =
+            self.ancestors().filter(|outer| outer.is_loop()).map(Counted::of).collect();
+        let (Some(loops), Ok(conditions)) = (loops, self.conditions()) else { return false };
+        let bounds = loops.iter().flat_map(|each| [each.start, each.condition]);
+        let made_from = Dependence::of(chain!(values, conditions.iter().map(|each| each.test), bounds));
+        self.function() == Some(self.syntax.kernel())
+            && made_from.varying.is_empty()
+            && made_from.loads.is_empty()
+            && made_from.changing.iter().all(|variable| loops.iter().any(|each| each.counter == *variable))
+            && loops.iter().all(|each| each.node.body().exits().next().is_none())
     }
 
     /// Gives what has to hold to get past `if (test) return;` and its like.

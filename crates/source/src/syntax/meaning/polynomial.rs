@@ -1,7 +1,8 @@
 //! An index or an address as a sum of products, so that two ways of writing it can be compared and taken apart.
 
-use super::tree::{Field, NodeKind};
-use super::{Dependence, Node, Variable};
+use super::{Dependence, Effects, Numeric, Roots};
+use crate::syntax::tree::{Field, NodeKind};
+use crate::syntax::{Node, Variable};
 use itertools::Itertools;
 
 /// How many variables a value is followed through.
@@ -59,30 +60,52 @@ impl<'a> Polynomial<'a> {
         Self::within(node, DEEPEST)
     }
 
+    /// Gives an index as it is added to a pointer.
+    pub fn of_offset(node: Node<'a>) -> Self {
+        Self::widened(node, Numeric::SIZE.bytes(), DEEPEST)
+    }
+
     pub fn of_sum(nodes: impl IntoIterator<Item = Node<'a>>) -> Self {
         nodes.into_iter().fold(Self::default(), |sum, node| sum.plus(&Self::of(node)))
     }
 
     fn within(node: Node<'a>, depth: usize) -> Self {
         let parts = Self::taken_apart(node, depth).filter(|whole| whole.0.len() <= MOST_TERMS);
-        parts.unwrap_or_else(|| {
-            let node = if is_macro(node) { node } else { node.bare() };
-            let variables = node.descendants().filter_map(Node::variable).collect();
-            let text = if is_macro(node) { node.written() } else { node.syntax.expanded(node.tokens()) };
-            Self(vec![Term { number: 1, factors: vec![Factor { node, shown: node, text, variables }] }])
-        })
+        parts.unwrap_or_else(|| Self::factor(node))
+    }
+
+    fn factor(node: Node<'a>) -> Self {
+        let node = if is_macro(node) { node } else { node.bare() };
+        let variables = node.descendants().filter_map(Node::variable).collect();
+        let text = match node {
+            _ if is_macro(node) => node.written(),
+            // Each place has a value of its own.
+            _ if node.has_effect() => node.at.to_string(),
+            _ => node.syntax.expanded(node.tokens()),
+        };
+        Self(vec![Term { number: 1, factors: vec![Factor { node, shown: node, text, variables }] }])
+    }
+
+    /// An unsigned difference that has wrapped stays wrapped in a wider type, so it is not taken apart there.
+    fn widened(node: Node<'a>, to_bytes: usize, depth: usize) -> Self {
+        let whole = Self::within(node, depth);
+        let is_narrower = |number: Numeric| number.is_unsigned() && number.bytes() < to_bytes;
+        if whole.subtracts() && node.number().is_some_and(is_narrower) { Self::factor(node) } else { whole }
     }
 
     fn taken_apart(node: Node<'a>, depth: usize) -> Option<Self> {
-        let of = |part| Self::within(part, depth);
-        let side = |field| node.field(field).map(of);
         if is_macro(node) || node.spelled_out_id().is_some() {
             return None;
         }
+        let own = node.value_type();
+        let number =
+            own.element().map(|_| Numeric::SIZE).or(own.number()).filter(|number| number.is_integer())?;
+        let of = |part| Self::widened(part, number.bytes(), depth);
+        let side = |field| node.field(field).map(of);
         Some(match (node.kind(), node.operator(), node.built_in(), &node.arguments()[..]) {
             (NodeKind::NumberLiteral, ..) => Self::number(node.constant()?),
             (NodeKind::ParenthesizedExpression, ..) => of(node.children().next()?),
-            (NodeKind::UnaryExpression, "-", ..) => Self::default().minus(&side(Field::Argument)?),
+            (NodeKind::UnaryExpression, "-", ..) => side(Field::Argument)?.negated(),
             (NodeKind::BinaryExpression, "+", ..) => side(Field::Left)?.plus(&side(Field::Right)?),
             (NodeKind::BinaryExpression, "-", ..) => side(Field::Left)?.minus(&side(Field::Right)?),
             (NodeKind::BinaryExpression, "*", ..) => side(Field::Left)?.times(&side(Field::Right)?),
@@ -101,7 +124,7 @@ impl<'a> Polynomial<'a> {
                 keeps(node.cast_type()?, value).then(|| of(value))?
             }
             (NodeKind::Identifier, ..) if depth > 0 => {
-                let mut whole = Self::within(value_of(node.variable()?)?, depth - 1);
+                let mut whole = Self::widened(value_of(node.variable()?)?, number.bytes(), depth - 1);
                 if let [Term { number: 1, factors }] = &mut whole.0[..]
                     && let [only] = &mut factors[..]
                 {
@@ -133,7 +156,41 @@ impl<'a> Polynomial<'a> {
     }
 
     pub fn minus(&self, other: &Self) -> Self {
-        self.plus(&other.times(&Self::number(-1)))
+        self.plus(&other.negated())
+    }
+
+    pub fn negated(&self) -> Self {
+        self.times(&Self::number(-1))
+    }
+
+    pub fn subtracts(&self) -> bool {
+        self.0.iter().any(|term| term.number < 0)
+    }
+
+    /// Each distinct factor, as a node and as a polynomial.
+    pub(super) fn atoms(&self) -> Vec<(Node<'a>, Self)> {
+        let factors = self
+            .0
+            .iter()
+            .flat_map(|term| &term.factors)
+            .unique_by(|factor| (&factor.text, &factor.variables));
+        factors
+            .map(|factor| (factor.node, Self(vec![Term { number: 1, factors: vec![factor.clone()] }])))
+            .collect()
+    }
+
+    /// The term that has no factor.
+    pub fn constant_term(&self) -> i64 {
+        self.0.iter().find(|term| term.factors.is_empty()).map_or(0, |term| term.number)
+    }
+
+    /// Writes that it is at most zero, with no term subtracted.
+    pub fn as_inequality(&self) -> String {
+        let is_strict = self.constant_term() > 0;
+        let (lesser, greater) =
+            self.minus(&Self::number(is_strict.into())).0.into_iter().partition(|term| term.number > 0);
+        let operator = if is_strict { "<" } else { "<=" };
+        format!("{} {operator} {}", Self(lesser).written(), Self(greater).negated().written())
     }
 
     pub fn times(&self, other: &Self) -> Self {
@@ -258,10 +315,11 @@ fn is_macro(node: Node) -> bool {
 /// Whether a value stays what it is as a variable's, or through a cast.
 fn keeps(to: Variable, value: Node) -> bool {
     if to.levels() > 0 {
-        let from = super::Roots::of_pointer(value, None).only();
+        let from = Roots::of_pointer(value, None).only();
         return from.is_some_and(|from| from.levels() == 1 && from.type_name() == to.type_name());
     }
-    to.is_of_integers() && to.scalar().is_none_or(|scalar| scalar.bytes >= 4) && !value.is_fractional()
+    let numbers = to.number().zip(value.number()).filter(|(_, from)| from.is_integer());
+    numbers.is_some_and(|(to, from)| to.is_index() || to.holds(from))
 }
 
 /// The expression that may stand for a variable wherever that is read.
@@ -277,7 +335,7 @@ fn value_of(variable: Variable<'_>) -> Option<Node<'_>> {
         other.only_value().is_some()
             || other.changers().iter().all(|change| change.operator() != "&" && !block.contains(*change))
     };
-    let is_plain = !value.has_effect() && !value.descendants().any(Node::is_element);
+    let is_plain = !value.has_effect() && !value.effects().contains(Effects::LOADS);
     (is_plain && value.descendants().filter_map(Node::variable).all(stays)).then_some(value)
 }
 
@@ -294,6 +352,12 @@ impl<'a> Node<'a> {
                 | NodeKind::FieldExpression
         );
         if is_tight { self.written() } else { format!("({})", self.written()) }
+    }
+
+    /// Its text, in parentheses unless it can stand after a `+` as it is.
+    pub fn as_term(self) -> String {
+        let is_sum = self.kind() == NodeKind::BinaryExpression && matches!(self.operator(), "+" | "*");
+        if is_sum && !Polynomial::of(self).subtracts() { self.written() } else { self.as_operand() }
     }
 
     pub fn means(self, variable: Variable) -> bool {
@@ -328,11 +392,18 @@ impl<'a> Node<'a> {
             }
             for factor in rest.factors().chain(by_counter.factors()).filter(|&factor| followed.insert(factor))
             {
-                if is_id(factor) || is_counter(factor) || self.syntax.called_by(factor).into_iter().any(is_id)
+                let is_own = |node: Node| {
+                    is_id(node)
+                        || (node.global_id().is_none() && node.own_effects().contains(Effects::VARIES))
+                };
+                if is_own(factor)
+                    || is_counter(factor)
+                    || self.syntax.called_by(factor).into_iter().any(is_own)
                 {
                     return false;
                 }
-                pending.extend(factor.children().chain(factor.variable().and_then(Variable::only_value)));
+                let parts = factor.children().filter(|_| factor.global_id().is_none());
+                pending.extend(parts.chain(factor.variable().and_then(Variable::only_value)));
             }
         }
         true

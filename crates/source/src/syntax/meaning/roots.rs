@@ -1,7 +1,7 @@
 //! Follows a pointer backwards, to the arguments and variables that it may point into.
 
-use super::tree::{Field, NodeKind};
-use super::{Node, Variable};
+use crate::syntax::tree::{Field, NodeKind};
+use crate::syntax::{Node, Variable};
 use std::collections::HashSet;
 
 pub struct Roots<'a> {

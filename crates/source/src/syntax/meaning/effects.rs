@@ -1,0 +1,124 @@
+//! What evaluating a piece of code can do.
+
+use super::built_ins::{BuiltIn, Effects};
+use crate::syntax::tree::{Field, NodeKind};
+use crate::syntax::{Node, Syntax, Variable};
+use std::collections::HashSet;
+
+impl<'a> Node<'a> {
+    /// What the node itself does, leaving out its operands and the body of any helper that it calls.
+    pub fn own_effects(self) -> Effects {
+        let loads = |is_load: bool| {
+            let is_only_stored =
+                || self.changer().is_some_and(|change| matches!(change.operator(), "=" | "&"));
+            if is_load && !is_only_stored() { Effects::LOADS } else { Effects::empty() }
+        };
+        match self.kind() {
+            NodeKind::GnuAsmExpression => Effects::UNKNOWN,
+            NodeKind::CallExpression => self.effects_of_call(),
+            NodeKind::AssignmentExpression | NodeKind::UpdateExpression => {
+                let variable = self.target().and_then(Node::whole_variable);
+                if variable.is_some_and(Variable::is_private) { Effects::ASSIGNS } else { Effects::STORES }
+            }
+            NodeKind::Identifier => loads(self.variable().is_some_and(|variable| {
+                variable.name_node() != self && variable.is_shared() && !variable.declared_type().is_array()
+            })),
+            _ => loads(self.may_be_element()),
+        }
+    }
+
+    fn effects_of_call(self) -> Effects {
+        let Some(name) = self.built_in() else {
+            return if self.callee().is_some() { Effects::empty() } else { Effects::UNKNOWN };
+        };
+        let effects = BuiltIn::named(name).map_or(Effects::UNKNOWN, |known| known.effects);
+        let is_into_variable = || {
+            let address = self.arguments().pop().map(Node::bare).filter(|last| last.operator() == "&");
+            address.and_then(|it| it.target()?.whole_variable()).is_some_and(Variable::is_private)
+        };
+        if effects.contains(Effects::SECOND_RESULT) && is_into_variable() {
+            return Effects::ASSIGNS | Effects::SECOND_RESULT;
+        }
+        effects
+    }
+
+    /// Unlike [`Self::is_element`], it holds where the type is not known.
+    fn may_be_element(self) -> bool {
+        let is_access = matches!(
+            (self.kind(), self.operator()),
+            (NodeKind::SubscriptExpression, _)
+                | (NodeKind::PointerExpression, "*")
+                | (NodeKind::FieldExpression, "->")
+        );
+        is_access
+            && self.field(Field::Argument).is_none_or(|whole| whole.number().is_none())
+            && !self.value_type().is_array()
+    }
+
+    /// What the node does with the helper that it calls, if it calls one.
+    pub fn effects_with_helpers(self) -> Effects {
+        let in_helpers = self.callee().filter(|_| self.built_in().is_none()).map(|name| {
+            *self.syntax.helper_effects.borrow_mut().entry(name.into()).or_insert_with(|| {
+                let all: Effects = self.syntax.called_by(self).into_iter().map(Node::own_effects).collect();
+                all - Effects::ASSIGNS - Effects::ATOMIC - Effects::SECOND_RESULT
+            })
+        });
+        in_helpers.unwrap_or_else(|| self.own_effects())
+    }
+
+    /// All that evaluating it can do.
+    pub fn effects(self) -> Effects {
+        self.descendants().map(Node::effects_with_helpers).collect()
+    }
+
+    /// Whether it is a call that may do more than give a value and set the variables whose addresses it is given.
+    pub fn is_call_with_effect(self) -> bool {
+        matches!(self.kind(), NodeKind::CallExpression | NodeKind::GnuAsmExpression)
+            && self.effects_with_helpers().intersects(Effects::LASTING - Effects::ASSIGNS)
+    }
+
+    /// Whether working it out twice would do anything twice.
+    pub fn has_effect(self) -> bool {
+        self.effects().intersects(Effects::LASTING)
+    }
+
+    /// Whether it calls one of OpenCL's atomic functions.
+    pub fn is_atomic(self) -> bool {
+        self.kind() == NodeKind::CallExpression && self.own_effects().contains(Effects::ATOMIC)
+    }
+}
+
+impl Syntax {
+    /// Every node of the helper that a call calls, and of all that this calls.
+    pub fn called_by<'a>(&'a self, call: Node<'a>) -> Vec<Node<'a>> {
+        let mut names = Vec::from_iter(call.callee());
+        let mut seen = HashSet::new();
+        let mut nodes = Vec::new();
+        while let Some(name) = names.pop() {
+            for helper in self.definitions(name).into_iter().filter(|helper| seen.insert(*helper)) {
+                names.extend(helper.descendants().filter_map(Node::callee));
+                nodes.extend(helper.body().descendants());
+            }
+        }
+        nodes
+    }
+
+    /// The calls, and any assembly, that the kernel and its helpers have.
+    pub(super) fn calls(&self) -> impl Iterator<Item = Node<'_>> {
+        self.kernel_nodes()
+            .filter(|node| matches!(node.kind(), NodeKind::CallExpression | NodeKind::GnuAsmExpression))
+    }
+
+    /// Whether a work-item may rely on seeing what another has stored.
+    pub fn synchronizes(&self) -> bool {
+        self.calls()
+            .any(|call| call.own_effects().contains(Effects::FENCE) || (call.is_atomic() && call.is_used()))
+    }
+
+    /// How many `if` statements have a barrier within them, or within a helper that they call.
+    pub fn branches_around_barriers(&self) -> usize {
+        let waits = self.calls().filter(|call| call.effects_with_helpers().contains(Effects::BARRIER));
+        let around = waits.flat_map(Node::ancestors).filter(|outer| outer.kind() == NodeKind::IfStatement);
+        around.collect::<HashSet<_>>().len()
+    }
+}
