@@ -6,6 +6,7 @@
 mod template;
 mod trials;
 
+use base::stderr;
 use device::engine::Connection;
 use itertools::Itertools;
 use std::collections::BTreeMap;
@@ -39,7 +40,9 @@ fn main() -> ExitCode {
     let Some(log) = env::var_os(LOG_VARIABLE) else {
         let log = tempfile::NamedTempFile::new().unwrap();
         let mut oclgrind = Command::new("oclgrind");
-        oclgrind.args(["--data-races", "--max-errors", "1000000000", "--log"]).arg(log.path());
+        oclgrind
+            .args(["--data-races", "--num-threads", "1", "--max-errors", "1000000000", "--log"])
+            .arg(log.path());
         // It cannot run all that LLVM's optimizer makes, and takes a load that this moves out of an `if` for a race.
         oclgrind
             .args(["--build-options", "-cl-opt-disable -Drestrict= -w"])
@@ -99,7 +102,10 @@ fn fire_all(log: &Path, first_seed: u64, firings: u64) -> usize {
                     let words = steps.iter().map(|step| &step.words).join("; ");
                     let patch =
                         source::patch(&candidate.source.files).map(|patch| patch.text).unwrap_or_default();
-                    println!("FAILED with seed {seed}: {words}\n{why}\n{}\n{patch}", kernel.text);
+                    stderr::say(&format!(
+                        "FAILED with seed {seed}: {words}\n{why}\n{}\n{patch}",
+                        kernel.text
+                    ));
                 }
             }
         }
@@ -108,9 +114,9 @@ fn fire_all(log: &Path, first_seed: u64, firings: u64) -> usize {
         let is_enough = alone >= firings && stacked > 0;
         failures += usize::from(!is_enough);
         let verdict = if is_enough { "" } else { ", which is too seldom" };
-        println!(
+        stderr::say(&format!(
             "{name} fired {alone} times alone and {stacked} times with others, on {kernels} kernels{verdict}"
-        );
+        ));
     }
     failures
 }

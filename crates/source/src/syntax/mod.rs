@@ -24,7 +24,6 @@ use crate::Source;
 use crate::preprocess::{Preprocessed, lexer};
 use index::Index;
 use model::refusal::Refusal;
-use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Range;
@@ -37,8 +36,8 @@ pub struct Syntax {
     tree: Vec<tree::Entry>,
     index: Index,
     in_attribute: Vec<bool>,
-    /// What a call of each helper can do, as far as that has been asked.
-    helper_effects: RefCell<HashMap<String, Effects>>,
+    /// What a call of each of the kernel's helpers can do.
+    helper_effects: HashMap<String, Effects>,
     kernel: String,
 }
 
@@ -52,7 +51,7 @@ impl Syntax {
             text,
             index: Index::default(),
             in_attribute,
-            helper_effects: RefCell::default(),
+            helper_effects: HashMap::new(),
             kernel: kernel.into(),
         };
         this.index = Index::of(&this, kernel);
@@ -73,7 +72,7 @@ impl Syntax {
                 Err(Refusal::TooDeep(node.line(), DEEPEST_NODE.to_string()))
             }
             Some(node) => Err(Refusal::NotParsed(node.line())),
-            None => Ok(this),
+            None => Ok(Self { helper_effects: this.effects_of_helpers(), ..this }),
         }
     }
 

@@ -3,7 +3,8 @@
 use super::built_ins::{BuiltIn, Effects};
 use crate::syntax::tree::{Field, NodeKind};
 use crate::syntax::{Node, Syntax, Variable};
-use std::collections::HashSet;
+use itertools::Itertools;
+use std::collections::{HashMap, HashSet};
 
 impl<'a> Node<'a> {
     /// What the node itself does, leaving out its operands and the body of any helper that it calls.
@@ -57,13 +58,10 @@ impl<'a> Node<'a> {
 
     /// What the node does with the helper that it calls, if it calls one.
     pub fn effects_with_helpers(self) -> Effects {
-        let in_helpers = self.callee().filter(|_| self.built_in().is_none()).map(|name| {
-            *self.syntax.helper_effects.borrow_mut().entry(name.into()).or_insert_with(|| {
-                let all: Effects = self.syntax.called_by(self).into_iter().map(Node::own_effects).collect();
-                all - Effects::ASSIGNS - Effects::ATOMIC - Effects::SECOND_RESULT
-            })
-        });
-        in_helpers.unwrap_or_else(|| self.own_effects())
+        match self.callee().filter(|_| self.built_in().is_none()) {
+            Some(helper) => self.syntax.helper_effects.get(helper).copied().unwrap_or(Effects::UNKNOWN),
+            None => self.own_effects(),
+        }
     }
 
     /// All that evaluating it can do.
@@ -89,6 +87,16 @@ impl<'a> Node<'a> {
 }
 
 impl Syntax {
+    /// A helper's own variables are nothing to its caller.
+    pub(in crate::syntax) fn effects_of_helpers(&self) -> HashMap<String, Effects> {
+        let calls = self.calls().filter(|call| call.built_in().is_none()).unique_by(|call| call.callee());
+        let of_call = |call: Node| {
+            let all: Effects = self.called_by(call).into_iter().map(Node::own_effects).collect();
+            Some((call.callee()?.into(), all - Effects::ASSIGNS - Effects::ATOMIC - Effects::SECOND_RESULT))
+        };
+        calls.filter_map(of_call).collect()
+    }
+
     /// Every node of the helper that a call calls, and of all that this calls.
     pub fn called_by<'a>(&'a self, call: Node<'a>) -> Vec<Node<'a>> {
         let mut names = Vec::from_iter(call.callee());

@@ -138,7 +138,7 @@ fn every_expression_has_the_type_that_clang_gives_it() {
             wrong.extend((!agrees(&ours, clangs)).then(|| format!("{said}, not {:?}", ours.number())));
         }
     }
-    println!("{compared} expressions were compared, and {} are unknown", unknown.len());
+
     assert!(wrong.is_empty(), "{wrong:#?}");
     assert!(compared > 5000 && unknown.len() < compared / 50, "{compared}: {unknown:#?}");
 }
