@@ -84,6 +84,7 @@ pub fn of_promise(promise: &Promise, launch: &Launch) -> Option<Vec<Need>> {
         | Promise::SharedHeader(_)
         | Promise::Condition { .. }
         | Promise::SameMacros(_)
+        | Promise::OneFlip
         | Promise::SameBuild => Some(Vec::new()),
     }
 }

@@ -199,6 +199,8 @@ pub enum Promise {
     },
     /// Every build defines these macros as this one does.
     SameMacros(Vec<String>),
+    /// No build differs from this one in more than one `#if`, since there are too many combinations to examine.
+    OneFlip,
     /// No other build has been examined.
     SameBuild,
 }

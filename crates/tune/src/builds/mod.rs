@@ -96,6 +96,7 @@ pub fn generalize(survey: &Survey, steps: &[&Offer], tuned: &Launch, deadline: I
         }
     }
     general.promises.extend((!same_macros.is_empty()).then_some(Promise::SameMacros(same_macros)));
+    general.promises.extend((!survey.is_complete).then_some(Promise::OneFlip));
     guard::add(&mut general, &conditions, may_fall_back.then_some(&original.source));
     Some(general)
 }

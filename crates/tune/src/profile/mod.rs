@@ -27,12 +27,13 @@ use costs::Experiments;
 use counting::Row;
 use device::engine::{Connection, Failure};
 use model::gpu::{Basis, Gpu};
-use model::profile::Space;
 use model::profile::{MemoryOperation, OutputCheck, Problem, Profile, ProfiledAccess, Sampling, Traffic};
+use model::qualifiers::AddressSpace;
 use model::refusal::Refusal;
 use model::results::Status;
 use model::tuning::Requirement;
 use problems::Rules;
+use source::syntax::Node;
 use std::collections::BTreeSet;
 use std::time::Duration;
 use subject::Subject;
@@ -63,7 +64,10 @@ pub struct Settings {
 /// macros have a say, that is left to [`profile`].
 pub fn refuse_too_large(request: &TuneRequest) -> Result<()> {
     let Some(syntax) = request.syntax_on_any_device() else { return Ok(()) };
-    let sites = syntax.accesses().0.into_iter().filter(|site| site.space != Some(Space::Private));
+    // This count is quick, and leaves out the accesses that it takes longer to tell apart.
+    let is_shared =
+        |node: &Node| matches!(node.value_type().space, Some(AddressSpace::Global | AddressSpace::Local));
+    let sites = syntax.kernel_nodes().filter(|node| node.is_element() && is_shared(node));
     if sites.count() > subject::MOST_SITES {
         bail!(
             "{} cannot be profiled, because {}",

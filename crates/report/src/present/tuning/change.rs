@@ -124,6 +124,9 @@ fn promise(promise: &Promise) -> String {
             format!("Every build has `{text}` where the source tests it. The patch is wrong for another, and cannot test that.")
         }
         Promise::SameMacros(names) => format!("Every build defines {} as this one does.", text::list(names)),
+        Promise::OneFlip => {
+            "No build differs from this one in more than one #if. The source has too many for every combination to be examined.".into()
+        }
         Promise::SameBuild => {
             "It is built only with these macros, and for devices that take the same #if branches. Other builds were not examined.".into()
         }

@@ -72,11 +72,10 @@ impl Syntax {
                 Vec::from_iter(parts.iter().flat_map(|&part| [vec![part], self.called_by(part)].concat()));
             parts.iter().any(only_looks) && !parts.iter().any(|part| part.is_compare_and_swap())
         };
-        let may_look = self.kernel_nodes().any(|node| only_looks(&node));
         let open = |node: &Node| {
             node.is_loop() && node.field(Field::Update).is_none() && Counted::of(*node).is_none()
         };
-        self.kernel_nodes().filter(|_| may_look).filter(open).find(waits)
+        self.kernel_nodes().filter(open).find(waits)
     }
 
     /// Something that only a kernel may have, and that cannot be passed to a helper.
@@ -97,6 +96,10 @@ impl Syntax {
     }
 
     fn user_of_position(&self) -> Option<Refusal> {
+        self.text
+            .tokens
+            .iter()
+            .find(|token| token.text.starts_with("__") && POSITIONS.contains(&&*token.text))?;
         let outside = self.root().children().filter(|node| node.kind() != NodeKind::FunctionDefinition);
         let mut nodes = self.kernel_nodes().chain(outside.flat_map(Node::descendants));
         let user =

@@ -1,3 +1,18 @@
+// Case: a store that only two flips bring together
+// Step: stage t
+#ifdef REUSE
+#define SPARE t
+#else
+#define SPARE o
+#endif
+kernel void k(global float *t, global float *o)
+{
+#ifdef CLEAR
+    SPARE[1] = 0;
+#endif
+    o[get_global_id(0)] = t[get_local_id(0)];
+}
+
 // Case: an array is passed down, and other kernels keep theirs
 // Step:
 constant float T[64] = {1};
