@@ -93,25 +93,35 @@ pub fn run(args: &Args) -> Result<Outcome> {
     let mut command = program::command(&args.command, args.json);
     recording.iter().for_each(|recording| recording.attach(&mut command));
     let (ending, recording) = program::run(command, recording);
+    let budget = Budget::starting_now(args.search.budget);
     let reported = recording
         .and_then(|recording| recording.finish(&ending))
-        .and_then(|captured| report(args, captured, like, !ending.ended.was_terminated));
+        .and_then(|captured| report(args, captured, like, &budget, !ending.ended.was_terminated));
     reported.unwrap_or_else(|error| console::say_error(&error));
     program::warn_of_late_flags(
         "capture",
         &[("--tune", args.tune), ("--profile", args.profile)],
         &args.command,
     );
+    if budget.is_interrupted() {
+        std::process::exit(tuning::INTERRUPTED);
+    }
     platform::exit_like(ending.ended.status)
 }
 
-fn report(args: &Args, mut captured: Captured, like: Option<Gpu>, goes_on: bool) -> Result<()> {
+fn report(
+    args: &Args,
+    mut captured: Captured,
+    like: Option<Gpu>,
+    budget: &Budget,
+    goes_on: bool,
+) -> Result<()> {
     stderr::say(&format!("\n{}", present::capture::text(&captured)));
     let chosen = if goes_on { capture::worth_a_look(&captured) } else { Vec::new() };
     for &at in chosen.iter().filter(|_| args.profile) {
         captured.kernels[at].profiled = profile(&captured.kernels[at], &args.search, like.clone());
     }
-    let is_planned = args.tune && !chosen.is_empty() && tune_all(args, &mut captured, &chosen);
+    let is_planned = args.tune && !chosen.is_empty() && tune_all(args, &mut captured, &chosen, budget);
     if captured.has_account() {
         // The arguments may hold a password, so they go in no file.
         let program = args.command[..1]
@@ -149,13 +159,12 @@ fn apply_words(out: &Path, mut command: impl Iterator<Item = String>) -> String 
 }
 
 /// Says whether the plan has gained a tuned kernel.
-fn tune_all(args: &Args, captured: &mut Captured, chosen: &[usize]) -> bool {
-    let budget = Budget::starting_now(args.search.budget);
+fn tune_all(args: &Args, captured: &mut Captured, chosen: &[usize], budget: &Budget) -> bool {
     tuning::stop_on_interrupt(budget.clone());
     let mut outcomes = Vec::new();
     for &at in chosen.iter().take_while(|_| !budget.is_interrupted()) {
         let kernel = &mut captured.kernels[at];
-        let Some((tuned, planned)) = tune(kernel, &args.search, &budget) else { continue };
+        let Some((tuned, planned)) = tune(kernel, &args.search, budget) else { continue };
         outcomes.extend(tuned.result.is_ok().then(|| plan_file::Outcome {
             name: kernel.name.clone(),
             digest: kernel.digest.clone(),

@@ -147,6 +147,33 @@ static void asks_about_its_objects(void)
     print_words();
 }
 
+static void has_exec_info(void)
+{
+    /* This is CL_KERNEL_EXEC_INFO_WORKGROUP_BATCH_SIZE_ARM, which PoCL accepts. */
+    const cl_kernel_exec_info batch_size = 0x41E5;
+    const cl_uint groups = 2;
+    prepare(built(ADVANCE, ""));
+    OK(clSetKernelExecInfo(kernel, batch_size, sizeof groups, &groups));
+    OK(range(0, TUNED, 1));
+    print_words();
+}
+
+static void CL_CALLBACK launch_once(cl_mem gone, void *unused)
+{
+    (void)gone;
+    (void)unused;
+    OK(range(0, TUNED, 1));
+}
+
+static void launches_from_a_buffers_destructor(void)
+{
+    prepare(built(ADVANCE, ""));
+    cl_mem spare = clCreateBuffer(context, CL_MEM_READ_WRITE, 4, NULL, NULL);
+    OK(clSetMemObjectDestructorCallback(spare, launch_once, NULL));
+    OK(clReleaseMemObject(spare));
+    print_words();
+}
+
 static void *keep_launching(void *unused)
 {
     for (int round = 0; round < 200; round++)
@@ -205,6 +232,8 @@ int main(int count, char **words)
         CASE(from_its_binary),
         CASE(makes_mistakes),
         CASE(asks_about_its_objects),
+        CASE(has_exec_info),
+        CASE(launches_from_a_buffers_destructor),
         CASE(shares_a_kernel_among_threads),
         CASE(queues_in_turn),
         CASE(queues_side_by_side),

@@ -114,6 +114,7 @@ api! {
     clSetKernelArg(kernel: Handle, index: u32, bytes: usize, value: *const u8) -> i32;
     clSetKernelArgSVMPointer(kernel: Handle, index: u32, pointer: Opaque) -> i32;
     clSetKernelExecInfo(kernel: Handle, name: u32, bytes: usize, value: Opaque) -> i32;
+    clSetMemObjectDestructorCallback(memory: Handle, notify: Option<ObjectCallback>, data: Opaque) -> i32;
     clSetUserEventStatus(event: Handle, status: i32) -> i32;
     clWaitForEvents(count: u32, events: *const Handle) -> i32;
 }

@@ -266,6 +266,11 @@ hooks! { |api, forward|
         }
     }
 
+    fn clSetMemObjectDestructorCallback(memory: Handle, notify: Option<ObjectCallback>, data: Opaque) -> i32 {
+        let (notify, data) = marked(notify, data);
+        api.clSetMemObjectDestructorCallback(memory, notify, data)
+    }
+
     // An event that we held for polling would keep the context alive.
     fn clSetContextDestructorCallback(context: Handle, notify: Option<ObjectCallback>, data: Opaque) -> i32 {
         let (notify, data) = marked(notify, data);

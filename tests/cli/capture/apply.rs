@@ -97,6 +97,18 @@ fn the_programs_errors_queries_and_threads_are_as_before() {
 }
 
 #[test]
+fn a_kernel_with_exec_info_or_a_launch_in_a_destructor_is_left_alone() {
+    let folder = planned(|_| {});
+    let program = folder.compile("tuned", &[]);
+    for (case, reason) in
+        [("has_exec_info", "1: exec-info"), ("launches_from_a_buffers_destructor", "1: may-not-wait")]
+    {
+        let (_, report) = folder.applied("", &[&program, case]);
+        assert_eq!(fates(&report), (0, vec![reason.into()]));
+    }
+}
+
+#[test]
 fn events_callbacks_and_forks_work_and_a_released_context_goes() {
     let folder = planned(|_| {});
     let program = folder.compile("calls", &[]);

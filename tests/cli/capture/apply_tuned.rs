@@ -3,6 +3,10 @@
 use super::apply::{edit_plan, edit_sources};
 use super::*;
 use crate::simulated::Simulated;
+use rustix::process::{Pid, Signal, kill_process_group};
+use std::io::{BufRead, BufReader};
+use std::os::unix::process::CommandExt;
+use std::process::Stdio;
 
 /// In scripted time a launch is the shorter for having fewer work-items, and the `rules` favour other changes. The
 /// program itself gets the real driver.
@@ -14,6 +18,16 @@ fn capture_and_tune(
     program: &[&str],
 ) -> Ran {
     let driver = Simulated::new(&[&["cost=20"], rules].concat());
+    capturing_and_tuning(folder, &driver, flags, rewrites, program).exits(0)
+}
+
+fn capturing_and_tuning(
+    folder: &Folder,
+    driver: &Simulated,
+    flags: &str,
+    rewrites: &[&str],
+    program: &[&str],
+) -> Command {
     let mut command = driver.binary();
     command
         .current_dir(&folder.0)
@@ -22,7 +36,8 @@ fn capture_and_tune(
     command.args(["capture", "--tune"]).args(flags.split_whitespace()).args(skipping_all_but(rewrites));
     let only_the_recorder = r#"PATH=$1 LD_PRELOAD=${LD_PRELOAD##*:}; shift; exec "$@""#;
     command.args(["--", "/bin/sh", "-c", only_the_recorder, "sh", &std::env::var("PATH").unwrap()]);
-    command.args(program).exits(0)
+    command.args(program);
+    command
 }
 
 #[test]
@@ -156,6 +171,17 @@ fn a_kernel_keeps_its_winner_until_there_is_a_new_result_for_it_and_no_file_has_
     let first = plan();
     capture_and_tune(&folder, "--device mistyped", &["unroll"], &rules, &row_sums);
     assert_eq!(plan(), first);
+
+    // A build hangs until the deadline, which leaves time to interrupt.
+    let driver = Simulated::new(&["cost=20", rules[0], "build=hang if pragma unroll"]);
+    let mut command = capturing_and_tuning(&folder, &driver, "--timeout 5", &["unroll"], &row_sums);
+    let mut child = command.process_group(0).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut progress = BufReader::new(child.stderr.take().unwrap()).lines();
+    assert!(progress.any(|line| line.unwrap().starts_with("Tuning")));
+    kill_process_group(Pid::from_child(&child), Signal::INT).unwrap();
+    progress.for_each(drop);
+    assert_eq!((child.wait().unwrap().code(), plan()), (Some(130), first));
+
     capture_and_tune(&folder, "", &["coarsen"], &[], &[PYTHON, PROGRAM, "stripes"]);
     assert!(has("row_sums") && has("stripes"));
     capture_and_tune(&folder, "", &[], &[], &row_sums);

@@ -9,6 +9,19 @@ kernel void k(global const float *a, global const float *b, global float *o, int
     o[y * n + x] = sum;
 }
 
+// Case: with no rows, nothing reads the columns
+// Step: 4x4
+kernel void k(global const float *a, global const float *b, global float *o, int n, int rows)
+{
+    int x = get_global_id(0), y = get_global_id(1);
+    if (y >= rows)
+        return;
+    float sum = 0;
+    for (int i = 0; i < n; i++)
+        sum += a[y * n + i] * b[i * n + x];
+    o[y * n + x] = sum;
+}
+
 // Case: a stencil whose size is a macro
 // Step: 4 outputs; with -D TAPS=5
 // One dimension.

@@ -37,6 +37,8 @@ pub struct Nest<'a> {
     pub loads: Vec<Load<'a>>,
     /// These conditions are the same for all work-items.
     pub conditions: Vec<Condition<'a>>,
+    /// Each dimension has the conditions that an id has to meet to get to the nest.
+    pub entries: Vec<Vec<Condition<'a>>>,
     /// Each dimension has the bounds on the ids that get to the nest.
     pub last_ids: Vec<Vec<String>>,
 }
@@ -64,7 +66,15 @@ impl<'a> Nest<'a> {
         loops.iter().try_for_each(Counted::require_wide_counter)?;
         let conditions =
             around.iter().copied().filter(|each| Dependence::of([each.test]).is_uniform()).collect();
-        let mut nest = Self { loops, statements, work, loads: Vec::new(), conditions, last_ids: Vec::new() };
+        let mut nest = Self {
+            loops,
+            statements,
+            work,
+            loads: Vec::new(),
+            conditions,
+            entries: Vec::new(),
+            last_ids: Vec::new(),
+        };
         nest.require_uniform_loops()?;
         nest.find_loads(launch, &mentions)?;
         nest.require_distinct_names(&around)?;
@@ -76,7 +86,15 @@ impl<'a> Nest<'a> {
         if !nest.loads.iter().any(is_shared) {
             return Err(Refusal::NothingShared(outermost.line()));
         }
-        nest.last_ids = (0..dimensions).map(|dimension| nest.last_ids(&around, dimension)).try_collect()?;
+        nest.entries = vec![Vec::new(); dimensions];
+        for condition in around {
+            match nest.places(&Dependence::of([condition.test])).as_ref().map(|(ids, _)| &ids[..]) {
+                Some([]) => {}
+                Some(&[dimension]) if dimension < dimensions => nest.entries[dimension].push(condition),
+                _ => return Err(Refusal::NoPlainBound(condition.test.line())),
+            }
+        }
+        nest.last_ids = (0..dimensions).map(|dimension| nest.last_ids(dimension)).try_collect()?;
         Ok(nest)
     }
 
@@ -193,7 +211,7 @@ impl<'a> Nest<'a> {
         (axes.len() <= 2).then_some(axes)
     }
 
-    /// A condition on other axes alone is met, if at all, by another work-item that makes the same load.
+    /// A condition on another dimension is left out, since the loop runs only in a group that has an id which meets it.
     fn concerning(
         &self,
         axes: &[Along],
@@ -215,7 +233,7 @@ impl<'a> Nest<'a> {
             };
             match is_own.unique().collect_vec()[..] {
                 [] if !is_within => {}
-                [false] => {}
+                [false] if !is_within => {}
                 [] | [true] if !is_within || axes.iter().all(slides_too) => kept.push(condition),
                 _ => return Err(unclear()),
             }
@@ -224,12 +242,11 @@ impl<'a> Nest<'a> {
     }
 
     /// A stencil's tile is filled as the last work-item would, so the tests around it have to show which that is.
-    fn last_ids(&self, around: &[Condition<'a>], dimension: usize) -> Result<Vec<String>, Refusal> {
+    fn last_ids(&self, dimension: usize) -> Result<Vec<String>, Refusal> {
         let is_id = |node: Node| node.global_id() == Some(dimension);
-        let concerns = |each: &&Condition| Dependence::of([each.test]).varying.into_iter().any(is_id);
         let mut lasts = Vec::new();
         for condition in
-            around.iter().filter(concerns).filter(|_| self.slides(|axis| axis.dimension == Some(dimension)))
+            self.entries[dimension].iter().filter(|_| self.slides(|axis| axis.dimension == Some(dimension)))
         {
             let test = condition.test;
             let unclear = || Refusal::NoPlainBound(test.line());

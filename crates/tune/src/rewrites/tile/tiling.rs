@@ -6,7 +6,7 @@ use crate::rewrites::tools::code::{self, BARRIER};
 use crate::rewrites::tools::parts;
 use itertools::{Itertools, chain};
 use model::refusal::Refusal;
-use source::syntax::{Counted, Dependence, Node, Polynomial, Syntax, Variable};
+use source::syntax::{Condition, Counted, Dependence, Node, Polynomial, Syntax, Variable};
 use std::ops::Range;
 
 /// A chunk has this many iterations. A stencil's chunk is its whole window, up to the longest.
@@ -122,6 +122,7 @@ impl<'a, 'n> Tiling<'a, 'n> {
             lines.push(format!("const int {} = {last};", self.lasts[dimension]));
         }
         lines.extend(self.declared(self.shared.clone(), &self.renumbered(|_| String::new())));
+        lines.extend((0..self.shape.len()).flat_map(|dimension| self.search_for_work(dimension)));
         let count: u64 = self.shape.iter().map(|(_, outputs)| outputs).product();
         let each_part = format!("for (int {part} = 0; {part} < {count}; {part}++)");
         for (each, name) in nest.work.accumulators.iter().zip(&self.sums) {
@@ -142,15 +143,38 @@ impl<'a, 'n> Tiling<'a, 'n> {
         Ok(lines)
     }
 
+    /// The name of the variable that says whether any of the group's ids gets to the loop, where that is in doubt.
+    fn has_work(&self, dimension: usize) -> Option<String> {
+        let is_in_doubt = !self.nest.entries[dimension].is_empty();
+        is_in_doubt.then(|| self.syntax.fresh_name(&format!("has_work_{dimension}")))
+    }
+
+    /// A group that has no work must load nothing: with a size of 0, the buffers may be null.
+    fn search_for_work(&self, dimension: usize) -> Vec<String> {
+        let Some(has_work) = self.has_work(dimension) else { return Vec::new() };
+        let conditions = &self.nest.entries[dimension];
+        let entry = self.syntax.fresh_name("entry");
+        let changes = self.renumbered(|_| entry.clone());
+        let mut needed = Dependence::of(conditions.iter().map(|each| each.test)).steady;
+        needed.retain(|each| !self.shared.contains(each));
+        let test = |each: &Condition| each.around(&self.syntax.written_with(each.test.tokens(), &changes));
+        let mut body = self.declared(needed, &changes);
+        body.push(format!("{has_work} = {};", conditions.iter().map(test).join(" && ")));
+        let span = self.span(dimension);
+        let head = format!("for (int {entry} = 0; {entry} < {span} && !{has_work}; {entry}++)");
+        chain([format!("bool {has_work} = false;")], code::block(&head, body)).collect()
+    }
+
     fn chunks_head(&self, level: usize) -> String {
         let Counted { counter, start, condition, .. } = self.nest.loops[level];
         let name = &self.starts[level];
         let mut changes = self.renumbered(|_| String::new());
         changes.extend(counter.uses().into_iter().map(|each| (each.tokens(), name.clone())));
         let text = |node: Node| self.syntax.written_with(node.tokens(), &changes);
-        let others =
-            self.nest.conditions.iter().filter(|_| level == 0).map(|each| each.around(&text(each.test)));
-        let tests = chain([text(condition)], others).join(" && ");
+        let uniform = self.nest.conditions.iter().map(|each| each.around(&text(each.test)));
+        let has_work = (0..self.shape.len()).filter_map(|dimension| self.has_work(dimension));
+        let others = chain(has_work, uniform).filter(|_| level == 0);
+        let tests = chain(others, [text(condition)]).join(" && ");
         format!(
             "for ({} {name} = {}; {tests}; {name} += {})",
             counter.type_name(),
