@@ -2,7 +2,7 @@
 
     pip install pyopencl
     clmembench capture --profile --tune -- python3 examples/row_energy.py
-    clmembench apply capture -- python3 examples/row_energy.py
+    clmembench apply --reorder-sums capture -- python3 examples/row_energy.py
 
 On a CPU, give it fewer rounds: `row_energy.py 20`.
 """
