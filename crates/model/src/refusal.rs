@@ -60,7 +60,7 @@ refusals! {
     SharedDeclaration(line: String) = "it shares a declaration with another variable, at {line}",
     OpaqueTypedef(line: String) = "its type is a typedef that cannot be written out, at {line}",
     UsesPosition(name: String, line: String) = "a change to the text would change {name} at {line}",
-    MacroInKernel(name: String) = "code would have to move past the place where the kernel defines {name}",
+    MovesPastDefinition(name: String) = "code would have to move past a definition of {name}",
     Shadowed(name: String, line: String) = "{name} means something else at {line}",
     SeveralArrays = "several arrays have that name",
 
@@ -69,7 +69,8 @@ refusals! {
     MayBeWritten(line: String) = "the kernel may write it, at {line}",
     LostAndMayBeWritten(line: String) = "the pointer cannot be followed past {line}, so it may be written",
     PointerLost(line: String) = "the pointer cannot be followed past {line}",
-    MixedPointers(line: String) = "it shares a variable with another pointer, at {line}",
+    MixedPointers(line: String) = "it meets another pointer, at {line}",
+    NeedsItsSpace(name: String, line: String) = "{name} at {line} needs it in its present address space",
     Reinterpreted(line: String) = "it is taken for another type, at {line}",
     PointerMoved(line: String) = "the kernel moves the pointer, at {line}",
     InnerPointerMoved(line: String) = "a pointer into it is moved, at {line}",

@@ -36,8 +36,8 @@ pub enum Requirement {
     IndependentItems,
     /// Its body can become a helper.
     MovableBody,
-    /// No macro is defined or undefined within it, so its text means the same anywhere in it.
-    SteadyMacros,
+    /// No macro, type or enumerator is defined within it, so its text means the same anywhere in it.
+    SteadyNames,
     /// It does not use `__LINE__` or its like. Every change to the text requires this.
     NoPositions,
 }
@@ -119,6 +119,11 @@ impl Step {
     pub fn on_table(&mut self, name: &str) -> &mut Self {
         self.slot = Slot::Table(name.into());
         self.on([name])
+    }
+
+    /// Adds the promise that no other argument refers to the memory of those that it is on.
+    pub fn promise_no_alias(&mut self) -> &mut Self {
+        self.promise(Promise::NoAlias(self.arguments.clone()))
     }
 
     pub fn reorders_sums(&self) -> bool {

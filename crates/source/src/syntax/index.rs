@@ -16,6 +16,8 @@ pub struct Index {
     pub local_typedefs: HashMap<String, Vec<usize>>,
     pub tags: HashMap<String, Vec<usize>>,
     pub enumerators: HashSet<String>,
+    /// The names that functions give to typedefs, tags and enumerators.
+    pub local_names: Vec<usize>,
     /// The functions in which a `goto` may do more than leave blocks.
     pub tangled: HashSet<usize>,
     /// The variable of each identifier that names one.
@@ -57,6 +59,8 @@ impl Index {
             {
                 self.tags.entry(tag.word().into()).or_default().push(node.at);
             }
+            let names = names_defined_by(node).into_iter().filter(|name| name.function().is_some());
+            self.local_names.extend(names.map(|name| name.at));
             match node.kind() {
                 NodeKind::Enumerator => drop(self.enumerators.insert(node.word().into())),
                 NodeKind::TypeDefinition if node.function().is_some() => {
@@ -97,6 +101,20 @@ impl Index {
                 }
             }
         }
+    }
+}
+
+/// The names of the typedefs, the tag or the enumerator that a node defines.
+fn names_defined_by(node: Node) -> Vec<Node> {
+    match node.kind() {
+        NodeKind::Enumerator => vec![node],
+        NodeKind::TypeDefinition => {
+            Variable::declared_by(node).into_iter().map(Variable::name_node).collect()
+        }
+        NodeKind::StructSpecifier | NodeKind::UnionSpecifier => {
+            Vec::from_iter(node.field(Field::Body).and(node.field(Field::Name)))
+        }
+        _ => Vec::new(),
     }
 }
 

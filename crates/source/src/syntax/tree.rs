@@ -36,6 +36,7 @@ pub enum NodeKind {
     WhileStatement,
     IfStatement,
     SwitchStatement,
+    CaseStatement,
     ReturnStatement,
     #[strum(serialize = "break_statement", serialize = "continue_statement", serialize = "goto_statement")]
     JumpStatement,

@@ -46,9 +46,18 @@ impl<'a> Variable<'a> {
         self.declaration.tokens().start..first.tokens().start
     }
 
+    /// The tokens of its declaration, up to its initializer.
+    pub fn tokens_without_value(self) -> Range<usize> {
+        let end = self.initializer().map_or(self.declarator.tokens().end, |value| value.tokens().start);
+        self.declaration.tokens().start..end
+    }
+
     /// The position of a specifier, which may have `__` before it.
     pub fn specifier(self, word: &str) -> Option<usize> {
-        self.specifiers().find(|&token| self.declaration.syntax.word(token).trim_start_matches("__") == word)
+        let members = self.declaration.field(Field::Type).and_then(|name| name.field(Field::Body));
+        let mut own =
+            self.specifiers().filter(|token| members.is_none_or(|body| !body.tokens().contains(token)));
+        own.find(|&token| self.declaration.syntax.word(token).trim_start_matches("__") == word)
     }
 
     pub fn space(self) -> Option<(AddressSpace, usize)> {

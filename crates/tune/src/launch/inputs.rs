@@ -144,6 +144,7 @@ impl Input {
 
     pub fn integer(&self) -> Option<i128> {
         let Content::Argument(Argument::Value(bytes)) = &self.content else { return None };
+        self.element.members.is_empty().then_some(())?;
         match self.element.numbers(bytes).exactly_one().ok()? {
             Number::Integer(value) => Some(value),
             Number::Real(_) => None,

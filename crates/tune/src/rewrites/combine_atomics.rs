@@ -12,7 +12,7 @@ use crate::launch::{Launch, Original};
 use base::units::Bytes;
 use itertools::{Itertools, chain};
 use model::refusal::Refusal;
-use model::tuning::Requirement::{NoCaller, SteadyMacros};
+use model::tuning::Requirement::{NoCaller, SteadyNames};
 use source::syntax::{Edits, Flow, Node, NodeKind, Polynomial, Prover, Syntax, Variable};
 
 pub const REWRITE: Rewrite = Rewrite {
@@ -20,7 +20,7 @@ pub const REWRITE: Rewrite = Rewrite {
     is_drop_in: true,
     role: Role::Cure,
     cures: &[Problem::HotAtomic],
-    requires: &[NoCaller, SteadyMacros],
+    requires: &[NoCaller, SteadyNames],
     why: "Atomics on one element of global memory take turns across the whole device. In `__local` memory, only a group's own do.",
 };
 
@@ -76,7 +76,10 @@ pub fn offer(original: &Original, offers: &mut Offers) -> Result<(), Refusal> {
             Err(why) => offers.cannot(format!("combining the atomics on `{name}`"), why),
             Ok((_, updates)) => {
                 let words = format!("combine each work-group's atomics on {name} first");
-                let step = offers.add(words, move |launch| apply(launch, index)).on_variable(name);
+                let step = offers
+                    .add(words, move |launch| apply(launch, index))
+                    .on_variable(name)
+                    .promise_no_alias();
                 step.promises.extend(updates[0].combine.promise(buffer));
             }
         }
@@ -245,7 +248,7 @@ impl<'a> Group<'a> {
             updates.iter().map(Update::call).filter(|call| !call.is_atomic()).map(Node::word).unique();
         let local_twin = local_twin.at_most_one().map_err(|_| Refusal::SeveralHelpers)?;
         let local_twin = local_twin.map(|helper| twin_for_local(edits, syntax, helper)).transpose()?;
-        for (update, start) in updates.iter().zip(elements.start_names(edits)) {
+        for (update, start) in updates.iter().zip(elements.start_names(edits)?) {
             let Element { pointer, index, .. } = update.element;
             let call = update.call();
             let address = call.arguments()[0];

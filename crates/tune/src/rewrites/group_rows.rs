@@ -9,7 +9,7 @@ use super::{Applied, Offers, Problem, Promise, Rewrite, Role};
 use crate::launch::{Extent, Launch, Original};
 use itertools::{Itertools, chain};
 use model::refusal::Refusal;
-use model::tuning::Requirement::{ConstantDimensions, IndependentItems, NoCaller, SteadyMacros};
+use model::tuning::Requirement::{ConstantDimensions, IndependentItems, NoCaller, SteadyNames};
 use model::tuning::Slot;
 use source::syntax::{
     Counted, Dependence, Edits, Effects, Flow, Node, NodeKind, Polynomial, Roots, Syntax, Variable,
@@ -20,7 +20,7 @@ pub const REWRITE: Rewrite = Rewrite {
     is_drop_in: false,
     role: Role::Cure,
     cures: &[Problem::Strided],
-    requires: &[IndependentItems, ConstantDimensions, NoCaller, SteadyMacros],
+    requires: &[IndependentItems, ConstantDimensions, NoCaller, SteadyNames],
     why: "Work-items that run together then read adjacent elements of one row, where each read a row of its own.",
 };
 
@@ -45,6 +45,9 @@ pub fn offer(original: &Original, offers: &mut Offers) -> Result<(), Refusal> {
     promises.extend(rows.distinct_stores(&original.launch)?);
     let stored = rows.loops.iter().flat_map(|(_, work)| written_buffers(work));
     let stored = stored.chain(rows.stores.iter().filter_map(|&store| stored_by(store)));
+    // Only sums bring a barrier between the loop and the stores that follow it.
+    let has_barrier = rows.loops.last().is_some_and(|(_, work)| !work.accumulators.is_empty());
+    let stored = stored.chain(written_parameters(syntax).filter(|_| !has_barrier));
     let stored = stored.map(|buffer| buffer.name().to_owned()).unique().collect_vec();
     promises.extend((!stored.is_empty()).then_some(Promise::NoAlias(stored)));
     for size in GROUP_SIZES.into_iter().filter(|&size| size <= original.device.max_group_size.into()) {
@@ -68,6 +71,11 @@ fn walked<'a>(counted: &Counted<'a>) -> Vec<&'a str> {
     };
     let walks = counted.node.descendants().filter(|node| node.is_element()).filter(is_walk);
     walks.filter_map(|node| Roots::of_object(node, None).only()).map(Variable::name).collect()
+}
+
+fn written_parameters(syntax: &Syntax) -> impl Iterator<Item = Variable<'_>> {
+    let buffers = syntax.kernel().parameters().into_iter().filter(|each| each.levels() > 0);
+    buffers.filter(|&each| Flow::of(each).may_be_written())
 }
 
 fn written_buffers<'a>(work: &Work<'a>) -> Vec<Variable<'a>> {
@@ -122,10 +130,7 @@ impl<'a> Rows<'a> {
             stores.extend(is_store.then_some(node));
         }
         let rows = Self { loops, stores };
-        let buffers = syntax.kernel().parameters().into_iter().filter(|each| each.levels() > 0);
-        buffers
-            .filter(|&each| Flow::of(each).may_be_written())
-            .try_for_each(|each| rows.require_one_owner(each, last))?;
+        written_parameters(syntax).try_for_each(|each| rows.require_one_owner(each, last))?;
         Ok(rows)
     }
 
@@ -248,10 +253,14 @@ fn share_out(
     is_last: bool,
 ) -> Result<(), Refusal> {
     let syntax = counted.node.syntax;
-    match Polynomial::of(counted.start).constant() {
-        Some(0) => edits.replace(counted.start.tokens(), lane),
-        _ => edits.replace(counted.start.tokens(), format!("{} + {lane}", counted.start.as_operand())),
-    }
+    let first = counted.start.as_operand();
+    let start = match (Polynomial::of(counted.start).constant(), counted.first_test()) {
+        (Some(0), _) => lane.into(),
+        // The sum could wrap, and so start a loop that makes no iteration.
+        (None | Some(..0), Some(test)) if counted.is_unsigned() => format!("{first} + ({test} ? {lane} : 0)"),
+        _ => format!("{first} + {lane}"),
+    };
+    edits.replace(counted.start.tokens(), start);
     edits.replace(counted.update.tokens(), format!("{} += {size}", counted.counter.name()));
     let mut before = Vec::new();
     let mut after = Vec::new();

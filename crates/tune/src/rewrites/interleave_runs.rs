@@ -1,5 +1,6 @@
 //! Has a work-group walk all its work-items' runs together, with neighbours on adjacent elements.
 
+use super::tools::bounds::Bounds;
 use super::tools::combine::Combine;
 use super::tools::elements::Elements;
 use super::tools::parts;
@@ -31,6 +32,8 @@ struct Run<'a> {
     /// The bound that makes the run's end, as against that of the data.
     end: Node<'a>,
     length: Polynomial<'a>,
+    /// The first work-item's run starts here.
+    origin: Polynomial<'a>,
 }
 
 pub fn offer(original: &Original, offers: &mut Offers) -> Result<(), Refusal> {
@@ -40,7 +43,15 @@ pub fn offer(original: &Original, offers: &mut Offers) -> Result<(), Refusal> {
     let buffers =
         elements.filter_map(|node| Roots::of_object(node, None).only()).map(Variable::name).unique();
     let stored = run.work.stores.iter().map(|(buffer, _)| buffer.name().to_owned()).unique().collect_vec();
+    // An unsigned counter that starts below zero skips its whole run.
+    let mut bounds = Bounds::new(&original.launch);
+    if run.counted.is_unsigned()
+        && !bounds.is_positive(run.counted.node, &run.origin.plus(&Polynomial::number(1)))
+    {
+        return Err(Refusal::NotRuns(run.counted.node.line()));
+    }
     let step = offers.add("interleave the runs of a group's work-items", apply).on(buffers);
+    step.promises = bounds.promises();
     step.promises.extend((!stored.is_empty()).then_some(Promise::NoAlias(stored)));
     Ok(())
 }
@@ -104,7 +115,7 @@ fn run_of(counted: Counted<'_>) -> Result<Run<'_>, Refusal> {
             return Err(Refusal::UsedOutsideLoop(buffer.name().to_string(), other.access.line()));
         }
     }
-    Ok(Run { counted, work, end, length })
+    Ok(Run { counted, work, end, length, origin })
 }
 
 /// Whether a test that fails for one value of the counter fails for all greater ones.

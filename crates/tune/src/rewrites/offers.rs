@@ -45,6 +45,11 @@ impl Offers {
             goes_further: false,
             fixed_inputs: Vec::new(),
         };
+        let apply = move |launch| {
+            let launch: Launch = apply(launch)?;
+            launch.syntax().iter().try_for_each(|syntax| syntax.require_visible_built_ins())?;
+            Ok(launch)
+        };
         &mut self.offers.push_mut(Offer { step, apply: Box::new(apply) }).step
     }
 

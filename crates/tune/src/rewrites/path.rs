@@ -63,8 +63,11 @@ pub fn offer(original: &Original, offers: &mut Offers) -> Result<(), Refusal> {
                     apply(launch, index, qualifiers, path)
                 });
             step.on_table(name).label(path.name);
-            if qualifiers.is_restrict && !written.is_restrict {
-                step.promise(Promise::NoAlias(vec![name.into()]));
+            // Each of these may read through a cache that does not see the kernel's own stores.
+            let is_cached =
+                qualifiers.is_restrict || qualifiers.space != written.space || path.fill != input.fill;
+            if is_cached && !written.is_restrict {
+                step.promise_no_alias();
             }
             if path.is_constant() && written.space != AddressSpace::Constant {
                 step.promise(Promise::ConstantLimit {

@@ -6,7 +6,7 @@ use super::{Applied, Offers, Problem, Rewrite, Role};
 use crate::launch::{Launch, Original};
 use itertools::Itertools;
 use model::refusal::Refusal;
-use model::tuning::Requirement::{NoCaller, SteadyMacros};
+use model::tuning::Requirement::{NoCaller, SteadyNames};
 use model::tuning::Slot;
 use source::syntax::{Dependence, Edits, Field, Node, NodeKind, Shape, Syntax, Variable};
 use std::collections::BTreeSet;
@@ -16,7 +16,7 @@ pub const REWRITE: Rewrite = Rewrite {
     is_drop_in: false,
     role: Role::Cure,
     cures: &[Problem::Strided],
-    requires: &[NoCaller, SteadyMacros],
+    requires: &[NoCaller, SteadyNames],
     why: "Work-items that run together then read adjacent words, and the members that they do not use stay in memory.",
 };
 
@@ -26,7 +26,7 @@ pub fn offer(original: &Original, offers: &mut Offers) -> Result<(), Refusal> {
         {
             let step = offers
                 .add(format!("store {name} as a plane for each member"), move |launch| apply(launch, index));
-            step.on([name]).slot = Slot::Layout(name.into());
+            step.on([name]).promise_no_alias().slot = Slot::Layout(name.into());
         }
     }
     Ok(())
@@ -40,6 +40,7 @@ fn apply(mut launch: Launch, input: usize) -> Applied {
     elements.require_in_kernel()?;
     elements.require_single()?;
     let members = members(elements.flow.root).ok_or(Refusal::OddStruct)?;
+    members.iter().try_for_each(|member| syntax.require_movable(member.specifiers()))?;
     if buffer.parameter.qualifiers.is_volatile {
         return Err(Refusal::Volatile);
     }
@@ -169,6 +170,7 @@ impl<'a> Planes<'a> {
         lines.extend(is_kept.then(|| format!("const size_t {name} = {};", row.text)));
         let row = if is_kept { &kept } else { row };
         for at in read.unwrap_or((0..self.members.len()).collect()) {
+            self.members[at].specifier("const").is_none().then_some(())?;
             let item = self.members[at].dimensions().first().map(|_| self.syntax.fresh_name("item"));
             let member = format!("{}.{}", private.name(), self.members[at].name());
             let own = item.as_ref().map_or(member.clone(), |item| format!("{member}[{item}]"));

@@ -1,7 +1,7 @@
 //! Puts `restrict` on every pointer that may have it, outputs too.
 
 use super::tools::qualifiers::redeclare;
-use super::{Offers, Problem, Promise, Rewrite, Role};
+use super::{Offers, Problem, Rewrite, Role};
 use crate::launch::{Launch, Original};
 use base::text;
 use itertools::Itertools;
@@ -44,7 +44,6 @@ pub fn offer(original: &Original, offers: &mut Offers) -> Result<(), Refusal> {
     let step = offers.add(format!("put `restrict` on {}", text::list(&names)), move |launch| {
         chosen.iter().try_fold(launch, restrict)
     });
-    step.on(names);
-    step.promise(Promise::NoAlias(step.arguments.clone()));
+    step.on(names).promise_no_alias();
     Ok(())
 }

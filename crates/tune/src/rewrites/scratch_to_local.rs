@@ -52,6 +52,10 @@ fn apply(launch: Launch, name: &str) -> Applied {
     let elements = Elements::of(array)?;
     elements.flow.require_unmixed()?;
     elements.require_single()?;
+    syntax.require_movable(array.tokens_without_value())?;
+    if let Some(entry) = array.entry_past_declaration() {
+        return Err(Refusal::MayBeSkipped(entry.line()));
+    }
     let size = match array.dimensions()[..] {
         [only] if !elements.flow.is_measured && !array.has_star() && array.is_private() => {
             only.field(Field::Size).map(|size| Polynomial::of(size).without_names())

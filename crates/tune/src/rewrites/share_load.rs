@@ -7,7 +7,7 @@ use super::{Applied, Offers, Problem, Promise, Rewrite, Role};
 use crate::launch::{Launch, Original};
 use itertools::{Itertools, chain};
 use model::refusal::Refusal;
-use model::tuning::Requirement::{NoCaller, SteadyMacros};
+use model::tuning::Requirement::{NoCaller, SteadyNames};
 use source::syntax::{Counted, Dependence, Edits, Field, Flow, Node, NodeKind, Polynomial, Syntax};
 
 pub const REWRITE: Rewrite = Rewrite {
@@ -15,7 +15,7 @@ pub const REWRITE: Rewrite = Rewrite {
     is_drop_in: true,
     role: Role::Cure,
     cures: &[Problem::OneAddress],
-    requires: &[NoCaller, SteadyMacros],
+    requires: &[NoCaller, SteadyNames],
     why: "On some AMD GPUs, reads of one address by many waves queue in its memory channel. NVIDIA's gain nothing.",
 };
 
@@ -41,7 +41,7 @@ pub fn offer(original: &Original, offers: &mut Offers) -> Result<(), Refusal> {
             let step = offers.add(format!("let one work-item load {name} for its group"), move |launch| {
                 apply(launch, index)
             });
-            step.on_table(name).label("one load for each group");
+            step.on_table(name).label("one load for each group").promise_no_alias();
             step.promises
                 .extend(input.parameter.qualifiers.is_volatile.then(|| Promise::Unchanging(name.into())));
             let unasked = loads.iter().filter_map(|load| load.unasked.clone()).unique();

@@ -86,8 +86,8 @@ fn offer_argument(
     let parameters = syntax.kernel().parameters();
     let is_size = |&at: &usize| launch.inputs[at].integer().is_some() && named.contains(&parameters[at]);
     let sizes: Vec<usize> = (0..parameters.len()).filter(is_size).collect();
-    if let Some(lost) = flow.lost {
-        offers.cannot(format!("staging `{name}`"), Refusal::PointerLost(lost.line()));
+    if let Err(reason) = flow.require_any_space() {
+        offers.cannot(format!("staging `{name}`"), reason);
         return Ok(());
     } else if let Some(test) = flow.tested {
         offers.cannot(format!("staging `{name}`"), Refusal::MayBeNull(test.line()));
@@ -116,7 +116,7 @@ fn offer_argument(
     if sized.any(|each| syntax.follows_options(each.declaration.tokens())) {
         step.promise(Promise::LocalRoom(name.into()));
     }
-    step.on_table(name).label(LOCAL.name).fixed_inputs = sizes;
+    step.on_table(name).label(LOCAL.name).promise_no_alias().fixed_inputs = sizes;
     Ok(())
 }
 
@@ -215,7 +215,7 @@ fn choose_at_each_read(
 ) -> Result<(), Refusal> {
     let syntax = table.declaration.syntax;
     let elements = Elements::of(table)?;
-    for (element, start) in elements.all.iter().zip(elements.start_names(edits)) {
+    for (element, start) in elements.all.iter().zip(elements.start_names(edits)?) {
         let pointer = match elements.is_direct(element) {
             true => staged.into(),
             false => format!("({staged} + ({} - {start}))", element.pointer.as_operand()),

@@ -7,7 +7,7 @@ use super::{Applied, Offers, Problem, Rewrite, Role};
 use crate::launch::{Launch, Original};
 use model::layout::Pieces;
 use model::refusal::Refusal;
-use model::tuning::Requirement::{NoCaller, SteadyMacros};
+use model::tuning::Requirement::{NoCaller, SteadyNames};
 use model::tuning::Slot;
 use source::syntax::{Edits, Flow, Node, Polynomial, Syntax};
 
@@ -16,7 +16,7 @@ pub const REWRITE: Rewrite = Rewrite {
     is_drop_in: false,
     role: Role::Cure,
     cures: &[Problem::Strided],
-    requires: &[NoCaller, SteadyMacros],
+    requires: &[NoCaller, SteadyNames],
     why: "Work-items that run together then read adjacent elements, where they read a row apart.",
 };
 
@@ -35,8 +35,8 @@ pub fn offer(original: &Original, offers: &mut Offers) -> Result<(), Refusal> {
         {
             Ok(()) => {
                 let step = offers.add(format!("store {name} transposed"), move |launch| apply(launch, index));
-                step.on([name]).slot = Slot::Layout(name.into());
-                step.promises = bounds.promises();
+                step.on([name]).promise_no_alias().slot = Slot::Layout(name.into());
+                step.promises.extend(bounds.promises());
             }
             Err(reason) => offers.cannot(format!("the layout of `{name}`"), reason),
         }

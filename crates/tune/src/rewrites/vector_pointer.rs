@@ -66,7 +66,8 @@ fn accesses<'a>(syntax: &'a Syntax, name: &str) -> Result<Vec<Access<'a>>, Refus
             .parse()
             .ok()
             .filter(|&width| width != 3)?;
-        Some(Access { call, pointer: call.arguments().pop()?, width })
+        let [.., index, pointer] = call.arguments()[..] else { return None };
+        index.is_integer().then_some(Access { call, pointer, width })
     };
     Ok(flow.reads.iter().chain(&flow.writes).filter_map(access).collect())
 }

@@ -3,8 +3,9 @@
 use super::candidates::{Candidate, Candidates, ORIGINAL};
 use crate::launch::{Input, Launch};
 use base::units::Bytes;
-use itertools::{Itertools, chain};
+use itertools::{Either, Itertools, chain};
 use model::path::{FillMethod, GLOBAL_RESTRICT, READ_ONLY, READ_ONLY_COPY};
+use model::qualifiers::AddressSpace;
 use model::refusal::Refusal;
 use model::results::Status;
 use model::tuning::*;
@@ -39,7 +40,7 @@ fn variant(original: &Launch, candidates: &Candidates, candidate: &Candidate) ->
     let steps = candidates.steps_of(candidate).into_iter().cloned().collect_vec();
     let failure = candidate.result.as_ref().err();
     let general = candidate.general.as_ref().filter(|_| failure.is_none());
-    let mut promises = steps.iter().flat_map(|step| step.promises.clone()).collect_vec();
+    let mut promises = promises_of_steps(original, &steps);
     promises.extend(promises_of_launch(original, launch));
     promises.extend(general.iter().flat_map(|general| general.promises.clone()));
     let winner = general.filter(|_| candidate.confirmation.is_some());
@@ -64,6 +65,21 @@ fn variant(original: &Launch, candidates: &Candidates, candidate: &Candidate) ->
 }
 
 /// What follows from all the steps together.
+/// One promise names all the buffers that have to be apart.
+fn promises_of_steps(original: &Launch, steps: &[Step]) -> Vec<Promise> {
+    let all = steps.iter().flat_map(|step| step.promises.clone());
+    let (apart, others): (Vec<_>, Vec<_>) = all.partition_map(|promise| match promise {
+        Promise::NoAlias(names) => Either::Left(names),
+        other => Either::Right(other),
+    });
+    let apart = apart.into_iter().flatten().unique().collect_vec();
+    let is_memory = |input: &&Input| {
+        matches!(input.parameter.qualifiers.space, AddressSpace::Global | AddressSpace::Constant)
+    };
+    let has_several = original.inputs.iter().filter(is_memory).count() > 1;
+    chain((has_several && !apart.is_empty()).then_some(Promise::NoAlias(apart)), others).collect()
+}
+
 fn promises_of_launch(original: &Launch, launch: &Launch) -> Vec<Promise> {
     let mut promises = Vec::new();
     for axis in launch.axes.iter().filter(|axis| axis.guard.is_none()) {

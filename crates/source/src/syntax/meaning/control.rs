@@ -72,6 +72,12 @@ impl<'a> Counted<'a> {
         is_wide.then_some(()).ok_or_else(|| Refusal::NarrowCounter(self.counter.name().to_string()))
     }
 
+    /// Whether the counter is unsigned, or is compared as if it were. A start below zero then ends the loop at once.
+    pub fn is_unsigned(&self) -> bool {
+        let numbers = self.counter.number().zip(self.end.number());
+        numbers.is_none_or(|(counter, end)| counter.is_unsigned() || counter.common(end).is_unsigned())
+    }
+
     /// The test that it makes at least one iteration, unless it always does.
     pub fn first_test(&self) -> Option<String> {
         let iterations = self.iterations_to(self.end).constant();
@@ -113,6 +119,11 @@ pub struct Comparison<'a> {
     pub greater: Polynomial<'a>,
     /// Whether it is unsigned, and also passes where `greater` falls below zero.
     pub may_wrap: bool,
+    /// Whether it is unsigned, and a signed value may take `greater` below zero.
+    pub may_convert_sign: bool,
+    /// The lesser side and the greater, as they are written.
+    pub sides: [Node<'a>; 2],
+    pub is_strict: bool,
 }
 
 impl<'a> Comparison<'a> {
@@ -134,9 +145,13 @@ impl<'a> Condition<'a> {
             _ => return None,
         };
         let number = Some(left.number()?.common(right.number()?)).filter(|number| number.is_integer())?;
-        let greater = Polynomial::of(greater);
+        let sides = [lesser, greater];
+        let [lesser, greater] = sides.map(Polynomial::of);
+        let is_signed = |factor: Node| factor.number().is_none_or(|own| !own.is_unsigned());
         let may_wrap = number.is_unsigned() && greater.subtracts();
-        Some(Comparison { lesser: Polynomial::of(lesser).plus(&Polynomial::number(gap)), greater, may_wrap })
+        let may_convert_sign = number.is_unsigned() && greater.factors().any(is_signed);
+        let lesser = lesser.plus(&Polynomial::number(gap));
+        Some(Comparison { lesser, greater, may_wrap, may_convert_sign, sides, is_strict: gap > 0 })
     }
 
     /// The conditions that all hold just when this one does.
@@ -157,6 +172,24 @@ impl<'a> Condition<'a> {
             true => format!("({test})"),
             false => format!("!({test})"),
         }
+    }
+}
+
+impl<'a> Variable<'a> {
+    /// A label or a `case` by which one of its uses may be reached without passing its declaration.
+    pub fn entry_past_declaration(self) -> Option<Node<'a>> {
+        let between = self.declaration.tokens().end..self.uses().last()?.tokens().end;
+        let is_entry = |node: &Node| {
+            let switch = node.ancestors().find(|outer| outer.kind() == NodeKind::SwitchStatement);
+            node.kind() == NodeKind::LabeledStatement
+                || (node.kind() == NodeKind::CaseStatement
+                    && switch.is_some_and(|it| it.contains(self.declaration)))
+        };
+        self.declaration
+            .function()?
+            .descendants()
+            .filter(|node| between.contains(&node.tokens().start))
+            .find(is_entry)
     }
 }
 

@@ -28,6 +28,14 @@ pub struct Flow<'a> {
     is_update: fn(Node) -> bool,
 }
 
+fn is_copy(function: &str) -> bool {
+    function.starts_with("async_work_group_")
+}
+
+fn is_null(pointer: Node) -> bool {
+    pointer.uncast().constant() == Some(0) || pointer.word() == "NULL"
+}
+
 impl<'a> Flow<'a> {
     pub fn of(root: Variable<'a>) -> Self {
         Self::up_to(root, |_| false)
@@ -86,11 +94,19 @@ impl<'a> Flow<'a> {
         }
     }
 
-    /// Fails if something that carries the pointer may also carry another, which a change to it would affect.
+    /// Fails if something that carries the pointer may also carry another, or if it is compared with one, which a change to it would affect.
     pub fn require_unmixed(&self) -> Result<(), Refusal> {
         let is_own = |node: &Node| {
-            self.values.contains(node) || node.uncast().constant() == Some(0) || node.word() == "NULL"
+            let has_space = node.value_type().element().is_some_and(|element| element.space.is_some());
+            self.values.contains(node) || (is_null(*node) && !has_space)
         };
+        let beside = self.values.iter().filter_map(|value| value.parent());
+        let compared = beside
+            .filter(|user| {
+                user.kind() == NodeKind::BinaryExpression && !matches!(user.operator(), "&&" | "||")
+            })
+            .flat_map(Node::children)
+            .filter(|operand| operand.value_type().element().is_some());
         let choices = self
             .values
             .iter()
@@ -99,8 +115,24 @@ impl<'a> Flow<'a> {
         let stored = variables
             .filter(|each| each.declaration.function().is_some() && !each.declared_type().is_array())
             .flat_map(|each| each.sources());
-        let other = choices.flatten().chain(stored).filter(|node| !is_own(node)).min_by_key(|node| node.at);
+        let other = choices
+            .flatten()
+            .chain(stored)
+            .chain(compared)
+            .filter(|node| !is_own(node))
+            .min_by_key(|node| node.at);
         other.map_or(Ok(()), |other| Err(Refusal::MixedPointers(other.line())))
+    }
+
+    /// Fails if it goes out of sight, or to a function that takes only one address space.
+    pub fn require_any_space(&self) -> Result<(), Refusal> {
+        let takes_one =
+            |call: &&Node| call.built_in().is_some_and(|name| name == "prefetch" || is_copy(name));
+        match (self.lost, self.reads.iter().find(takes_one)) {
+            (Some(lost), _) => Err(Refusal::PointerLost(lost.line())),
+            (_, Some(call)) => Err(Refusal::NeedsItsSpace(call.word().into(), call.line())),
+            _ => Ok(()),
+        }
     }
 
     fn variable(&mut self, variable: Variable<'a>, is_carrier: bool) {
@@ -117,7 +149,6 @@ impl<'a> Flow<'a> {
     /// `node` points into the table.
     fn pointer(&mut self, node: Node<'a>) {
         let Some(user) = node.parent().filter(|_| self.values.insert(node)) else { return };
-        let is_null = |side: Node| side.uncast().constant() == Some(0) || side.word() == "NULL";
         let is_compared = matches!(user.operator(), "==" | "!=") && user.children().any(is_null);
         if is_compared || node.is(Field::Condition) || matches!(user.operator(), "!" | "&&" | "||") {
             self.tested.get_or_insert(user);
@@ -184,7 +215,7 @@ impl<'a> Flow<'a> {
         };
         let index = list.children().position(|each| each == node).unwrap_or(0);
         let effects = call.own_effects();
-        let is_copy = name.starts_with("async_work_group_") && effects != Effects::UNKNOWN;
+        let is_copy = is_copy(name) && effects != Effects::UNKNOWN;
         match &node.syntax.definitions(name)[..] {
             [] if effects == Effects::LOADS || effects.is_empty() || (is_copy && index == 1) => {
                 self.reads.push(call)

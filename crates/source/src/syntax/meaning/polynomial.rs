@@ -365,7 +365,7 @@ impl<'a> Node<'a> {
         let declared = scopes.flat_map(|scope| Variable::declared_among(scope.children()));
         let parameters = self.function().into_iter().flat_map(Node::parameters);
         let mut visible =
-            declared.chain(parameters).filter(|each| each.declarator.tokens().end <= self.tokens().start);
+            declared.chain(parameters).filter(|each| each.name_node().tokens().end <= self.tokens().start);
         match visible.find(|each| each.name() == variable.name()) {
             Some(nearest) => nearest.declarator == variable.declarator,
             None => variable.declaration.function().is_none(),

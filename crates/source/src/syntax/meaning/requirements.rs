@@ -1,11 +1,14 @@
 //! Decides what rewrites require of a whole kernel.
 
+use super::built_ins::BuiltIn;
 use super::{Counted, Effects, Flow};
 use crate::syntax::tree::{Field, NodeKind};
 use crate::syntax::{Node, Syntax, Variable};
 use model::qualifiers::AddressSpace;
 use model::refusal::Refusal;
 use model::tuning::Requirement;
+use std::collections::HashSet;
+use std::ops::Range;
 
 /// These give another value once the code has moved.
 const POSITIONS: [&str; 5] = ["__LINE__", "__FILE__", "__COUNTER__", "__func__", "__FUNCTION__"];
@@ -24,7 +27,10 @@ impl Syntax {
                 self.user_of_lanes().or_else(|| self.user_of_group()).or_else(other)
             }
             Requirement::MovableBody => self.bound_to_kernel(),
-            Requirement::SteadyMacros => self.changed_macro(),
+            Requirement::SteadyNames => {
+                let defined = self.defined_within(self.kernel().body().tokens()).min();
+                defined.map(|name| Refusal::MovesPastDefinition(name.into()))
+            }
             Requirement::NoPositions => self.user_of_position(),
         };
         obstacle.map_or(Ok(()), Err)
@@ -80,19 +86,60 @@ impl Syntax {
 
     /// Something that only a kernel may have, and that cannot be passed to a helper.
     fn bound_to_kernel(&self) -> Option<Refusal> {
-        let mut variables = Variable::declared_among(self.kernel().body().descendants());
+        let kernel = self.kernel();
+        let mut variables = Variable::declared_among(kernel.body().descendants());
+        let is_sized_by_variable = |array: Variable| {
+            let sizes = array.dimensions().into_iter().filter_map(|brackets| brackets.field(Field::Size));
+            sizes
+                .flat_map(Node::descendants)
+                .filter_map(Node::variable)
+                .any(|it| it.declaration.function().is_some())
+        };
         let bound = variables.find(|&each| match each.declared_type().space {
-            Some(AddressSpace::Local) => each.levels() > 0 && Flow::of(each).is_measured,
+            Some(AddressSpace::Local) => {
+                (each.levels() > 0 && Flow::of(each).is_measured)
+                    || is_sized_by_variable(each)
+                    || self.require_movable(each.declaration.tokens()).is_err()
+            }
             _ => !each.is_private(),
-        })?;
-        Some(Refusal::StaysInKernel(bound.name().to_string(), bound.declaration.line()))
+        });
+        let header = kernel.tokens_with_attributes().start..kernel.body().tokens().start;
+        bound
+            .map(|bound| Refusal::StaysInKernel(bound.name().to_string(), bound.declaration.line()))
+            .or_else(|| self.require_movable(header).err())
     }
 
-    fn changed_macro(&self) -> Option<Refusal> {
-        let body = self.kernel().body().tokens();
-        let (_, name) =
-            self.text.macro_changes.iter().find(|(token, _)| (body.start + 1..body.end).contains(token))?;
-        Some(Refusal::MacroInKernel(name.to_string()))
+    /// Fails unless these tokens would mean the same anywhere in the kernel, and just after it.
+    pub fn require_movable(&self, moved: Range<usize>) -> Result<(), Refusal> {
+        let kernel = self.kernel().tokens();
+        let own = self.root().children().map(Node::tokens).find(|tokens| tokens.contains(&moved.start));
+        let own = own.unwrap_or(moved.clone());
+        let defined: HashSet<&str> =
+            self.defined_within(own.start.min(kernel.start)..own.end.max(kernel.end)).collect();
+        let mut names =
+            self.text.tokens[moved].iter().flat_map(|token| token.hidden.iter().chain([&token.text]));
+        let unsteady = names.find(|name| defined.contains(&***name));
+        unsteady.map_or(Ok(()), |name| Err(Refusal::MovesPastDefinition(name.to_string())))
+    }
+
+    /// The macros that are defined or undefined among these tokens, and the names that functions there give to types and
+    /// enumerators.
+    fn defined_within(&self, tokens: Range<usize>) -> impl Iterator<Item = &str> {
+        let is_within = move |token: usize| tokens.start < token && token < tokens.end;
+        let macros = self.text.macro_changes.iter().map(|(token, name)| (*token, &**name));
+        let names = self.nodes(Some(&self.index.local_names)).map(|name| (name.tokens().start, name.word()));
+        macros.chain(names).filter(move |(token, _)| is_within(*token)).map(|(_, name)| name)
+    }
+
+    /// Fails if a variable hides a built-in function that is called.
+    pub fn require_visible_built_ins(&self) -> Result<(), Refusal> {
+        let is_hidden = |call: &Node| {
+            let variable = call.field(Field::Function).and_then(Node::variable);
+            variable.is_some_and(|variable| variable.declaration.signature().is_none())
+                && call.callee().and_then(BuiltIn::named).is_some()
+        };
+        let hidden = self.calls().find(is_hidden);
+        hidden.map_or(Ok(()), |call| Err(Refusal::NameTaken(call.word().into())))
     }
 
     fn user_of_position(&self) -> Option<Refusal> {

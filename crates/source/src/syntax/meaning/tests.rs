@@ -29,6 +29,7 @@ fn what_is_not_known_varies_and_has_effects() {
         ("t[seen];", false, false),
         ("local int shared; shared = n; t[shared];", false, false),
         ("struct { int list[2]; } s = {{0}}; set(s.list); t[s.list[0]];", false, false),
+        ("struct { int list[2]; } s = {{0}}; s.list[0]++; t[s.list[0]];", false, false),
         ("t[get_local_linear_id()];", false, false),
         ("float whole; t[(int)modf(1.5f, &whole)];", false, true),
     ] {

@@ -6,7 +6,10 @@ use crate::syntax::{Node, Variable};
 impl<'a> Variable<'a> {
     /// The expressions that change it or a part of it, or that take its address.
     pub fn changers(self) -> Vec<Node<'a>> {
-        self.uses().into_iter().filter_map(|name| name.changer().or_else(|| name.decayed_member())).collect()
+        self.uses()
+            .into_iter()
+            .filter_map(|name| name.changer().or_else(|| name.changer_of_array_member()))
+            .collect()
     }
 
     /// The one value that it has wherever it is read: its initializer, or an assignment that comes before all reads.
@@ -68,8 +71,8 @@ impl<'a> Node<'a> {
         }
     }
 
-    /// The member of a struct that is an array, if this names the struct and the array is used as a pointer.
-    fn decayed_member(self) -> Option<Self> {
+    /// If this names a struct, gives what changes an element of an array in it, or takes that array for a pointer.
+    fn changer_of_array_member(self) -> Option<Self> {
         let is_path = |outer: &Self| {
             outer.tokens().start <= self.tokens().start
                 && (outer.operator() == "."
@@ -80,7 +83,9 @@ impl<'a> Node<'a> {
                 && outer.whole_variable() == self.variable()
         };
         let path = self.ancestors().take_while(is_path).last()?;
-        (path.value_type().is_array() && !self.value_type().is_array()).then_some(path)
+        let may_be_array =
+            path.value_type().is_array() || (self.value_type().is_unknown() && path.operator() == ".");
+        path.changer().or(may_be_array.then_some(path)).filter(|_| !self.value_type().is_array())
     }
 
     /// Whether both are written alike, and name the same variables.

@@ -82,3 +82,12 @@ kernel void k(global float *o)
     STOP_AT(7);
     o[get_global_id(1)] = ONE;
 }
+
+// Case: an array in a struct that is passed by value changes
+// Step: 4 adjacent
+typedef struct { int words[1]; } State;
+kernel void k(global int *o, State state)
+{
+    state.words[0] += 1;
+    o[get_global_id(0)] = state.words[0];
+}

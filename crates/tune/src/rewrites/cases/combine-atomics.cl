@@ -52,3 +52,22 @@ kernel void k(global float *sum)
 {
     update(sum, 2);
 }
+
+// Case: a variable hides the function that combines
+// Step:
+kernel void k(global const int *a, global int *top)
+{
+    int max = a[get_global_id(0)];
+    atomic_max(top, max);
+}
+
+// Case: a variable hides the buffer
+// Step:
+kernel void k(global const int *a, global int *bins)
+{
+    global int *bin = bins + a[get_global_id(0)];
+    {
+        int bins = 2;
+        atomic_add(bin, bins);
+    }
+}

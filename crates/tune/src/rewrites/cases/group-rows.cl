@@ -75,3 +75,44 @@ kernel void k(global const float *in, global int *o, int n)
         sum += in[get_global_id(0) * n + c];
     *o = sum;
 }
+
+// Case: an array in a struct carries a count
+// Step: 128
+// One dimension.
+typedef struct { int words[1]; } State;
+kernel void k(global const float *a, global float *o, int n)
+{
+    int row = get_global_id(0);
+    float sum = 0;
+    State state = {{0}};
+    for (int i = 0; i < n; i++) {
+        sum += a[row * n + i];
+        state.words[0] += 1;
+    }
+    o[row] = sum + state.words[0];
+}
+
+// Case: an unsigned start may have wrapped
+// Step: 128
+// One dimension.
+kernel void k(global const float *a, global float *o, int n)
+{
+    uint row = get_global_id(0);
+    float sum = 0;
+    for (uint i = row - 1; i < n; i++)
+        sum += a[row * 64 + i];
+    o[row] = sum;
+}
+
+// Case: the type of the sum is defined in the kernel
+// Step: 128
+// One dimension.
+typedef int real;
+kernel void k(global const float *a, global float *o, int n)
+{
+    typedef float real;
+    real sum = 0;
+    for (int i = 0; i < n; i++)
+        sum += a[get_global_id(0) * n + i];
+    o[get_global_id(0)] = sum;
+}

@@ -49,3 +49,13 @@ kernel void k(global const float *in, global float *o)
         sum += in[get_global_id(0) * 8 + k];
     *o = sum;
 }
+
+// Case: an unsigned run may start below zero
+// Step:
+// One dimension.
+kernel void k(global const float *a, global float *o, int each, int shift)
+{
+    uint first = get_global_id(0) * each + shift;
+    for (uint i = first; i < first + each; i++)
+        o[i] = a[i];
+}

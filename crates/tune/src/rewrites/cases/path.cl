@@ -60,3 +60,19 @@ kernel void k(P t, global float *o)
 {
     *o = *t;
 }
+
+// Case: it is compared with another buffer
+// Step: __constant
+kernel void k(global const float *t, global float *o)
+{
+    o[get_global_id(0)] = t[get_local_id(0)] + (t != o);
+}
+
+// Case: a member's qualifier is not the struct's
+// Step: __constant
+typedef struct { float x; const float y; } Pair;
+kernel void k(global const Pair *t, global float *o)
+{
+    Pair pair = t[get_local_id(0)];
+    o[get_global_id(0)] = pair.x + pair.y;
+}

@@ -36,3 +36,27 @@ kernel void k(global float *o, int n)
     *rest = 1;
     *o = values[1];
 }
+
+// Case: its size is a macro that the kernel defines again
+// Step:
+#define SLOTS 4
+kernel void k(global const int *a, global int *o)
+{
+#undef SLOTS
+#define SLOTS 16
+    int counts[SLOTS] = {0};
+    counts[a[get_global_id(0)]]++;
+    o[get_global_id(0)] = counts[a[0]];
+}
+
+// Case: a case leads past its declaration
+// Step:
+kernel void k(global const int *a, global int *o, int n)
+{
+    switch (n) {
+        int counts[16];
+    case 8:
+        counts[a[get_global_id(0)]] = 1;
+        o[get_global_id(0)] = counts[a[0]];
+    }
+}

@@ -30,3 +30,15 @@ kernel void k(global uint *o, uint base, int n)
 {
     if (get_global_id(0) < n) o[get_global_id(0)] %= base;
 }
+
+// Case: the size of a tile is defined in the kernel
+// Step:
+kernel void k(global float *o, int n)
+{
+#define SIDE 8
+    local float tile[SIDE];
+    for (int i = 0; i < n; i++)
+        tile[i] = i;
+    o[0] = tile[1];
+#undef SIDE
+}

@@ -104,3 +104,11 @@ kernel void k(global const float *t, global float *o, int n)
     for (int i = 0; i < n; i++)
         *o += pair(t + 1, i);
 }
+
+// Case: it is prefetched
+// Step: stage t
+kernel void k(global const float *t, global float *o)
+{
+    prefetch(t, 8);
+    o[get_global_id(0)] = t[get_local_id(0)];
+}

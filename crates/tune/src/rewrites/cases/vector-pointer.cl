@@ -70,3 +70,10 @@ kernel void k(global const float *t, global float *o, int n)
 {
     *o = vload4(0, t + n * PITCH).x;
 }
+
+// Case: the offset is no integer
+// Step:
+kernel void k(global const float *a, global float *o)
+{
+    o[get_global_id(0)] = vload4(get_global_id(0) * 0.5f, a).x;
+}

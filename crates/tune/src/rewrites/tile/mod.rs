@@ -14,7 +14,7 @@ use crate::launch::{Extent, Launch, Original};
 use base::text;
 use itertools::{Itertools, chain};
 use model::refusal::Refusal;
-use model::tuning::Requirement::{ConstantDimensions, IndependentItems, MovableBody, NoCaller, SteadyMacros};
+use model::tuning::Requirement::{ConstantDimensions, IndependentItems, MovableBody, NoCaller, SteadyNames};
 use model::tuning::Slot;
 use nest::Nest;
 use source::syntax::{Edits, Flow, Syntax, Variable};
@@ -25,7 +25,7 @@ pub const REWRITE: Rewrite = Rewrite {
     is_drop_in: false,
     role: Role::Cure,
     cures: &[Problem::Repeated, Problem::Strided],
-    requires: &[IndependentItems, ConstantDimensions, NoCaller, MovableBody, SteadyMacros],
+    requires: &[IndependentItems, ConstantDimensions, NoCaller, MovableBody, SteadyNames],
     why: "A work-group loads each element once, and a work-item uses each value that it reads for several outputs.",
 };
 

@@ -39,8 +39,8 @@ pub struct Nest<'a> {
     pub conditions: Vec<Condition<'a>>,
     /// Each dimension has the conditions that an id has to meet to get to the nest.
     pub entries: Vec<Vec<Condition<'a>>>,
-    /// Each dimension has the bounds on the ids that get to the nest.
-    pub last_ids: Vec<Vec<String>>,
+    /// Each dimension of a stencil has those of its entries that bound the id from above.
+    pub upper_bounds: Vec<Vec<Comparison<'a>>>,
 }
 
 impl<'a> Nest<'a> {
@@ -73,7 +73,7 @@ impl<'a> Nest<'a> {
             loads: Vec::new(),
             conditions,
             entries: Vec::new(),
-            last_ids: Vec::new(),
+            upper_bounds: Vec::new(),
         };
         nest.require_uniform_loops()?;
         nest.find_loads(launch, &mentions)?;
@@ -94,7 +94,7 @@ impl<'a> Nest<'a> {
                 _ => return Err(Refusal::NoPlainBound(condition.test.line())),
             }
         }
-        nest.last_ids = (0..dimensions).map(|dimension| nest.last_ids(dimension)).try_collect()?;
+        nest.upper_bounds = (0..dimensions).map(|dimension| nest.upper_bounds(dimension)).try_collect()?;
         Ok(nest)
     }
 
@@ -241,33 +241,24 @@ impl<'a> Nest<'a> {
         Ok(kept)
     }
 
-    /// A stencil's tile is filled as the last work-item would, so the tests around it have to show which that is.
-    fn last_ids(&self, dimension: usize) -> Result<Vec<String>, Refusal> {
-        let is_id = |node: Node| node.global_id() == Some(dimension);
-        let mut lasts = Vec::new();
-        for condition in
-            self.entries[dimension].iter().filter(|_| self.slides(|axis| axis.dimension == Some(dimension)))
-        {
-            let test = condition.test;
-            let unclear = || Refusal::NoPlainBound(test.line());
-            let is_plain = |it: &Comparison| !it.may_wrap || it.greater.dependence().is_uniform();
-            let excess = condition.comparison().filter(is_plain).ok_or_else(unclear)?.excess();
-            let (slope, rest) = excess.split(is_id);
-            let last = rest.negated().without_names();
-            let is_spelled_out = excess.factors().any(|factor| factor.spelled_out_id().is_some());
-            match slope.constant() {
-                _ if !rest.dependence().is_uniform() || !last.is_visible_at(test.syntax.kernel().body()) => {
-                    return Err(unclear());
-                }
-                Some(1) if is_spelled_out => {
-                    lasts.push(format!("get_global_offset({dimension}) + {}", last.written()))
-                }
-                Some(1) => lasts.push(last.written()),
+    /// A stencil's tile is filled as the last work-item would, so the tests around it have to let one run of ids pass.
+    fn upper_bounds(&self, dimension: usize) -> Result<Vec<Comparison<'a>>, Refusal> {
+        let is_stencil = self.slides(|axis| axis.dimension == Some(dimension));
+        let mut bounds = Vec::new();
+        for condition in self.entries[dimension].iter().filter(|_| is_stencil) {
+            let unclear = || Refusal::NoPlainBound(condition.test.line());
+            let is_plain = |it: &Comparison| {
+                !(it.may_wrap || it.may_convert_sign) || it.greater.dependence().is_uniform()
+            };
+            let comparison = condition.comparison().filter(is_plain).ok_or_else(unclear)?;
+            let (slope, rest) = comparison.excess().split(|node| node.global_id() == Some(dimension));
+            match slope.constant().filter(|_| rest.dependence().is_uniform()) {
+                Some(1) => bounds.push(comparison),
                 Some(-1) => {}
                 _ => return Err(unclear()),
             }
         }
-        Ok(lasts)
+        Ok(bounds)
     }
 }
 

@@ -6,7 +6,7 @@ use crate::rewrites::tools::code::{self, BARRIER};
 use crate::rewrites::tools::parts;
 use itertools::{Itertools, chain};
 use model::refusal::Refusal;
-use source::syntax::{Condition, Counted, Dependence, Node, Polynomial, Syntax, Variable};
+use source::syntax::{Comparison, Counted, Dependence, Node, Polynomial, Syntax, Variable};
 use std::ops::Range;
 
 /// A chunk has this many iterations. A stencil's chunk is its whole window, up to the longest.
@@ -109,20 +109,16 @@ impl<'a, 'n> Tiling<'a, 'n> {
             let sizes = self.stored_sizes(load).iter().map(|size| format!("[{}]", size.written())).join("");
             lines.push(format!("__local {} {name}{sizes};", load.like.type_name()));
         }
-        for (dimension, bounds) in nest.last_ids.iter().enumerate() {
+        for dimension in 0..self.shape.len() {
             let first = &self.firsts[dimension];
             let span = self.span(dimension);
             lines.push(format!(
                 "const size_t {first} = get_global_offset({dimension}) + get_group_id({dimension}) * {span};"
             ));
             lines.push(format!("const int {} = get_local_id({dimension});", self.items[dimension]));
-            let within =
-                |most: String, last: &String| format!("clamp((long)({last}) - (long){first}, 0L, {most})");
-            let last = bounds.iter().fold(format!("{}L", span - 1), within);
-            lines.push(format!("const int {} = {last};", self.lasts[dimension]));
         }
         lines.extend(self.declared(self.shared.clone(), &self.renumbered(|_| String::new())));
-        lines.extend((0..self.shape.len()).flat_map(|dimension| self.search_for_work(dimension)));
+        lines.extend((0..self.shape.len()).flat_map(|dimension| self.last_output(dimension)));
         let count: u64 = self.shape.iter().map(|(_, outputs)| outputs).product();
         let each_part = format!("for (int {part} = 0; {part} < {count}; {part}++)");
         for (each, name) in nest.work.accumulators.iter().zip(&self.sums) {
@@ -143,26 +139,31 @@ impl<'a, 'n> Tiling<'a, 'n> {
         Ok(lines)
     }
 
-    /// The name of the variable that says whether any of the group's ids gets to the loop, where that is in doubt.
-    fn has_work(&self, dimension: usize) -> Option<String> {
-        let is_in_doubt = !self.nest.entries[dimension].is_empty();
-        is_in_doubt.then(|| self.syntax.fresh_name(&format!("has_work_{dimension}")))
-    }
-
-    /// A group that has no work must load nothing: with a size of 0, the buffers may be null.
-    fn search_for_work(&self, dimension: usize) -> Vec<String> {
-        let Some(has_work) = self.has_work(dimension) else { return Vec::new() };
+    /// Declares a bound on the group's outputs that get to the loop. It is exact for a stencil, and -1 if none does.
+    fn last_output(&self, dimension: usize) -> Vec<String> {
+        let last = &self.lasts[dimension];
+        let span = self.span(dimension);
         let conditions = &self.nest.entries[dimension];
+        if conditions.is_empty() {
+            return vec![format!("const int {last} = {};", span - 1)];
+        }
         let entry = self.syntax.fresh_name("entry");
         let changes = self.renumbered(|_| entry.clone());
+        let text = |node: Node| self.syntax.written_with(node.tokens(), &changes);
         let mut needed = Dependence::of(conditions.iter().map(|each| each.test)).steady;
         needed.retain(|each| !self.shared.contains(each));
-        let test = |each: &Condition| each.around(&self.syntax.written_with(each.test.tokens(), &changes));
-        let mut body = self.declared(needed, &changes);
-        body.push(format!("{has_work} = {};", conditions.iter().map(test).join(" && ")));
-        let span = self.span(dimension);
-        let head = format!("for (int {entry} = 0; {entry} < {span} && !{has_work}; {entry}++)");
-        chain([format!("bool {has_work} = false;")], code::block(&head, body)).collect()
+        // The sides of a test are subtracted in the type in which they are compared.
+        let within = |most: String, bound: &Comparison| {
+            let [lesser, greater] = bound.sides.map(text);
+            let gap = if bound.is_strict { " - 1" } else { "" };
+            format!("min({most}, {entry} + min((ulong)(({greater}) - ({lesser})){gap}, {span}UL))")
+        };
+        let bound = self.nest.upper_bounds[dimension].iter().fold(format!("{}UL", span - 1), within);
+        let tests = conditions.iter().map(|each| each.around(&text(each.test))).join(" && ");
+        let found = code::under(format!("if ({tests})"), [format!("{last} = {bound};")]);
+        let head = format!("for (int {entry} = 0; {entry} < {span} && {last} < 0; {entry}++)");
+        let search = code::block(&head, chain(self.declared(needed, &changes), found));
+        chain([format!("int {last} = -1;")], search).collect()
     }
 
     fn chunks_head(&self, level: usize) -> String {
@@ -172,7 +173,9 @@ impl<'a, 'n> Tiling<'a, 'n> {
         changes.extend(counter.uses().into_iter().map(|each| (each.tokens(), name.clone())));
         let text = |node: Node| self.syntax.written_with(node.tokens(), &changes);
         let uniform = self.nest.conditions.iter().map(|each| each.around(&text(each.test)));
-        let has_work = (0..self.shape.len()).filter_map(|dimension| self.has_work(dimension));
+        // A group that has no work must load nothing: with a size of 0, the buffers may be null.
+        let in_doubt = self.lasts.iter().zip(&self.nest.entries).filter(|(_, tests)| !tests.is_empty());
+        let has_work = in_doubt.map(|(last, _)| format!("{last} >= 0"));
         let others = chain(has_work, uniform).filter(|_| level == 0);
         let tests = chain(others, [text(condition)]).join(" && ");
         format!(

@@ -3,7 +3,7 @@
 use super::helpers;
 use crate::launch::Launch;
 use crate::rewrites::Applied;
-use itertools::Itertools;
+use itertools::{Itertools, chain};
 use model::refusal::Refusal;
 use source::syntax::{Edits, Field, Flow, Node, NodeKind, Polynomial, Syntax, Variable};
 use std::collections::HashSet;
@@ -95,7 +95,7 @@ impl<'a> Elements<'a> {
     }
 
     /// Names a pointer to the first element, for each access. A helper that lacks one is passed it.
-    pub fn start_names(&self, edits: &mut Edits) -> Vec<String> {
+    pub fn start_names(&self, edits: &mut Edits) -> Result<Vec<String>, Refusal> {
         let root = self.flow.root;
         let syntax = root.declaration.syntax;
         let passed = syntax.fresh_name(&format!("{}_start", root.name()));
@@ -105,11 +105,21 @@ impl<'a> Elements<'a> {
             own.or_else(|| starts.find(|&each| self.starts.contains(&each) && element.access.means(each)))
         };
         let names = self.all.iter().map(|element| visible(element).map(Variable::name)).collect_vec();
-        let lacking =
-            self.all.iter().zip(&names).filter(|(_, name)| name.is_none()).map(|(each, _)| each.access);
+        let lacking = self
+            .all
+            .iter()
+            .zip(&names)
+            .filter(|(_, name)| name.is_none())
+            .map(|(each, _)| each.access)
+            .collect_vec();
+        let mut in_kernel = chain(lacking.clone(), helpers::calls_towards(syntax, &lacking))
+            .filter(|place| place.function() == Some(syntax.kernel()));
+        if let Some(place) = in_kernel.find(|place| !place.means(root)) {
+            return Err(Refusal::Shadowed(root.name().into(), place.line()));
+        }
         let declaration = format!("{} *{passed}", syntax.written(root.specifiers()));
-        helpers::pass_down_as(edits, syntax, &lacking.collect_vec(), &declaration, &passed, root.name());
-        names.into_iter().map(|name| name.unwrap_or(&passed).to_owned()).collect()
+        helpers::pass_down_as(edits, syntax, &lacking, &declaration, &passed, root.name());
+        Ok(names.into_iter().map(|name| name.unwrap_or(&passed).to_owned()).collect())
     }
 }
 
@@ -172,7 +182,7 @@ pub fn reorder(
     }
     let is_volatile = |each: &Variable| each.specifier("volatile").is_some();
     let moved = syntax.fresh_name(macro_name);
-    for (element, start) in elements.all.iter().zip(elements.start_names(edits)) {
+    for (element, start) in elements.all.iter().zip(elements.start_names(edits)?) {
         let pointer = element.pointer.tokens();
         if !elements.is_direct(element)
             && elements.flow.carriers.iter().any(is_volatile)

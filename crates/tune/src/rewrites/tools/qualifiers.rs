@@ -53,12 +53,16 @@ pub fn prepare(launch: Launch, name: &str) -> Applied {
         helpers::isolate(launch, |syntax| Ok(Flow::of(syntax.table(name)?).calls))?,
         name,
     )?;
-    Flow::of(launch.syntax()?.table(name)?).require_unmixed()?;
+    let syntax = launch.syntax()?;
+    let flow = Flow::of(syntax.table(name)?);
+    flow.require_unmixed().and(flow.require_any_space())?;
     Ok(launch)
 }
 
 /// The kernel also gets its own copy of each helper that names an array at program scope.
 pub fn prepare_array(launch: Launch, name: &str) -> Applied {
+    let syntax = launch.syntax()?;
+    syntax.require_movable(syntax.table(name)?.tokens_without_value())?;
     helpers::isolate(prepare(launch, name)?, |syntax| {
         Ok(helpers::calls_towards(syntax, &syntax.table(name)?.uses()))
     })
