@@ -6,6 +6,7 @@ use base::folder::{self, Author, OutFolder};
 use base::platform::shell_word;
 use base::text::fingerprint;
 use base::units::Bytes;
+use model::tuning::Ending;
 use protocol::plan::TunedKernel;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -49,17 +50,22 @@ pub struct Outcome {
     pub name: String,
     pub digest: String,
     pub tuned: Option<TunedKernel>,
-    pub was_interrupted: bool,
+    pub ending: Ending,
 }
 
-/// A kernel keeps its winners until a search for it has run to its end.
+/// A kernel keeps its winners until a search for it has run to its end, or has found others within its budget.
 pub fn update(folder: &Path, outcomes: Vec<Outcome>) -> Result<()> {
     let mut kernels =
         read(folder).ok().filter(|file| !file.is_outdated()).map(|file| file.kernels).unwrap_or_default();
     let mut is_changed = false;
-    for Outcome { name, digest, tuned, was_interrupted } in outcomes {
+    for Outcome { name, digest, tuned, ending } in outcomes {
         let is_it = |kernel: &TunedKernel| kernel.name == name && kernel.digest == digest;
-        if !was_interrupted || (tuned.is_some() && !kernels.iter().any(is_it)) {
+        let is_result = match ending {
+            Ending::Complete => true,
+            Ending::OutOfTime => tuned.is_some(),
+            Ending::Interrupted | Ending::DryRun => tuned.is_some() && !kernels.iter().any(is_it),
+        };
+        if is_result {
             kernels.retain(|kernel| !is_it(kernel));
             kernels.extend(tuned);
             is_changed = true;

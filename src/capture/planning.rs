@@ -98,6 +98,8 @@ fn replacement(original: &Original, winner: &Variant) -> Result<Replacement, Unu
     }
     if has_own_variables(syntax) {
         return Err(Unusable::OwnVariables);
+    } else if syntax.kernel_nodes().any(|node| node.built_in() == Some("printf")) {
+        return Err(Unusable::Prints);
     } else if source.contains("__has_include") && !original.described.include.is_empty() {
         return Err(Unusable::AsksForHeaders);
     }

@@ -14,6 +14,7 @@ use itertools::Itertools;
 use model::captured::{Captured, CapturedKernel, PROFILE_FOLDER, Profiled, Tuned};
 use model::gpu::Gpu;
 use model::profile::Profile;
+use model::tuning::Ending;
 use protocol::plan::TunedKernel;
 use report::present;
 use report::present::capture::page;
@@ -69,6 +70,10 @@ pub fn run(args: &Args) -> Result<Outcome> {
     let like = args.like.gpu()?;
     if like.is_some() && !args.profile {
         bail!(Usage("--like is for profiles. Add --profile".into()));
+    }
+    let device = &args.search.running.device;
+    if device.device.is_some() && (args.tune || args.profile) {
+        device.one_preferring(None)?;
     }
     if args.tune {
         plan_file::check_folder(&args.out)?;
@@ -165,11 +170,11 @@ fn tune_all(args: &Args, captured: &mut Captured, chosen: &[usize], budget: &Bud
     for &at in chosen.iter().take_while(|_| !budget.is_interrupted()) {
         let kernel = &mut captured.kernels[at];
         let Some((tuned, planned)) = tune(kernel, &args.search, budget) else { continue };
-        outcomes.extend(tuned.result.is_ok().then(|| plan_file::Outcome {
+        outcomes.extend(tuned.result.as_ref().ok().map(|tuning| plan_file::Outcome {
             name: kernel.name.clone(),
             digest: kernel.digest.clone(),
             tuned: planned,
-            was_interrupted: budget.is_interrupted(),
+            ending: if budget.is_interrupted() { Ending::Interrupted } else { tuning.findings.ending },
         }));
         kernel.tuned = Some(tuned);
     }

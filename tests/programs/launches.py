@@ -251,6 +251,23 @@ def row_sums() -> None:
     print(total(sums, np.int32))
 
 
+def reports(how: str, level: str) -> None:
+    """A kernel that prints or stores the time, but only at a level over 0."""
+    report = {"prints": 'printf("high")', "stamps": "times[0] = __builtin_readcyclecounter()"}[how]
+    source = f"""
+    __kernel void reports(__global int *counts, __global ulong *times, __global const int *level)
+    {{
+        for (int step = 0; step < 64; step++)
+            counts[get_global_id(0)] += step * get_global_id(0);
+        if (*level > 0 && get_global_id(0) == 0)
+            {report};
+    }}"""
+    counts, times = buffer(np.zeros(64, np.int32)), buffer(np.zeros(1, np.uint64))
+    levels = buffer(np.array([int(level)], np.int32))
+    cl.Program(CONTEXT, source).build().reports(QUEUE, (64,), (32,), counts, times, levels)
+    print(total(counts, np.int32))
+
+
 def differences() -> None:
     """Sums of floats, some of which nearly cancel."""
     source = """

@@ -6,6 +6,9 @@
 
 enum { WORDS = 4096, TUNED = 1001, STEP = 5 };
 
+static const char TALLY[] = "kernel void tally(global volatile uint *words, uint last) {"
+                            " for (uint i = 0; i < 100000000; i++) words[last - i % 64] += 1; }";
+
 static cl_kernel kernel;
 static cl_mem buffer;
 
@@ -51,10 +54,8 @@ static void many_rounds(void)
 /* On a queue of its own, a slow kernel counts in words of the buffer that `advance` leaves alone. */
 static void beside_another_kernel(void)
 {
-    const char *source = "kernel void tally(global volatile uint *words, uint last) {"
-                         " for (uint i = 0; i < 100000000; i++) words[last - i % 64] += 1; }";
     prepare(built(ADVANCE, ""));
-    cl_kernel tally = kernel_of(built(source, ""), "tally");
+    cl_kernel tally = kernel_of(built(TALLY, ""), "tally");
     cl_command_queue other = new_queue(0);
     set_arguments(tally, buffer, WORDS - 1);
     OK(launch(other, tally, 1, NULL, NULL));
@@ -174,6 +175,32 @@ static void launches_from_a_buffers_destructor(void)
     print_words();
 }
 
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+static void CL_CALLBACK take_lock(cl_event event, cl_int status, void *unused)
+{
+    (void)event;
+    (void)status;
+    (void)unused;
+    pthread_mutex_lock(&lock);
+    pthread_mutex_unlock(&lock);
+}
+
+/* The callback of a slow kernel comes during the next launch, if that waits. */
+static void launches_under_a_lock_that_a_callback_takes(void)
+{
+    prepare(built(ADVANCE, ""));
+    cl_kernel tally = kernel_of(built(TALLY, ""), "tally");
+    cl_event tallied;
+    set_arguments(tally, buffer, WORDS - 1);
+    OK(launch(queue, tally, 1, NULL, &tallied));
+    OK(clSetEventCallback(tallied, CL_COMPLETE, take_lock, NULL));
+    pthread_mutex_lock(&lock);
+    OK(range(0, TUNED, 1));
+    pthread_mutex_unlock(&lock);
+    print_words();
+}
+
 static void *keep_launching(void *unused)
 {
     for (int round = 0; round < 200; round++)
@@ -234,6 +261,7 @@ int main(int count, char **words)
         CASE(asks_about_its_objects),
         CASE(has_exec_info),
         CASE(launches_from_a_buffers_destructor),
+        CASE(launches_under_a_lock_that_a_callback_takes),
         CASE(shares_a_kernel_among_threads),
         CASE(queues_in_turn),
         CASE(queues_side_by_side),

@@ -89,6 +89,7 @@ pub enum Unusable {
     Headers,
     AsksForHeaders,
     OwnVariables,
+    Prints,
     Rearranged(String),
     NewArgument(String),
     OnlyBuffers,

@@ -77,6 +77,8 @@ pub enum Passed {
     Differed,
     MayNotWait,
     NotCompared,
+    /// The original's own runs differ.
+    Varies,
     #[serde(untagged)]
     Unknown(Refusal),
 }

@@ -144,12 +144,6 @@ impl Chain {
         Some([others_ns, delay_ns])
     }
 
-    /// What was read, in order, after a wait for all the commands.
-    pub fn wait(self) -> Result<Vec<Vec<u8>>, i32> {
-        let ended = self.last().ok_or(CL_INVALID_VALUE)?.wait();
-        self.finish(ended)
-    }
-
     /// What was read, in order, given the end of the last command.
     pub fn finish(self, ended: Ended) -> Result<Vec<Vec<u8>>, i32> {
         assert!(self.last().is_some_and(|last| ended.is_of(last)));

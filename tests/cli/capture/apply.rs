@@ -196,6 +196,14 @@ fn a_check_neither_undoes_nor_blames_the_stores_of_a_kernel_beside_it() {
 }
 
 #[test]
+fn a_check_gives_up_if_a_callback_waits_for_the_launch_to_return() {
+    let folder = planned(|_| {});
+    let program = folder.compile("tuned", &[]);
+    let (_, report) = folder.applied("", &[&program, "launches_under_a_lock_that_a_callback_takes"]);
+    assert_eq!((&report["replaced"], &report["kernels"][0]["difference"]), (&json!(0), &Value::Null));
+}
+
+#[test]
 fn a_winner_that_reorders_sums_needs_its_flag() {
     let reorders = |replacement: &mut Value| replacement["reorders_sums"] = json!(true);
     let folder =

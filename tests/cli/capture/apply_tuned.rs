@@ -169,7 +169,12 @@ fn a_kernel_keeps_its_winner_until_there_is_a_new_result_for_it_and_no_file_has_
     let has_secret = |file: &PathBuf| String::from_utf8_lossy(&fs::read(file).unwrap()).contains("hunter2");
     assert_eq!(base::folder::files_under(&folder.path("capture")).into_iter().find(has_secret), None);
     let first = plan();
-    capture_and_tune(&folder, "--device mistyped", &["unroll"], &rules, &row_sums);
+    let driver = Simulated::new(&[]);
+    assert_eq!(
+        capturing_and_tuning(&folder, &driver, "--device mistyped", &[], &row_sums).exits(2).stdout,
+        ""
+    );
+    capture_and_tune(&folder, "--budget 0.001", &["unroll"], &rules, &row_sums);
     assert_eq!(plan(), first);
 
     // A build hangs until the deadline, which leaves time to interrupt.
@@ -186,6 +191,28 @@ fn a_kernel_keeps_its_winner_until_there_is_a_new_result_for_it_and_no_file_has_
     assert!(has("row_sums") && has("stripes"));
     capture_and_tune(&folder, "", &[], &[], &row_sums);
     assert!(!has("row_sums") && has("stripes"));
+}
+
+#[test]
+fn a_kernel_that_may_print_is_not_replaced() {
+    let folder = Folder::new();
+    let rules = ["cost=1000 if void reports", "cost=0.5 if pragma unroll 4"];
+    capture_and_tune(&folder, "", &["unroll"], &rules, &[PYTHON, PROGRAM, "reports", "prints", "0"]);
+    assert!(folder.path("capture/reports/drop-in.patch").is_file());
+    let (_, report) = folder.applied("", &[PYTHON, PROGRAM, "reports", "prints", "1"]);
+    assert_eq!(fates(&report), (0, vec!["1: not-tuned".into()]));
+}
+
+/// Other processors may forbid a program to read their cycle counter.
+#[cfg(target_arch = "x86_64")]
+#[test]
+fn a_winner_is_not_blamed_where_the_originals_own_output_varies() {
+    let folder = Folder::new();
+    let rules = ["cost=1000 if void reports", "cost=0.5 if pragma unroll 4"];
+    capture_and_tune(&folder, "", &["unroll"], &rules, &[PYTHON, PROGRAM, "reports", "stamps", "0"]);
+    let (_, report) = folder.applied("", &[PYTHON, PROGRAM, "reports", "stamps", "1"]);
+    assert_eq!(fates(&report), (0, vec!["1: varies".into()]));
+    assert_eq!(report["kernels"][0]["difference"], Value::Null);
 }
 
 #[test]

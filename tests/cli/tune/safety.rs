@@ -209,6 +209,17 @@ fn an_output_of_one_value_is_no_evidence_so_other_inputs_are_found_or_nothing_is
 }
 
 #[test]
+fn one_odd_element_does_not_make_a_constant_output_a_check() {
+    let project = Project::new(
+        "kernel void k(global float *a, global float *out) { int i = get_global_id(0); out[i] = i ? a[i] * GAIN : 1; }",
+    );
+    let driver = Simulated::new(&[LONG_LAUNCHES, "cost=0.5 if GAIN 2"]);
+    let flags = "--global 64 --arg a=zero:256 --arg out=out:256 --param GAIN=1,2 --json";
+    let report = project.tune_with(&["param"], driver.binary(), flags).exits(0).json();
+    assert_not_measured(&report["candidates"][0], "wrong-result", "with inputs that vary the output");
+}
+
+#[test]
 fn neither_huge_neighbours_nor_a_pointer_to_bytes_hides_a_variant_that_skips_work() {
     for (code, arguments) in [
         (
@@ -261,6 +272,11 @@ fn a_float_add_by_compare_and_swap_is_no_race_and_hides_none() {
     assert_eq!((&report["race"], &report["oclgrind"]["coverage"]), (&Value::Null, &json!("all of it")));
     assert_measured(&report["candidates"][0]);
     assert_says(&tune("if (out[0] < 0) out[1] = 1;", 1), "race", "data race");
+    // The compiler has every work-item load `last`.
+    let moved = "local float last; if (get_local_id(0) == 0) last = a[0]; barrier(CLK_LOCAL_MEM_FENCE);
+        if (get_local_id(0) < a[1] * 0 + 1) last += a[2];
+        if (get_local_id(0) == 0 && last != 0) out[1] = last;";
+    assert_eq!(tune(moved, 0)["race"], Value::Null);
 }
 
 #[test]

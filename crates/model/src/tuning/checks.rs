@@ -49,6 +49,8 @@ pub enum Check {
 pub enum Weakness {
     NotFinite,
     OneValue,
+    /// It may be right that the output is sparse, so this alone is no obstacle.
+    MostlyOneValue,
 }
 
 #[derive(Clone)]

@@ -2,8 +2,8 @@
 //!
 //! The program's memory is only read, so nothing has to be put back. The launch waits for the verdict.
 
-use super::Ready;
 use super::fit::reaches_another;
+use super::{Ready, callbacks};
 use crate::arguments::{Kept, Memory, Value, places};
 use crate::chain::{Chain, Extent};
 use crate::cl::{Enqueue, OwnEvent, Waits};
@@ -17,10 +17,13 @@ use protocol::outputs::{Element, Expected, NUDGED_RUNS};
 use protocol::plan::{Number, Takes, TunedKernel};
 use protocol::refusal::Passed;
 
+/// After a difference, the original runs so many more times, to show whether it matches itself.
+const REPEATED_RUNS: usize = 3;
+
 pub enum Verdict {
     Same,
     Differs(String),
-    Unknown,
+    Unknown(Passed),
 }
 
 /// Some of the program's memory, with the positions of the arguments that reach it and where each starts in it.
@@ -53,7 +56,7 @@ pub fn launch(launch: &Launch, ready: &Ready, enqueue: impl Enqueue) -> Result<(
     let (check, trial) = started.ok_or(Passed::NotCompared)?;
     chain.push(launch.waits, enqueue).map_err(|_| Passed::NotCompared)?;
     let event = chain.last().cloned().expect("a launch has been added");
-    Ok((event, contained(|| check.verdict(chain, &trial)).unwrap_or(Verdict::Unknown)))
+    Ok((event, contained(|| check.verdict(chain, &trial)).unwrap_or(Verdict::Unknown(Passed::NotCompared))))
 }
 
 impl<'a> Check<'a> {
@@ -106,34 +109,52 @@ impl<'a> Check<'a> {
     }
 
     /// `chain` has both launches in it.
-    fn verdict(&self, mut chain: Chain, trial: &[OwnMemory]) -> Option<Verdict> {
+    fn verdict(&self, chain: Chain, trial: &[OwnMemory]) -> Option<Verdict> {
         let own = self.written.iter().map(|region| region.memory);
-        let enqueued =
-            own.chain(self.copies(trial)).try_for_each(|memory| chain.read_argument(memory, Waits::NONE));
-        let mut expected = chain.wait().ok().filter(|_| enqueued.is_ok())?;
+        let mut expected = self.read(chain, own.chain(self.copies(trial)))?;
         let actual = expected.split_off(trial.len());
-        if self.difference(&expected, &actual, &vec![Vec::new(); self.values.len()]).is_none() {
+        let mut floors = vec![Vec::new(); self.values.len()];
+        if self.differences(&expected, &actual, &floors).is_empty() {
             return Some(Verdict::Same);
         }
         // Another kernel may have stored to the program's buffers meanwhile, so the original runs on copies too.
         let before = self.read(Chain::new(self.launch.queue), self.copies(&self.saved))?;
         let expected = self.original_on_copies(&[])?;
-        let mut floors = vec![Vec::new(); self.values.len()];
         for run in 0.. {
-            let Some(how) = self.difference(&expected, &actual, &floors) else { break };
+            let Some((_, how)) = self.differences(&expected, &actual, &floors).into_iter().next() else {
+                break;
+            };
             let may_be_rounding =
                 self.arguments([&before, &expected, &actual]).all(|(_, element, [before, after, actual])| {
                     element.may_be_rounding(Expected { before, after }, actual, self.tuned.tolerance)
                 });
             let nudged = (run < NUDGED_RUNS && may_be_rounding).then(|| self.nudged(&before, run)).flatten();
             let Some(moved) = nudged.and_then(|nudged| self.original_on_copies(&nudged)) else {
-                return Some(Verdict::Differs(how));
+                let varies = self.varies_wherever_it_differs(&expected, &actual, &floors)?;
+                return Some(if varies { Verdict::Unknown(Passed::Varies) } else { Verdict::Differs(how) });
             };
             for (at, element, [before, after, moved]) in self.arguments([&before, &expected, &moved]) {
                 element.raise_floors(&mut floors[at], Expected { before, after }, moved);
             }
         }
         Some(Verdict::Same)
+    }
+
+    /// Whether the original's own runs differ in each argument in which the replacement does. Atomics leave an order open.
+    fn varies_wherever_it_differs(
+        &self,
+        expected: &Outputs,
+        actual: &Outputs,
+        floors: &[Vec<u8>],
+    ) -> Option<bool> {
+        let mut unexplained = self.differences(expected, actual, floors);
+        for _ in 0..REPEATED_RUNS {
+            let again = self.original_on_copies(&[])?;
+            for (varying, _) in self.differences(expected, &again, floors) {
+                unexplained.retain(|(at, _)| *at != varying);
+            }
+        }
+        Some(unexplained.is_empty())
     }
 
     /// The program's own kernel may be in use on another thread, so this makes one more.
@@ -180,7 +201,9 @@ impl<'a> Check<'a> {
 
     fn read(&self, mut chain: Chain, mut memories: impl Iterator<Item = Memory>) -> Option<Outputs> {
         let enqueued = memories.try_for_each(|memory| chain.read_argument(memory, Waits::NONE));
-        chain.wait().ok().filter(|_| enqueued.is_ok())
+        chain.queue.flush();
+        let ended = callbacks::wait_for(chain.last()?)?;
+        chain.finish(ended).ok().filter(|_| enqueued.is_ok())
     }
 
     /// Gives each written argument's position and element, and its part of each of these outputs.
@@ -200,20 +223,22 @@ impl<'a> Check<'a> {
         })
     }
 
-    /// Each argument has its floors at its position.
-    fn difference(&self, expected: &Outputs, actual: &Outputs, floors: &[Vec<u8>]) -> Option<String> {
-        self.arguments([expected, actual]).find_map(|(at, element, [expected, actual])| {
+    /// Gives the position of each argument that differs, and how. Each argument has its floors at its position.
+    fn differences(&self, expected: &Outputs, actual: &Outputs, floors: &[Vec<u8>]) -> Vec<(usize, String)> {
+        let all = self.arguments([expected, actual]).filter_map(|(at, element, [expected, actual])| {
             let first = element.mismatches(expected, actual, &floors[at], self.tuned.tolerance).next()?;
             let place = format!("{}[{}]", self.tuned.parameters[at].name, first.element);
             let number = element.numbers()[first.number];
             let show = |value: f64| {
                 if number.bytes < 8 { format!("{:?}", value as f32) } else { format!("{value:?}") }
             };
-            Some(match number.float(first.actual).zip(number.float(first.expected)) {
+            let how = match number.float(first.actual).zip(number.float(first.expected)) {
                 Some((actual, expected)) => format!("{place} is {} and not {}", show(actual), show(expected)),
                 None => format!("{place} differs"),
-            })
-        })
+            };
+            Some((at, how))
+        });
+        all.collect()
     }
 }
 

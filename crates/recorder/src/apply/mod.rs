@@ -180,20 +180,17 @@ fn checked(
     traits: Traits,
     enqueue: impl Enqueue,
 ) -> Result<OwnEvent, Passed> {
-    if callbacks::is_within_one() || pending::is_any_gate_open() {
+    if callbacks::is_within_one() || callbacks::has_stalled_a_wait() || pending::is_any_gate_open() {
         return Err(Passed::MayNotWait);
     }
     let schedule = &ready.loan.twins.schedule;
     let (event, verdict) =
         check::launch(launch, ready, enqueue).inspect_err(|_| schedule.lock().note_unfinished())?;
     guarded(|| {
-        count_passed(
-            definition,
-            if matches!(verdict, Verdict::Unknown) { Passed::NotCompared } else { Passed::Checked },
-        )?;
+        count_passed(definition, if let Verdict::Unknown(why) = verdict { why } else { Passed::Checked })?;
         match verdict {
             Verdict::Same => schedule.lock().note_passed(traits),
-            Verdict::Unknown => schedule.lock().note_unfinished(),
+            Verdict::Unknown(_) => schedule.lock().note_unfinished(),
             Verdict::Differs(how) if claim(key_of_difference(definition))?.1 => {
                 journal::write(Line::Differed { definition: definition.id, how });
             }

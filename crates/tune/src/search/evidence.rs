@@ -18,15 +18,26 @@ pub fn telling_inputs(trials: &mut Trials) -> Result<Vec<(usize, Input)>, Obstac
     let launch = &trials.original.launch;
     let weakness =
         |index| Some((index, trials.reference.weakness(index).filter(|_| !is_filled(launch, index))?));
-    let weak = Vec::from_iter((0..launch.inputs.len()).filter_map(weakness));
-    let Some(&(first, weakness)) = weak.first() else { return Ok(Vec::new()) };
-    let mut attempts = RANGES.into_iter().map(|range| {
+    let all = (0..launch.inputs.len()).filter_map(weakness);
+    let (sparse, blind): (Vec<_>, Vec<_>) =
+        all.partition(|(_, weakness)| matches!(weakness, Weakness::MostlyOneValue));
+    let (weak, ranges) = match (&sparse[..], &blind[..]) {
+        ([], []) => return Ok(Vec::new()),
+        ([first, ..], []) => (std::slice::from_ref(first), &RANGES[..1]),
+        _ => (&blind[..], &RANGES[..]),
+    };
+    let mut attempts = ranges.iter().map(|&range| {
         let inputs = launch.inputs.iter().enumerate();
         Vec::from_iter(inputs.filter_map(|(index, input)| Some((index, varied(input, range, index as u64)?))))
     });
-    let found = attempts.find(|inputs| !inputs.is_empty() && is_telling(trials, inputs, &weak));
+    let found = attempts.find(|inputs| !inputs.is_empty() && is_telling(trials, inputs, weak));
     trials.runner.release_buffers();
-    found.ok_or_else(|| Obstacle::WeakOutput(launch.inputs[first].name().into(), weakness))
+    match (found, blind.first()) {
+        (None, Some(&(first, weakness))) => {
+            Err(Obstacle::WeakOutput(launch.inputs[first].name().into(), weakness))
+        }
+        (found, _) => Ok(found.unwrap_or_default()),
+    }
 }
 
 /// Whether the kernel only stores values in it that no data can change, as one that clears a buffer does.

@@ -193,7 +193,9 @@ fn refuse_unfit(
     let advice = match findings.replay {
         _ if reference.changed().next().is_some() => return Ok(()),
         Replay::Differs(_) => return Ok(()),
-        Replay::Matches => "Tune another launch of the kernel, or give its output as --arg NAME=out:SIZE",
+        Replay::Matches => {
+            "Tune another launch of the kernel, or add --arg NAME=out:SIZE to `clmembench tune` on this one"
+        }
         _ => "Give its output as out:SIZE, and check --global and the values of its arguments",
     };
     bail!(Usage(format!(

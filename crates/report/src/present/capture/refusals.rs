@@ -82,7 +82,7 @@ pub fn passed(why: Passed, parameters: &[String]) -> String {
         Passed::OtherSize(at) => format!("`{}` has another size than was tuned", parameters[at]),
         Passed::Shared(at) => format!("`{}` shares memory with another argument", parameters[at]),
         Passed::Misaligned(at, to) => format!("`{}` is not aligned to {to} bytes", parameters[at]),
-        Passed::Sizes => "its sizes do not divide into the tuned kernel's work-groups".into(),
+        Passed::Sizes => "its dimensions or sizes do not fit the tuned kernel's work-groups".into(),
         Passed::LaunchRefused => "the driver refused the tuned launch".into(),
         Passed::Outdated => "it was tuned by an earlier version of clmembench".into(),
         Passed::ReordersSums => {
@@ -92,10 +92,12 @@ pub fn passed(why: Passed, parameters: &[String]) -> String {
         Passed::Unchecked => "its sizes or values change too often for each to be checked".into(),
         Passed::Differed => "a check found that the tuned kernel's output differs".into(),
         Passed::MayNotWait => {
-            "it needs a check or a build, which cannot be made in a callback or while a user event is unset"
-                .into()
+            "it needs a check or a build, which could wait for ever on a callback or a user event".into()
         }
         Passed::NotCompared => "the tuned kernel could not be checked on copies of its data".into(),
+        Passed::Varies => {
+            "its own output varies from run to run, so the tuned kernel cannot be checked".into()
+        }
     }
 }
 
@@ -103,10 +105,13 @@ pub fn unusable(why: &Unusable) -> String {
     match why {
         Unusable::Source(why) => why.to_string(),
         Unusable::Headers => "its headers cannot be followed".into(),
-        Unusable::AsksForHeaders => "its source asks which headers exist".into(),
+        Unusable::AsksForHeaders => {
+            "its source uses __has_include with -I folders, which `apply` does not keep".into()
+        }
         Unusable::OwnVariables => {
             "its program has __global variables, which a second program would not share".into()
         }
+        Unusable::Prints => "it calls printf, whose output each check would repeat".into(),
         Unusable::Rearranged(name) => format!("it stores `{name}` in another order"),
         Unusable::NewArgument(name) => format!("only the program can give it `{name}`"),
         Unusable::OnlyBuffers => "it gains only by how the program makes its buffers".into(),

@@ -121,6 +121,7 @@ fn refusal(obstacle: &Obstacle) -> String {
             match weakness {
                 Weakness::NotFinite => "mostly NaN or infinite",
                 Weakness::OneValue => "all one value",
+                Weakness::MostlyOneValue => "mostly one value",
             }
         ),
         Obstacle::UnknownGroupSize(name) => format!(

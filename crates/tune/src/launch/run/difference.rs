@@ -65,9 +65,20 @@ pub fn weakness(element: &DataType, expected: Expected) -> Option<Weakness> {
     };
     if 2 * lost > sample.len() * element.fields.len() {
         Some(Weakness::NotFinite)
+    } else if is_one_value() {
+        Some(Weakness::OneValue)
     } else {
-        is_one_value().then_some(Weakness::OneValue)
+        is_mostly_one_value(expected.after, element.bytes).then_some(Weakness::MostlyOneValue)
     }
+}
+
+/// Whether nine tenths of a sample of the elements are alike.
+fn is_mostly_one_value(buffer: &[u8], element_bytes: usize) -> bool {
+    let elements = buffer.chunks_exact(element_bytes);
+    let stride = (elements.len() / 1000) | 1;
+    let sample = elements.step_by(stride);
+    let most = sample.clone().counts().into_values().max().unwrap_or(0);
+    sample.len() > FEWEST_SAMPLED && 10 * most >= 9 * sample.len()
 }
 
 #[cfg(test)]

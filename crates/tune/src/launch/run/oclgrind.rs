@@ -9,14 +9,16 @@ use model::qualifiers::AddressSpace;
 use model::refusal::Refusal;
 use model::tuning::{Coverage, OclgrindMessage, OclgrindRun, Severity};
 use source::syntax::Edits;
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
-use std::{fs, io};
 
 /// Looking for races takes about 100 bytes of memory for each byte of the buffers.
 const LARGEST_FOR_RACES: Bytes = Bytes::mib(8);
 const MOST_MESSAGES: usize = 3;
+/// Oclgrind gets so many times as long for a kernel that is not optimized.
+const UNOPTIMIZED_SLOWDOWN: u32 = 4;
 /// This covers starting, building and filling buffers.
 const SETUP_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -28,12 +30,13 @@ pub fn find() -> Option<PathBuf> {
 pub fn examine(oclgrind: &Path, launch: &Launch, deadline: Duration) -> OclgrindRun {
     let bytes = Bytes(launch.memories().map(|(_, data)| data.size().0).sum());
     let launch = &with_atomic_guesses(launch).unwrap_or_else(|_| launch.clone());
-    let mut said = Vec::new();
-    let mut pass = |flags: &[&str]| {
-        let log = tempfile::NamedTempFile::new()
-            .map_err(|error: io::Error| DriverError::Worker(error.to_string()))?;
+    let pass = |flag: &str, options: &str, deadline: Duration| {
+        let log = match tempfile::NamedTempFile::new() {
+            Ok(log) => log,
+            Err(error) => return (Err(DriverError::Worker(error.to_string())), Vec::new()),
+        };
         let mut command = Command::new(oclgrind);
-        command.args(flags).args(["--max-errors", "20", "--log"]).arg(log.path());
+        command.args([flag, "--max-errors", "20", "--log"]).arg(log.path());
         command.args([
             "--global-mem-size",
             &(bytes.0 + (1 << 20)).to_string(),
@@ -42,15 +45,26 @@ pub fn examine(oclgrind: &Path, launch: &Launch, deadline: Duration) -> Oclgrind
         ]);
         command.args(["--local-mem-size", "16777216", "--max-wgsize", "8192"]);
         // It cannot run what LLVM makes of an inlined function with `restrict` parameters.
-        command.args(["--build-options", "-Drestrict= -D__restrict= -D__restrict__="]);
+        command.args(["--build-options", &format!("-Drestrict= -D__restrict= -D__restrict__= {options}")]);
         // Oclgrind puts the folder of this library on the search path.
         command.env("OPENCL_DYLIB_PATH", "liboclgrind-rt.so");
         let ran = run(command, launch, deadline);
-        said.extend(messages(&fs::read_to_string(log.path()).unwrap_or_default()));
-        ran
+        (ran, Vec::from_iter(messages(&fs::read_to_string(log.path()).unwrap_or_default())))
     };
-    let ends = pass(&["--quick"]);
-    let whole = (ends.is_ok() && bytes <= LARGEST_FOR_RACES).then(|| pass(&["--data-races"]));
+    let look_for_races = || {
+        let optimized = pass("--data-races", "", deadline);
+        if !optimized.1.iter().any(|text| severity(text) == Severity::Race) {
+            return optimized;
+        }
+        // LLVM may move a load out of its `if`, which then passes for a race.
+        match pass("--data-races", "-cl-opt-disable -Dinline=", deadline * UNOPTIMIZED_SLOWDOWN) {
+            as_written @ (Ok(()) | Err(DriverError::TimedOut { .. }), _) => as_written,
+            _ => optimized,
+        }
+    };
+    let (ends, mut said) = pass("--quick", "", deadline);
+    let (whole, more) = (ends.is_ok() && bytes <= LARGEST_FOR_RACES).then(look_for_races).unzip();
+    said.extend(more.into_iter().flatten());
     let coverage = match (ends, whole) {
         (_, Some(Ok(()))) => Coverage::All,
         (_, Some(Err(DriverError::TimedOut { .. }))) => Coverage::EndsAndMore,
