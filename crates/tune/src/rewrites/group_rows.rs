@@ -113,6 +113,11 @@ impl<'a> Rows<'a> {
         }
         let (last, _) = loops.last().ok_or(Refusal::NoRowLoop)?;
         let last = last.node;
+        if let Some(label) =
+            syntax.kernel().descendants().find(|node| node.kind() == NodeKind::LabeledStatement)
+        {
+            return Err(Refusal::MayBeSkipped(label.line()));
+        }
         let is_shared = |node: Node| loops.iter().any(|(counted, _)| counted.node.contains(node));
         let mut stores = Vec::new();
         for node in
@@ -257,7 +262,7 @@ fn share_out(
     let start = match (Polynomial::of(counted.start).constant(), counted.first_test()) {
         (Some(0), _) => lane.into(),
         // The sum could wrap, and so start a loop that makes no iteration.
-        (None | Some(..0), Some(test)) if counted.is_unsigned() => format!("{first} + ({test} ? {lane} : 0)"),
+        (None | Some(..0), Some(test)) => format!("{first} + ({test} ? {lane} : 0)"),
         _ => format!("{first} + {lane}"),
     };
     edits.replace(counted.start.tokens(), start);

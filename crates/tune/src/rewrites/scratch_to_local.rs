@@ -53,7 +53,9 @@ fn apply(launch: Launch, name: &str) -> Applied {
     elements.flow.require_unmixed()?;
     elements.require_single()?;
     syntax.require_movable(array.tokens_without_value())?;
-    if let Some(entry) = array.entry_past_declaration() {
+    if array.declaration.is(Field::Initializer) {
+        return Err(Refusal::NoPlainRow);
+    } else if let Some(entry) = array.entry_past_declaration() {
         return Err(Refusal::MayBeSkipped(entry.line()));
     }
     let size = match array.dimensions()[..] {

@@ -124,11 +124,18 @@ impl<'a> Flow<'a> {
         other.map_or(Ok(()), |other| Err(Refusal::MixedPointers(other.line())))
     }
 
-    /// Fails if it goes out of sight, or to a function that takes only one address space.
+    /// Fails if it goes out of sight, to a function that takes only one address space, or to overloads that differ.
     pub fn require_any_space(&self) -> Result<(), Refusal> {
-        let takes_one =
-            |call: &&Node| call.built_in().is_some_and(|name| name == "prefetch" || is_copy(name));
-        match (self.lost, self.reads.iter().find(takes_one)) {
+        let depends_on_space = |call: &Node| {
+            let syntax = call.syntax;
+            let name = call.callee().unwrap_or_default();
+            let mut bodies =
+                syntax.definitions(name).into_iter().map(|each| syntax.expanded(each.body().tokens()));
+            name == "prefetch" || is_copy(name) || !bodies.all_equal()
+        };
+        let lists = self.values.iter().filter_map(|value| value.parent());
+        let calls = lists.filter(|list| list.kind() == NodeKind::ArgumentList).filter_map(Node::parent);
+        match (self.lost, calls.filter(depends_on_space).min_by_key(|call| call.at)) {
             (Some(lost), _) => Err(Refusal::PointerLost(lost.line())),
             (_, Some(call)) => Err(Refusal::NeedsItsSpace(call.word().into(), call.line())),
             _ => Ok(()),

@@ -95,9 +95,15 @@ impl Syntax {
                 .filter_map(Node::variable)
                 .any(|it| it.declaration.function().is_some())
         };
+        // A pointer can stand for an array only where that decays to one.
+        let is_taken_whole = |array: Variable| {
+            let has_address_taken = array.changes().iter().any(|change| change.operator() == "&");
+            let is_typedef = array.typedef().is_some_and(|typedef| typedef.levels() > 0);
+            has_address_taken || is_typedef || Flow::of(array).is_measured
+        };
         let bound = variables.find(|&each| match each.declared_type().space {
             Some(AddressSpace::Local) => {
-                (each.levels() > 0 && Flow::of(each).is_measured)
+                (each.levels() > 0 && is_taken_whole(each))
                     || is_sized_by_variable(each)
                     || self.require_movable(each.declaration.tokens()).is_err()
             }

@@ -116,3 +116,29 @@ kernel void k(global const float *a, global float *o, int n)
         sum += a[get_global_id(0) * n + i];
     o[get_global_id(0)] = sum;
 }
+
+// Case: a helper reads the sum in memory
+// Step: 128
+// One dimension.
+float so_far(global float *sums) { return sums[get_global_id(0)]; }
+kernel void k(global const float *a, global float *o, int n)
+{
+    int row = get_global_id(0);
+    for (int i = 0; i < n; i++)
+        o[row] += a[row * n + i] * so_far(o);
+}
+
+// Case: a jump leads past the loop
+// Step: 128
+// One dimension.
+kernel void k(global const float *a, global float *o, int n)
+{
+    int row = get_global_id(0);
+    float sum = 0;
+    if (n == 0)
+        goto done;
+    for (int i = 0; i < n; i++)
+        sum += a[row * n + i];
+done:
+    o[row] += sum + 1;
+}

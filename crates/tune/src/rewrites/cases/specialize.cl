@@ -42,3 +42,13 @@ kernel void k(global float *o, int n)
     o[0] = tile[1];
 #undef SIDE
 }
+
+// Case: the address of a whole tile is taken
+// Step:
+kernel void k(global float4 *o, int n)
+{
+    local float tile[8];
+    for (int i = 0; i < n; i++)
+        tile[i] = i;
+    o[0] = *(local float4 *)&tile;
+}

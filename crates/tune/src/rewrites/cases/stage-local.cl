@@ -112,3 +112,12 @@ kernel void k(global const float *t, global float *o)
     prefetch(t, 8);
     o[get_global_id(0)] = t[get_local_id(0)];
 }
+
+// Case: its overloads differ
+// Step: stage t
+__attribute__((overloadable)) float at(global const float *p, int i) { return p[i]; }
+__attribute__((overloadable)) float at(local const float *p, int i) { return p[i ^ 1]; }
+kernel void k(global const float *t, global float *o)
+{
+    o[get_global_id(0)] = at(t, get_local_id(0));
+}

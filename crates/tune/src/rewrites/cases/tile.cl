@@ -86,3 +86,18 @@ kernel void k(global const float *a, global float *o, int n)
             sum += j;
     *o = sum;
 }
+
+// Case: a helper ends only behind the guard
+// Step: 4x4
+int bits(int value) { int count = 0; while (value) { value >>= 1; count++; } return count; }
+kernel void k(global const float *a, global const float *b, global float *o, int n)
+{
+    int x = get_global_id(0), y = get_global_id(1);
+    if (x >= n)
+        return;
+    int column = bits(n - x);
+    float sum = 0;
+    for (int i = 0; i < n; i++)
+        sum += a[y * n + i] * b[i * n + column];
+    o[y * n + x] = sum;
+}

@@ -75,7 +75,7 @@ impl<'a> Nest<'a> {
             entries: Vec::new(),
             upper_bounds: Vec::new(),
         };
-        nest.require_uniform_loops()?;
+        nest.require_uniform_loops(&around)?;
         nest.find_loads(launch, &mentions)?;
         nest.require_distinct_names(&around)?;
         let dimensions = launch.global.0.len();
@@ -105,8 +105,12 @@ impl<'a> Nest<'a> {
     }
 
     /// The outputs that the kernel does not want are worked out too, from whatever the tiles hold.
-    fn require_uniform_loops(&self) -> Result<(), Refusal> {
-        let own = self.statements.iter().flat_map(|statement| statement.descendants());
+    fn require_uniform_loops(&self, around: &[Condition<'a>]) -> Result<(), Refusal> {
+        let bounds = self.loops.iter().flat_map(|each| [each.start, each.end]);
+        let moved = chain!(self.statements.iter().copied(), around.iter().map(|each| each.test), bounds)
+            .collect_vec();
+        let values = Dependence::of(moved.clone()).steady.into_iter().filter_map(Variable::only_value);
+        let own = chain(moved, values).flat_map(Node::descendants);
         let mut all = own.flat_map(|node| chain([node], node.syntax.called_by(node)));
         let is_uniform = |node: Node| {
             node.field(Field::Condition).and_then(Node::constant) == Some(0)

@@ -94,7 +94,8 @@ impl<'a> Work<'a> {
             let mentions = others.flat_map(|other| &other.mentions).collect_vec();
             let uses = match accumulator.is_in_memory {
                 true => {
-                    Elements::of(accumulator.variable)?.all.iter().map(|element| element.access).collect()
+                    let Elements { all, flow, .. } = Elements::of(accumulator.variable)?;
+                    all.iter().map(|element| element.access).chain(flow.calls).collect()
                 }
                 false => accumulator.variable.uses(),
             };
