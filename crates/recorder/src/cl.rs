@@ -150,6 +150,11 @@ impl OwnEvent {
         }
     }
 
+    /// It is false too if the driver does not answer.
+    pub fn is_pending(&self) -> bool {
+        self.0.info(CL_EVENT_COMMAND_EXECUTION_STATUS).value().is_some_and(|status: i32| status > CL_COMPLETE)
+    }
+
     /// When it started and ended, by the device's clock.
     pub fn span(&self) -> Option<[u64; 2]> {
         let time = |name| self.0.profiling_info(name).value();

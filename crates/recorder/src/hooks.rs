@@ -261,6 +261,7 @@ hooks! { |api, forward|
         if notify.is_null() || guarded(apply::plan).is_none() {
             forward()
         } else {
+            apply::callbacks::note_set();
             let ours = Box::into_raw(Box::new(EventCallback { notify: transmute::<Opaque, EventNotify>(notify), data }));
             api.clSetEventCallback(event, status, called_back as Opaque, ours.cast())
         }
@@ -419,6 +420,7 @@ fn marked(notify: Option<ObjectCallback>, data: Opaque) -> (Option<ObjectCallbac
         }
     }
     let Some(notify) = notify.filter(|_| guarded(apply::plan).is_some()) else { return (notify, data) };
+    apply::callbacks::note_set();
     // The pair is never freed, since a driver may call back once for each device.
     (Some(call), Box::into_raw(Box::new((notify, data as usize))).cast())
 }

@@ -11,11 +11,16 @@ use std::time::{Duration, Instant};
 const LONGEST_CALLBACK: Duration = Duration::from_millis(250);
 const POLL_INTERVAL: Duration = Duration::from_micros(100);
 
+static ANY_IS_SET: AtomicBool = AtomicBool::new(false);
 static RUNNING: AtomicUsize = AtomicUsize::new(0);
 static HAS_STALLED: AtomicBool = AtomicBool::new(false);
 
 thread_local! {
     static IS_IN_CALLBACK: Cell<bool> = const { Cell::new(false) };
+}
+
+pub fn note_set() {
+    ANY_IS_SET.store(true, SeqCst);
 }
 
 pub fn run(callback: impl FnOnce()) {
@@ -38,10 +43,8 @@ pub fn has_stalled_a_wait() -> bool {
 /// its launch that the callback needs.
 pub fn wait_for(event: &OwnEvent) -> Option<Ended> {
     let mut last_idle = Instant::now();
-    loop {
-        if let Some(ended) = event.ended() {
-            return Some(ended);
-        } else if RUNNING.load(SeqCst) == 0 {
+    while ANY_IS_SET.load(SeqCst) && event.is_pending() {
+        if RUNNING.load(SeqCst) == 0 {
             last_idle = Instant::now();
         } else if last_idle.elapsed() > LONGEST_CALLBACK {
             HAS_STALLED.store(true, SeqCst);
@@ -49,4 +52,5 @@ pub fn wait_for(event: &OwnEvent) -> Option<Ended> {
         }
         thread::sleep(POLL_INTERVAL);
     }
+    Some(event.wait())
 }
