@@ -38,6 +38,10 @@ pub enum Requirement {
     MovableBody,
     /// No macro, type or enumerator is defined within it, so its text means the same anywhere in it.
     SteadyNames,
+    /// Each macro has one meaning throughout the kernel and its helpers, and no enumerator hides a variable.
+    OneMeaning,
+    /// No macro takes the name of `barrier` or of a work-item function. Every change to the text requires this.
+    OwnBuiltIns,
     /// It does not use `__LINE__` or its like. Every change to the text requires this.
     NoPositions,
 }

@@ -194,8 +194,16 @@ impl<'a> Group<'a> {
             let is_subtracted = ["_sub", "_dec"]
                 .iter()
                 .any(|end| update.call().built_in().is_some_and(|it| it.ends_with(end)));
-            let text =
-                if is_subtracted { format!("{own} -= {value};") } else { combine.statement(&own, &value) };
+            let combined = |value: &str| {
+                if is_subtracted { format!("{own} -= {value};") } else { combine.statement(&own, value) }
+            };
+            // The source may have a macro for `min` or `max`, which works its arguments out twice.
+            let text = if update.call().arguments().into_iter().any(Node::has_effect) {
+                let once = syntax.fresh_name("value");
+                format!("{{ const {} {once} = {value}; {} }}", buffer.type_name(), combined(&once))
+            } else {
+                combined(&value)
+            };
             self.edits.replace(update.statement.tokens(), text);
         }
         let function = updates[0].function();

@@ -7,6 +7,7 @@ use crate::launch::{Launch, Original};
 use itertools::{Itertools, chain};
 use model::refusal::Refusal;
 use model::tuning::Requirement;
+use model::tuning::Requirement::OneMeaning;
 use model::tuning::Slot;
 use source::syntax::{Dependence, Edits, Field, Flow, Node, NodeKind, Polynomial, Variable};
 
@@ -15,7 +16,7 @@ pub const REWRITE: Rewrite = Rewrite {
     is_drop_in: true,
     role: Role::Cure,
     cures: &[Problem::BankConflict],
-    requires: &[],
+    requires: &[OneMeaning],
     why: "Each work-item's elements then lie in one bank, and its neighbours' in others, whichever they pick.",
 };
 
@@ -153,7 +154,7 @@ fn apply(launch: Launch, name: &str) -> Applied {
             }
         },
     };
-    let place = format!("(uint)(index) % {each} * {parts} + (uint)(index) / {each}");
-    elements::reorder(&mut edits, &syntax, name, "INTERLEAVED", &place)?;
+    let place = |index: &str| format!("(uint)({index}) % {each} * {parts} + (uint)({index}) / {each}");
+    elements::reorder(&mut edits, &syntax, name, "INTERLEAVED", place)?;
     Ok(launch.with_source(edits.apply()?))
 }

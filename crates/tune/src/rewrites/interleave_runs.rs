@@ -9,7 +9,7 @@ use super::{Applied, Offers, Problem, Promise, Rewrite, Role};
 use crate::launch::{Launch, Original};
 use itertools::Itertools;
 use model::refusal::Refusal;
-use model::tuning::Requirement::{ConstantDimensions, IndependentItems, NoCaller};
+use model::tuning::Requirement::{ConstantDimensions, IndependentItems, NoCaller, OneMeaning};
 use source::syntax::{
     Comparison, Condition, Counted, Dependence, Edits, Effects, Field, Node, NodeKind, Polynomial, Roots,
     Syntax, Variable,
@@ -21,7 +21,7 @@ pub const REWRITE: Rewrite = Rewrite {
     is_drop_in: true,
     role: Role::Cure,
     cures: &[Problem::Strided],
-    requires: &[IndependentItems, ConstantDimensions, NoCaller],
+    requires: &[IndependentItems, ConstantDimensions, NoCaller, OneMeaning],
     why: "Work-items that run together then take adjacent elements, where each took the next of a run of its own.",
 };
 

@@ -68,7 +68,8 @@ pub fn offers_of(rewrite: &'static Rewrite, original: &Original) -> Offers {
         offers.offers.clear();
         offers.cannot(rewrite.name, reason);
     }
-    if let Some(Err(reason)) = original.syntax().ok().map(|syntax| syntax.require(Requirement::NoPositions)) {
+    let for_any_edit = [Requirement::NoPositions, Requirement::OwnBuiltIns];
+    if let (Ok(_), Err(reason)) = (original.syntax(), for_any_edit.iter().try_for_each(require)) {
         offers.offers =
             offers.offers.into_iter().map(|offer| offer.unless_it_edits(reason.clone())).collect();
     }

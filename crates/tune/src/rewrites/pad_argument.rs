@@ -8,7 +8,7 @@ use base::units::Bytes;
 use device::driver::Argument;
 use model::gpu::USUAL_BANKS;
 use model::refusal::Refusal;
-use model::tuning::Requirement::NoCaller;
+use model::tuning::Requirement::{NoCaller, OneMeaning};
 use model::tuning::Slot;
 use source::syntax::Edits;
 
@@ -17,7 +17,7 @@ pub const REWRITE: Rewrite = Rewrite {
     is_drop_in: false,
     role: Role::Cure,
     cures: &[Problem::BankConflict],
-    requires: &[NoCaller],
+    requires: &[NoCaller, OneMeaning],
     why: super::pad_local::REWRITE.why,
 };
 

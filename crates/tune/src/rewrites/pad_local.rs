@@ -7,6 +7,7 @@ use crate::launch::{Launch, Original};
 use itertools::chain;
 use model::gpu::USUAL_BANKS;
 use model::refusal::Refusal;
+use model::tuning::Requirement::OneMeaning;
 use model::tuning::Slot;
 use source::syntax::{Edits, Field, Flow, Node, NodeKind, Polynomial, Syntax, Variable};
 
@@ -15,7 +16,7 @@ pub const REWRITE: Rewrite = Rewrite {
     is_drop_in: true,
     role: Role::Plain,
     cures: &[Problem::BankConflict],
-    requires: &[],
+    requires: &[OneMeaning],
     why: "With rows a power of two long, a column of the tile lies in one bank, and its reads take turns.",
 };
 
@@ -90,7 +91,7 @@ pub fn has_flat_rows(array: Variable) -> Result<bool, Refusal> {
 
 /// Gives the name of the macro that pads an index.
 pub fn pad_flat(edits: &mut Edits, syntax: &Syntax, name: &str) -> Result<String, Refusal> {
-    elements::reorder(edits, syntax, name, "PADDED", &format!("(index) + (index) / {USUAL_BANKS}"))
+    elements::reorder(edits, syntax, name, "PADDED", |index| format!("({index}) + ({index}) / {USUAL_BANKS}"))
 }
 
 /// Each place that states the length of a row: the array, and the pointers to its rows.

@@ -351,7 +351,9 @@ impl<'a> Node<'a> {
                 | NodeKind::CallExpression
                 | NodeKind::FieldExpression
         );
-        if is_tight { self.written() } else { format!("({})", self.written()) }
+        // Another build may give a macro a value such as `8 + 8`.
+        let may_be_loose = is_macro(self) && self.syntax.follows_options(self.tokens());
+        if is_tight && !may_be_loose { self.written() } else { format!("({})", self.written()) }
     }
 
     /// Its text, in parentheses unless it can stand after a `+` as it is.
@@ -420,7 +422,7 @@ mod tests {
     fn an_index_is_followed_through_variables_that_keep_their_value() {
         for (statements, written) in [
             ("int row = x * n; a[row + k - row / 2] = 0;", "x * n + k - (row / 2)"),
-            ("a[mad24(x + 1, GIVEN, k << 2)] = 0;", "x * GIVEN + GIVEN + k * 4"),
+            ("a[mad24(x + 1, GIVEN, k << 2)] = 0;", "x * (GIVEN) + (GIVEN) + k * 4"),
             ("int at; at = k - 3; a[(long)at + 3 - k] = 0;", "0"),
             ("int at = k; k++; a[at] = 0;", "at"),
             ("uchar low = x + 1; a[low] = 0;", "low"),

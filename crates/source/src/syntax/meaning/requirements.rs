@@ -4,14 +4,27 @@ use super::built_ins::BuiltIn;
 use super::{Counted, Effects, Flow};
 use crate::syntax::tree::{Field, NodeKind};
 use crate::syntax::{Node, Syntax, Variable};
+use itertools::Itertools;
 use model::qualifiers::AddressSpace;
 use model::refusal::Refusal;
 use model::tuning::Requirement;
 use std::collections::HashSet;
 use std::ops::Range;
+use std::rc::Rc;
 
 /// These give another value once the code has moved.
-const POSITIONS: [&str; 5] = ["__LINE__", "__FILE__", "__COUNTER__", "__func__", "__FUNCTION__"];
+const POSITIONS: [&str; 10] = [
+    "__LINE__",
+    "__FILE__",
+    "__COUNTER__",
+    "__func__",
+    "__FUNCTION__",
+    "__PRETTY_FUNCTION__",
+    "__builtin_LINE",
+    "__builtin_COLUMN",
+    "__builtin_FILE",
+    "__builtin_FUNCTION",
+];
 
 impl Syntax {
     pub fn require(&self, requirement: Requirement) -> Result<(), Refusal> {
@@ -29,8 +42,10 @@ impl Syntax {
             Requirement::MovableBody => self.bound_to_kernel(),
             Requirement::SteadyNames => {
                 let defined = self.defined_within(self.kernel().body().tokens()).min();
-                defined.map(|name| Refusal::MovesPastDefinition(name.into()))
+                defined.map(|name| Refusal::MovesPastDefinition(name.into())).or_else(|| self.redefined())
             }
+            Requirement::OneMeaning => self.redefined(),
+            Requirement::OwnBuiltIns => self.macro_over_built_in(),
             Requirement::NoPositions => self.user_of_position(),
         };
         obstacle.map_or(Ok(()), Err)
@@ -135,6 +150,33 @@ impl Syntax {
         let macros = self.text.macro_changes.iter().map(|(token, name)| (*token, &**name));
         let names = self.nodes(Some(&self.index.local_names)).map(|name| (name.tokens().start, name.word()));
         macros.chain(names).filter(move |(token, _)| is_within(*token)).map(|(_, name)| name)
+    }
+
+    /// A macro that the kernel or a helper uses and that is then defined again, or an enumerator of their own.
+    fn redefined(&self) -> Option<Refusal> {
+        let tokens = self.nodes(Some(&self.index.reachable)).flat_map(Node::tokens);
+        let end = tokens.clone().max()?;
+        let uses =
+            tokens.flat_map(|token| self.text.tokens[token].hidden.iter().map(move |name| (name, token)));
+        let uses = uses.into_grouping_map().minmax();
+        let changes = self.text.macro_changes.iter().map(|(token, name)| (name, *token)).into_group_map();
+        let is_redefined = |name: &&Rc<str>| {
+            let Some((first, last)) = uses.get(name).and_then(|uses| uses.into_option()) else {
+                return false;
+            };
+            let mut later = changes[name].iter().filter(|&&token| first < token && token <= end);
+            later.next().is_some_and(|&token| token <= last) || later.next().is_some()
+        };
+        let of_macro = changes.keys().copied().filter(is_redefined).min().map(|name| &**name);
+        let enumerator = self.kernel_nodes().find(|node| node.kind() == NodeKind::Enumerator);
+        of_macro.or(enumerator.map(Node::word)).map(|name| Refusal::MovesPastDefinition(name.into()))
+    }
+
+    fn macro_over_built_in(&self) -> Option<Refusal> {
+        let is_needed =
+            |name: &str| name == "barrier" || (name.starts_with("get_") && BuiltIn::named(name).is_some());
+        let (_, name) = self.text.macro_changes.iter().find(|(_, name)| is_needed(name))?;
+        Some(Refusal::NameTaken(name.to_string()))
     }
 
     /// Fails if a variable hides a built-in function that is called.

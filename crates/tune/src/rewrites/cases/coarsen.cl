@@ -91,3 +91,11 @@ kernel void k(global int *o, State state)
     state.words[0] += 1;
     o[get_global_id(0)] = state.words[0];
 }
+
+// Case: a macro hides a work-item function
+// Step: 4 adjacent
+#define get_global_offset(dimension) 0
+kernel void k(global int *o)
+{
+    o[get_global_id(0)] = 1;
+}

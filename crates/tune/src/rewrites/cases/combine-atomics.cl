@@ -71,3 +71,12 @@ kernel void k(global const int *a, global int *bins)
         atomic_add(bin, bins);
     }
 }
+
+// Case: a macro for max would repeat a side effect
+// Step:
+#define max(a, b) ((a) > (b) ? (a) : (b))
+kernel void k(global const int *a, global int *top)
+{
+    int at = get_global_id(0);
+    atomic_max(top, a[at++]);
+}

@@ -30,3 +30,11 @@ kernel void k(global float *o, local float *all, int n)
 {
     *o = all[get_local_id(0) * 16 + n];
 }
+
+// Case: the length of a part is called index
+// Step:
+// One dimension.
+kernel void k(global float *o, local float *all, int index)
+{
+    *o = all[get_local_id(0) * index * 4 + 1];
+}

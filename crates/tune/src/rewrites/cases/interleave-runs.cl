@@ -59,3 +59,16 @@ kernel void k(global const float *a, global float *o, int each, int shift)
     for (uint i = first; i < first + each; i++)
         o[i] = a[i];
 }
+
+// Case: the length of a run is defined again
+// Step:
+// One dimension.
+#define EACH 8
+kernel void k(global const float *a, global float *o)
+{
+    int first = get_global_id(0) * EACH;
+#undef EACH
+#define EACH 4
+    for (int i = 0; i < EACH; i++)
+        o[first + i] = a[first + i];
+}

@@ -60,3 +60,12 @@ kernel void k(global const int *a, global int *o, int n)
         o[get_global_id(0)] = counts[a[0]];
     }
 }
+
+// Case: another build may give its size as a sum
+// Step: move; with -D SLOTS=16
+kernel void k(global const int *a, global int *o)
+{
+    int counts[SLOTS] = {0};
+    counts[a[get_global_id(0)]]++;
+    o[get_global_id(0)] = counts[a[0]];
+}

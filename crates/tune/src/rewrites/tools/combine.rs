@@ -79,7 +79,7 @@ impl Combine {
         let options = &like.declaration.syntax.source().compiler.options;
         let is_finite =
             ["-cl-finite-math-only", "-cl-fast-relaxed-math"].iter().any(|option| options.contains(option));
-        Ok(match (self, scalar.kind) {
+        let neutral: String = match (self, scalar.kind) {
             (Self::Add | Self::Or | Self::Xor, _) | (Self::Max, Kind::Unsigned) => "0".into(),
             (Self::And, _) => format!("({})-1", like.type_name()),
             (Self::Min | Self::Lesser | Self::FMin, Kind::Float) if is_finite => format!("{prefix}_MAX"),
@@ -89,7 +89,12 @@ impl Combine {
             (Self::Max, Kind::Float) | (Self::Greater, _) => "-INFINITY".into(),
             (Self::Min, _) => format!("{prefix}_MAX"),
             (Self::Max, _) => format!("{prefix}_MIN"),
-        })
+        };
+        let mut macros = like.declaration.syntax.text.macro_changes.iter();
+        match macros.any(|(_, name)| **name == *neutral.trim_start_matches('-')) {
+            true => Err(Refusal::NameTaken(neutral)),
+            false => Ok(neutral),
+        }
     }
 
     /// Whether a value may be combined twice.

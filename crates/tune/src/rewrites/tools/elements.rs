@@ -164,14 +164,14 @@ pub fn isolate(launch: Launch, name: &str) -> Applied {
     Ok(launch)
 }
 
-/// Moves each element of an array to the place that a new macro gives for its `index`, and gives that macro's name.
+/// Moves each element of an array to the place that a new macro gives for its index, and gives that macro's name.
 /// Pointers into the array go on counting in the old order.
 pub fn reorder(
     edits: &mut Edits,
     syntax: &Syntax,
     name: &str,
     macro_name: &str,
-    place: &str,
+    place: impl Fn(&str) -> String,
 ) -> Result<String, Refusal> {
     let elements = Elements::of(syntax.table(name)?)?;
     let root = elements.flow.root;
@@ -211,6 +211,7 @@ pub fn reorder(
         elements.all.iter().filter_map(|each| each.access.function()).filter(|it| *it != syntax.kernel());
     let own = if root.is_kernel_parameter() { syntax.kernel() } else { root.declaration };
     let first = functions.chain([own]).map(|node| node.tokens_with_attributes().start).min().unwrap_or(0);
-    edits.insert_directive(first, &format!("#define {moved}(index) ({place})"));
+    let index = syntax.fresh_name("index");
+    edits.insert_directive(first, &format!("#define {moved}({index}) ({})", place(&index)));
     Ok(moved)
 }
