@@ -262,6 +262,12 @@ int main(int count, char **words)
     REQUIRE(count == 2);
     open_device();
     program = built(ADVANCE, "");
+    /* PoCL 3.1 may abort if two threads make a kernel's first launches at once. */
+    cl_kernel first = kernel_of(program, "advance");
+    set_arguments(first, ones(64), 1);
+    OK(launch(queue, first, 64, NULL, NULL));
+    OK(clFinish(queue));
+    unsigned launches = 1;
     static struct worker workers[THREADS];
     pthread_t threads[THREADS];
     for (int at = 0; at < THREADS; at++) {
@@ -274,7 +280,6 @@ int main(int count, char **words)
         new_buffer(own);
         pthread_create(&threads[at], NULL, work, own);
     }
-    unsigned launches = 0;
     for (int at = 0; at < THREADS; at++) {
         pthread_join(threads[at], NULL);
         printf("%u\n", workers[at].expected);

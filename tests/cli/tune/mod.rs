@@ -28,11 +28,11 @@ const LONG_LAUNCHES: &str = "cost=1000";
 /// Lets a kernel act on how its argument is declared, and so makes one variant differ on purpose.
 const DECLARED: &str = "
 #define OVERLOADED __attribute__((overloadable))
-OVERLOADED int is_constant(__global const float *p) { return 0; }
-OVERLOADED int is_constant(__constant float *p) { return 1; }
-OVERLOADED int is_plain(__global float *p) { return 1; }
-OVERLOADED int is_plain(__global const float *p) { return 0; }
-OVERLOADED int is_plain(__constant float *p) { return 0; }
+OVERLOADED char marker(__global float *p) { return 0; }
+OVERLOADED short marker(__global const float *p) { return 0; }
+OVERLOADED int marker(__constant float *p) { return 0; }
+#define is_plain(p) (sizeof(marker(p)) == 1)
+#define is_constant(p) (sizeof(marker(p)) == 4)
 ";
 
 /// Tests look for these both where they have to stand and where they must not.
