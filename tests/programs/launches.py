@@ -251,7 +251,7 @@ def row_sums() -> None:
     print(total(sums, np.int32))
 
 
-def reports(how: str, level: str) -> None:
+def reports(how: str, *levels: str) -> None:
     """A kernel that prints or stores the time, but only at a level over 0."""
     report = {"prints": 'printf("high")', "stamps": "times[0] = __builtin_readcyclecounter()"}[how]
     source = f"""
@@ -263,8 +263,9 @@ def reports(how: str, level: str) -> None:
             {report};
     }}"""
     counts, times = buffer(np.zeros(64, np.int32)), buffer(np.zeros(1, np.uint64))
-    levels = buffer(np.array([int(level)], np.int32))
-    cl.Program(CONTEXT, source).build().reports(QUEUE, (64,), (32,), counts, times, levels)
+    kernel = cl.Program(CONTEXT, source).build().reports
+    for level in levels:
+        kernel(QUEUE, (64,), (32,), counts, times, buffer(np.array([int(level)], np.int32)))
     print(total(counts, np.int32))
 
 

@@ -58,7 +58,7 @@ macro_rules! hooks {
 hooks! { |api, forward|
     fn clBuildProgram(program: Handle, count: u32, devices: *const Handle, options: *const c_char, notify: Option<ObjectCallback>, data: Opaque) -> i32 {
         let build = Build { program: cl::Program::new(api, program), devices: slice(devices, count as usize), options: text(options), headers: &[], calls_back: notify.is_some() };
-        let (notify, data) = marked(notify, data);
+        let (notify, data) = marked::<false>(notify, data);
         build.watch(|ours| api.clBuildProgram(program, count, devices, ours.map_or(options, CStr::as_ptr), notify, data))
     }
 
@@ -66,7 +66,7 @@ hooks! { |api, forward|
         let pairs = slice(names, header_count as usize).iter().zip(slice(headers, header_count as usize));
         let embedded: Vec<_> = pairs.map(|(&name, &header)| (text(name), cl::Program::new(api, header))).collect();
         let build = Build { program: cl::Program::new(api, program), devices: slice(devices, count as usize), options: text(options), headers: &embedded, calls_back: notify.is_some() };
-        let (notify, data) = marked(notify, data);
+        let (notify, data) = marked::<false>(notify, data);
         build.watch(|ours| {
             let options = ours.map_or(options, CStr::as_ptr);
             api.clCompileProgram(program, count, devices, options, header_count, headers, names, notify, data)
@@ -268,13 +268,13 @@ hooks! { |api, forward|
     }
 
     fn clSetMemObjectDestructorCallback(memory: Handle, notify: Option<ObjectCallback>, data: Opaque) -> i32 {
-        let (notify, data) = marked(notify, data);
+        let (notify, data) = marked::<true>(notify, data);
         api.clSetMemObjectDestructorCallback(memory, notify, data)
     }
 
     // An event that we held for polling would keep the context alive.
     fn clSetContextDestructorCallback(context: Handle, notify: Option<ObjectCallback>, data: Opaque) -> i32 {
-        let (notify, data) = marked(notify, data);
+        let (notify, data) = marked::<true>(notify, data);
         done(api.clSetContextDestructorCallback(context, notify, data), pending::callback_set)
     }
 
@@ -411,18 +411,24 @@ unsafe extern "C-unwind" fn called_back(event: Handle, status: i32, ours: Opaque
 }
 
 /// Under `apply`, gives a callback that runs the program's so that we neither wait nor build within it.
-fn marked(notify: Option<ObjectCallback>, data: Opaque) -> (Option<ObjectCallback>, Opaque) {
-    unsafe extern "C-unwind" fn call(object: Handle, pair: Opaque) {
-        // SAFETY: the pair is never freed, and the program's callback gets what the driver would give it.
+fn marked<const COMES_ONCE: bool>(
+    notify: Option<ObjectCallback>,
+    data: Opaque,
+) -> (Option<ObjectCallback>, Opaque) {
+    unsafe extern "C-unwind" fn call<const COMES_ONCE: bool>(object: Handle, pair: Opaque) {
+        // SAFETY: the pair is freed only by its one use, and the program's callback gets what the driver would give it.
         unsafe {
             let (notify, data) = *pair.cast::<(ObjectCallback, usize)>();
+            if COMES_ONCE {
+                drop(Box::from_raw(pair.cast::<(ObjectCallback, usize)>()));
+            }
             apply::callbacks::run(|| notify(object, data as Opaque));
         }
     }
     let Some(notify) = notify.filter(|_| guarded(apply::plan).is_some()) else { return (notify, data) };
     apply::callbacks::note_set();
-    // The pair is never freed, since a driver may call back once for each device.
-    (Some(call), Box::into_raw(Box::new((notify, data as usize))).cast())
+    // A build's pair is never freed, since a driver may call back once for each device.
+    (Some(call::<COMES_ONCE>), Box::into_raw(Box::new((notify, data as usize))).cast())
 }
 
 struct LinkCallback {

@@ -26,6 +26,8 @@ pub struct Schedule {
     replaced: u64,
     /// The last check at an interval was of this launch.
     last_interval: u64,
+    /// Whether a check has found that the original's own runs differ.
+    varies: bool,
 }
 
 /// What tells launches apart.
@@ -44,6 +46,8 @@ pub enum Turn {
     Check,
     /// It needs a check, and may not have one.
     Pass,
+    /// No check can tell any more, so nothing is replaced.
+    Varies,
 }
 
 impl Traits {
@@ -75,6 +79,9 @@ fn magnitude(bytes: &[u8]) -> Option<(usize, u32)> {
 
 impl Schedule {
     pub fn turn(&mut self, traits: Traits) -> Turn {
+        if self.varies {
+            return Turn::Varies;
+        }
         self.launches += 1;
         let is_known = self.passed.contains(if self.value_sets < MOST_VALUES {
             &traits.values
@@ -107,6 +114,10 @@ impl Schedule {
         self.checks += 1;
     }
 
+    pub fn note_varying(&mut self) {
+        self.varies = true;
+    }
+
     pub fn note_passed(&mut self, traits: Traits) {
         self.checks += 1;
         self.value_sets += usize::from(self.passed.insert(traits.values));
@@ -132,7 +143,7 @@ mod tests {
                     schedule.note_passed(traits(launch));
                     outcome.0.push(launch);
                 }
-                Turn::Pass => outcome.1 += 1,
+                Turn::Pass | Turn::Varies => outcome.1 += 1,
                 Turn::Replace => {}
             }
         }

@@ -213,6 +213,8 @@ fn a_winner_is_not_blamed_where_the_originals_own_output_varies() {
     let (_, report) = folder.applied("", &[PYTHON, PROGRAM, "reports", "stamps", "1"]);
     assert_eq!(fates(&report), (0, vec!["1: varies".into()]));
     assert_eq!(report["kernels"][0]["difference"], Value::Null);
+    let (_, report) = folder.applied("", &[PYTHON, PROGRAM, "reports", "stamps", "1", "0", "0", "0"]);
+    assert_eq!(fates(&report), (0, vec!["4: varies".into()]));
 }
 
 #[test]

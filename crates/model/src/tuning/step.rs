@@ -40,7 +40,8 @@ pub enum Requirement {
     SteadyNames,
     /// Each macro has one meaning throughout the kernel and its helpers, and no enumerator hides a variable.
     OneMeaning,
-    /// No macro takes the name of `barrier` or of a work-item function. Every change to the text requires this.
+    /// No macro gives another meaning to `barrier`, a work-item function or the type of an index. Every change to
+    /// the text requires this.
     OwnBuiltIns,
     /// It does not use `__LINE__` or its like. Every change to the text requires this.
     NoPositions,

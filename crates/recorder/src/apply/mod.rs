@@ -86,6 +86,7 @@ pub fn launch(
         let turn = ready.loan.twins.schedule.lock().turn(traits);
         match turn {
             _ if shared::get().find(key_of_difference(&definition)).is_some() => Err(Passed::Differed),
+            Turn::Varies => Err(Passed::Varies),
             Turn::Replace if plan().is_some_and(|plan| !plan.checks_all) => {
                 replace(launch, &definition, ready)
             }
@@ -190,6 +191,7 @@ fn checked(
         count_passed(definition, if let Verdict::Unknown(why) = verdict { why } else { Passed::Checked })?;
         match verdict {
             Verdict::Same => schedule.lock().note_passed(traits),
+            Verdict::Unknown(Passed::Varies) => schedule.lock().note_varying(),
             Verdict::Unknown(_) => schedule.lock().note_unfinished(),
             Verdict::Differs(how) if claim(key_of_difference(definition))?.1 => {
                 journal::write(Line::Differed { definition: definition.id, how });

@@ -226,6 +226,8 @@ impl<'a> Group<'a> {
             ));
             self.last.extend(code::under(format!("else if ({own} != 0)"), [flush(&own)]));
             self.last.extend(group::halving(syntax, lane, FLOAT_PARTS, Some(lanes), &[(&shared, combine)]));
+            // A compiler may have every work-item load the sum.
+            self.last.push(BARRIER.into());
             self.last.extend(code::under(
                 format!("if ({lane} == 0 && {shared}[0] != 0)"),
                 [flush(&format!("{shared}[0]"))],

@@ -1,7 +1,8 @@
 //! Decides what rewrites require of a whole kernel.
 
 use super::built_ins::BuiltIn;
-use super::{Counted, Effects, Flow};
+use super::{Counted, Effects, Flow, Numeric};
+use crate::preprocess::lexer::Span;
 use crate::syntax::tree::{Field, NodeKind};
 use crate::syntax::{Node, Syntax, Variable};
 use itertools::Itertools;
@@ -173,8 +174,16 @@ impl Syntax {
     }
 
     fn macro_over_built_in(&self) -> Option<Refusal> {
-        let is_needed =
-            |name: &str| name == "barrier" || (name.starts_with("get_") && BuiltIn::named(name).is_some());
+        let is_same_integer = |name: &str| {
+            let Some(Span { file, bytes }) = self.text.definitions.get(name) else { return false };
+            let words = self.source().files[*file].text[bytes.clone()].split_whitespace().collect_vec();
+            Numeric::spelled(&words) == Numeric::named(name)
+        };
+        let is_needed = |name: &str| match name {
+            "barrier" => true,
+            "int" | "uint" | "long" | "ulong" | "size_t" => !is_same_integer(name),
+            _ => name.starts_with("get_") && BuiltIn::named(name).is_some(),
+        };
         let (_, name) = self.text.macro_changes.iter().find(|(_, name)| is_needed(name))?;
         Some(Refusal::NameTaken(name.to_string()))
     }

@@ -56,9 +56,9 @@ pub fn examine(oclgrind: &Path, launch: &Launch, deadline: Duration) -> Oclgrind
         if !optimized.1.iter().any(|text| severity(text) == Severity::Race) {
             return optimized;
         }
-        // LLVM may move a load out of its `if`, which then passes for a race.
+        // LLVM may move a load out of its `if`, which then passes for a race. Only a whole run can show that.
         match pass("--data-races", "-cl-opt-disable -Dinline=", deadline * UNOPTIMIZED_SLOWDOWN) {
-            as_written @ (Ok(()) | Err(DriverError::TimedOut { .. }), _) => as_written,
+            as_written @ (Ok(()), _) => as_written,
             _ => optimized,
         }
     };

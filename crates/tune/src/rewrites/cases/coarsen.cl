@@ -99,3 +99,19 @@ kernel void k(global int *o)
 {
     o[get_global_id(0)] = 1;
 }
+
+// Case: a macro makes uint narrower
+// Step: 4 adjacent
+#define uint uchar
+kernel void k(global int *o)
+{
+    o[get_global_id(0)] = 1;
+}
+
+// Case: a macro only spells uint out
+// Step: 4 adjacent
+#define uint unsigned int
+kernel void k(global int *o)
+{
+    o[get_global_id(0)] = 1;
+}

@@ -80,3 +80,16 @@ kernel void k(global const int *a, global int *top)
     int at = get_global_id(0);
     atomic_max(top, a[at++]);
 }
+
+// Case: a barrier stands between the last step of a float sum and its test
+// Step:
+void add(volatile global float *p, float x)
+{
+    union { uint bits; float value; } old, sum;
+    do { old.value = *p; sum.value = old.value + x; }
+    while (atomic_cmpxchg((volatile global uint *)p, old.bits, sum.bits) != old.bits);
+}
+kernel void k(global const float *a, global float *total)
+{
+    add(total, a[get_global_id(0)]);
+}
