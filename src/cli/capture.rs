@@ -1,7 +1,8 @@
 //! `clmembench capture`. Standard output is the program's, so all of ours but JSON goes to standard error.
 
 use super::console::{self, Outcome};
-use super::profile::{self, LikeArg};
+use super::gpu::LikeArg;
+use super::profile;
 use super::program;
 use super::tuning::{self, Destination, SearchArgs};
 use crate::capture::{self, Recording, Request, plan_file};

@@ -10,6 +10,7 @@ mod compare;
 mod console;
 mod devices;
 mod explain;
+mod gpu;
 mod launch_args;
 mod list;
 mod profile;

@@ -1,14 +1,14 @@
 //! `clmembench profile`.
 
 use super::console::{self, Outcome};
+use super::gpu::{self, LikeArg};
 use super::launch_args::{LaunchArgs, RunningArgs, SPEC_HELP};
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use base::folder::{self, Author, OutFolder};
-use base::{Usage, names, stderr};
+use base::stderr;
 use device::engine::Connection;
 use model::gpu::Gpu;
 use model::profile::Profile;
-use model::results;
 use report::present::profile::{ENTRIES, files, json, text};
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -42,44 +42,6 @@ pub struct Args {
     pub json: bool,
 }
 
-#[derive(Debug, clap::Args)]
-pub struct LikeArg {
-    /// Count conflicts for another GPU: nvidia, amd-evergreen, amd-gcn, amd-rdna, intel, or a results file [default:
-    /// the GPU that runs the kernel; on a CPU, nvidia]
-    #[arg(long, value_name = "GPU")]
-    pub like: Option<String>,
-}
-
-impl LikeArg {
-    pub fn gpu(&self) -> Result<Option<Gpu>> {
-        let Some(typed) = &self.like else { return Ok(None) };
-        let documented = Gpu::documented();
-        let path = Path::new(typed);
-        match names::find("GPU", typed, documented.iter().map(|gpu| (gpu.name.as_str(), gpu))) {
-            Ok(gpu) => Ok(Some(gpu.clone())),
-            Err(_) if path.exists() => measured(path).map(Some),
-            Err(refusal) => bail!(Usage(format!("--like: {refusal}, or the path of a results file"))),
-        }
-    }
-}
-
-fn measured(path: &Path) -> Result<Gpu> {
-    let files = results::find_files(&[path.into()])?;
-    let runs: Vec<_> =
-        files.iter().filter_map(|file| results::read(file).transpose()).collect::<Result<_>>()?;
-    let refuse = |why: &str| Usage(format!("--like {}: {why}", path.display()));
-    let Some(newest) = runs.iter().max_by_key(|run| &run.header.started) else {
-        bail!(refuse("it holds no results. `clmembench run` on that GPU writes some"));
-    };
-    if runs.iter().any(|run| run.header.device.name != newest.header.device.name) {
-        bail!(refuse("it holds the results of several devices. Name one's file or folder"));
-    } else if newest.header.device.is_cpu() {
-        bail!(refuse("it holds the results of a CPU, which has no waves or banks. Name a GPU's"));
-    }
-    Ok(report::present::gpu::measured_in(newest)
-        .ok_or_else(|| refuse("it holds no measurement. Name a whole run"))?)
-}
-
 pub fn run(args: &Args) -> Result<Outcome> {
     let like = args.like.gpu()?;
     let described = args.launch.describe()?;
@@ -100,11 +62,14 @@ pub fn run(args: &Args) -> Result<Outcome> {
 
 pub fn take(request: TuneRequest, running: &RunningArgs, like: Option<Gpu>) -> Result<Profile> {
     profile::refuse_too_large(&request)?;
-    let mut connection =
-        Connection::open(&running.device_for(&request, "`profile`")?, running.device.deadline.timeout)?;
+    let found = running.device_for(&request, "`profile`")?;
+    let timeout = running.device.deadline.timeout;
+    let mut connection = Connection::open(&found, timeout)?;
     let original = Original::new(request, &mut connection)?;
+    let gpu = like.map_or_else(|| gpu::of_device(&found, timeout), Ok)?;
     let settings = Settings {
-        like,
+        spills: gpu::spills(&gpu, &original.launch.source, &original.launch.kernel, timeout),
+        gpu,
         tolerance: running.tolerance,
         is_cold: running.cold,
         watchdog: running.watchdog(),

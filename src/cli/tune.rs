@@ -1,8 +1,8 @@
 //! `clmembench tune`.
 
 use super::console::{self, Outcome};
+use super::gpu::LikeArg;
 use super::launch_args::{LaunchArgs, SPEC_HELP};
-use super::profile::LikeArg;
 use super::tuning::{self, Destination, INTERRUPTED, SearchArgs};
 use anyhow::Result;
 use base::{stderr, text};
@@ -71,7 +71,7 @@ fn tune(args: &Args, described: LaunchFile, launch_file: Option<&Path>, budget: 
     let request = TuneRequest::new(described)?;
     let mut settings = args.search.settings(budget.clone());
     settings.selection.tables = args.vary.clone();
-    settings.like = args.like.gpu()?;
+    settings.gpu = args.like.gpu()?;
     settings.shows_all = args.json || args.out.is_some();
     if args.dry_run {
         let plan = tuning::plan(request, &args.search, &settings)?;

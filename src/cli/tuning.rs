@@ -1,5 +1,6 @@
 //! What `tune` and `capture --tune` share: the flags of a search, the search itself, and its folder.
 
+use super::gpu;
 use super::launch_args::RunningArgs;
 use anyhow::{Context, Result};
 use base::folder::{self, Author, OutFolder, files_under};
@@ -41,7 +42,7 @@ impl SearchArgs {
             budget,
             shows_all: true,
             keeps_layouts: false,
-            like: None,
+            gpu: None,
             loop_limit: None,
         }
     }
@@ -54,11 +55,13 @@ pub fn search(
     mut settings: Settings,
     on_start: impl FnOnce(),
 ) -> Result<(Original, Tuning)> {
-    let mut connection = Connection::open(
-        &args.running.device_for(&request, "`tune`")?,
-        args.running.device.deadline.timeout,
-    )?;
+    let found = args.running.device_for(&request, "`tune`")?;
+    let timeout = args.running.device.deadline.timeout;
+    let mut connection = Connection::open(&found, timeout)?;
     let original = Original::new(request, &mut connection)?;
+    if settings.gpu.is_none() && settings.selection.has_cures() {
+        settings.gpu = Some(gpu::of_device(&found, timeout)?);
+    }
     settings.loop_limit = loop_limit(&mut connection);
     on_start();
     let tuning = tune::search(&original, connection, &settings)?;

@@ -19,6 +19,7 @@ pub fn isolated(program: &str) -> Command {
         command.env_remove(variable);
     }
     command.env("OCL_ICD_VENDORS", "pocl.icd");
+    command.env("CLMEMBENCH_CACHE", concat!(env!("CARGO_TARGET_TMPDIR"), "/gpus"));
     if std::thread::available_parallelism().is_ok_and(|cores| cores.get() == 1) {
         command.env("POCL_MAX_PTHREAD_COUNT", "1");
     }

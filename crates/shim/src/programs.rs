@@ -5,6 +5,7 @@
 //! - `swap-lanes`: neighbouring lanes of the suite's kernels read each other's addresses
 //! - `sub-groups`: the compiler has sub-groups, of one lane each
 //! - `group-limit=N`: the program's kernels state this limit, and launches are held to it
+//! - `private-bytes=N`: the program's kernels state that a work-item has this much private memory, in place of none
 
 use crate::real::{Handle, answer, clGetKernelInfo, intercept, text};
 use crate::{breakdown, rules};
@@ -50,8 +51,13 @@ intercept! { real, fn clGetProgramInfo(program: Handle, name: u32, room: usize, 
 }}
 
 intercept! { real, fn clGetKernelWorkGroupInfo(kernel: Handle, device: Handle, name: u32, room: usize, to: *mut u8, size: *mut usize) -> i32 {
-    match rules::number("group-limit", &subject_of(kernel)).filter(|_| name == CL_KERNEL_WORK_GROUP_SIZE) {
-        Some(limit) => answer(&(limit as usize).to_ne_bytes(), room, to, size),
+    let claimed = match name {
+        CL_KERNEL_WORK_GROUP_SIZE => rules::number("group-limit", &subject_of(kernel)),
+        CL_KERNEL_PRIVATE_MEM_SIZE => rules::number("private-bytes", &subject_of(kernel)).or(Some(0)),
+        _ => None,
+    };
+    match claimed {
+        Some(value) => answer(&value.to_ne_bytes(), room, to, size),
         None => real(kernel, device, name, room, to, size),
     }
 }}

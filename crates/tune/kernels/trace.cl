@@ -1,5 +1,6 @@
 // What `profile` puts before a user's kernel, to record its accesses. The host defines the CLM_ macros, which are
-// sizes and positions in `control`. A survey counts accesses and marks the bytes that they touch. A trace records them.
+// sizes and positions in `control`. A census counts each work-group's loop iterations, and marks the bytes that are
+// touched. A survey counts the accesses of a sample of the groups. A trace records them.
 
 #define CLM_NO_SLOT 0xffffffffu
 #define CLM_ANY_BUFFER (-1)
@@ -9,10 +10,12 @@ typedef struct {
     __global uint *events;
     // A bit for each CLM_GRAIN bytes of the buffers that is read, and then one for each that is written.
     __global volatile uint *touched;
-    uint is_survey;
+    uint pass;
+    uint group;
     // The work-group's position in the sample.
     uint slot;
     uint lane;
+    uint iterations;
     ulong starts[CLM_BUFFERS];
 } clm_state;
 
@@ -30,7 +33,9 @@ void clm_start(__private clm_state *state, __global uint *control, __global uint
     state->control = control;
     state->events = events;
     state->touched = touched;
-    state->is_survey = control[CLM_IS_SURVEY];
+    state->pass = control[CLM_PASS];
+    state->group = group;
+    state->iterations = 0;
     state->lane = get_local_id(0) + get_local_size(0) * (get_local_id(1) + get_local_size(1) * get_local_id(2));
     // The sample is sorted, and filled up with CLM_NO_SLOT.
     uint slot = 0;
@@ -59,12 +64,15 @@ void clm_declare(__private clm_state *state, uint variable, ulong address, ulong
 void clm_note(__private clm_state *state, uint site, uint caller, uint turn, ulong address, uint bytes)
 {
     __global uint *control = state->control;
-    if (state->is_survey) {
-        if (((__global volatile uint *)control)[CLM_SIZES + site] == 0)
-            atomic_xchg(control + CLM_SIZES + site, bytes);
-        if (state->slot != CLM_NO_SLOT)
-            atomic_inc(control + CLM_COUNTS + state->slot * CLM_SITES + site);
-    } else if (state->slot != CLM_NO_SLOT && (clm_mix(turn + site) & control[CLM_MASKS + site]) == 0) {
+    if (state->pass == CLM_CENSUS) {
+        // A stale zero only costs another atomic.
+        if (control[CLM_SIZES + site] == 0 && atomic_xchg(control + CLM_SIZES + site, bytes) == 0)
+            control[CLM_WITNESSES + site] = state->group;
+    } else if (state->slot == CLM_NO_SLOT) {
+        return;
+    } else if (state->pass == CLM_SURVEY) {
+        atomic_inc(control + CLM_COUNTS + state->slot * CLM_SITES + site);
+    } else if ((clm_mix(turn + site) & control[CLM_MASKS + site]) == 0) {
         uint at = atomic_inc(control + CLM_CURSOR);
         if (at < control[CLM_CAPACITY]) {
             __global uint *event = state->events + 5 * at;
@@ -74,6 +82,24 @@ void clm_note(__private clm_state *state, uint site, uint caller, uint turn, ulo
             event[3] = address;
             event[4] = address >> 32;
         }
+    }
+}
+
+// A bin stands for consecutive work-groups. It has the two halves of their sum, and then their busiest work-item's count
+// as a float, whose last bits say which of the groups that is in.
+void clm_finish(__private clm_state *state)
+{
+    uint iterations = state->iterations;
+    if (state->pass == CLM_CENSUS && iterations > 0) {
+        uint per_bin = (get_num_groups(0) * get_num_groups(1) * get_num_groups(2) + CLM_BINS - 1) / CLM_BINS;
+        __global uint *bin = state->events + 3 * (state->group / per_bin);
+        if (atomic_add(bin, iterations) > ~iterations)
+            atomic_inc(bin + 1);
+        uint peak = (as_uint((float)iterations) & ~CLM_PLACE_BITS) | (state->group % per_bin & CLM_PLACE_BITS);
+        if (bin[2] < peak)
+            atomic_max(bin + 2, peak);
+    } else if (state->pass == CLM_SURVEY && state->slot != CLM_NO_SLOT) {
+        state->events[state->slot * state->control[CLM_CAPACITY] + state->lane] = iterations;
     }
 }
 
@@ -93,7 +119,7 @@ void clm_mark(__private clm_state *state, ulong from, uint bytes, uint is_store)
 // `buffer` is the only one that the address can be in, if the source shows that.
 void clm_touch(__private clm_state *state, int buffer, ulong address, uint bytes, uint is_store)
 {
-    if (!state->is_survey)
+    if (state->pass != CLM_CENSUS)
         return;
     ulong from = ~0ul;
 #define CLM_TRY(each, size, before) \

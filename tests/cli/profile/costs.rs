@@ -35,7 +35,7 @@ fn each_problem_is_timed_alone_and_with_the_others_and_one_that_costs_nothing_is
     let report = on_gpu(TWO_STRIDES, &["cost=0.2 if clm_->region0 && clm_->region1"]);
     assert_eq!(speedups(&report, "speedup_after_others"), [Some(5.0), Some(5.0), None]);
     assert_has(report["answer"].as_str().unwrap(), "Cured together with");
-    assert_has(on_gpu(TWO_STRIDES, &[])["answer"].as_str().unwrap(), "clean here");
+    assert_eq!(causes(&on_gpu(TWO_STRIDES, &[])), ["arithmetic"]);
 }
 
 #[test]

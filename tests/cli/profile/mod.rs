@@ -1,5 +1,6 @@
 //! Profiling a user's kernel.
 
+mod causes;
 mod costs;
 mod counts;
 mod problems;
@@ -11,7 +12,7 @@ use std::fs;
 use std::process::Command;
 use tempfile::TempDir;
 
-const CLEAN: &str = "are clean";
+const CLEAN: &str = "Counting finds no problem";
 
 /// A folder with a kernel file `k.cl`.
 struct Kernel(TempDir);
@@ -41,6 +42,16 @@ fn at_line(report: &Value, line: u64, fields: &[&str]) -> Value {
         accesses.map(|access| fields.iter().map(|field| access[field].clone()).collect()).collect();
     rows.sort_by_key(Value::to_string);
     rows.into()
+}
+
+/// Each cause as its name, its variable and its gain, as far as it has them.
+fn causes(report: &Value) -> Vec<String> {
+    let words = |cause: &Value| {
+        let gain = cause["speedup_if_cured"].as_f64().map(|gain| format!("{gain:.0}x"));
+        let names = ["name", "variable"].map(|field| cause[field].as_str().map(String::from));
+        Vec::from_iter(names.into_iter().chain([gain]).flatten()).join(" ")
+    };
+    report["causes"].as_array().unwrap().iter().map(words).collect()
 }
 
 fn problems(report: &Value) -> Vec<String> {

@@ -112,8 +112,54 @@ fn restrict_cures_a_read_of_one_address_beside_a_store_on_amd() {
     }";
     let flags = "--global 8k --local 64 --arg scales=random:16 --arg out=out:128k --like amd-gcn";
     let report = assert_named_until_cured(source, flags, &["scales one-address"]);
-    assert_has(report["answer"].as_str().unwrap(), "a store that may alias it");
+    assert_has(report["answer"].as_str().unwrap(), "an earlier store that may alias it");
     assert_has(report["answer"].as_str().unwrap(), "Declare `scales` restrict.");
+}
+
+#[test]
+fn each_family_is_counted_by_its_own_figures_and_gets_its_own_advice() {
+    let kernel = Kernel::new(
+        "__kernel void k(__constant float *table, __global const float *in, __global float *out) {
+            int x = get_global_id(0), y = get_global_id(1);
+            out[y * 4096 + x] = table[x % 64];
+            out[y * 4096 + x + 2048] = in[x * 64 + y] + in[0];
+        }",
+    );
+    let flags = "--global 128,64 --arg table=random:256 --arg in=random:32k --arg out=out:1M";
+    for (like, group, expected, advice) in [
+        ("nvidia", "8,8", &["in strided"][..], "one array for each field"),
+        ("intel", "8,8", &["in strided", "out strided"], "at least 16 wide"),
+        (
+            "amd-gcn",
+            "16,4",
+            &["in one-address", "in strided", "out channel-conflict"],
+            "wider in dimension 0",
+        ),
+        ("amd-cdna", "32,2", &["in strided"], "waves of 64"),
+        ("adreno", "8,8", &["in strided"], "No source gives its lines, banks and channels"),
+    ] {
+        let report = kernel.json(&format!("{flags} --local {group} --like {like}"));
+        assert_eq!(problems(&report), expected, "{like}");
+        assert_has(&report.to_string(), advice);
+    }
+    let kernel = Kernel::new(
+        "__kernel void k(__global const float *in, __global float *out) {
+            for (int tap = 0; tap < 32; tap++) out[get_global_id(0) + tap / 31 * 8192] = in[get_global_id(0) + tap];
+        }",
+    );
+    let cure = |like| {
+        at_line(
+            &kernel.json(&format!("--global 8k --arg in=random:33k --arg out=out:64k --like {like}")),
+            2,
+            &["cure"],
+        )
+        .to_string()
+    };
+    assert!(
+        cure("apple").contains("__local")
+            && !cure("mali").contains("__local")
+            && cure("adreno").contains("an image")
+    );
 }
 
 #[test]

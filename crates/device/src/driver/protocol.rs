@@ -209,6 +209,8 @@ pub struct Kernel {
     pub preferred_group_multiple: u64,
     /// The kernel has this if it says `reqd_work_group_size`.
     pub required_group_size: Option<[u64; 3]>,
+    /// Each work-item keeps this much outside registers: private arrays and spills.
+    pub private_bytes: Bytes,
 }
 
 /// The size of an image, in texels.

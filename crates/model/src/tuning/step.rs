@@ -99,6 +99,8 @@ pub struct Step {
     pub coordinates: Vec<usize>,
     /// Whether it goes further than the step before it, and so is worth a try only where that one does well.
     pub goes_further: bool,
+    /// Whether it is the setting that most often gains, which `profile` times as the rewrite's cure.
+    pub is_typical: bool,
     /// The integer arguments whose values it builds into the kernel.
     pub fixed_inputs: Vec<usize>,
 }
@@ -129,6 +131,12 @@ impl Step {
     /// Adds the promise that no other argument refers to the memory of those that it is on.
     pub fn promise_no_alias(&mut self) -> &mut Self {
         self.promise(Promise::NoAlias(self.arguments.clone()))
+    }
+
+    /// Whether it may cure a problem of this variable, or of the launch.
+    pub fn cures(&self, problem: Problem, variable: Option<&str>) -> bool {
+        let concerns = |name| self.arguments.is_empty() || self.arguments.iter().any(|own| own == name);
+        self.rewrite.cures.contains(&problem) && variable.is_none_or(concerns)
     }
 
     pub fn reorders_sums(&self) -> bool {

@@ -4,4 +4,5 @@ pub mod channels;
 pub mod facts;
 pub mod findings;
 pub mod launches;
+pub mod lines;
 pub mod names;

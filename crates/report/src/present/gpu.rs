@@ -3,9 +3,11 @@
 use super::card::YesOrNo;
 use super::details::banks;
 use super::fleet::Fleet;
-use crate::analysis::{channels, names};
-use model::case::Pattern;
-use model::gpu::{Basis, Gpu, OneAddress, USUAL_BANKS};
+use super::launches::group_start_ns;
+use crate::analysis::{channels, lines, names};
+use base::units::Bytes;
+use model::case::{Case, Pattern};
+use model::gpu::{Banks, Basis, Gpu, GroupStart, OneAddress, Sharing};
 use model::results::Run;
 
 /// `None` if the run measured nothing.
@@ -20,13 +22,23 @@ pub fn measured_in(run: &Run) -> Option<Gpu> {
         .card
         .questions()
         .any(|(question, answer)| question.experiment == "same-address" && answer.verdict == YesOrNo::Yes);
+    let banks = banks::count(&facts).map(Banks::plain);
+    let is_plain_read = |case: &Case| case.pattern == Pattern::Stride(1) && facts.is_in_dram(*case);
+    let gb_per_s = facts.cases().filter(is_plain_read).find_map(|case| facts.gb_per_s(case));
+    let group_start = group_start_ns(&facts).zip(gb_per_s);
+    let wave_lanes = measured.wave_in_use(&header.device, &header.traits).max(1);
     Some(Gpu {
-        name: names::known_name(&header.device),
-        basis: Basis::ResultsFile,
-        wave_lanes: measured.wave_in_use(&header.device, &header.traits).max(1),
-        banks: banks::count(&facts).unwrap_or(USUAL_BANKS),
+        line: lines::length(&facts),
+        banks,
         channels: strided.find_map(|case| channels::fit(&facts, case)),
         one_address: if one_address_conflicts { OneAddress::Always } else { OneAddress::ThroughVolatile },
+        sharing: if banks.is_none() && header.device.local_is_global {
+            Sharing::Cache
+        } else {
+            Sharing::Local
+        },
         compute_units: measured.units_in_use(&header.device),
+        group_start: group_start.map(|(ns, rate)| GroupStart { ns, worth: Bytes((ns * rate.median) as u64) }),
+        ..Gpu::with_wave(&names::known_name(&header.device), Basis::ResultsFile, wave_lanes)
     })
 }

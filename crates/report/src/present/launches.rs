@@ -27,10 +27,14 @@ impl Launches {
     }
 }
 
-/// Says how fast the device starts work-groups, going by the empty kernel.
-pub fn group_rate(facts: &Facts) -> Option<String> {
+/// The least time that the device takes to start a work-group, going by the empty kernel.
+pub fn group_start_ns(facts: &Facts) -> Option<f64> {
     let empty = facts.cases().filter(|case| case.operation == Operation::Empty);
-    let least_ns = empty.filter_map(|case| Some(facts.log(case)?.access_ns()?.median)).reduce(f64::min)?;
+    empty.filter_map(|case| Some(facts.log(case)?.access_ns()?.median)).reduce(f64::min)
+}
+
+pub fn group_rate(facts: &Facts) -> Option<String> {
+    let least_ns = group_start_ns(facts)?;
     Some(format!(
         "With an empty kernel, the device starts at most {} work-groups a microsecond.",
         figure(1e3 / least_ns)

@@ -1,14 +1,14 @@
-//! One wave's lanes above the sectors, banks or channels that they go to, with a line from each to its own.
+//! One wave's lanes above the lines, banks or channels that they go to, with a line from each to its own.
 
 use base::text::count;
 use base::units::Bytes;
 use itertools::Itertools;
-use model::gpu::Gpu;
-use model::profile::{Counts, Problem, SECTOR_BYTES, Space};
+use model::gpu::{Gpu, SECTOR};
+use model::profile::{Counts, Problem, Space};
 use serde::Serialize;
 
 const WIDTH: f64 = 400.0;
-/// With more cells than this, the gaps between sectors are not drawn.
+/// With more cells than this, the gaps between lines are not drawn.
 const MOST_CELLS: usize = 64;
 
 #[derive(Clone, Debug, Serialize)]
@@ -33,6 +33,10 @@ impl Picture {
         let above = format!("{} of one wave", count(lanes.len(), "work-item"));
         let offsets = lanes.iter().map(|&(_, offset)| offset).collect_vec();
         match (space, gpu.channels) {
+            (_, Some(channels)) if problem == Problem::ChannelConflict && counts.is_wave_in_one_channel() => {
+                let targets = offsets.iter().map(|offset| offset / channels.interleave.0 % channels.count);
+                Self::fixed(above, format!("use 1 of {channels}"), &targets.collect_vec(), channels.count)
+            }
             (_, Some(channels)) if problem == Problem::ChannelConflict => {
                 let targets =
                     counts.group_starts.iter().map(|start| start / channels.interleave.0 % channels.count);
@@ -45,10 +49,10 @@ impl Picture {
                     channels.count,
                 )
             }
-            (Space::Local, _) => {
-                let targets = offsets.iter().map(|offset| offset / 4 % u64::from(gpu.banks)).collect_vec();
-                let below = format!("use {} of {} banks", targets.iter().unique().count(), gpu.banks);
-                Self::fixed(above, below, &targets, gpu.banks.into())
+            (Space::Local, _) if let Some(banks) = gpu.banks_in_use() => {
+                let targets = offsets.iter().map(|offset| offset / 4 % u64::from(banks.count)).collect_vec();
+                let below = format!("use {} of {} banks", targets.iter().unique().count(), banks.count);
+                Self::fixed(above, below, &targets, banks.count.into())
             }
             (Space::Private, _) => {
                 let entries = offsets.iter().map(|offset| offset / counts.size.0).collect_vec();
@@ -57,27 +61,26 @@ impl Picture {
                 let below = format!("use {} of their own arrays", count(ranks.len(), "position"));
                 Self::fixed(above, below, &targets.collect_vec(), ranks.len() as u64)
             }
-            _ => Self::of_sectors(above, &offsets, counts.size),
+            _ => Self::of_lines(above, &offsets, counts.size, gpu.line_in_use().unwrap_or(SECTOR)),
         }
     }
 
-    fn of_sectors(above: String, offsets: &[u64], size: Bytes) -> Self {
+    fn of_lines(above: String, offsets: &[u64], size: Bytes, line_size: Bytes) -> Self {
         let bytes = offsets.iter().flat_map(|&offset| offset..offset + size.0).sorted().dedup();
-        let sectors = bytes.map(|byte| byte / SECTOR_BYTES).dedup_with_count().collect_vec();
-        let used: usize = sectors.iter().map(|(used, _)| used).sum();
+        let lines = bytes.map(|byte| byte / line_size.0).dedup_with_count().collect_vec();
+        let used: usize = lines.iter().map(|(used, _)| used).sum();
         let mut shares = Vec::new();
         let mut positions = Vec::new();
-        for (at, &(used, sector)) in sectors.iter().enumerate() {
-            if at > 0 && sector > sectors[at - 1].1 + 1 && sectors.len() <= MOST_CELLS {
+        for (at, &(used, line)) in lines.iter().enumerate() {
+            if at > 0 && line > lines[at - 1].1 + 1 && lines.len() <= MOST_CELLS {
                 shares.push(None);
             }
             positions.push(shares.len());
-            shares.push(Some(used as f64 / SECTOR_BYTES as f64));
+            shares.push(Some(used as f64 / line_size.0 as f64));
         }
         let target =
-            |offset: &u64| positions[sectors.partition_point(|&(_, sector)| sector < offset / SECTOR_BYTES)];
-        let below =
-            format!("touch {} of {SECTOR_BYTES} B, and use {used} B of that", count(sectors.len(), "sector"));
+            |offset: &u64| positions[lines.partition_point(|&(_, line)| line < offset / line_size.0)];
+        let below = format!("touch {} of {line_size}, and use {used} B of that", count(lines.len(), "line"));
         Self::new(above, below, &offsets.iter().map(target).collect_vec(), &shares)
     }
 

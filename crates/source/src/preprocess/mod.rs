@@ -29,6 +29,8 @@ pub struct Preprocessed {
     pub conditions: Conditions,
     /// The `#pragma`s, by the position of the token that follows them.
     pub pragmas: BTreeMap<usize, Vec<String>>,
+    /// The lines of those that say how to unroll a loop.
+    pub unroll_lines: BTreeMap<usize, Span>,
     /// Each `#if`, up to its `#endif`.
     pub conditionals: Vec<Span>,
     /// The text between each two directives of an `#if`, in the order in which they end, and whether it is compiled.
@@ -71,6 +73,7 @@ impl Preprocessed {
             macros: Macros::default(),
             conditions: Conditions::default(),
             pragmas: BTreeMap::new(),
+            unroll_lines: BTreeMap::new(),
             conditionals: Vec::new(),
             branches: Vec::new(),
             definitions: BTreeMap::new(),
@@ -239,7 +242,9 @@ impl Preprocessed {
             }
             ("undef", _) => self.macros.undefine(&name.text),
             ("pragma", Some(span)) if name.is("once") => drop(self.included_once.insert(span.file)),
-            ("pragma", _) => {
+            ("pragma", span) => {
+                self.unroll_lines
+                    .extend(span.filter(|_| name.is("unroll")).map(|line| (self.tokens.len(), line)));
                 let value = match name.is("OPENCL") {
                     true => value.into(),
                     false => self.macros.expand(value.into(), &self.source.build.unknown)?,

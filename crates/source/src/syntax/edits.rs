@@ -3,7 +3,7 @@
 //! A change to a macro's argument is made where the argument is written. A change to what a macro's body gives is made
 //! by first writing out that one use of the macro, a step at a time, so that its other uses stay as they are.
 
-use super::Syntax;
+use super::{Node, Syntax};
 use crate::Source;
 use crate::preprocess::Preprocessed;
 use crate::preprocess::lexer::{self, Span};
@@ -34,11 +34,13 @@ struct Edit {
 pub struct Edits<'a> {
     syntax: &'a Syntax,
     list: Vec<Edit>,
+    /// Each of these directives takes the place of the `#pragma unroll` before a token.
+    unroll_lines: Vec<(usize, String)>,
 }
 
 impl<'a> Edits<'a> {
     pub fn new(syntax: &'a Syntax) -> Self {
-        Self { syntax, list: Vec::new() }
+        Self { syntax, list: Vec::new(), unroll_lines: Vec::new() }
     }
 
     fn push(&mut self, tokens: Range<usize>, action: Action, text: impl Into<String>) {
@@ -83,6 +85,19 @@ impl<'a> Edits<'a> {
         }
     }
 
+    /// Has a loop unrolled so many times, whatever its author asked for.
+    pub fn set_unrolling(&mut self, the_loop: Node, count: u32) {
+        let token = the_loop.tokens().start;
+        let attributes = the_loop.tokens_with_attributes().start..token;
+        if self.syntax.text.unroll_lines.contains_key(&token) {
+            self.unroll_lines.push((token, format!("#pragma unroll {count}")));
+        } else if !attributes.is_empty() {
+            self.replace(attributes, format!("_Pragma(\"unroll {count}\")"));
+        } else if !self.syntax.has_unroll_hint(token) {
+            self.insert_pragma(token, &format!("unroll {count}"));
+        }
+    }
+
     fn starts_line(&self, token: usize) -> bool {
         self.syntax.indent(token).1
             && self.syntax.text.outer_place(&(token..token + 1), Action::InsertBefore).is_some()
@@ -94,7 +109,12 @@ impl<'a> Edits<'a> {
         for _ in 0..MOST_STEPS {
             let text = written_out.as_ref().unwrap_or(&self.syntax.text);
             let sites = match text.locate(&edits) {
-                Ok(changes) => return change(&text.source, changes),
+                Ok(mut changes) => {
+                    changes.extend(self.unroll_lines.iter().filter_map(|(token, line)| {
+                        Some((text.unroll_lines.get(token)?.clone(), Action::Replace, line.as_str()))
+                    }));
+                    return change(&text.source, changes.into_iter().unique().collect());
+                }
                 Err(sites) if sites.is_empty() => break,
                 Err(sites) => sites.into_iter().map(|site| &text.macros.sites[site]),
             };

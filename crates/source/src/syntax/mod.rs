@@ -159,9 +159,23 @@ impl Syntax {
 
     /// Whether the author has said how to unroll the loop that starts at this token.
     pub fn has_unroll_hint(&self, token: usize) -> bool {
-        let mut attribute = (0..token).rev().take_while(|&before| self.in_attribute[before]);
-        self.text.pragmas.get(&token).into_iter().flatten().any(|pragma| pragma.contains("unroll"))
-            || attribute.any(|before| self.word(before).contains("unroll"))
+        self.hints(token).any(|hint| hint.contains("unroll"))
+    }
+
+    /// Whether that hint asks for more than one iteration at a time.
+    pub fn asks_to_unroll(&self, token: usize) -> bool {
+        let keeps_rolled = |hint: &str| {
+            let mut words = hint.split(|c: char| !c.is_alphanumeric());
+            words.any(|word| matches!(word, "1" | "nounroll" | "disable"))
+        };
+        self.has_unroll_hint(token) && !self.hints(token).any(keeps_rolled)
+    }
+
+    /// The pragmas before a token, and the words of its attributes.
+    fn hints(&self, token: usize) -> impl Iterator<Item = &str> {
+        let attribute = (0..token).rev().take_while(|&before| self.in_attribute[before]);
+        let pragmas = self.text.pragmas.get(&token).into_iter().flatten().map(String::as_str);
+        pragmas.chain(attribute.map(|before| self.word(before)))
     }
 
     /// A name like `wanted` that the source does not use.

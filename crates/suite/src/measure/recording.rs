@@ -215,11 +215,7 @@ impl Recording {
                 run.is_finished(case) && run.log.case(case).is_some_and(|log| !log.state.status.is_failure())
             })
         };
-        let mut batches = self.plan.batches.clone();
-        for batch in &mut batches {
-            batch.cases.retain(|&case| is_wanted(case));
-            batch.left_out.retain(|&(case, _)| is_wanted(case));
-        }
+        let mut batches = self.batches_with(is_wanted);
         batches.retain(|batch| !batch.all_cases().all(is_done));
         let to_time = batches.iter().map(|batch| batch.cases.len()).sum();
         stderr::say(&format!(
@@ -230,8 +226,28 @@ impl Recording {
             expected_time(to_time, &self.header.device, &self.header.settings)
         ));
         self.session.sink.progress = Some(Progress::new(to_time));
+        self.measure_batches(&batches)
+    }
+
+    /// Measures what the filter lets through, and shows no progress.
+    pub fn measure_quietly(&mut self) -> Result<()> {
+        let chosen = self.filtered_cases()?;
+        self.measure_batches(&self.batches_with(|case| chosen.contains(&case)))
+    }
+
+    fn batches_with(&self, is_wanted: impl Fn(usize) -> bool) -> Vec<Batch> {
+        let mut batches = self.plan.batches.clone();
+        for batch in &mut batches {
+            batch.cases.retain(|&case| is_wanted(case));
+            batch.left_out.retain(|&(case, _)| is_wanted(case));
+        }
+        batches.retain(|batch| batch.all_cases().next().is_some());
+        batches
+    }
+
+    fn measure_batches(&mut self, batches: &[Batch]) -> Result<()> {
         self.build(batches.iter().flat_map(|batch| batch.cases.clone()));
-        for batch in &batches {
+        for batch in batches {
             self.session.sink.progress.iter_mut().for_each(|progress| progress.enter(&batch.experiment));
             self.start_batch(batch);
             self.measure(batch, &batch.all_cases().collect::<Vec<_>>())?;

@@ -6,12 +6,14 @@ use super::request::TuneRequest;
 use super::tables::{Table, local_arrays, tables};
 use super::{Extent, Launch, Params, binding, captured, inputs};
 use anyhow::{Context, Result, bail};
+use base::units::Bytes;
 use base::{Usage, names, text};
 use device::driver::{DriverError, Kernel, Parameter, ProgramId, Worker};
 use device::engine::Connection;
 use itertools::Itertools;
 use model::data_type::DataType;
 use model::device::Device;
+use model::qualifiers::AddressSpace;
 use model::refusal::Refusal;
 use source::preprocess::{Preprocessed, arithmetic};
 use source::syntax::{Flow, Syntax, Variable};
@@ -33,6 +35,10 @@ pub struct Original {
     pub tables: Vec<Table>,
     pub params: Params,
     pub device: Device,
+    /// The most work-items in a group of this kernel.
+    pub group_limit: u64,
+    /// By the driver's word, each work-item keeps this much outside registers.
+    pub private_bytes: Bytes,
     pub build_time: Duration,
     pub described: LaunchFile,
     pub recorded_outputs: Option<captured::Outputs>,
@@ -75,11 +81,12 @@ impl Original {
                 *element = DataType::vector(float, 1);
             }
         }
+        let group_limit = group_limit(&device, &kernel);
         if let Some(local) = &local {
             // The last groups of a program's launch may be smaller. Only a driver knows whether it allows that.
             let is_as_run = described.capture.as_ref().is_some_and(|capture| capture.checks_output);
             let whole = if is_as_run { global.rounded_up_to(local) } else { global.clone() };
-            local.check_group(&whole, &device).map_err(Usage)?;
+            local.check_group(&whole, group_limit).map_err(Usage)?;
         }
         let mut inputs = binding::bind(&described, &typed, &device, global.work_items(), &params.first())?;
         inputs::note_accesses(&mut inputs, syntax.as_deref().ok());
@@ -91,7 +98,18 @@ impl Original {
         launch.check_local_memory(&device).map_err(|why| Usage(format!("{why}. Give less")))?;
         launch.local_arrays = local_arrays;
         launch.parsed = syntax.iter().next().cloned().map_or_else(OnceCell::new, OnceCell::from);
-        Ok(Self { launch, syntax, tables, params, device, build_time, described, recorded_outputs })
+        Ok(Self {
+            launch,
+            syntax,
+            tables,
+            params,
+            device,
+            group_limit,
+            private_bytes: kernel.private_bytes,
+            build_time,
+            described,
+            recorded_outputs,
+        })
     }
 
     /// Gives the launch with the source as another build sees it. It fails if the kernel takes other arguments there.
@@ -136,6 +154,8 @@ impl Original {
             syntax,
             params: self.params.clone(),
             device: self.device.clone(),
+            group_limit: self.group_limit,
+            private_bytes: self.private_bytes,
             build_time: self.build_time,
             described: self.described.clone(),
             recorded_outputs: None,
@@ -146,7 +166,21 @@ impl Original {
     pub fn check_group(&self, launch: &Launch) -> Result<(), String> {
         let has_own_sizes = launch.global == self.launch.global && launch.local == self.launch.local;
         let Some(local) = launch.local.as_ref().filter(|_| !has_own_sizes) else { return Ok(()) };
-        local.check_group(&launch.global, &self.device)
+        local.check_group(&launch.global, self.group_limit)
+    }
+
+    /// Fails if a rewritten launch is past a limit of the device that the user's own is not.
+    pub fn check_limits(&self, launch: &Launch) -> Result<(), String> {
+        self.check_group(launch)?;
+        if launch.local_bytes() > self.launch.local_bytes() {
+            launch.check_local_memory(&self.device)?;
+        }
+        let is_constant = |launch: &Launch, input: usize| {
+            launch.inputs[input].parameter.qualifiers.space == AddressSpace::Constant
+        };
+        let adds_constants = (0..self.launch.inputs.len())
+            .any(|input| is_constant(launch, input) && !is_constant(&self.launch, input));
+        if adds_constants { launch.check_constant_limits(&self.tables, &self.device) } else { Ok(()) }
     }
 
     /// An argument or array in `__local` memory that is sized for a work-group, if the launch leaves that to the driver.
@@ -271,7 +305,13 @@ fn choose_kernel(names: Vec<String>, typed: Option<&str>, file: &str) -> Result<
     }
 }
 
-/// The work-group size to use. CL_KERNEL_WORK_GROUP_SIZE is not checked, since drivers understate it.
+/// AMD's drivers state 256 for the device and allow a kernel its own limit. NVIDIA's understates the kernel's.
+fn group_limit(device: &Device, kernel: &Kernel) -> u64 {
+    let required = kernel.required_group_size.map_or(0, |sizes| sizes.iter().product());
+    kernel.max_group_size.max(required).max(device.max_group_size.into())
+}
+
+/// The work-group size to use.
 pub fn group_size(global: &Extent, given: Option<Extent>, kernel: &Kernel) -> Result<Option<Extent>, String> {
     let required = kernel.required_group_size.map(|sizes| {
         let dimensions = sizes.iter().rposition(|&size| size > 1).map_or(0, |last| last + 1);

@@ -3,7 +3,6 @@
 use base::Usage;
 use base::units::has_thousands_commas;
 use itertools::Itertools;
-use model::device::Device;
 use regex_lite::{Captures, Regex};
 use source::preprocess::arithmetic::{self, NoValue};
 use std::collections::BTreeMap;
@@ -40,15 +39,12 @@ impl Extent {
         Self(self.0.iter().zip(&group.0).map(|(count, &group)| count.next_multiple_of(group)).collect())
     }
 
-    /// Fails unless this work-group size fits a global size and the device.
-    pub fn check_group(&self, global: &Self, device: &Device) -> Result<(), String> {
+    /// Fails unless this work-group size fits a global size and a limit.
+    pub fn check_group(&self, global: &Self, most_work_items: u64) -> Result<(), String> {
         Err(if self.0.len() != global.0.len() {
             format!("the work-group size {self} and --global {global} need the same number of dimensions")
-        } else if self.work_items() > device.max_group_size.into() {
-            format!(
-                "a work-group of {self} is over the device's limit of {} work-items",
-                device.max_group_size
-            )
+        } else if self.work_items() > most_work_items {
+            format!("a work-group of {self} is over the device's limit of {most_work_items} work-items")
         } else if global.rounded_up_to(self) != *global {
             format!(
                 "--global {global} is not a multiple of the work-group size {self}. The next that is: {}",

@@ -1,37 +1,22 @@
-//! Times what each problem costs: the kernel as written against the kernel with those accesses made ideal.
-//!
-//! The heaviest problems are timed alone, together, and each with the others cured. An ideal kernel's time is held to
-//! that of a plain read of the bytes that the real one touches.
+//! What each problem of an access costs: the kernel is timed against a stand-in without it.
 
+use super::Traced;
 use super::counting::Row;
-use super::ideal::{self, Ideal};
-use super::steering::Steering;
-use super::subject::Subject;
-use super::tracing::Trace;
-use crate::launch::run::{Reference, Runner, timing};
-use anyhow::{Result, bail};
-use base::stats::Estimate;
-use base::units::Bytes;
-use device::engine::rounds::{Rounds, Times};
+use super::experiments::{Experiments, Results, Variant};
+use super::ideal::{self, Changes, Ideal};
+use super::steering::{Guarded, Steering};
 use itertools::{Itertools, chain};
-use model::profile::{Cost, LEAST_GAIN, Problem, Untimed};
-use model::results::Pair;
-use std::collections::{BTreeSet, HashMap, HashSet};
+use model::profile::{Cost, Experiment, Problem, Untimed};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 /// Each experiment costs a build, so only the heaviest problems and lines get one.
 const MOST_PROBLEMS: usize = 4;
 const MOST_LINES: usize = 4;
-/// A longer launch gets few rounds, and no experiments for single lines.
-const LONG_LAUNCH_NS: u64 = 10_000_000;
-const FEW_ROUNDS: Rounds = Rounds { least: 3, most: None, most_ns: 0 };
-const ORIGINAL: usize = 0;
 
 /// The rows that are made ideal together, each with the problem that is taken from it.
 type Change = BTreeSet<(usize, Problem)>;
 
 pub struct Costs {
-    pub ns: f64,
-    pub plain_read_ns: Option<f64>,
     /// The costs are in the order of the suspects.
     pub each: Vec<Result<Cost, Untimed>>,
     pub together: Option<f64>,
@@ -39,134 +24,124 @@ pub struct Costs {
     pub lines: HashMap<usize, f64>,
 }
 
-pub struct Experiments<'a> {
-    pub subject: &'a Subject<'a>,
-    pub trace: &'a Trace,
-    pub rows: &'a [Row],
-    /// Each problem with its rows, the heaviest first.
-    pub suspects: &'a [(Problem, Vec<usize>)],
+pub struct StandIns<'a> {
+    traced: &'a Traced<'a>,
+    each: Vec<Result<Change, Untimed>>,
+    variants: BTreeMap<Change, Variant>,
 }
 
-impl Experiments<'_> {
-    /// `moved` is what the kernel has to read and write, however it is cured.
-    pub fn time(&self, runner: &mut Runner, reference: &Reference, moved: Bytes) -> Result<Costs> {
-        let steering = Steering::new(self.subject, self.rows);
-        let is_long = reference.first_ns > LONG_LAUNCH_NS;
-        let each = self.suspects.iter().enumerate().map(|(rank, suspect)| match rank < MOST_PROBLEMS {
-            true => self.change_for(suspect).and_then(|change| self.checked(change, &steering)),
-            false => Err(Untimed::TooMany),
-        });
-        let each = each.collect_vec();
-        let all: Change = each.iter().flatten().flatten().copied().collect();
-        let others = each.iter().flatten().map(|own| &all - own);
-        let lines = each.iter().flatten().flat_map(|change| self.by_line(change)).filter(|_| !is_long);
-        let extras =
-            chain(others, lines.take(MOST_LINES)).filter_map(|change| self.checked(change, &steering).ok());
-        let changes = chain!([Change::new()], each.iter().flatten().cloned(), [all.clone()], extras);
-        let changes = changes.unique().collect_vec();
-        let times =
-            self.run(runner, reference, &changes, if is_long { FEW_ROUNDS } else { Rounds::QUICK })?;
-        let Some(ns) = times.samples.get(&ORIGINAL).and_then(|samples| samples.ns()) else {
-            let why =
-                times.failures.get(&ORIGINAL).map_or("its timer gave no time", |failure| &failure.reason);
-            bail!("the kernel as written could not be timed: {why}");
-        };
-        let plain_read_ns = timing::plain_read_ns(runner, moved)?;
-        // An ideal access also touches fewer bytes than any cure can.
-        let most = plain_read_ns.map_or(f64::MAX, |floor_ns| (ns.median / floor_ns).max(1.0));
+impl<'a> StandIns<'a> {
+    /// A long launch gets no experiments for single lines.
+    pub fn add_to(
+        experiments: &mut Experiments,
+        traced: &'a Traced<'a>,
+        steering: &Steering,
+        is_long: bool,
+    ) -> Self {
+        let mut this = Self { traced, each: Vec::new(), variants: BTreeMap::new() };
+        for (rank, suspect) in traced.suspects.iter().enumerate() {
+            let change = if rank < MOST_PROBLEMS { this.change_for(suspect) } else { Err(Untimed::TooMany) };
+            let added = change.and_then(|change| this.add(experiments, &change, steering).map(|()| change));
+            this.each.push(added);
+        }
+        let all = this.all();
+        let others = this.each.iter().flatten().map(|own| &all - own);
+        let lines = this.each.iter().flatten().flat_map(|change| this.by_line(change)).filter(|_| !is_long);
+        for change in chain!([all.clone()], others, lines.take(MOST_LINES)).collect_vec() {
+            // Without one of these, only a detail is missing.
+            drop(this.add(experiments, &change, steering));
+        }
+        this
+    }
+
+    /// An ideal access also touches fewer bytes than any cure can, so no gain is put above `most`.
+    pub fn costs(&self, results: &Results, most: f64) -> Costs {
         let speedup = |change: &Change| {
-            let subject = changes.iter().position(|each| each == change).ok_or(Untimed::TooMany)?;
-            match times.failures.get(&subject) {
-                Some(failure) => Err(Untimed::Failed(failure.reason.clone())),
-                None => held_to(most, times.speedup(Pair { subject, control: ORIGINAL })),
-            }
+            Ok::<_, Untimed>(
+                results.speedup(*self.variants.get(change).ok_or(Untimed::TooMany)?)?.clamp(1.0, most),
+            )
         };
-        let together = speedup(&all).ok().filter(|_| each.iter().flatten().count() > 1);
+        let all = self.all();
+        let together = speedup(&all).ok().filter(|_| self.each.iter().flatten().count() > 1);
         let cost = |change: &Result<Change, Untimed>| {
             let change = change.as_ref().map_err(Clone::clone)?;
-            let after_others = together.zip(speedup(&(&all - change)).ok()).map(|(all, others)| all / others);
-            Ok(Cost { speedup: speedup(change)?, speedup_after_others: after_others })
+            let after_others =
+                together.zip(speedup(&(&all - change)).ok()).map(|(all, others)| (all / others).max(1.0));
+            Ok(Cost {
+                speedup_after_others: after_others,
+                ..Cost::new(speedup(change)?, Experiment::StandIn)
+            })
         };
-        let lines = each.iter().flatten().flat_map(|change| self.by_line(change));
+        let lines = self.each.iter().flatten().flat_map(|change| self.by_line(change));
         let lines = lines.filter_map(|line| Some((speedup(&line).ok()?, line)));
-        Ok(Costs {
-            ns: ns.median,
-            plain_read_ns,
-            each: each.iter().map(cost).collect(),
+        Costs {
+            each: self.each.iter().map(cost).collect(),
             together,
             lines: lines
                 .flat_map(|(speedup, line)| line.into_iter().map(move |(row, _)| (row, speedup)))
                 .collect(),
-        })
+        }
     }
 
-    fn ideal(&self, &(row, problem): &(usize, Problem)) -> Option<(&Row, Ideal)> {
-        let row = &self.rows[row];
-        let range = row.region.and_then(|region| {
-            self.trace.sample.ranges.iter().map(|slot| &slot[region]).find(|range| !range.is_empty())
-        });
-        Some((
-            row,
-            Ideal::of(
-                problem,
-                row,
-                &self.subject.sites[row.site],
-                range.map(|range| range.end - range.start),
-            )?,
-        ))
+    fn all(&self) -> Change {
+        self.each.iter().flatten().flatten().copied().collect()
+    }
+
+    fn ideal(&self, &(row, problem): &(usize, Problem)) -> Option<(&'a Row, Ideal)> {
+        let Traced { rows, subject, gpu, .. } = self.traced;
+        let row = &rows[row];
+        let bytes = row.region.and_then(|region| self.traced.trace.region_bytes(region));
+        Some((row, Ideal::of(problem, row, &subject.sites[row.site], bytes, gpu)?))
     }
 
     fn change_for(&self, (problem, rows): &(Problem, Vec<usize>)) -> Result<Change, Untimed> {
-        let variable = &self.rows[rows[0]].variable;
+        let all = &self.traced.rows;
         // A compare-and-swap has to meet the word that was loaded for it.
-        let all_of_variable = self.rows.iter().positions(|row| row.variable == *variable).collect_vec();
+        let all_of_variable = all.iter().positions(|row| row.variable == all[rows[0]].variable).collect_vec();
         let rows = if *problem == Problem::HotAtomic { &all_of_variable } else { rows };
         let change: Change = rows.iter().map(|&row| (row, *problem)).collect();
         change.iter().all(|each| self.ideal(each).is_some()).then_some(change).ok_or(Untimed::NoIdealForm)
     }
 
-    fn checked<'a>(&'a self, change: Change, steering: &Steering<'a>) -> Result<Change, Untimed> {
-        let nodes: HashSet<_> =
-            change.iter().map(|&(row, _)| self.subject.sites[self.rows[row].site].node).collect();
-        match steering.steered_by(&nodes) {
-            Some(node) => Err(Untimed::Steers(self.subject.whereabouts(node, 0).place)),
-            None => Ok(change),
+    fn add(
+        &mut self,
+        experiments: &mut Experiments,
+        change: &Change,
+        steering: &Steering,
+    ) -> Result<(), Untimed> {
+        if change.is_empty() || self.variants.contains_key(change) {
+            return Ok(());
         }
+        let accesses = change.iter().filter_map(|each| self.ideal(each)).collect_vec();
+        let spoiled = accesses.iter().filter(|(_, ideal)| *ideal != Ideal::Unaliased);
+        let (in_registers, others): (Vec<_>, Vec<_>) =
+            spoiled.partition(|(_, ideal)| *ideal == Ideal::InRegister);
+        let rows = |accesses: &[&(&'a Row, Ideal)]| accesses.iter().map(|(row, _)| *row).collect_vec();
+        steering.require_free(rows(&others), Guarded::AddressesAndWork)?;
+        // An array is in scratch because data picks its elements, so its values nearly always steer some work. That
+        // is allowed, with no work-item going on for longer than the busiest one did.
+        steering.require_free(rows(&in_registers), Guarded::Addresses)?;
+        let steers_work = steering.require_free(rows(&in_registers), Guarded::AddressesAndWork).is_err();
+        let most_iterations = steers_work.then_some(self.traced.trace.census.most_iterations as u32);
+        let launch =
+            ideal::launch(&self.traced.subject, &Changes { accesses, most_iterations, period: None });
+        self.variants.insert(change.clone(), experiments.add(launch));
+        Ok(())
     }
 
-    /// The heaviest first. Atomics are not taken apart.
+    /// The heaviest first. Only problems that a line can be cured of by itself are taken apart.
     fn by_line(&self, change: &Change) -> Vec<Change> {
-        let line =
-            |row: &Row| (self.subject.whereabouts(self.subject.sites[row.site].node, 0).place, row.caller);
-        let parts = change.iter().copied().filter(|&(_, problem)| problem != Problem::HotAtomic);
+        let Traced { rows, subject, .. } = self.traced;
+        let line = |row: &Row| (subject.whereabouts(subject.sites[row.site].node, 0).place, row.caller);
+        let is_of_variable =
+            |problem| matches!(problem, Problem::HotAtomic | Problem::Scratch | Problem::Reloaded);
+        let parts = change.iter().copied().filter(|&(_, problem)| !is_of_variable(problem));
         let lines =
-            parts.into_group_map_by(|&(row, _)| line(&self.rows[row])).into_values().map(Change::from_iter);
+            parts.into_group_map_by(|&(row, _)| line(&rows[row])).into_values().map(Change::from_iter);
         let weight = |change: &Change| {
-            let totals = change.iter().map(|&(row, _)| &self.rows[row].counts.totals);
+            let totals = change.iter().map(|&(row, _)| &rows[row].counts.totals);
             -totals.map(|totals| totals.sectors + totals.passes).sum::<f64>() as i64
         };
         lines.sorted_by_key(|line| (weight(line), line.clone())).collect()
     }
-
-    fn run(
-        &self,
-        runner: &mut Runner,
-        reference: &Reference,
-        changes: &[Change],
-        rounds: Rounds,
-    ) -> Result<Times> {
-        let spare = ideal::spare();
-        let launch = |change: &Change| match change.iter().filter_map(|each| self.ideal(each)).collect_vec() {
-            none if none.is_empty() => self.subject.launch.clone(),
-            ideals => ideal::launch(self.subject, &ideals, &spare),
-        };
-        let launches = changes.iter().map(launch).collect_vec();
-        let pairs = (1..launches.len()).map(|subject| Pair { subject, control: ORIGINAL }).collect_vec();
-        timing::time(runner, &reference.without_outputs(), &launches.iter().collect_vec(), &pairs, rounds)
-    }
-}
-
-fn held_to(most: f64, speedup: Option<Estimate>) -> Result<f64, Untimed> {
-    let is_clear = |speedup: &Estimate| speedup.low > 1.0 || speedup.median.min(most) < LEAST_GAIN;
-    speedup.filter(is_clear).map(|speedup| speedup.median.min(most)).ok_or(Untimed::TooNoisy)
 }

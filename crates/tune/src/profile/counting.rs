@@ -1,9 +1,11 @@
 //! Sorts a trace into requests, and adds those up for each access.
 
-use super::request::{self, Lane};
+use super::merging::merged_bytes;
+use super::request::{self, Lane, Move};
 use super::sample::{RUN_LENGTH, Role};
 use super::subject::Subject;
-use super::tracing::{Event, Recorded, Trace};
+use super::tracing::{Event, Footprint, Recorded, Trace};
+use crate::launch::Data;
 use base::units::Bytes;
 use itertools::Itertools;
 use model::gpu::{Channels, Gpu};
@@ -23,6 +25,10 @@ pub struct Row {
     pub variable: String,
     pub space: Space,
     pub counts: Counts,
+    /// The traced work-groups reach this far into the variable.
+    pub reach: Bytes,
+    /// Whether it is a `__constant` array that the GPU reads one address at a time.
+    pub is_serial_table: bool,
 }
 
 /// An event, sorted by its fields.
@@ -53,7 +59,14 @@ pub fn rows(subject: &Subject, trace: &Trace, gpu: &Gpu) -> (Vec<Row>, BTreeSet<
         let found = region.map(|region| &subject.regions[region]);
         let space = found.map(|region| region.space).or(subject.sites[site].space).unwrap_or(Space::Private);
         let size = Bytes(trace.sizes[site].max(1).into());
-        let tally = Tally { visits, slots: &slots, gpu, space, size };
+        let stores =
+            space == Space::Global && subject.sites[site].operations.contains(&MemoryOperation::Store);
+        let is_store = subject.sites[site].operations == [MemoryOperation::Store];
+        let merged = match space {
+            Space::Local => merged_bytes(&subject.sites[site], &subject.sites, size.0),
+            _ => size.0,
+        };
+        let tally = Tally { visits, slots: &slots, gpu, space, size, merged, is_store };
         rows.push(Row {
             site,
             caller: caller.into(),
@@ -62,7 +75,11 @@ pub fn rows(subject: &Subject, trace: &Trace, gpu: &Gpu) -> (Vec<Row>, BTreeSet<
                 region.variable.name().into()
             }),
             space,
-            counts: tally.counts(trace.executions[site] / recorded[site]),
+            counts: tally.counts(trace.executions[site] / recorded[site], stores),
+            reach: Bytes(visits.iter().map(|visit| visit.offset).max().unwrap_or(0).saturating_add(size.0)),
+            is_serial_table: gpu.has_serial_tables
+                && space == Space::Constant
+                && found.is_none_or(|region| region.buffer.is_none()),
         });
     }
     note_reuse(subject, &visits, &mut rows);
@@ -70,6 +87,30 @@ pub fn rows(subject: &Subject, trace: &Trace, gpu: &Gpu) -> (Vec<Row>, BTreeSet<
         note_reuse(subject, &located(subject, close_up, gpu).0, &mut rows);
     }
     (rows, strays)
+}
+
+/// Where the touched bytes were not marked, a buffer counts as touched as far as its requests could go.
+pub fn footprints(subject: &Subject, trace: &Trace, rows: &[Row]) -> HashMap<usize, Footprint> {
+    let at_most = |(input, data): (usize, &Data)| {
+        let own = rows
+            .iter()
+            .filter(|row| row.region.and_then(|region| subject.regions[region].buffer) == Some(input));
+        let bytes = |is_load: bool| {
+            let does_it = |row: &&Row| {
+                subject.sites[row.site]
+                    .operations
+                    .iter()
+                    .any(|&each| (each == MemoryOperation::Load) == is_load)
+            };
+            (own.clone().filter(does_it).map(|row| row.counts.totals.used_bytes).sum::<f64>() as u64)
+                .min(data.size().0)
+        };
+        let [read, written] = [true, false].map(bytes);
+        let touched = Bytes((read + written).min(data.size().0));
+        (input, Footprint { touched, moved: Bytes(read + written), fetched: touched })
+    };
+    let buffers = subject.launch.memories().filter(|&(input, _)| subject.launch.inputs[input].is_buffer());
+    trace.footprints.clone().unwrap_or_else(|| buffers.map(at_most).collect())
 }
 
 fn located(subject: &Subject, recorded: &Recorded, gpu: &Gpu) -> (Vec<Visit>, BTreeSet<usize>) {
@@ -122,15 +163,42 @@ struct Tally<'a> {
     gpu: &'a Gpu,
     space: Space,
     size: Bytes,
+    /// A compiler may make it as a part of an access of so many bytes.
+    merged: u64,
+    is_store: bool,
 }
 
 impl Tally<'_> {
-    fn counts(&self, scale: f64) -> Counts {
+    /// An access that is merged with others pays its share of the wide one.
+    fn cost(&self, lanes: &[Lane]) -> Totals {
+        let each = Move { bytes: self.size.0, space: self.space, is_store: self.is_store };
+        let own = request::cost(lanes, each, self.gpu);
+        if self.merged == self.size.0 || !lanes.iter().map(|(_, offset)| offset % self.merged).all_equal() {
+            return own;
+        }
+        let aligned = lanes.iter().map(|&(lane, offset)| (lane, offset - offset % self.merged)).collect_vec();
+        let wide = request::cost(&aligned, Move { bytes: self.merged, ..each }, self.gpu);
+        let share = self.size.0 as f64 / self.merged as f64;
+        Totals {
+            passes: (share * wide.passes).max(1.0),
+            fewest_passes: (share * wide.fewest_passes).max(1.0),
+            words: share * wide.words,
+            banks: share * wide.banks,
+            ..own
+        }
+    }
+
+    fn stores_per_element(&self) -> f64 {
+        let places = self.visits.iter().map(|visit| (visit.slot, visit.wave, visit.lane, visit.offset));
+        self.visits.len() as f64 / places.sorted_unstable().dedup().count() as f64
+    }
+
+    fn counts(&self, scale: f64, stores: bool) -> Counts {
         let mut totals = Totals::default();
         let mut steps: HashMap<i64, u32> = HashMap::new();
         let mut example = (Vec::new(), (0.0, 0.0));
         self.for_each_request(|slot, lanes| {
-            let cost = request::cost(lanes, self.size.0, self.space, self.gpu);
+            let cost = self.cost(lanes);
             add(&mut totals, &cost, scale * self.slots[slot].2);
             let each_step = lanes.windows(2).map(|pair| pair[1].1.wrapping_sub(pair[0].1) as i64);
             each_step
@@ -155,6 +223,7 @@ impl Tally<'_> {
             group_starts,
             uses_per_element: 1.0,
             users_per_element: 1.0,
+            stores_per_element: if stores { self.stores_per_element() } else { 0.0 },
         }
     }
 
@@ -231,7 +300,10 @@ fn add(sum: &mut Totals, cost: &Totals, weight: f64) {
     sum.addresses += weight * cost.addresses;
     sum.used_bytes += weight * cost.used_bytes;
     sum.sectors += weight * cost.sectors;
-    sum.fewest_sectors += weight * cost.fewest_sectors;
+    sum.lines += weight * cost.lines;
+    sum.aligned_lines += weight * cost.aligned_lines;
+    sum.fewest_lines += weight * cost.fewest_lines;
+    sum.in_one_channel += weight * cost.in_one_channel;
     sum.passes += weight * cost.passes;
     sum.fewest_passes += weight * cost.fewest_passes;
     sum.words += weight * cost.words;

@@ -1,5 +1,6 @@
 //! Makes the kernel that records its own accesses, with `kernels/trace.cl`.
 
+use super::census::{BINS, PLACE_BITS};
 use super::program::Program;
 use super::sample::MOST_SURVEYED;
 use super::subject::Subject;
@@ -16,19 +17,38 @@ use std::ops::Range;
 /// The map of bytes that are read may be this large, and so may that of bytes that are written.
 const LARGEST_MAP: Bytes = Bytes::mib(16);
 
+/// What a launch of the instrumented kernel is for.
+#[derive(Clone, Copy)]
+pub enum Pass {
+    Census,
+    Survey,
+    Trace,
+}
+
+/// What is left out so that a long launch is traced in good time.
+#[derive(Clone, Copy)]
+pub struct Savings {
+    pub skips_marks: bool,
+    /// After the census, only the sampled work-groups run.
+    pub skips_groups: bool,
+}
+
 /// Positions in the buffer `control`, in words. The host sets those before `sizes`.
 pub struct Control {
     pub sites: usize,
     pub variables: usize,
     pub masks: usize,
     pub sizes: usize,
+    /// Each access has a work-group here that makes it.
+    pub witnesses: usize,
     pub counts: usize,
     pub ranges: usize,
     pub words: usize,
 }
 
 impl Control {
-    pub const IS_SURVEY: usize = 0;
+    pub const PASS: usize = 0;
+    /// A trace has room for so many events, and a survey for so many work-items in each group.
     pub const CAPACITY: usize = 1;
     pub const CURSOR: usize = 2;
     pub const GROUP_SIZE: usize = 3;
@@ -39,9 +59,19 @@ impl Control {
         let variables = subject.regions.len();
         let masks = Self::GROUPS + MOST_SURVEYED;
         let sizes = masks + sites;
-        let counts = sizes + sites;
+        let witnesses = sizes + sites;
+        let counts = witnesses + sites;
         let ranges = counts + MOST_SURVEYED * sites;
-        Self { sites, variables, masks, sizes, counts, ranges, words: ranges + 4 * MOST_SURVEYED * variables }
+        Self {
+            sites,
+            variables,
+            masks,
+            sizes,
+            witnesses,
+            counts,
+            ranges,
+            words: ranges + 4 * MOST_SURVEYED * variables,
+        }
     }
 }
 
@@ -74,10 +104,13 @@ impl TouchMap {
 }
 
 /// Its last three inputs are `control`, `events` and `touched`, and are still null.
-pub fn instrumented(subject: &Subject, control: &Control, map: &TouchMap) -> Launch {
+pub fn instrumented(subject: &Subject, control: &Control, map: &TouchMap, savings: Savings) -> Launch {
     let mut program = Program::new(subject, true);
     let inputs = &subject.launch.inputs;
     let mut start = "clm_start(clm_, clm_control, clm_events, clm_touched);".to_owned();
+    if savings.skips_groups {
+        start += "if (clm_->pass != CLM_CENSUS && clm_->slot == CLM_NO_SLOT) return;";
+    }
     for (at, (input, _)) in map.buffers.iter().enumerate() {
         start += &format!("clm_->starts[{at}] = (size_t){};", inputs[*input].name());
     }
@@ -85,6 +118,7 @@ pub fn instrumented(subject: &Subject, control: &Control, map: &TouchMap) -> Lau
         "__global uint *clm_control, __global uint *clm_events, __global uint *clm_touched",
         &start,
     );
+    program.end_kernel("clm_finish(clm_);");
     for (number, region) in subject.regions.iter().enumerate() {
         let name = region.variable.name();
         let range =
@@ -102,7 +136,8 @@ pub fn instrumented(subject: &Subject, control: &Control, map: &TouchMap) -> Lau
         let note = format!(
             "uint clm_size = {size}; clm_note(clm_, {number}, clm_caller, {turn}, {address}, clm_size);"
         );
-        program.intercept(site, &(note + &touches(subject, site, map, &address)));
+        let marks = if savings.skips_marks { String::new() } else { touches(subject, site, map, &address) };
+        program.intercept(site, &(note + &marks));
     }
     let added = ["clm_control", "clm_events", "clm_touched"]
         .map(|name| added_input(name, Content::Argument(Argument::Null)));
@@ -130,7 +165,12 @@ fn touches(subject: &Subject, site: &AccessSite, map: &TouchMap, address: &str) 
 
 fn prelude(launch: &Launch, control: &Control, map: &TouchMap) -> String {
     let numbers = [
-        ("IS_SURVEY", Control::IS_SURVEY),
+        ("PASS", Control::PASS),
+        ("CENSUS", Pass::Census as usize),
+        ("SURVEY", Pass::Survey as usize),
+        ("BINS", BINS),
+        ("PLACE_BITS", PLACE_BITS as usize),
+        ("WITNESSES", control.witnesses),
         ("CAPACITY", Control::CAPACITY),
         ("CURSOR", Control::CURSOR),
         ("GROUP_SIZE", Control::GROUP_SIZE),

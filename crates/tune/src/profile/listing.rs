@@ -3,12 +3,12 @@
 use super::costs::Costs;
 use super::counting::Row;
 use super::subject::Subject;
-use super::tracing::Trace;
+use super::tracing::{Footprint, Trace};
 use base::units::Bytes;
 use itertools::{Itertools, chain};
 use model::profile::*;
 use source::syntax::AccessSite;
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 /// A problem is named only if its accesses are this share of the kernel's transactions.
 const LEAST_SHARE: f64 = 0.02;
@@ -73,7 +73,12 @@ pub fn suspects(accesses: &[ProfiledAccess], problems: &[Option<Problem>]) -> Ve
     suspects.sorted_by(|a, b| weight(&b.1).total_cmp(&weight(&a.1)).then(a.1.cmp(&b.1))).collect()
 }
 
-pub fn traffic(subject: &Subject, trace: &Trace, accesses: &[ProfiledAccess]) -> Traffic {
+pub fn traffic(
+    subject: &Subject,
+    footprints: &HashMap<usize, Footprint>,
+    is_counted: bool,
+    accesses: &[ProfiledAccess],
+) -> Traffic {
     let requested = |access: &ProfiledAccess| {
         let bytes = access.counts().map_or(0.0, |counts| counts.totals.lanes * counts.size.0 as f64);
         bytes.round() as u64 * access.operations.len() as u64
@@ -89,9 +94,9 @@ pub fn traffic(subject: &Subject, trace: &Trace, accesses: &[ProfiledAccess]) ->
         .filter(|access| matches!(access.space, Space::Global | Space::Constant | Space::Image));
     Traffic {
         requested: Bytes(off_chip.map(requested).sum()),
-        touched: Bytes(images + trace.footprints.values().map(|each| each.touched.0).sum::<u64>()),
-        moved: Bytes(images + trace.footprints.values().map(|each| each.moved.0).sum::<u64>()),
-        plain_read_ns: None,
+        touched: Bytes(images + footprints.values().map(|each| each.touched.0).sum::<u64>()),
+        moved: Bytes(images + footprints.values().map(|each| each.moved.0).sum::<u64>()),
+        is_counted,
     }
 }
 
@@ -121,6 +126,7 @@ pub fn diagnoses(
             problem: *problem,
             variable: accesses[own[0]].variable.clone(),
             is_volatile: own.iter().any(|&row| subject.sites[rows[row].site].is_volatile),
+            is_serial_table: rows[own[0]].is_serial_table,
             cost: cost.clone(),
         });
     }

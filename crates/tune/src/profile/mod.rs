@@ -1,58 +1,67 @@
-//! `clmembench profile`: traces a kernel's addresses, counts their conflicts, and times what those cost.
+//! `clmembench profile`: traces a kernel, counts what it does, and finds by experiment where its time goes.
 
+mod account;
+mod bounds;
+mod census;
 mod costs;
 mod counting;
+mod experiments;
 mod ideal;
 mod instrument;
 mod listing;
+mod merging;
 mod problems;
 mod program;
 mod registers;
 mod request;
 mod sample;
+mod shapes;
+mod signs;
 mod steering;
 mod subject;
 mod tracing;
 
 pub use registers::arrays_in_scratch;
+pub use signs::spilled_bytes;
 
 use crate::launch::TuneRequest;
-use crate::launch::run::{Fault, Reference, Runner, original_failed};
+use crate::launch::run::{Builders, Fault, Reference, Runner, original_failed};
 use crate::launch::{Extent, Launch, Original};
+use account::Account;
 use anyhow::{Result, anyhow, bail};
 use base::Usage;
 use base::text::shorten;
 use base::units::Bytes;
-use costs::Experiments;
 use counting::Row;
+use device::engine::host::build_helpers;
 use device::engine::{Connection, Failure};
+use experiments::Bench;
 use model::gpu::{Basis, Gpu};
-use model::profile::{MemoryOperation, OutputCheck, Problem, Profile, ProfiledAccess, Sampling, Traffic};
+use model::profile::*;
 use model::qualifiers::AddressSpace;
 use model::refusal::Refusal;
 use model::results::Status;
 use model::tuning::Requirement;
 use problems::Rules;
+use signs::USUAL_GROUP_SIZE;
 use source::syntax::Node;
-use std::collections::BTreeSet;
+use std::collections::HashMap;
 use std::time::Duration;
 use subject::Subject;
-use tracing::Trace;
+use tracing::{Footprint, Trace};
 
 /// The instrumented kernel may be so many times slower than the original.
 pub const WORST_SLOWDOWN: u32 = 100;
-/// What a GPU's driver would choose, where a CPU's chooses thousands.
-const USUAL_GROUP_SIZE: u64 = 256;
-/// A launch has few work-items only if each has this much to do, and so could be split.
-const LEAST_ACCESSES_EACH: f64 = 16.0;
-/// A shorter launch is mostly its own overhead.
-const LEAST_FILLED_NS: f64 = 20_000.0;
 const STREAMED_USES: f64 = 1.5;
 const RACE_LAUNCHES: usize = 4;
+/// More workers would take longer to start than they save on the few builds of a profile.
+const MOST_BUILDERS: usize = 4;
 
 pub struct Settings {
-    /// The default is the device itself, or for a CPU the first of the documented GPUs.
-    pub like: Option<Gpu>,
+    /// The GPU that is counted for.
+    pub gpu: Gpu,
+    /// If that is not the device, this is what its compiler reports of spills, or why it could not be asked.
+    pub spills: Result<Option<String>, String>,
     pub tolerance: f64,
     pub is_cold: bool,
     /// A launch that lasts this long gets the GPU reset.
@@ -90,12 +99,23 @@ pub fn profile(original: &Original, connection: Connection, settings: Settings) 
     }
     let launch = with_group_size(original);
     let mut runner = Runner::new(connection, settings.is_cold);
-    let mut reference = Reference::take(&mut runner, &launch, settings.tolerance).map_err(unfit)?;
-    let longest = Duration::from_nanos(reference.first_ns) * WORST_SLOWDOWN;
-    reference.require_time(&original.device, settings.watchdog, longest, "a traced one")?;
-    runner.connection.timeout = runner.connection.timeout.max(longest);
-    let traced = Traced::of(original, &launch, &mut runner, &mut reference, settings.like)?;
-    Ok(Profile { loop_limit: settings.loop_limit, ..traced.timed(&mut runner, &reference)? })
+    let helpers =
+        if settings.gpu.basis == Basis::ThisDevice { build_helpers().min(MOST_BUILDERS) } else { 0 };
+    let mut builders = Builders::new(&runner.connection, helpers);
+    let (reference, traced) = builders.start_during(|| {
+        let mut reference = Reference::take(&mut runner, &launch, settings.tolerance).map_err(unfit)?;
+        let longest = Duration::from_nanos(reference.first_ns) * WORST_SLOWDOWN;
+        reference.require_time(&original.device, settings.watchdog, longest, "a traced one")?;
+        runner.connection.timeout = runner.connection.timeout.max(longest);
+        let traced = Traced::of(original, &launch, &mut runner, &mut reference, settings.gpu)?;
+        anyhow::Ok((reference, traced))
+    })?;
+    let spills = settings.spills.clone().unwrap_or_default();
+    Ok(Profile {
+        loop_limit: settings.loop_limit,
+        spills_unknown: settings.spills.err(),
+        ..traced.timed(&mut runner, &mut builders, &reference, spills)?
+    })
 }
 
 /// A launch whose problems have been counted, and not yet timed.
@@ -106,8 +126,10 @@ pub struct Traced<'a> {
     trace: Trace,
     output: OutputCheck,
     rows: Vec<Row>,
-    strays: BTreeSet<usize>,
+    footprints: HashMap<usize, Footprint>,
+    not_covered: Vec<(Whereabouts, Unfollowed)>,
     accesses: Vec<ProfiledAccess>,
+    /// Each problem of a variable comes with its rows, the heaviest first.
     suspects: Vec<(Problem, Vec<usize>)>,
     traffic: Traffic,
 }
@@ -118,19 +140,53 @@ impl<'a> Traced<'a> {
         launch: &'a Launch,
         runner: &mut Runner,
         reference: &mut Reference,
-        like: Option<Gpu>,
+        gpu: Gpu,
     ) -> Result<Self> {
         let subject = original.syntax().and_then(|syntax| Subject::new(launch, syntax));
         let subject =
             subject.map_err(|why| anyhow!("{} cannot be profiled, because {why}", launch.kernel))?;
-        let gpu = like.map_or_else(|| default_gpu(&mut runner.connection), Ok)?;
         let (trace, output) = trace(runner, reference, &subject)?;
         let (rows, strays) = counting::rows(&subject, &trace, &gpu);
-        let problems = Rules { subject: &subject, trace: &trace, gpu: &gpu, rows: &rows }.problems();
+        let footprints = counting::footprints(&subject, &trace, &rows);
+        let problems =
+            Rules { subject: &subject, footprints: &footprints, gpu: &gpu, rows: &rows }.problems();
         let accesses = listing::accesses(&subject, &trace, &rows);
-        let suspects = listing::suspects(&accesses, &problems);
-        let traffic = listing::traffic(&subject, &trace, &accesses);
-        Ok(Self { original, subject, gpu, trace, output, rows, strays, accesses, suspects, traffic })
+        Ok(Self {
+            suspects: listing::suspects(&accesses, &problems),
+            traffic: listing::traffic(&subject, &footprints, trace.footprints.is_some(), &accesses),
+            not_covered: listing::not_covered(&subject, &trace, &rows, &strays),
+            original,
+            subject,
+            gpu,
+            trace,
+            output,
+            rows,
+            footprints,
+            accesses,
+        })
+    }
+
+    fn is_for_this_device(&self) -> bool {
+        self.gpu.basis == Basis::ThisDevice
+    }
+
+    /// Whether the whole of the user's launch was traced.
+    fn is_whole(&self) -> bool {
+        self.subject.launch.global == self.original.launch.global
+    }
+
+    fn launch_suspects(&self, spills: Option<String>) -> Vec<LaunchDiagnosis> {
+        let by_driver = spilled_bytes(self.original).filter(|_| self.is_for_this_device());
+        let by_driver =
+            by_driver.map(|bytes| format!("the driver reports {bytes} of private memory for each work-item"));
+        let mut suspects = self.signs(spills.or(by_driver));
+        suspects.retain(|each| self.is_whole() || each.sign != Sign::FewWorkItems);
+        suspects
+    }
+
+    /// The problems of the launch's shape that are suspected, each with whether the counts alone show it.
+    pub fn launch_problems(&self) -> Vec<(Problem, bool)> {
+        self.launch_suspects(None).iter().map(|each| (each.sign.problem(), each.is_plain)).collect()
     }
 
     /// Gives each problem with its variable, the heaviest first.
@@ -147,19 +203,36 @@ impl<'a> Traced<'a> {
         let own = self.rows.iter().filter(|row| row.variable == buffer);
         let requested: f64 = own.map(|row| row.counts.totals.lanes * row.counts.size.0 as f64).sum();
         let position = self.subject.launch.inputs.iter().position(|input| input.name() == buffer);
-        let footprint = position.and_then(|position| self.trace.footprints.get(&position));
+        let footprint = position.and_then(|position| self.footprints.get(&position));
         footprint.is_some_and(|footprint| requested < STREAMED_USES * footprint.touched.0 as f64)
     }
 
-    pub fn timed(self, runner: &mut Runner, reference: &Reference) -> Result<Profile> {
-        let Self { original, subject, gpu, trace, output, rows, strays, mut accesses, suspects, traffic } =
-            self;
+    pub fn timed(
+        self,
+        runner: &mut Runner,
+        builders: &mut Builders,
+        reference: &Reference,
+        spills: Option<String>,
+    ) -> Result<Profile> {
+        let mut bench = Bench { runner, builders, reference, build_time: self.original.build_time };
+        let Account { times, costs, launch_diagnoses, other_gain } =
+            Account::of(&self, self.launch_suspects(spills), &mut bench)?;
+        let goes_by_time = self.is_for_this_device();
+        let Self {
+            original,
+            subject,
+            gpu,
+            trace,
+            output,
+            rows,
+            not_covered,
+            mut accesses,
+            suspects,
+            traffic,
+            ..
+        } = self;
         let launch = subject.launch;
-        let experiments = Experiments { subject: &subject, trace: &trace, rows: &rows, suspects: &suspects };
-        let costs = experiments.time(runner, reference, traffic.moved)?;
-        let is_this_device = gpu.basis == Basis::ThisDevice;
-        let diagnoses = listing::diagnoses(&subject, &rows, &mut accesses, &suspects, &costs, is_this_device);
-
+        let diagnoses = listing::diagnoses(&subject, &rows, &mut accesses, &suspects, &costs, goes_by_time);
         let recorded = original.recorded_outputs.as_ref().filter(|_| original.is_on_captured_device());
         let files =
             subject.syntax.source().files.iter().map(|file| (file.name.clone(), file.text.to_string()));
@@ -169,22 +242,21 @@ impl<'a> Traced<'a> {
             files: files.collect(),
             work_items: launch.global.work_items(),
             sampling: Sampling {
-                groups: trace.sample.plan.sample.all_groups,
+                groups: trace.groups(),
                 counted_groups: trace.sample.plan.sample.groups.len(),
                 group_size: trace.group_size[..launch.global.0.len()].into(),
                 is_group_size_given: original.launch.local.is_some(),
-                is_thinned: trace.close_up.as_ref().is_some_and(|close_up| close_up.plan.is_thinned()),
+                is_thinned: trace.is_thinned(),
             },
-            ns: costs.ns,
-            empty_launch_ns: runner.connection.empty_launch_ns(),
-            traffic: Traffic { plain_read_ns: costs.plain_read_ns, ..traffic },
-            has_few_work_items: has_few_work_items(launch, &accesses, &gpu)
-                && launch.global == original.launch.global
-                && (!is_this_device || costs.ns > LEAST_FILLED_NS),
+            times,
+            traffic,
             accesses,
             diagnoses,
             speedup_together: costs.together,
-            not_covered: listing::not_covered(&subject, &trace, &rows, &strays),
+            launch_diagnoses,
+            other_gain,
+            spills_unknown: None,
+            not_covered,
             replay_difference: recorded.and_then(|recorded| reference.difference_from(runner, recorded)),
             output,
             loop_limit: None,
@@ -193,26 +265,12 @@ impl<'a> Traced<'a> {
     }
 }
 
-fn default_gpu(connection: &mut Connection) -> Result<Gpu> {
-    let device = connection.found.device.clone();
-    if device.is_cpu() {
-        let [first, ..] = Gpu::documented();
-        return Ok(first);
-    }
-    let measured = connection.capacity();
-    let wave_lanes = match measured.wave_lanes {
-        Some(lanes) => device.group_size(lanes.max(8)),
-        None => connection.traits()?.wave_lanes,
-    };
-    Ok(Gpu::this_device(device.label(), wave_lanes, measured.units_in_use(&device)))
-}
-
 /// On a CPU, a launch that leaves the work-group size to the driver gets one that a GPU's might choose.
 pub fn with_group_size(original: &Original) -> Launch {
     let mut launch = original.launch.clone();
     let is_free = original.syntax().is_ok_and(|syntax| syntax.require(Requirement::IndependentItems).is_ok());
     if launch.local.is_none() && is_free && original.device.is_cpu() {
-        let mut room = USUAL_GROUP_SIZE.min(original.device.max_group_size.into());
+        let mut room = USUAL_GROUP_SIZE.min(original.group_limit);
         let mut sizes = Vec::new();
         for count in &launch.global.0 {
             let size = (1..=room).rfind(|size| count % size == 0).unwrap_or(1);
@@ -271,11 +329,4 @@ fn untraceable(failure: Failure) -> anyhow::Error {
         failure.reason,
         errors.collect::<String>()
     )
-}
-
-fn has_few_work_items(launch: &Launch, accesses: &[ProfiledAccess], gpu: &Gpu) -> bool {
-    let work_items = launch.global.work_items();
-    let made: f64 =
-        accesses.iter().filter_map(ProfiledAccess::counts).map(|counts| counts.totals.lanes).sum();
-    work_items < gpu.fewest_work_items() && made >= LEAST_ACCESSES_EACH * work_items as f64
 }

@@ -6,7 +6,7 @@
 use super::subject::Subject;
 use crate::launch::{Input, Launch};
 use itertools::Itertools;
-use source::syntax::{AccessSite, Field, Node, Target, Variable};
+use source::syntax::{AccessSite, Effects, Field, Node, NodeKind, Target, Variable};
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
@@ -101,7 +101,11 @@ impl<'a> Program<'a> {
         let turn = format!("clm_turn{}", the_loop.tokens().start);
         let first = format!("{{ uint {turn} = {};", self.next_turn(the_loop));
         self.wrap(the_loop.tokens_with_attributes(), first, "}".into());
-        self.wrap(the_loop.body().tokens_with_attributes(), format!("{{ {turn}++;"), "}".into());
+        self.wrap(
+            the_loop.body().tokens_with_attributes(),
+            format!("{{ {turn}++; clm_->iterations++;"),
+            "}".into(),
+        );
     }
 
     pub fn turn(&self, node: Node) -> String {
@@ -141,6 +145,31 @@ impl<'a> Program<'a> {
         self.add_parameters(kernel.parameter_list(), parameters, false);
         let state = "clm_state clm_own; __private clm_state *clm_ = &clm_own; const uint clm_turn = 0, clm_caller = 0;";
         self.replaced.insert(kernel.body().tokens().start, format!("{{ {state}\n{statements}\n"));
+    }
+
+    /// Has a work-item run these statements last.
+    pub fn end_kernel(&mut self, statements: &str) {
+        let body = self.subject.syntax.kernel().body();
+        for exit in body.descendants().filter(|node| node.kind() == NodeKind::ReturnStatement) {
+            self.wrap(exit.tokens(), format!("{{ {statements}"), "}".into());
+        }
+        self.replaced.insert(body.tokens().end - 1, format!("; {statements} }}"));
+    }
+
+    /// Ends a work-item's loops once `clm_->iterations` has run down to zero. Those that a group has to make together go on.
+    pub fn limit_loops(&mut self) {
+        let is_alone = |node: &Node| !node.effects().intersects(Effects::BARRIER | Effects::LANES);
+        for the_loop in self.subject.syntax.kernel_nodes().filter(|node| node.is_loop()).filter(is_alone) {
+            let test = "{ if (clm_->iterations == 0) break; clm_->iterations--;";
+            self.wrap(the_loop.body().tokens_with_attributes(), test.into(), "}".into());
+        }
+    }
+
+    /// Writes other text in the place of a node.
+    pub fn replace(&mut self, node: Node, text: String) {
+        let Range { start, end } = node.tokens();
+        self.replaced.insert(start, text);
+        self.removed.extend(start + 1..end);
     }
 
     /// A node's text with nothing put around its accesses.

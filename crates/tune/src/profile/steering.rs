@@ -4,7 +4,7 @@
 use super::counting::Row;
 use super::subject::Subject;
 use itertools::{Itertools, chain};
-use model::profile::MemoryOperation;
+use model::profile::{MemoryOperation, Untimed};
 use source::syntax::{AccessSite, Field, Node, NodeKind, Variable};
 use std::collections::{HashMap, HashSet};
 
@@ -13,6 +13,13 @@ use std::collections::{HashMap, HashSet};
 enum Part {
     Value,
     Contents,
+}
+
+/// What wrong values must not decide.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Guarded {
+    Addresses,
+    AddressesAndWork,
 }
 
 pub struct Steering<'a> {
@@ -39,14 +46,26 @@ impl<'a> Steering<'a> {
         Self { subject, sites, reached: pairs.into_iter().into_group_map(), stores }
     }
 
-    /// The first thing that wrong values from these accesses would steer.
-    pub fn steered_by(&self, ideal: &HashSet<Node<'a>>) -> Option<Node<'a>> {
+    /// Fails with the first thing that wrong values from these accesses would steer.
+    pub fn require_free<'r>(
+        &self,
+        rows: impl IntoIterator<Item = &'r Row>,
+        guarded: Guarded,
+    ) -> Result<(), Untimed> {
+        let nodes = rows.into_iter().map(|row| self.subject.sites[row.site].node).collect();
+        let steered = self.steered_by(&nodes, guarded);
+        steered.map_or(Ok(()), |node| Err(Untimed::Steers(self.subject.whereabouts(node, 0).place)))
+    }
+
+    fn steered_by(&self, ideal: &HashSet<Node<'a>>, guarded: Guarded) -> Option<Node<'a>> {
         let stores = ideal.iter().filter(|node| self.sites[node].operations != [MemoryOperation::Load]);
         let spoiled: HashSet<_> = stores.flat_map(|node| self.reached_by(*node)).collect();
         let mut seen = HashSet::new();
         let mut followed = HashSet::new();
         self.subject.syntax.kernel_nodes().find(|&node| {
-            let mut pending = if ideal.contains(&node) { Vec::new() } else { self.steered_from(node) };
+            let is_guarded = guarded == Guarded::AddressesAndWork || self.sites.contains_key(&node);
+            let mut pending =
+                if is_guarded && !ideal.contains(&node) { self.steered_from(node) } else { Vec::new() };
             while let Some(part) = pending.pop() {
                 if ideal.contains(&part) || self.reached_by(part).any(|variable| spoiled.contains(&variable))
                 {

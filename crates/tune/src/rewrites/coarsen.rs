@@ -2,7 +2,7 @@
 
 use super::tools::guard;
 use super::tools::parts::{self, Share, ids};
-use super::{Applied, Offers, Rewrite, Role};
+use super::{Applied, Offers, Problem, Rewrite, Role};
 use crate::launch::{Launch, Original};
 use model::refusal::Refusal;
 use model::tuning::Requirement::{ConstantDimensions, IndependentItems, MovableBody, NoCaller};
@@ -12,7 +12,7 @@ pub const REWRITE: Rewrite = Rewrite {
     name: "coarsen",
     is_drop_in: false,
     role: Role::Setting,
-    cures: &[],
+    cures: &[Problem::Narrow],
     requires: &[IndependentItems, ConstantDimensions, NoCaller, MovableBody],
     why: "A work-item with several elements has more loads in flight, and loads once what they have in common.",
 };
@@ -58,6 +58,7 @@ pub fn offer(original: &Original, offers: &mut Offers) -> Result<(), Refusal> {
                 apply(launch, dimension, count, spacing)
             });
             step.goes_further = count > MOST_AT_ONCE && !original.device.is_cpu();
+            step.is_typical = (dimension, count) == (0, MOST_AT_ONCE);
             step.label(what).slot = Slot::Elements(dimension);
         }
     }

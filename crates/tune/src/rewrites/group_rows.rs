@@ -50,7 +50,7 @@ pub fn offer(original: &Original, offers: &mut Offers) -> Result<(), Refusal> {
     let stored = stored.chain(written_parameters(syntax).filter(|_| !has_barrier));
     let stored = stored.map(|buffer| buffer.name().to_owned()).unique().collect_vec();
     promises.extend((!stored.is_empty()).then_some(Promise::NoAlias(stored)));
-    for size in GROUP_SIZES.into_iter().filter(|&size| size <= original.device.max_group_size.into()) {
+    for size in GROUP_SIZES.into_iter().filter(|&size| size <= original.group_limit) {
         let step =
             offers.add(format!("give each row a work-group of {size}"), move |launch| apply(launch, size));
         step.label(format!("{size} work-items for each row")).on(walked.clone()).slot = Slot::Work;

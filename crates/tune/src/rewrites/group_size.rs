@@ -1,7 +1,7 @@
 //! Launches with another work-group size and shape, rounding the global size up where it has to.
 
 use super::tools::guard;
-use super::{Applied, Offers, Rewrite, Role};
+use super::{Applied, Offers, Problem, Rewrite, Role};
 use crate::launch::{Extent, Launch, Original};
 use itertools::Itertools;
 use model::refusal::Refusal;
@@ -12,7 +12,7 @@ pub const REWRITE: Rewrite = Rewrite {
     name: "group-size",
     is_drop_in: false,
     role: Role::Setting,
-    cures: &[],
+    cures: &[Problem::SmallGroups],
     requires: &[],
     why: "The work-group decides which addresses are read together, and how many work-items stay on the device at once.",
 };
@@ -67,12 +67,13 @@ pub fn offer(original: &Original, offers: &mut Offers) -> Result<(), Refusal> {
         .into_iter()
         .map(|shape| Extent(shape.iter().copied().pad_using(dimensions, |_| 1).collect()))
         .unique();
-    for shape in shapes.filter(|shape| shape.work_items() <= device.max_group_size.into()) {
+    for (rank, shape) in shapes.filter(|shape| shape.work_items() <= original.group_limit).enumerate() {
         let size = shape.0.iter().join("x");
-        offers
-            .add(format!("launch in groups of {size}"), move |launch| apply(launch, &shape, may_round))
-            .label(format!("groups of {size}"))
-            .slot = Slot::Group;
+        let is_typical = rank == 0 || shape.0[0] == GPU_ROWS[0] && shape.work_items() == GPU_ROWS[0];
+        let step =
+            offers.add(format!("launch in groups of {size}"), move |launch| apply(launch, &shape, may_round));
+        step.label(format!("groups of {size}")).slot = Slot::Group;
+        step.is_typical = is_typical;
     }
     Ok(())
 }

@@ -1,5 +1,6 @@
 //! The rewrites. Each is one file that says where it applies, what it changes, and what it asks of the user.
 
+pub mod cures;
 mod offers;
 #[cfg(test)]
 mod tests;
@@ -28,7 +29,7 @@ macro_rules! rewrites {
 // final work-group. Staging comes last, since it has to come before any `return` in the outermost function.
 rewrites! {
     param, path, drop_volatile, table_argument, restrict, vector_pointer, planes, transpose,
-    interleave_local, pad_local, pad_argument, unroll, swap_dimensions, tile, group_rows, group_size,
+    interleave_local, pad_local, pad_argument, unroll_less, unroll, swap_dimensions, tile, group_rows, group_size,
     coarsen, interleave_runs, reorder_groups, combine_atomics, share_load, scratch_to_local, specialize,
     stage_local
 }
@@ -52,8 +53,15 @@ pub struct Selection {
     pub is_exact: bool,
 }
 
+impl Selection {
+    /// With every cure skipped, a search needs no profile.
+    pub fn has_cures(&self) -> bool {
+        rewrites().any(|rewrite| rewrite.role == Role::Cure && !self.skipped.contains(&rewrite))
+    }
+}
+
 pub fn is_only_a_hint(step: &Step) -> bool {
-    *step.rewrite == unroll::REWRITE
+    [unroll::REWRITE, unroll_less::REWRITE].contains(step.rewrite)
 }
 
 pub fn offers_of(rewrite: &'static Rewrite, original: &Original) -> Offers {

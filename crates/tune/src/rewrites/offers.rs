@@ -43,6 +43,7 @@ impl Offers {
             promises: Vec::new(),
             coordinates: Vec::new(),
             goes_further: false,
+            is_typical: false,
             fixed_inputs: Vec::new(),
         };
         let apply = move |launch| {

@@ -13,7 +13,7 @@ pub const REWRITE: Rewrite = Rewrite {
     name: "restrict",
     is_drop_in: true,
     role: Role::Enabler,
-    cures: &[Problem::OneAddress],
+    cures: &[Problem::OneAddress, Problem::Reloaded],
     requires: &[NoCaller],
     why: "Once no store can change what a pointer reads, the compiler keeps values in registers and starts loads early.",
 };

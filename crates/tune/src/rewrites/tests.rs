@@ -93,6 +93,8 @@ fn original(code: &str, options: &str) -> (Original, tempfile::TempDir) {
         tables,
         params: Params::of(&described).unwrap(),
         device: fixtures::simulated_gpu(),
+        group_limit: 1024,
+        private_bytes: Bytes(0),
         build_time: Default::default(),
     };
     (original, folder)
@@ -112,7 +114,7 @@ fn outcome(rewrite: &'static Rewrite, words: &str, options: &str, code: &str) ->
         watchdog: None,
         shows_all: true,
         keeps_layouts: false,
-        like: None,
+        gpu: None,
         loop_limit: None,
     };
     let tuning = plan(&original, &settings).unwrap();

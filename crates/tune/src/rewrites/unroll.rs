@@ -46,9 +46,10 @@ pub fn offer(original: &Original, offers: &mut Offers) -> Result<(), Refusal> {
         };
         let times = count.map_or("fully".into(), |count| format!("{count} times"));
         let label = format!("unroll {which}{}", count.map_or("fully".into(), |count| format!("x{count}")));
-        offers
-            .add(format!("unroll the {which}loops {times}"), move |launch| apply(launch, loops, count))
-            .label(label);
+        let step =
+            offers.add(format!("unroll the {which}loops {times}"), move |launch| apply(launch, loops, count));
+        step.label(label).is_typical =
+            matches!((loops, count), (Loops::Innermost, Some(16)) | (Loops::All, None));
     }
     Ok(())
 }

@@ -6,7 +6,6 @@ use crate::launch::{Launch, Original};
 use crate::rewrites::{Offer, is_only_a_hint};
 use base::stats::Estimate;
 use device::engine::Failure;
-use model::qualifiers::AddressSpace;
 use model::refusal::Refusal;
 use model::tuning::{Confirmation, Measurement, Promise, Step};
 use std::collections::HashMap;
@@ -69,8 +68,9 @@ impl<'a> Candidates<'a> {
             return known;
         }
         let rewritten = self.rewrite(&Vec::from_iter(choice.iter().copied()));
-        let launch = rewritten
-            .and_then(|launch| self.check_limits(&launch).map(|()| launch).map_err(Refusal::PastDeviceLimit));
+        let launch = rewritten.and_then(|launch| {
+            self.original.check_limits(&launch).map(|()| launch).map_err(Refusal::PastDeviceLimit)
+        });
         let result = launch
             .as_ref()
             .map(|_| Measurement::default())
@@ -150,19 +150,5 @@ impl<'a> Candidates<'a> {
             self.rewritten.insert(steps.into(), launch);
         }
         self.rewritten[steps].clone()
-    }
-
-    fn check_limits(&self, launch: &Launch) -> Result<(), String> {
-        let Original { device, tables, launch: original, .. } = self.original;
-        self.original.check_group(launch)?;
-        if launch.local_bytes() > original.local_bytes() {
-            launch.check_local_memory(device)?;
-        }
-        let is_constant = |launch: &Launch, input: usize| {
-            launch.inputs[input].parameter.qualifiers.space == AddressSpace::Constant
-        };
-        let adds_constants = (0..original.inputs.len())
-            .any(|input| is_constant(launch, input) && !is_constant(original, input));
-        if adds_constants { launch.check_constant_limits(tables, device) } else { Ok(()) }
     }
 }

@@ -4,20 +4,18 @@ use super::budget::Budget;
 use super::candidates::{Candidates, ORIGINAL};
 use super::progress::Progress;
 use super::strategy::{Choice, Judge, Score};
-use crate::launch::run::{Fault, Reference, Runner, timing};
+use crate::launch::run::{Builders, Fault, Reference, Runner, timing};
 use crate::launch::{Input, Launch, Original, group_size};
 use anyhow::Result;
 use base::stats::Verdict;
 use device::driver::{DriverError, Parameter};
-use device::engine::builders::{builders, share_out};
 use device::engine::host::build_helpers;
 use device::engine::rounds::{Rounds, Times};
-use device::engine::{Connected, Connection, Failure};
+use device::engine::{Connected, Failure};
 use itertools::Itertools;
 use model::results::Pair;
 use model::tuning::{Measurement, Role};
 use std::collections::HashMap;
-use std::thread;
 use std::time::Duration;
 
 /// The search gets this share of the budget. The rest is for confirming its winners.
@@ -47,7 +45,7 @@ pub struct Trials<'a, 'o> {
     pub fault: Option<Fault>,
     /// A winner is checked on these too, where the launch's own output would match almost any mistake.
     pub telling_inputs: Vec<(usize, Input)>,
-    builders: Vec<Connection>,
+    pub builders: Builders,
 }
 
 impl<'a, 'o> Trials<'a, 'o> {
@@ -60,7 +58,7 @@ impl<'a, 'o> Trials<'a, 'o> {
         keeps_layouts: bool,
     ) -> Self {
         // The measuring worker is idle meanwhile, so its core builds too.
-        let builders = builders(&runner.connection, build_helpers() + 1);
+        let builders = Builders::new(&runner.connection, build_helpers() + 1);
         let progress = Progress::new(budget);
         Self {
             original,
@@ -74,17 +72,6 @@ impl<'a, 'o> Trials<'a, 'o> {
             telling_inputs: Vec::new(),
             builders,
         }
-    }
-
-    /// Does some work that is not timed, while the builders' workers start.
-    pub fn while_builders_start<T>(&mut self, work: impl FnOnce(&mut Runner, &mut Reference) -> T) -> T {
-        let Self { builders, runner, reference, .. } = self;
-        thread::scope(|scope| {
-            for builder in builders {
-                scope.spawn(|| builder.worker().is_ok());
-            }
-            work(runner, reference)
-        })
     }
 
     /// Builds and checks the candidates at these positions, and says how many it got to before the share `until` of the budget.
@@ -135,23 +122,8 @@ impl<'a, 'o> Trials<'a, 'o> {
         deadline: Duration,
         until: f64,
     ) -> HashMap<u64, DriverError> {
-        let programs = launches
-            .iter()
-            .map(|launch| (launch.program_key(), launch.program()))
-            .unique_by(|(key, _)| *key)
-            .collect_vec();
         let budget = self.budget;
-        let errors =
-            share_out(self.builders.iter_mut().take(programs.len()), programs, |_, builder, programs| {
-                let in_time = programs.take_while(|_| budget.spent() <= until);
-                let errors = in_time.filter_map(|(key, text)| {
-                    // A builder that cannot start says nothing about the program.
-                    builder.worker().ok()?;
-                    Some((key, builder.within(deadline, |builder| builder.kernel(key, || text)).err()?))
-                });
-                errors.collect_vec()
-            });
-        errors.into_iter().flatten().collect()
+        self.builders.build(launches, deadline, || budget.spent() <= until)
     }
 
     pub fn deadline(&self) -> Duration {
@@ -304,6 +276,6 @@ impl Judge for Trials<'_, '_> {
     }
 
     fn batch_size(&self) -> usize {
-        (2 * self.builders.len()).max(6)
+        (2 * self.builders.count()).max(6)
     }
 }

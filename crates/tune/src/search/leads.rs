@@ -2,7 +2,7 @@
 
 use super::budget::Budget;
 use super::candidates::Candidates;
-use crate::launch::run::{Reference, Runner, timing};
+use crate::launch::run::{Builders, Reference, Runner, timing};
 use crate::launch::{Launch, Original};
 use crate::profile::{self, Traced};
 use anyhow::Result;
@@ -43,8 +43,10 @@ pub struct Leads<'a> {
     traced: Traced<'a>,
     /// This is the reference for a part of the launch, if only that was traced.
     own_reference: Option<Reference>,
-    /// Each problem comes with its variable, the heaviest first.
-    problems: Vec<(Problem, String)>,
+    /// Each problem comes with its variable, or is the launch's. The heaviest is first.
+    problems: Vec<(Problem, Option<String>)>,
+    /// The launch may have these too, though counts alone do not show it.
+    suspected: Vec<Problem>,
 }
 
 impl<'a> Leads<'a> {
@@ -53,7 +55,7 @@ impl<'a> Leads<'a> {
         launch: &'a Launch,
         runner: &mut Runner,
         reference: &mut Reference,
-        like: Option<Gpu>,
+        gpu: Gpu,
         deadline: Duration,
     ) -> Result<Self> {
         runner.within(deadline, |runner| {
@@ -61,24 +63,30 @@ impl<'a> Leads<'a> {
             let own_reference = is_part.then(|| Reference::take(runner, launch, reference.tolerance));
             let mut own_reference = own_reference.transpose().map_err(profile::unfit)?;
             let traced =
-                Traced::of(original, launch, runner, own_reference.as_mut().unwrap_or(reference), like)?;
-            Ok(Self { problems: traced.problems(), traced, own_reference })
+                Traced::of(original, launch, runner, own_reference.as_mut().unwrap_or(reference), gpu)?;
+            let (plain, suspected): (Vec<_>, Vec<_>) =
+                traced.launch_problems().into_iter().partition(|&(_, is_plain)| is_plain);
+            let of_launch = plain.into_iter().map(|(problem, _)| (problem, None));
+            let of_accesses =
+                traced.problems().into_iter().map(|(problem, variable)| (problem, Some(variable)));
+            let problems = of_launch.chain(of_accesses).collect();
+            let suspected = suspected.into_iter().map(|(problem, _)| problem).collect();
+            Ok(Self { problems, suspected, traced, own_reference })
         })
     }
 
     /// The place of the heaviest problem that a step may cure.
     pub fn rank(&self, step: &Step) -> Option<usize> {
-        let concerns = |variable| step.arguments.is_empty() || step.arguments.contains(variable);
-        self.problems
-            .iter()
-            .position(|(problem, variable)| step.rewrite.cures.contains(problem) && concerns(variable))
+        self.problems.iter().position(|(problem, variable)| step.cures(*problem, variable.as_deref()))
     }
 
     /// A cure cannot pay without its problem, nor another place for a buffer whose elements are read only once.
     pub fn can_pay(&self, step: &Step) -> bool {
         match &step.slot {
             _ if self.rank(step).is_some() => true,
-            _ if step.rewrite.role == Role::Cure => false,
+            _ if step.rewrite.role == Role::Cure => {
+                self.suspected.iter().any(|&problem| step.cures(problem, None))
+            }
             Slot::Table(name) => !self.traced.is_streamed(name),
             _ => true,
         }
@@ -99,6 +107,7 @@ impl<'a> Leads<'a> {
         self,
         candidates: &Candidates,
         runner: &mut Runner,
+        builders: &mut Builders,
         reference: &Reference,
         not_tried: &mut Vec<NotTried>,
     ) -> Option<Profile> {
@@ -114,14 +123,14 @@ impl<'a> Leads<'a> {
             .filter(|&(rank, _)| !is_cured(rank))
             .map(|(_, &(problem, _))| problem);
         let left = left.collect_vec();
-        let Self { traced, own_reference, .. } = self;
+        let Self { traced, own_reference, suspected, .. } = self;
         let is_wanted = gain.is_none() || !left.is_empty();
         let profile = is_wanted
-            .then(|| traced.timed(runner, own_reference.as_ref().unwrap_or(reference)).ok())
+            .then(|| traced.timed(runner, builders, own_reference.as_ref().unwrap_or(reference), None).ok())
             .flatten();
-        let is_costly = |problem: &Problem| {
-            let mut diagnoses = profile.iter().flat_map(Profile::serious);
-            left.contains(problem) && diagnoses.any(|(diagnosis, _)| diagnosis.problem == *problem)
+        let is_costly = |&problem: &Problem| {
+            (left.contains(&problem) || suspected.contains(&problem))
+                && profile.as_ref().is_some_and(|own| own.has(problem))
         };
         let is_idle = |name| {
             let mut all = crate::rewrites::rewrites();

@@ -55,8 +55,8 @@ pub struct Settings {
     pub shows_all: bool,
     /// Whether a winner is for a program that stays as it is, and so cannot store its data in another order.
     pub keeps_layouts: bool,
-    /// The GPU whose problems lead the search, if not the device's own.
-    pub like: Option<Gpu>,
+    /// The GPU whose problems lead the search. Without one, every step is tried.
+    pub gpu: Option<Gpu>,
     /// How the driver cut a long loop short, if it did.
     pub loop_limit: Option<String>,
 }
@@ -97,6 +97,10 @@ pub fn search(original: &Original, connection: Connection, settings: &Settings) 
     tuning.timer = clock.timer();
     tuning.doubts =
         Doubts { recovered, scaling: clock.scaling(), timer_complaint: clock.complaint, ..tuning.doubts };
+    if let Some(mut profile) = tuning.findings.profile.take() {
+        profile.correct_by(&tuning);
+        tuning.findings.profile = Some(profile);
+    }
     Ok(tuning)
 }
 
@@ -247,18 +251,16 @@ fn follow_profile(
     let launch_ns = timing::calibrate(trials.runner, trials.reference, &original.launch).unwrap_or(0);
     let watchdog = settings.watchdog.filter(|_| !original.device.is_cpu());
     let launch = leads::traced_launch(original, launch_ns, trials.budget, watchdog);
-    let mut cures = rewrites::rewrites().filter(|rewrite| rewrite.role == Role::Cure);
     let mut leads = None;
-    if cures.any(|cure| !settings.selection.skipped.contains(&cure))
+    if settings.selection.has_cures()
+        && let Some(gpu) = settings.gpu.clone()
         && original.syntax.is_ok()
         && trials.spent() < 1.0
     {
         trials.progress.say("looking for the lines that cost most");
         let deadline = trials.deadline();
-        let like = settings.like.clone();
-        match trials.while_builders_start(|runner, reference| {
-            Leads::of(original, &launch, runner, reference, like, deadline)
-        }) {
+        let Trials { builders, runner, reference, .. } = trials;
+        match builders.start_during(|| Leads::of(original, &launch, runner, reference, gpu, deadline)) {
             Ok(found) => leads = Some(found),
             Err(why) => not_tried.push(NotTried {
                 rewrite: "profile",
@@ -276,7 +278,13 @@ fn follow_profile(
     let left = find_winners(trials, &moves, most_gain, findings)?;
     not_tried.extend(outcome::failed_steps(trials.candidates, findings.ending));
     if let Some(leads) = leads.filter(|_| trials.fault.is_none() && findings.ending != Ending::Interrupted) {
-        findings.profile = leads.conclude(trials.candidates, trials.runner, trials.reference, not_tried);
+        findings.profile = leads.conclude(
+            trials.candidates,
+            trials.runner,
+            &mut trials.builders,
+            trials.reference,
+            not_tried,
+        );
     }
     not_tried.extend(untried(trials.candidates, left, findings.ending));
     Ok(())

@@ -2,6 +2,7 @@
 
 use super::{DriverError, OpenDevice, refused, unknown};
 use crate::driver::protocol::{self, Access, Built, KernelId, Parameter, ProgramId};
+use base::units::Bytes;
 use itertools::Itertools;
 use model::qualifiers::{AddressSpace, Qualifiers, written_name};
 use opencl3::error_codes::CL_BUILD_PROGRAM_FAILURE;
@@ -48,6 +49,7 @@ impl OpenDevice {
             max_group_size: largest as u64,
             preferred_group_multiple: kernel.get_work_group_size_multiple(device).unwrap_or(1) as u64,
             required_group_size: required.filter(|sizes| sizes[0] > 0),
+            private_bytes: Bytes(kernel.get_private_mem_size(device).unwrap_or(0)),
         };
         self.kernels.push(kernel);
         Ok(facts)

@@ -1,140 +1,196 @@
-//! The sentences that come first, and what bounds the kernel.
+//! The sentences that come first: what each cause is, what it costs, and its cure.
 
-use super::words::{self, times};
+use super::words::{self, percent, times};
+use super::{cures, launch};
 use crate::analysis::names::known_name;
 use base::text::{count, list, one_line, sentence_case};
-use base::units::{duration, figure, whole};
+use base::units::{duration, figure};
 use itertools::Itertools;
 use model::profile::*;
 
-/// Within this factor of a plain read, a kernel is bound by bandwidth. Stores are a little slower than loads.
-const NEAR_BANDWIDTH: f64 = 1.35;
-/// Within this factor of an empty launch, it is bound by the launch.
-const NEAR_EMPTY: f64 = 2.0;
-
 pub fn answer(profile: &Profile) -> String {
     let kernel = one_line(&profile.kernel);
-    let mut sentences =
-        vec![format!("{kernel} takes {} on {}.", duration(profile.ns), known_name(&profile.device))];
-    sentences.push(
-        profile
-            .serious()
-            .next()
-            .map_or_else(|| clean(profile), |(diagnosis, access)| problem(profile, diagnosis, access)),
-    );
-    sentences.extend(few_work_items(profile));
-    sentences.join(" ")
+    let time =
+        format!("{kernel} takes {} on {}.", duration(profile.times.launch_ns), known_name(&profile.device));
+    format!("{time} {}", why(profile))
 }
 
-/// The line, what it costs, and the cure.
-pub fn problem(profile: &Profile, diagnosis: &Diagnosis, access: &ProfiledAccess) -> String {
-    let fault = format!(
-        "{} {}.",
-        words::line(profile, &access.whereabouts),
-        words::fault(profile, diagnosis, access)
-    );
-    let fault = match profile.is_for_this_device() {
+/// Tells of the costliest cause.
+pub fn why(profile: &Profile) -> String {
+    profile.causes().first().map_or_else(|| nothing_counted(profile), |&first| cause(profile, first))
+}
+
+pub fn name(cause: Cause) -> String {
+    match cause {
+        Cause::Access(diagnosis, _) => diagnosis.problem.to_string(),
+        Cause::Launch(diagnosis) => diagnosis.sign.problem().to_string(),
+        Cause::Bound(bound) => bound.to_string(),
+    }
+}
+
+pub fn cause(profile: &Profile, cause: Cause) -> String {
+    tell(profile, cause, true)
+}
+
+/// Tells of the causes after the first. For another GPU, this device's times are left to the table.
+pub fn other_causes(profile: &Profile) -> Vec<String> {
+    profile
+        .causes()
+        .into_iter()
+        .skip(1)
+        .map(|cause| tell(profile, cause, profile.is_for_this_device()))
+        .collect()
+}
+
+fn tell(profile: &Profile, cause: Cause, in_full: bool) -> String {
+    let (fault, gain, advice) = match cause {
+        Cause::Bound(bound) => return what_is_left(profile, bound),
+        Cause::Access(diagnosis, access) => (
+            format!(
+                "{} {}.",
+                words::line(profile, &access.whereabouts),
+                words::fault(profile, diagnosis, access)
+            ),
+            gain(profile, diagnosis),
+            cures::of_access(profile, diagnosis, access),
+        ),
+        Cause::Launch(diagnosis) => (
+            launch::fault(profile, diagnosis),
+            diagnosis.cost.as_ref().map_or_else(|why| untimed(profile, why), gained),
+            cures::of_launch(profile, diagnosis),
+        ),
+    };
+    let fault = match profile.is_for_this_device() || !in_full {
         true => sentence_case(&fault),
         false => format!("On {} GPUs, by our count, {fault}", one_line(&profile.gpu.name)),
     };
-    [fault, gain(profile, diagnosis), words::cure(profile, diagnosis, access)].join(" ")
+    let is_cured = cause.cost().is_some_and(|cost| cost.basis != Experiment::StandIn);
+    let parts = [Some(fault), in_full.then_some(gain), (!is_cured).then_some(advice)];
+    parts.into_iter().flatten().filter(|part| !part.is_empty()).join(" ")
 }
 
-pub fn few_work_items(profile: &Profile) -> Option<String> {
-    profile.has_few_work_items.then(|| {
-        format!(
-            "The launch has only {} work-items, and {} needs over {} to be busy. For that, split each one's work.",
-            whole(profile.work_items as f64),
-            if profile.is_for_this_device() { "this device" } else { "even a small GPU" },
-            whole(profile.gpu.fewest_work_items() as f64)
-        )
-    })
+fn untimed(profile: &Profile, why: &Untimed) -> String {
+    match why {
+        Untimed::OtherDevice => String::new(),
+        why => format!("Its cost is not timed, because {}.", words::why_untimed(profile, why)),
+    }
 }
 
-/// What timing says of a problem.
+fn gained(cost: &Cost) -> String {
+    let speedup = times(cost.speedup);
+    match (&cost.basis, cost.is_remainder) {
+        (Experiment::StandIn, false) => format!("Cured, the kernel could run about {speedup} faster."),
+        (Experiment::StandIn, true) => format!("Its cure could add about {speedup} to the others'."),
+        (Experiment::Cure(steps), false) => format!("It runs {speedup} faster if you {}.", one_line(steps)),
+        (Experiment::Cure(steps), true) => {
+            format!("It adds {speedup} to the other cures if you {}.", one_line(steps))
+        }
+    }
+}
+
+/// What timing says of a problem of an access.
 pub fn gain(profile: &Profile, diagnosis: &Diagnosis) -> String {
     let here = if profile.is_for_this_device() { "" } else { " on this device" };
     let cost = match &diagnosis.cost {
-        Err(why) => return format!("Its cost is not timed, because {}.", words::why_untimed(profile, why)),
+        Err(why) => return untimed(profile, why),
         Ok(_) if diagnosis.is_harmless() && profile.is_for_this_device() => {
             return "It is harmless here.".into();
         }
         Ok(_) if diagnosis.is_harmless() => {
             return "It is harmless on this device, but may not be on such a GPU.".into();
         }
+        Ok(cost) if cost.basis != Experiment::StandIn => return gained(cost),
         Ok(cost) => cost,
     };
-    let about = if diagnosis.problem == Problem::Repeated { "up to" } else { "about" };
     let others =
         profile.diagnoses.iter().filter(|other| !std::ptr::eq(*other, diagnosis) && other.cost.is_ok());
-    let others = others.map(|other| format!("`{}`", other.variable)).unique().collect_vec();
-    let others = list(&others);
-    match profile.speedup_together.filter(|&together| together >= LEAST_GAIN * cost.speedup) {
+    let others = list(&others.map(|other| format!("`{}`", other.variable)).unique().collect_vec());
+    let alone = times(cost.speedup);
+    match profile.speedup_together.filter(|&together| together >= LEAST_GAIN * cost.speedup).map(times) {
         Some(together) if cost.speedup < LEAST_GAIN => {
+            format!("Cured together with {others}, the kernel could run about {together} faster{here}.")
+        }
+        Some(together) => {
             format!(
-                "Cured together with {others}, the kernel could run {about} {} faster{here}.",
-                times(together)
+                "Cured, the kernel could run about {alone} faster{here}, and {together} with {others} cured too."
             )
         }
-        Some(together) => format!(
-            "Cured, the kernel could run {about} {} faster{here}, and {} with {others} cured too.",
-            times(cost.speedup),
-            times(together)
-        ),
-        None => format!("Cured, the kernel could run {about} {} faster{here}.", times(cost.speedup)),
+        None => format!("Cured, the kernel could run about {alone} faster{here}."),
     }
 }
 
-fn clean(profile: &Profile) -> String {
-    let scope = if profile.is_for_this_device() {
-        String::new()
-    } else {
-        format!(" for {}", one_line(&profile.gpu.name))
+fn nothing_counted(profile: &Profile) -> String {
+    let gpu = one_line(&profile.gpu.name);
+    let missed = match profile.not_covered.len() {
+        0 => String::new(),
+        missed => format!(", though {} could not be followed", count(missed, "place")),
     };
-    match (profile.not_covered.len(), profile.diagnoses.len()) {
-        (0, 0) => format!("Its accesses are clean{scope}: none has a problem."),
-        (0, found) => format!(
-            "Its accesses are clean here: {} found, and timed as harmless.",
-            match found {
-                1 => "1 pattern was".into(),
-                _ => format!("{found} patterns were"),
-            }
+    format!(
+        "Counting finds no problem for {gpu}{missed}. Only a profile on such a GPU can tell what bounds it there."
+    )
+}
+
+fn what_is_left(profile: &Profile, bound: Bound) -> String {
+    let all = &profile.times;
+    let share = |part_ns| percent(all.share(part_ns).unwrap_or(0.0));
+    let finding = match bound {
+        Bound::Launch if all.share(all.empty_ns) > Some(0.5) => {
+            format!("An empty launch takes {} of that, so do more in each launch.", share(all.empty_ns))
+        }
+        Bound::Launch => {
+            format!(
+                "Starting its work-groups takes {} of that, so give each more to do.",
+                share(all.starts_ns)
+            )
+        }
+        Bound::Bandwidth => {
+            format!(
+                "A plain read of its bytes takes {} of that, so only moving fewer can help.",
+                share(all.plain_read_ns)
+            )
+        }
+        Bound::Arithmetic => {
+            let has_local = profile.accesses.iter().any(|access| access.space == Space::Local);
+            let part =
+                if has_local { "arithmetic and __local memory alone take" } else { "arithmetic alone takes" };
+            format!("The {part} {} of that.", share(all.arithmetic_ns))
+        }
+        Bound::Latency if all.arithmetic_ns.is_some() => format!(
+            "No known problem explains that. With its loads made free it takes {} of that, and the rest goes to waiting \
+             for them. More loads in flight may help.",
+            share(all.arithmetic_ns)
         ),
-        (missed, _) => format!(
-            "No access that was followed has a costly problem{scope}, but {} could not be followed.",
-            count(missed, "place")
-        ),
+        Bound::Latency => {
+            "No known problem explains that, and it is not at the bandwidth. Whether it waits for memory \
+                           or for arithmetic cannot be told, since its accesses cannot all be made free."
+                .into()
+        }
+    };
+    match profile.other_gain.as_ref().filter(|gain| gain.is_worth_a_change()) {
+        Some(gain) => format!("{finding} {}", gained(gain)),
+        None if profile.has_nothing_to_gain() => format!("{finding} There is nothing to gain in memory."),
+        None => finding,
     }
 }
 
+/// Gives the bytes, and the times of the experiments that bound the launch.
 pub fn bound(profile: &Profile) -> String {
-    let Traffic { requested, touched, moved, plain_read_ns } = profile.traffic;
-    let mut bytes = format!("It requests {} and touches {}", requested.rounded(), touched.rounded());
+    let Traffic { requested, touched, moved, is_counted } = profile.traffic;
+    let Times { plain_read_ns, starts_ns, arithmetic_ns, .. } = profile.times;
+    let at_most = if is_counted { "" } else { "at most " };
+    let mut bytes = format!("It requests {} and touches {at_most}{}", requested.rounded(), touched.rounded());
     if moved.rounded() != touched.rounded() {
         bytes += &format!(", or {} with reads and writes apart", moved.rounded());
     }
-    let Some(read_ns) = plain_read_ns else { return format!("{bytes}.") };
-    let costly = profile.serious().find(|(diagnosis, _)| diagnosis.cost.is_ok() && !diagnosis.is_harmless());
-    let untimed = profile.serious().find(|(diagnosis, _)| diagnosis.cost.is_err());
-    let line = |access: &ProfiledAccess| words::line_at(profile, access.whereabouts.place);
-    let verdict = match (costly, untimed) {
-        (Some((_, access)), _) => format!("So here {} bounds it, and not the bandwidth.", line(access)),
-        _ if profile.empty_launch_ns.is_some_and(|empty| profile.ns < NEAR_EMPTY * empty as f64) => {
-            "It takes little longer than an empty launch, so launching bounds it: do more in each.".into()
-        }
-        _ if profile.ns < NEAR_BANDWIDTH * read_ns => {
-            "So the bandwidth bounds it, and only fewer bytes can help.".into()
-        }
-        (_, Some((_, access))) => format!("So the bandwidth does not bound it, and {} may.", line(access)),
-        _ if profile.has_few_work_items && profile.is_for_this_device() => {
-            "So the lack of work-items bounds it.".into()
-        }
-        _ => "So the bandwidth does not bound it, which leaves arithmetic, barriers and latency.".into(),
-    };
-    let rate = figure(moved.0 as f64 / read_ns);
-    format!(
-        "{bytes}. A plain read of {} takes {} ({rate} GB/s). {verdict}",
-        moved.rounded(),
-        duration(read_ns)
-    )
+    let read = plain_read_ns.map(|ns| {
+        format!(
+            " A plain read of {} takes {} ({} GB/s).",
+            moved.rounded(),
+            duration(ns),
+            figure(moved.0 as f64 / ns)
+        )
+    });
+    let starts = starts_ns.map(|ns| format!(" An empty kernel in its shape takes {}.", duration(ns)));
+    let arithmetic = arithmetic_ns.map(|ns| format!(" With its loads made free, it takes {}.", duration(ns)));
+    format!("{bytes}.{}", [read, starts, arithmetic].into_iter().flatten().join(""))
 }

@@ -1,13 +1,15 @@
 //! What `profile` found, for a terminal, for scripts, and as a folder with a page.
 
 mod answer;
+mod cures;
 mod json;
+mod launch;
 mod notes;
 mod page;
 mod text;
 mod words;
 
-pub use answer::{few_work_items, problem};
+pub use answer::{cause, why};
 pub use json::json;
 pub use text::text;
 

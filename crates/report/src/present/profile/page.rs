@@ -1,7 +1,7 @@
 //! The page that `profile --out` writes.
 
 use super::answer::{self, answer};
-use super::{notes, text, words};
+use super::{cures, notes, text, words};
 use crate::present::document::{Block, SourceLine};
 use crate::present::html;
 use crate::present::picture::Picture;
@@ -18,7 +18,9 @@ const CONTEXT_LINES: usize = 8;
 const UNTIMED_SHADE: f64 = 0.4;
 
 pub fn html(profile: &Profile) -> Result<String> {
-    let mut blocks = vec![Block::text(&answer(profile)), Block::text(&answer::bound(profile))];
+    let mut blocks = vec![Block::text(&answer(profile))];
+    blocks.extend(Block::list(answer::other_causes(profile).into_iter().map(|cause| (cause, Vec::new()))));
+    blocks.push(Block::text(&answer::bound(profile)));
     blocks.extend(notes::warnings(profile).iter().map(|warning| Block::warning(warning)));
     for (at, diagnosis) in profile.diagnoses.iter().enumerate() {
         let Some((access, counts)) = profile.accesses_of(at).find_map(|each| Some((each, each.counts()?)))
@@ -31,7 +33,7 @@ pub fn html(profile: &Profile) -> Result<String> {
             "{line} {}. {} {}",
             words::fault(profile, diagnosis, access),
             answer::gain(profile, diagnosis),
-            words::cure(profile, diagnosis, access)
+            cures::of_access(profile, diagnosis, access)
         )));
         blocks.push(Block::Lanes(Picture::of(diagnosis.problem, access.space, counts, &profile.gpu)));
     }

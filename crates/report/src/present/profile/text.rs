@@ -9,24 +9,21 @@ use std::path::Path;
 
 pub const HEADER: [&str; 4] = ["line", "access", "what the work-items of a wave do", "if cured"];
 const MOST_ROWS: usize = 8;
-const MOST_OTHER_CURES: usize = 2;
+const MOST_OTHER_CAUSES: usize = 2;
 const MOST_NOT_COVERED: usize = 3;
 const CODE_COLUMNS: usize = 26;
 
 pub fn text(profile: &Profile, page: Option<&Path>) -> String {
-    let others = profile.serious().skip(1).take(MOST_OTHER_CURES).map(|(diagnosis, access)| {
-        let line = words::line(profile, &access.whereabouts);
-        format!("`{}` at {line}: {}", diagnosis.variable, words::cure(profile, diagnosis, access))
-    });
+    let others = answer::other_causes(profile).into_iter().take(MOST_OTHER_CAUSES);
     let mut small_print = notes::warnings(profile);
     small_print.push(notes::method(profile));
     let page =
         page.map(|page| format!("\nThe source, line by line: {}", printable(&page.display().to_string())));
     paragraphs([
         wrap("", &answer(profile)),
+        bullets("Also:", others),
         listing(profile),
         wrap("", &answer::bound(profile)),
-        bullets("Also:", others),
         bullets("Not followed:", notes::not_covered(profile, MOST_NOT_COVERED)),
         wrap("", &small_print.join(" ")) + &page.unwrap_or_default(),
     ])

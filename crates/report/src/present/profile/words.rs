@@ -3,11 +3,16 @@
 use MemoryOperation::{Atomic, Load, Store};
 use base::text::{count, one_line};
 use base::units::{Bytes, whole};
+use itertools::Itertools;
 use model::gpu::OneAddress;
 use model::profile::*;
 
 pub fn times(speedup: f64) -> String {
     if speedup < 10.0 { format!("{speedup:.1}x") } else { format!("{}x", whole(speedup)) }
+}
+
+pub fn percent(share: f64) -> String {
+    format!("{:.0}%", 100.0 * share)
 }
 
 /// `9`, or `util.h:9`.
@@ -73,9 +78,11 @@ pub fn doing(profile: &Profile, access: &ProfiledAccess) -> String {
         _ => "update",
     };
     let each = |total: f64| whole(total / totals.requests);
-    let in_bytes = |sectors: f64| Bytes((sectors / totals.requests).round() as u64 * SECTOR_BYTES).rounded();
+    let line = profile.gpu.line_in_use().unwrap_or_default();
+    let in_bytes = |lines: f64| Bytes((lines / totals.requests).round() as u64 * line.0).rounded();
+    let diagnosis = access.diagnosis.map(|at| &profile.diagnoses[at]);
     let pattern = format!("{verb} {}", pattern(counts));
-    match access.diagnosis.map(|at| profile.diagnoses[at].problem) {
+    match diagnosis.map(|diagnosis| diagnosis.problem) {
         Some(Problem::Scratch) => "index a private array at run time".into(),
         Some(Problem::HotAtomic) => {
             format!(
@@ -84,8 +91,12 @@ pub fn doing(profile: &Profile, access: &ProfiledAccess) -> String {
             )
         }
         Some(Problem::OneAddress) => "read the one address that all groups read".into(),
+        Some(Problem::Reloaded) => format!("{verb} their own elements in every iteration"),
+        Some(Problem::ChannelConflict) if counts.is_wave_in_one_channel() => {
+            format!("{verb} pieces that are all in one channel")
+        }
         Some(Problem::ChannelConflict) => format!("{verb} in the channel of the groups beside them"),
-        _ if access.space == Space::Constant && totals.addresses > 1.5 * totals.requests => {
+        _ if diagnosis.is_some_and(|diagnosis| diagnosis.is_serial_table) => {
             format!("read {} __constant addresses in turn", each(totals.addresses))
         }
         Some(Problem::Repeated) if is_one_address(counts) => {
@@ -94,12 +105,8 @@ pub fn doing(profile: &Profile, access: &ProfiledAccess) -> String {
         Some(Problem::Repeated) => {
             format!("read what their group reads {} times over", at_least(profile, counts.uses_per_element))
         }
-        _ if totals.sectors > 1.3 * totals.fewest_sectors => {
-            format!(
-                "{pattern}: {} where {} would do",
-                in_bytes(totals.sectors),
-                in_bytes(totals.fewest_sectors)
-            )
+        _ if totals.aligned_lines > 1.3 * totals.fewest_lines => {
+            format!("{pattern}: {} where {} would do", in_bytes(totals.lines), in_bytes(totals.fewest_lines))
         }
         _ if totals.passes > 1.5 * totals.fewest_passes => {
             format!("{pattern}: {} passes where {} would do", each(totals.passes), each(totals.fewest_passes))
@@ -108,7 +115,7 @@ pub fn doing(profile: &Profile, access: &ProfiledAccess) -> String {
     }
 }
 
-fn is_one_address(counts: &Counts) -> bool {
+pub fn is_one_address(counts: &Counts) -> bool {
     counts.is_shared_by_groups && counts.stride == Stride::Bytes(0)
 }
 
@@ -118,6 +125,12 @@ fn pattern(counts: &Counts) -> String {
         Stride::Alone => "from one work-item".into(),
         Stride::Bytes(0) if addresses < 1.5 => "one address".into(),
         Stride::Bytes(0) => format!("{} addresses", whole(addresses)),
+        Stride::Bytes(step)
+            if step.unsigned_abs() == counts.size.0
+                && counts.totals.aligned_lines > 1.3 * counts.totals.fewest_lines =>
+        {
+            "in short rows".into()
+        }
         Stride::Bytes(step) if step.unsigned_abs() == counts.size.0 => "adjacent elements".into(),
         Stride::Bytes(step) => format!("{} apart", Bytes(step.unsigned_abs()).rounded()),
         Stride::Texels([0, 0]) => "within one texel, or by normalised coordinates".into(),
@@ -133,16 +146,19 @@ pub fn fault(profile: &Profile, diagnosis: &Diagnosis, access: &ProfiledAccess) 
     let name = &diagnosis.variable;
     let Some(counts @ Counts { totals, .. }) = access.counts() else { return String::new() };
     let verb = if access.operations == [Load] { "reads" } else { "writes" };
-    let used_share = 100.0 * totals.used_bytes / (totals.sectors * SECTOR_BYTES as f64).max(1.0);
     match diagnosis.problem {
-        Problem::Strided | Problem::Repeated if access.space == Space::Constant => {
+        Problem::Strided | Problem::Repeated if diagnosis.is_serial_table => {
             format!("reads different entries of the __constant `{name}`, which a wave gets one at a time")
         }
         Problem::Strided => {
+            let share = counts.used_share(&profile.gpu).map_or("few".into(), percent);
             format!(
-                "{verb} `{name}` {}, so a wave uses {used_share:.0}% of the bytes that it fetches",
+                "{verb} `{name}` {}, so a wave uses {share} of the bytes that it fetches",
                 pattern(counts)
             )
+        }
+        Problem::Reloaded => {
+            format!("loads and stores the same element of `{name}` in every iteration of a loop")
         }
         Problem::BankConflict => format!(
             "has a bank conflict in `{name}`, and takes {} passes where {} would do",
@@ -164,92 +180,38 @@ pub fn fault(profile: &Profile, diagnosis: &Diagnosis, access: &ProfiledAccess) 
         Problem::OneAddress if diagnosis.is_volatile => {
             format!("reads one address of `{name}` through volatile")
         }
-        Problem::OneAddress if profile.gpu.one_address == OneAddress::BesideStore => format!(
-            "reads one address of `{name}`, and a store that may alias it keeps the compiler from one load for the \
+        Problem::OneAddress if profile.gpu.one_address == OneAddress::AfterStore => format!(
+            "reads one address of `{name}`, and an earlier store that may alias it keeps the compiler from one load for the \
              whole wave"
         ),
         Problem::OneAddress => format!("has all work-groups read one address of `{name}`"),
-        Problem::ChannelConflict => {
-            let is = if profile.is_for_this_device() { "may be" } else { "is" };
-            let apart =
-                counts.group_starts.windows(2).map(|pair| pair[0].abs_diff(pair[1])).next().unwrap_or(0);
+        Problem::ChannelConflict if counts.is_wave_in_one_channel() => {
+            let pieces = counts.example.chunk_by(|a, b| a.1.abs_diff(b.1) <= counts.size.0);
+            let apart = pieces.map(|piece| piece[0].1).next_tuple().map_or(0, |(a, b)| a.abs_diff(b));
             format!(
-                "{verb} `{name}` {} apart in consecutive work-groups, which {is} one memory channel",
+                "{verb} pieces of `{name}` that are {} apart, so all of a wave's lie in one memory channel",
                 Bytes(apart).rounded()
             )
         }
-        Problem::Scratch => {
-            format!("indexes the private array `{name}` at run time, which puts it in slow scratch memory")
-        }
-    }
-}
-
-pub fn cure(profile: &Profile, diagnosis: &Diagnosis, access: &ProfiledAccess) -> String {
-    let name = &diagnosis.variable;
-    let Some(counts) = access.counts() else { return String::new() };
-    match diagnosis.problem {
-        Problem::Strided if access.space == Space::Constant => format!("Pass `{name}` as __global const."),
-        Problem::Strided => strided_cure(profile, name, counts),
-        Problem::BankConflict => {
-            format!("Pad the rows of `{name}` by one word, or interleave the work-items' elements.")
-        }
-        Problem::HotAtomic if access.space == Space::Local => "Combine in a private variable first.".into(),
-        Problem::HotAtomic => {
-            format!("Combine in registers and __local first, and update `{name}` once for each work-group.")
-        }
-        Problem::Repeated if counts.users_per_element < 1.5 => "Keep the value in a private variable.".into(),
-        Problem::Repeated if is_one_address(counts) => {
-            format!("Give each work-item several outputs, so that one load of `{name}` serves them all.")
-        }
-        Problem::Repeated if counts.stride == Stride::Scattered => format!("Copy `{name}` to __local first."),
-        Problem::Repeated => {
-            format!("Share a tile of `{name}` in __local, and give each work-item several outputs.")
-        }
-        Problem::OneAddress if diagnosis.is_volatile => {
-            format!("Drop volatile from `{name}`, if it is only read.")
-        }
-        Problem::OneAddress if profile.gpu.one_address == OneAddress::BesideStore => {
-            format!("Declare `{name}` restrict.")
-        }
-        Problem::OneAddress => {
+        Problem::ChannelConflict => {
+            let apart =
+                counts.group_starts.windows(2).map(|pair| pair[0].abs_diff(pair[1])).next().unwrap_or(0);
             format!(
-                "Declare `{name}` const and restrict, or let one work-item load it and share it through __local."
+                "{verb} `{name}` {} apart in consecutive work-groups, which is one memory channel",
+                Bytes(apart).rounded()
             )
         }
-        Problem::ChannelConflict => {
-            let padding = profile.gpu.channels.map_or(Bytes(0), |channels| channels.interleave);
-            format!("Take the work-groups in a diagonal order, or pad the rows of `{name}` by {padding}.")
+        _ => {
+            format!("indexes the private array `{name}` at run time, which puts it in slow scratch memory")
         }
-        Problem::Scratch => {
-            format!("Index `{name}` only by counters of loops with fixed bounds, or move it to __local.")
-        }
-    }
-}
-
-fn strided_cure(profile: &Profile, name: &str, counts: &Counts) -> String {
-    /// Longer than most structs, and shorter than most rows.
-    const LARGEST_STRUCT_BYTES: u64 = 256;
-    let is_walked = counts.totals.lanes > 1.5 * profile.work_items as f64;
-    match counts.stride {
-        Stride::Bytes(step) if step.unsigned_abs() <= LARGEST_STRUCT_BYTES && is_walked => {
-            format!("Interleave the work-items' runs of `{name}`, so that neighbours take adjacent elements.")
-        }
-        Stride::Bytes(step) if step.unsigned_abs() <= LARGEST_STRUCT_BYTES => {
-            format!("Store `{name}` as one array for each field, or pack the elements that are used.")
-        }
-        Stride::Bytes(_) if profile.sampling.group_size.len() > 1 => format!(
-            "Let dimension 0 run along the rows of `{name}`. If another access needs it as it is, go through a \
-             __local tile."
-        ),
-        Stride::Bytes(_) => format!("Give each row of `{name}` a work-group, or store it transposed."),
-        _ => format!("Order the work so that neighbouring work-items use neighbouring elements of `{name}`."),
     }
 }
 
 pub fn why_untimed(profile: &Profile, why: &Untimed) -> String {
     match why {
         Untimed::Steers(place) => format!("its values steer {}", line_at(profile, *place)),
-        Untimed::NoIdealForm => "no change of its addresses alone would cure it".into(),
+        Untimed::NoIdealForm => "no experiment stands for its cure".into(),
+        Untimed::OtherDevice => "it is counted for another GPU".into(),
         Untimed::TooMany => "only the heaviest problems are timed".into(),
         Untimed::TooNoisy => "the times varied too much".into(),
         Untimed::Failed(reason) => format!("the experiment failed: {}", one_line(reason)),

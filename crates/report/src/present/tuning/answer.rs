@@ -1,12 +1,12 @@
 //! The answer in words, and what was left untried.
 
 use crate::analysis::names::known_name;
-use crate::present::profile::{few_work_items, problem};
+use crate::present::profile::cause;
 use base::stats::{MARGIN, Verdict};
 use base::text;
 use base::units::{duration, ratio};
 use itertools::Itertools;
-use model::profile::{Diagnosis, LEAST_GAIN};
+use model::profile::{Cause, LEAST_GAIN, Profile};
 use model::refusal::Refusal;
 use model::results::Status;
 use model::tuning::{
@@ -57,36 +57,33 @@ fn gain(tuning: &Tuning) -> Option<String> {
     Some(format!("On {}, {} runs {}x faster {how}.", known_name(&tuning.device), tuning.kernel, times(first)))
 }
 
-/// The costliest line that is left, where to cure it could gain more than the winners do.
-fn by_hand(tuning: &Tuning) -> Vec<String> {
-    let Some(profile) = &tuning.findings.profile else { return Vec::new() };
+/// The costliest cause that is left, where to cure it could gain more than the winners do.
+fn by_hand(tuning: &Tuning) -> Option<String> {
+    let profile = tuning.findings.profile.as_ref()?;
     let gained = tuning.winners().filter_map(|(winner, _)| winner.speedup()).reduce(f64::max);
-    let is_left = |(diagnosis, _): &(&Diagnosis, _)| {
-        gained.is_none_or(|gained| {
-            diagnosis.cost.as_ref().is_ok_and(|cost| cost.largest() > gained * LEAST_GAIN)
-        })
+    let is_left = |cause: &Cause| {
+        gained.is_none_or(|gained| cause.cost().is_some_and(|cost| cost.largest() > gained * LEAST_GAIN))
     };
-    let problem = profile.serious().find(is_left).map(|(diagnosis, access)| {
-        let timed = tuning
-            .variants
-            .iter()
-            .filter(|variant| variant.speedup().is_some())
-            .flat_map(|variant| &variant.steps);
-        let is_cure =
-            |step: &&Step| step.rewrite.role == Role::Cure && step.rewrite.cures.contains(&diagnosis.problem);
-        let cures = timed.filter(is_cure).map(|step| step.rewrite.name).unique().collect_vec();
-        let problem = problem(profile, diagnosis, access);
-        match (&cures[..], gained) {
-            _ if tuning.findings.ending != Ending::Complete => problem,
-            ([], None) => format!("It needs a change by hand. {problem}"),
-            ([], Some(_)) => format!("More is to be had by hand. {problem}"),
-            _ => format!(
-                "{problem} That was tried as {}, with no clear gain here; with --dry-run, `tune` prints the diffs.",
-                text::list(&cures)
-            ),
-        }
-    });
-    problem.into_iter().chain(few_work_items(profile).filter(|_| gained.is_none())).collect()
+    let left = profile.causes().into_iter().find(is_left)?;
+    let told = cause(profile, left);
+    let Some(problem) = left.problem().filter(|_| tuning.findings.ending == Ending::Complete) else {
+        return Some(told).filter(|_| left.problem().is_some() || !tuning.findings.is_at_bandwidth);
+    };
+    let timed = tuning
+        .variants
+        .iter()
+        .filter(|variant| variant.speedup().is_some())
+        .flat_map(|variant| &variant.steps);
+    let is_cure = |step: &&Step| step.rewrite.role == Role::Cure && step.cures(problem, None);
+    let cures = timed.filter(is_cure).map(|step| step.rewrite.name).unique().collect_vec();
+    Some(match (&cures[..], gained) {
+        ([], None) => format!("It needs a change by hand. {told}"),
+        (_, Some(_)) => format!("More is to be had by hand. {told}"),
+        _ => format!(
+            "{told} That was tried as {}, with no clear gain here; with --dry-run, `tune` prints the diffs.",
+            text::list(&cures)
+        ),
+    })
 }
 
 fn refusal(obstacle: &Obstacle) -> String {
@@ -147,14 +144,10 @@ fn tiny_groups(Tuning { launch, device, .. }: &Tuning) -> Option<String> {
 fn no_gain(tuning: &Tuning) -> Vec<String> {
     let timed = text::count(tuning.timed_variants(), "variant");
     let none_faster = format!("Of {timed} timed, none was shown to be over {}% faster", MARGIN * 100.0);
-    let is_clean = tuning
-        .findings
-        .profile
-        .as_ref()
-        .is_some_and(|it| it.serious().next().is_none() && !it.has_few_work_items);
+    let is_clean = tuning.findings.profile.as_ref().is_some_and(Profile::has_nothing_to_gain);
     let mut sentences = vec![match tuning.timed_variants() {
         _ if is_clean && tuning.findings.is_at_bandwidth => {
-            "Leave the kernel as it is. No line of it is costly, and it moves its bytes about as fast as this device can read them.".into()
+            "Leave the kernel as it is. It moves its bytes about as fast as this device can read them.".into()
         }
         0 if tuning.findings.ending == Ending::OutOfTime => {
             return vec![format!(
@@ -168,7 +161,7 @@ fn no_gain(tuning: &Tuning) -> Vec<String> {
             "Not tuned: it was interrupted before any variant was timed.".into()
         }
         0 => "Not tuned: no variant could be timed.".into(),
-        _ if tuning.not_tried.is_empty() && is_clean => format!("Leave the kernel as it is. No line of it is costly. {none_faster}."),
+        _ if tuning.not_tried.is_empty() && is_clean => format!("Leave the kernel as it is. {none_faster}."),
         _ if tuning.not_tried.is_empty() => format!("{none_faster}."),
         _ => format!("{none_faster}, but not everything could be tried."),
     }];

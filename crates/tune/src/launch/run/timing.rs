@@ -44,6 +44,12 @@ pub fn calibrate(runner: &mut Runner, reference: &Reference, launch: &Launch) ->
     Ok(*runner.rough_ns.entry(launch.key()).or_insert(first.min(second)))
 }
 
+/// Times one launch, which has to be so long that nothing else counts.
+pub fn once_ns(runner: &mut Runner, reference: &Reference, launch: &Launch) -> Result<u64, Failure> {
+    let timing = reference.check(runner, launch, Launches::ONE)?;
+    Ok(runner.connection.clock.device_ns(timing))
+}
+
 struct Timed<'a> {
     runner: &'a mut Runner,
     reference: &'a Reference,

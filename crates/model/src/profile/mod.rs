@@ -1,14 +1,14 @@
 //! What `profile` found.
 
+mod causes;
+
+pub use causes::*;
+
 use super::device::Device;
-use super::gpu::{Basis, Gpu};
+use super::gpu::{Basis, Gpu, SECTOR};
 use super::qualifiers::AddressSpace;
 use base::units::Bytes;
 use serde::Serialize;
-
-pub const SECTOR_BYTES: u64 = 32;
-/// A smaller gain is not worth a change.
-pub const LEAST_GAIN: f64 = 1.1;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, strum::Display)]
 #[serde(rename_all = "lowercase")]
@@ -40,6 +40,7 @@ pub enum MemoryOperation {
     Atomic,
 }
 
+/// An access can have those up to `Scratch`. The others are of the whole launch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, strum::Display)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Problem {
@@ -49,7 +50,13 @@ pub enum Problem {
     BankConflict,
     HotAtomic,
     Repeated,
+    Reloaded,
     Scratch,
+    SmallGroups,
+    Narrow,
+    FewWorkItems,
+    FewResident,
+    Uneven,
 }
 
 /// Why an access was not counted.
@@ -96,7 +103,12 @@ pub struct Totals {
     pub addresses: f64,
     pub used_bytes: f64,
     pub sectors: f64,
-    pub fewest_sectors: f64,
+    /// The GPU's own lines that hold those bytes, and how many would if each run of bytes started a line.
+    pub lines: f64,
+    pub aligned_lines: f64,
+    pub fewest_lines: f64,
+    /// The requests that have many pieces, all in one channel.
+    pub in_one_channel: f64,
     pub passes: f64,
     pub fewest_passes: f64,
     /// Different words of `__local` memory, and the banks that they are in.
@@ -133,6 +145,21 @@ pub struct Counts {
     /// work-items that do.
     pub uses_per_element: f64,
     pub users_per_element: f64,
+    /// A work-item stores to an element this often, with this access.
+    pub stores_per_element: f64,
+}
+
+impl Counts {
+    /// Whether most requests have many pieces, all in one channel.
+    pub fn is_wave_in_one_channel(&self) -> bool {
+        3.0 * self.totals.in_one_channel >= 2.0 * self.totals.requests
+    }
+
+    /// The share of the fetched bytes that are used, if the GPU's line is known.
+    pub fn used_share(&self, gpu: &Gpu) -> Option<f64> {
+        let line = gpu.line_in_use().filter(|_| self.totals.lines > 0.0)?;
+        Some(self.totals.used_bytes / (self.totals.lines * line.0 as f64))
+    }
 }
 
 /// One place in the source, as reached from one line of the kernel and for one variable.
@@ -170,9 +197,9 @@ impl ProfiledAccess {
         let each = match self.space {
             _ if self.operations == [MemoryOperation::Atomic] => totals.lanes,
             Space::Global => totals.sectors,
-            Space::Constant => totals.addresses,
-            Space::Local => totals.passes,
-            Space::Private | Space::Image => totals.lanes * size.0 as f64 / SECTOR_BYTES as f64,
+            Space::Constant => totals.addresses.max(totals.sectors),
+            Space::Local => totals.passes.max(totals.requests),
+            Space::Private | Space::Image => totals.lanes * size.0 as f64 / SECTOR.0 as f64,
         };
         each * self.operations.len() as f64
     }
@@ -185,32 +212,9 @@ pub struct Diagnosis {
     pub variable: String,
     /// A volatile pointer is one cause of `one-address`.
     pub is_volatile: bool,
+    /// Whether it is a `__constant` array that a wave reads one address at a time.
+    pub is_serial_table: bool,
     pub cost: Result<Cost, Untimed>,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct Cost {
-    pub speedup: f64,
-    /// What curing it gains once the others are cured, which may hide it until then.
-    pub speedup_after_others: Option<f64>,
-}
-
-impl Cost {
-    pub fn largest(self) -> f64 {
-        self.speedup.max(self.speedup_after_others.unwrap_or(0.0))
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, strum::IntoStaticStr)]
-#[strum(serialize_all = "kebab-case")]
-pub enum Untimed {
-    /// The values would be wrong, and this line takes an address, a loop or a branch from them.
-    Steers(Place),
-    /// No change of its addresses stands for the cure.
-    NoIdealForm,
-    TooMany,
-    TooNoisy,
-    Failed(String),
 }
 
 impl Diagnosis {
@@ -238,8 +242,8 @@ pub struct Traffic {
     pub touched: Bytes,
     /// Each byte once if it is read, and once if it is written.
     pub moved: Bytes,
-    /// What a plain read of `moved` takes on the device.
-    pub plain_read_ns: Option<f64>,
+    /// In a long launch, those two are only upper bounds.
+    pub is_counted: bool,
 }
 
 pub struct Sampling {
@@ -259,15 +263,19 @@ pub struct Profile {
     pub files: Vec<(String, String)>,
     pub work_items: u64,
     pub sampling: Sampling,
-    pub ns: f64,
-    pub empty_launch_ns: Option<u64>,
+    pub times: Times,
     pub traffic: Traffic,
     /// The costliest first, as are the diagnoses.
     pub accesses: Vec<ProfiledAccess>,
     pub diagnoses: Vec<Diagnosis>,
     /// The kernel gains this much if all the problems that could be timed are cured together. It needs two or more.
     pub speedup_together: Option<f64>,
-    pub has_few_work_items: bool,
+    /// Each suspect is here, whether timing bore it out or not.
+    pub launch_diagnoses: Vec<LaunchDiagnosis>,
+    /// The most that steps gained which cure none of the problems.
+    pub other_gain: Option<Cost>,
+    /// Why the compiler of the GPU that is counted for could not be asked about spills.
+    pub spills_unknown: Option<String>,
     pub not_covered: Vec<(Whereabouts, Unfollowed)>,
     pub output: OutputCheck,
     /// How a replay differs from the captured program's own launch.
