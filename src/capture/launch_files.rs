@@ -4,7 +4,7 @@ use super::folder::Folder;
 use super::headers::Pruner;
 use base::folder::Content;
 use device::driver::Sampler;
-use itertools::Itertools;
+use itertools::{Itertools, izip};
 use model::data_type::DataType;
 use protocol::journal::{Kept, Recorded, RecordedUnit, Seen, SeenArgument, Value};
 use protocol::refusal::NotRecorded;
@@ -23,6 +23,7 @@ type Plan = (LaunchFile, Vec<(String, Content)>);
 /// Gives each of one kernel's distinct launches its launch file, or says why it has none.
 pub fn add(
     seen: &[&Seen],
+    total_ns: &[u64],
     recorded: Vec<Result<&Recorded, NotRecorded>>,
     data: &Path,
     folder: &mut Folder,
@@ -33,18 +34,18 @@ pub fn add(
     };
     let plans: Vec<Result<(Plan, String), NotRecorded>> = seen.iter().zip(recorded).map(named).collect();
     let names = plans.iter().flatten().map(|(_, name)| name.clone()).collect_vec();
-    let add = |(launch, planned): (&&Seen, Result<(Plan, String), NotRecorded>)| {
+    let add = |(launch, &total_ns, planned): (&&Seen, &u64, Result<(Plan, String), NotRecorded>)| {
         let ((mut file, contents), own) = planned?;
         let others = names.iter().filter(|other| **other != own);
         let other_launches = others.map(|name| Path::new("..").join(name).join(FILE_NAME)).collect();
-        file.capture = Some(Capture { other_launches, ..capture(launch, seen) });
+        file.capture = Some(Capture { other_launches, total_ns: Some(total_ns), ..capture(launch, seen) });
         for (name, content) in contents {
             folder.add(&own, &name, content);
         }
         folder.hide_from_git(&own);
         Ok(folder.add(&own, FILE_NAME, Content::Bytes(file.json())))
     };
-    seen.iter().zip(plans).map(add).collect()
+    izip!(seen, total_ns, plans).map(add).collect()
 }
 
 fn capture(launch: &Seen, all: &[&Seen]) -> Capture {
@@ -59,7 +60,7 @@ fn capture(launch: &Seen, all: &[&Seen]) -> Capture {
         checks_output: true,
         varying: names_where(|own, other| own.value != other.value),
         aliased: names_where(|own, _| own.is_shared),
-        other_launches: Vec::new(),
+        ..Capture::default()
     }
 }
 
@@ -88,7 +89,10 @@ fn plan(launch: &Seen, recorded: &Recorded, data: &Path, pruner: &mut Pruner) ->
             Some(Kept::Own { before, after }) => {
                 let [name, name_after] = data_names(at, &seen.name);
                 argument.holds += &format!("@{name}");
-                argument.bytes = data.join(before).metadata().ok().map(|file| file.len());
+                // Another process may have dropped data that it shared with this launch.
+                let lengths =
+                    [before, after].map(|kept| data.join(kept).metadata().ok().map(|file| file.len()));
+                argument.bytes = Some(lengths[1].and(lengths[0]).ok_or(NotRecorded::OverLimit)?);
                 argument.after = (after != before).then(|| name_after.clone().into());
                 files.push((name, shared(before)));
                 files.extend((after != before).then(|| (name_after, shared(after))));

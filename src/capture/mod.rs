@@ -24,19 +24,24 @@ use model::captured::{Captured, Ran};
 use protocol::counters;
 use std::time::{Duration, SystemTime};
 
-/// `--profile` and `--tune` take so many kernels at most. After the first, each needs this share of the device time.
-const MOST_KERNELS: usize = 5;
-const LEAST_SHARE: f64 = 0.05;
+/// `--profile` and `--tune` take kernels until they have this share of the device time, and none with less than the next.
+const COVERED_SHARE: f64 = 0.9;
+const LEAST_SHARE: f64 = 0.005;
 
 /// The positions of the kernels that are worth profiling or tuning, or of all that were asked for.
 pub fn worth_a_look(captured: &Captured) -> Vec<usize> {
-    let recorded = captured.kernels.iter().positions(|kernel| kernel.files().next().is_some());
-    let is_worth = |&(rank, at): &(usize, usize)| {
-        let is_large =
-            rank < MOST_KERNELS && captured.kernels[at].total_ns() >= LEAST_SHARE * captured.total_ns();
-        rank == 0 || is_large || !captured.named.is_empty()
-    };
-    recorded.enumerate().filter(is_worth).map(|(_, at)| at).collect()
+    let mut chosen = Vec::new();
+    let mut covered_ns = 0.0;
+    for at in captured.kernels.iter().positions(|kernel| kernel.files().next().is_some()) {
+        let own_ns = captured.kernels[at].total_ns();
+        let is_wanted =
+            covered_ns < COVERED_SHARE * captured.total_ns() && own_ns >= LEAST_SHARE * captured.total_ns();
+        if chosen.is_empty() || is_wanted || !captured.named.is_empty() {
+            chosen.push(at);
+            covered_ns += own_ns;
+        }
+    }
+    chosen
 }
 
 pub struct Ending {

@@ -2,8 +2,9 @@
 
 use device::driver::Argument;
 use model::qualifiers::AddressSpace;
+use model::scalar::Kind;
 use model::tuning::{Promise, Quantity};
-use protocol::plan::Need;
+use protocol::plan::{InPlace, Need};
 use tune::launch::{Content, Input, Launch};
 
 /// What every rewrite takes for granted, with no promise: that buffers are apart unless the capture saw them overlap, and that
@@ -32,17 +33,41 @@ pub fn same(argument: usize, input: &Input) -> Need {
 }
 
 /// `None` if a launch cannot be checked for it.
-pub fn of_promise(promise: &Promise, launch: &Launch) -> Option<Vec<Need>> {
+pub fn of_promise<'a>(promise: &'a Promise, launch: &Launch) -> Option<Vec<Need>> {
     let inputs = || launch.inputs.iter().enumerate();
     let named = |name: &String| inputs().find(|(_, input)| input.name() == name);
     let of_quantity = |quantity: &Quantity| match *quantity {
         Quantity::Argument(at) => same(at, &launch.inputs[at]),
         Quantity::Group => Need::Group,
         Quantity::Range => Need::Range,
+        Quantity::Offset => Need::Offset,
     };
     match promise {
         Promise::NoAlias(names) => {
             names.iter().map(|name| Some(Need::Unshared { argument: named(name)?.0 })).collect()
+        }
+        Promise::ApartOrInPlace(buffer, alike) => {
+            let position = |name| named(name).map(|(at, _)| at);
+            let pair = |names: &'a [String; 2]| Some([position(&names[0])?, position(&names[1])?]);
+            let alike = alike.iter().map(|each| {
+                Some(InPlace {
+                    argument: position(&each.other)?,
+                    equal: each.equal.iter().map(pair).collect::<Option<_>>()?,
+                })
+            });
+            Some(vec![Need::ApartOrInPlace {
+                argument: position(buffer)?,
+                alike: alike.collect::<Option<_>>()?,
+            }])
+        }
+        // Only a launch like the one that was checked is replaced, and only with `--reorder-sums`.
+        Promise::AnyGroupSize => {
+            let is_count = |input: &Input| {
+                let is_value = matches!(input.content, Content::Argument(Argument::Value(_)));
+                is_value && input.element.fields.iter().any(|field| field.scalar.kind != Kind::Float)
+            };
+            let counts = inputs().filter(|(_, input)| is_count(input)).map(|(at, input)| same(at, input));
+            Some(counts.chain([Need::Group, Need::Range]).collect())
         }
         Promise::ConstantLimit { buffer, .. } => {
             let is_constant = |input: &Input| {

@@ -6,10 +6,13 @@ use itertools::Itertools;
 use model::captured::{CapturedKernel, Saving, Unusable};
 use model::data_type::Field;
 use model::tuning::{BoundArgument, HostChange, Requirement, Tuning, Variant};
-use protocol::plan::{CapturedTime, Given, Need, Parameter, Range, Replacement, Takes, TunedKernel};
+use protocol::plan::{CapturedTime, Given, Leeway, Need, Parameter, Range, Replacement, Takes, TunedKernel};
 use source::syntax::{Syntax, Variable};
 use tune::launch::file::Size;
 use tune::launch::{Content, Launch, Original};
+
+/// A queue that can time its launches makes each up to 1 µs slower. That is paid only where each saves this much, on average.
+const SAVED_NS_FOR_TIMING: f64 = 20_000.0;
 
 /// Gives the replacements, and the device time that they should save. It gives `None` if there is no winner, and an error
 /// if `apply` can use none.
@@ -18,6 +21,7 @@ pub fn tuned_kernel(
     original: &Original,
     tuning: &Tuning,
     exact: Option<&Tuning>,
+    program_launches: u64,
 ) -> Option<Result<(TunedKernel, Saving), Unusable>> {
     let searches = [tuning].into_iter().chain(exact);
     let winners = searches.flat_map(|each| each.with_host_changes().into_iter().chain(each.drop_in()));
@@ -43,11 +47,14 @@ pub fn tuned_kernel(
         driver: device.driver_version.clone(),
         options: described.build_options.clone(),
         tolerance: tuning.tolerance,
-        parameters: (0..launch.inputs.len()).map(|at| parameter(launch, at)).collect(),
+        parameters: (0..launch.inputs.len())
+            .map(|at| parameter(launch, at, tuning.findings.leeways[at]))
+            .collect(),
         global: counts(&launch.global.0),
         local: own(described.local.as_ref()),
         offset: own(described.offset.as_ref()),
         captured: captured_times(kernel),
+        is_worth_timing: reordered_ns > program_launches as f64 * SAVED_NS_FOR_TIMING,
         replacements: replacements.into_iter().map(|(own, _)| own).collect(),
     };
     Some(Ok((tuned, Saving { exact_ns, reordered_ns })))
@@ -57,7 +64,7 @@ fn counts(all: &[u64]) -> Vec<usize> {
     all.iter().map(|&count| count as usize).collect()
 }
 
-fn parameter(launch: &Launch, at: usize) -> Parameter {
+fn parameter(launch: &Launch, at: usize, leeway: Leeway) -> Parameter {
     let input = &launch.inputs[at];
     let is_written = launch.is_compared(at);
     let takes = match input.content {
@@ -69,7 +76,12 @@ fn parameter(launch: &Launch, at: usize) -> Parameter {
         | Content::Same(..)
         | Content::Argument(Argument::Null | Argument::Memory(_)) => {
             let numbers = input.element.fields.iter().map(Field::as_number);
-            Takes::Buffer { is_written, element_bytes: input.element.bytes, numbers: numbers.collect() }
+            Takes::Buffer {
+                is_written,
+                element_bytes: input.element.bytes,
+                numbers: numbers.collect(),
+                leeway,
+            }
         }
     };
     Parameter { name: input.name().into(), takes }

@@ -22,6 +22,7 @@ use std::path::PathBuf;
 use std::process::Command;
 
 pub struct Request {
+    pub program: String,
     pub out: PathBuf,
     /// If any are named, no other is recorded.
     pub kernels: Vec<String>,
@@ -98,6 +99,7 @@ impl Recording {
             kernel_ns: kernels.iter().map(CapturedKernel::total_ns).sum::<f64>() as u64,
         };
         Ok(Captured {
+            program: self.request.program,
             kernels,
             ran: ending.ran(&left),
             account: accounting::account(&left, &timed),
@@ -120,13 +122,15 @@ impl Recording {
             Some(outcome) => outcome.as_ref().map_err(Clone::clone),
             None => Err(NotRecorded::EndedFirst),
         });
-        let files = launch_files::add(&seen, recorded.collect(), self.data.path(), folder, pruner);
+        let total_ns = group.iter().map(|each| each.times.total_ns).collect_vec();
+        let files = launch_files::add(&seen, &total_ns, recorded.collect(), self.data.path(), folder, pruner);
         let launches =
             group.iter().zip(files).map(|(&Counted { ref seen, launches, times }, file)| DistinctLaunch {
                 launches,
                 total_ns: times.total_ns,
                 usual_ns: times.usual_ns,
                 global: seen.global.clone(),
+                local: seen.local.clone(),
                 has_any_size: seen.has_any_size,
                 file,
             });
@@ -137,6 +141,7 @@ impl Recording {
             launches: launches.collect(),
             profiled: None,
             tuned: None,
+            left_out: None,
         }
     }
 }

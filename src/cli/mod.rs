@@ -9,6 +9,7 @@ mod check;
 mod compare;
 mod console;
 mod devices;
+mod examine;
 mod explain;
 mod gpu;
 mod launch_args;

@@ -9,7 +9,9 @@ use base::stderr;
 use device::engine::Connection;
 use model::gpu::Gpu;
 use model::profile::Profile;
-use report::present::profile::{ENTRIES, files, json, text};
+use report::present::PAGE_NAME;
+use report::present::kernel_page::KernelPage;
+use report::present::profile::{json, text};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -17,6 +19,7 @@ use suite::diagnose::check::loop_limit;
 use tune::launch::{Original, TuneRequest};
 use tune::profile::{self, Settings};
 
+const JSON_NAME: &str = "profile.json";
 const LINE_PERIOD: Duration = Duration::from_secs(15);
 
 const EXAMPLES: &str = "\
@@ -50,11 +53,11 @@ pub fn run(args: &Args) -> Result<Outcome> {
     let folder = args.out.as_deref().map(|out| prepare(out, &request, launch_file.as_deref())).transpose()?;
     let profile = args.launch.in_context(take(request, &args.running, like))?;
     // The answer is printed even if its files cannot be written.
-    let saved = folder.map(|folder| save(&folder, &profile)).transpose();
+    let saved = folder.map(|folder| save(&folder, &profile, args.out.as_deref())).transpose();
     if args.json {
         console::print_json(&json(&profile))?;
     } else {
-        let page = args.out.as_ref().filter(|_| saved.is_ok()).map(|out| out.join(ENTRIES[0]));
+        let page = args.out.as_ref().filter(|_| saved.is_ok()).map(|out| out.join(PAGE_NAME));
         console::print(&text(&profile, page.as_deref()))?;
     }
     saved.map(|_| Outcome::Done)
@@ -89,9 +92,17 @@ pub fn prepare(out: &Path, request: &TuneRequest, launch_file: Option<&Path>) ->
         .with_context(|| format!("cannot make {}; choose another --out", out.display()))?;
     let inputs = request.files().into_iter().chain(launch_file.map(Into::into));
     let folder = OutFolder::new(out, Author::Profile).with_inputs(inputs);
-    folder.check(&ENTRIES).map(|()| folder)
+    folder.check(&[PAGE_NAME, JSON_NAME]).map(|()| folder)
 }
 
-pub fn save(folder: &OutFolder, profile: &Profile) -> Result<()> {
-    folder.replace(folder::from_bytes(files(profile)?))
+/// `page_folder` is given if the profile gets a page of its own.
+pub fn save(folder: &OutFolder, profile: &Profile, page_folder: Option<&Path>) -> Result<()> {
+    let mut files = vec![(JSON_NAME.into(), serde_json::to_vec_pretty(&json(profile))?)];
+    if let Some(path) = page_folder {
+        files.push((
+            PAGE_NAME.into(),
+            KernelPage { profile: Some(profile), ..KernelPage::empty(path) }.html()?.into(),
+        ));
+    }
+    folder.replace(folder::from_bytes(files))
 }

@@ -9,7 +9,8 @@ use base::{stderr, text};
 use itertools::Itertools;
 use model::results::Status;
 use model::tuning::{Obstacle, Patch, Tuning, Variant};
-use report::present;
+use report::present::kernel_page::KernelPage;
+use report::present::{self, PAGE_NAME};
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 use tune::launch::TuneRequest;
@@ -90,11 +91,19 @@ fn tune(args: &Args, described: LaunchFile, launch_file: Option<&Path>, budget: 
     let on_start = || tuning::stop_on_interrupt(budget.clone());
     let (original, tuning) = tuning::search(request, &args.search, settings, on_start)?;
     // The answer is printed even if its files cannot be written.
-    let saved = destination.map(|destination| destination.save(&original, &tuning, None)).transpose();
+    let saved = destination.zip(args.out.as_deref()).map(|(destination, out)| {
+        let page = KernelPage {
+            profile: tuning.findings.profile.as_ref(),
+            tuning: Some(&tuning),
+            ..KernelPage::empty(out)
+        };
+        destination.save(&page, Some(&original))
+    });
+    let saved = saved.transpose();
     if args.json {
         console::print_json(&present::tuning::json(&tuning))?;
     } else {
-        let page = args.out.as_ref().filter(|_| saved.is_ok()).map(|out| out.join("index.html"));
+        let page = args.out.as_ref().filter(|_| saved.is_ok()).map(|out| out.join(PAGE_NAME));
         console::print(&present::tuning::text(&tuning, args.details, page.as_deref()))?;
         if let Some(patch) = tuning.drop_in().and_then(|winner| winner.patch.as_ref()) {
             console::print_bytes(b"\n")?;

@@ -8,6 +8,8 @@ use base::{names, platform, stderr};
 use device::engine::Connection;
 use model::captured::EXACT_FOLDER;
 use model::tuning::{Rewrite, Tuning};
+use report::present::PAGE_NAME;
+use report::present::kernel_page::KernelPage;
 use report::present::tuning::{ENTRIES, files};
 use std::fs;
 use std::path::Path;
@@ -44,6 +46,7 @@ impl SearchArgs {
             keeps_layouts: false,
             gpu: None,
             loop_limit: None,
+            is_quiet: false,
         }
     }
 }
@@ -71,7 +74,7 @@ pub fn search(
 pub fn plan(request: TuneRequest, args: &SearchArgs, settings: &Settings) -> Result<Tuning> {
     let mut connection =
         Connection::new(&args.running.device_for(&request, "`tune`")?, args.running.device.deadline.timeout);
-    tune::plan(&Original::new(request, &mut connection)?, settings)
+    tune::plan(&Original::for_dry_run(request, &mut connection)?, settings)
 }
 
 pub fn stop_on_interrupt(budget: Budget) {
@@ -110,14 +113,18 @@ impl Destination {
         folder.check(&entries).map(|()| Self { folder, has_launch })
     }
 
-    /// `exact` is a second search, without the steps that reorder sums.
-    pub fn save(&self, original: &Original, tuning: &Tuning, exact: Option<&Tuning>) -> Result<()> {
-        let of_exact = exact.map(files).transpose()?.into_iter().flatten();
-        let mut files = files(tuning)?;
+    /// A captured launch's folder, whose own files are the capture's.
+    pub fn beside_launch(folder: &Path) -> Self {
+        Self { folder: OutFolder::new(folder, Author::Tune), has_launch: true }
+    }
+
+    /// The launch is saved too, if the folder lacks it.
+    pub fn save(&self, page: &KernelPage, original: Option<&Original>) -> Result<()> {
+        let of_exact = page.exact.map(files).transpose()?.into_iter().flatten();
+        let mut files = page.tuning.map(files).transpose()?.unwrap_or_default();
         files.extend(of_exact.map(|(name, bytes)| (format!("{EXACT_FOLDER}/{name}"), bytes)));
-        if !self.has_launch {
-            files.extend(original.bundle());
-        }
+        files.push((PAGE_NAME.into(), page.html()?.into()));
+        files.extend(original.filter(|_| !self.has_launch).into_iter().flat_map(Original::bundle));
         self.folder.replace(folder::from_bytes(files))
     }
 }

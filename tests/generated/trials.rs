@@ -3,7 +3,7 @@
 use crate::template::Kernel;
 use device::driver::{Access, Argument, KernelId, QueueCommand, Worker};
 use model::scalar::{Kind, Number};
-use model::tuning::{Promise, Quantity, Step};
+use model::tuning::{Quantity, Step};
 use std::collections::HashMap;
 use std::fs::File;
 use std::io::Read;
@@ -29,11 +29,11 @@ impl<'a> Simulator<'a> {
     /// Says in how many launches both were compared. One in which the original is not sound does not count.
     pub fn compare(&mut self, kernel: &Kernel, pair: [&Launch; 2], steps: &[&Step]) -> Result<usize, String> {
         let tolerance = if steps.iter().any(|step| step.reorders_sums()) { REORDERED } else { 0.0 };
+        let arguments = (0..pair[0].inputs.len()).map(Quantity::Argument);
+        let is_promised =
+            |&part: &Quantity| steps.iter().flat_map(|step| &step.promises).any(|it| it.reads(part));
         let promised =
-            Vec::from_iter(steps.iter().flat_map(|step| &step.promises).flat_map(|promise| match promise {
-                Promise::Holds { reads, .. } | Promise::ElementsEach { reads, .. } => reads.clone(),
-                _ => Vec::new(),
-            }));
+            Vec::from_iter(arguments.chain([Quantity::Range, Quantity::Offset]).filter(is_promised));
         let launches = [
             ("as tuned", pair.map(Launch::clone)),
             (
@@ -46,7 +46,8 @@ impl<'a> Simulator<'a> {
         for (place, [original, candidate]) in launches {
             let Ok(expected) = self.run(&original) else { continue };
             let actual = self.run(&candidate).map_err(|why| format!("{place}: {why}"))?;
-            for ((_, input), (expected, actual)) in original.buffers().zip(expected.iter().zip(&actual)) {
+            for ((index, _), (expected, actual)) in original.memories().zip(expected.iter().zip(&actual)) {
+                let input = &original.inputs[index];
                 let mut pairs =
                     input.element.numbers(expected).zip(input.element.numbers(actual)).enumerate();
                 if let Some((at, (expected, actual))) = pairs.find(|&(_, pair)| !is_alike(pair, tolerance)) {
@@ -78,6 +79,7 @@ impl<'a> Simulator<'a> {
         for input in &launch.inputs {
             arguments.push(match &input.content {
                 Content::Argument(argument) => argument.clone(),
+                Content::Same(..) => Argument::Null,
                 _ => {
                     let bytes = &input.data().unwrap().bytes;
                     let stored = input.layout().map_or(bytes.to_vec(), |layout| layout.planes_of(bytes));
@@ -85,18 +87,24 @@ impl<'a> Simulator<'a> {
                 }
             });
         }
+        let own = arguments.clone();
+        for (input, argument) in launch.inputs.iter().zip(&mut arguments) {
+            if let Content::Same(first, _) = input.content {
+                *argument = own[first].clone();
+            }
+        }
         // Left to itself, Oclgrind would use groups of one.
         let some_group =
             || launch.global.0.iter().map(|count| (1..=8).rfind(|size| count % size == 0).unwrap()).collect();
         self.worker.run_steps(vec![QueueCommand::Launch {
             kernel: self.kernels[&launch.program_key()],
-            arguments: arguments.clone(),
+            arguments,
             global: launch.global.0.clone(),
             offset: launch.offset.clone().map(|offset| offset.0),
             local: Some(launch.local.clone().map_or_else(some_group, |local| local.0)),
         }])?;
         let mut outputs = Vec::new();
-        for (input, argument) in launch.inputs.iter().zip(arguments) {
+        for (input, argument) in launch.inputs.iter().zip(own) {
             let Argument::Memory(buffer) = argument else { continue };
             let bytes = self.worker.read(buffer, input.bytes())?;
             outputs.push(input.layout().map(|layout| layout.rows_of(&bytes)).unwrap_or(bytes));
@@ -160,7 +168,8 @@ fn with_other_values(kernel: &Kernel, pair: [&Launch; 2], promised: &[Quantity])
 fn resized([original, candidate]: [Launch; 2], promised: &[Quantity]) -> [Launch; 2] {
     let mut global = original.global.clone();
     let mut offset = Extent(vec![0; global.0.len()]);
-    for axis in candidate.axes.iter().filter(|_| !promised.contains(&Quantity::Range)) {
+    let is_free = !promised.contains(&Quantity::Range) && !promised.contains(&Quantity::Offset);
+    for axis in candidate.axes.iter().filter(|_| is_free) {
         let group = original.local.as_ref().map_or(1, |local| local.0[axis.from]);
         let mut units = (group..global.0[axis.from]).step_by(group as usize);
         offset.0[axis.from] =

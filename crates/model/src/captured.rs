@@ -1,8 +1,8 @@
 //! What `capture` found.
 
 use super::account::Account;
-use super::profile::Profile;
-use super::tuning::Tuning;
+use super::profile::{CLEAR_GAIN, Profile};
+use super::tuning::{Tuning, Variant};
 use crate::refusal::Refusal;
 use base::units::Bytes;
 use protocol::refusal::NotRecorded;
@@ -14,6 +14,8 @@ pub const PROFILE_FOLDER: &str = "profile";
 pub const EXACT_FOLDER: &str = "exact";
 
 pub struct Captured {
+    /// What the user would call the program. It has none of its arguments.
+    pub program: String,
     /// The kernels that took longest come first.
     pub kernels: Vec<CapturedKernel>,
     /// If any are named, no other was recorded.
@@ -48,6 +50,15 @@ pub struct CapturedKernel {
     pub launches: Vec<DistinctLaunch>,
     pub profiled: Option<Profiled>,
     pub tuned: Option<Tuned>,
+    pub left_out: Option<LeftOut>,
+}
+
+/// Why a kernel that was recorded did not get the profile or the search that was asked for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum LeftOut {
+    LittleTime,
+    OutOfTime,
+    Interrupted,
 }
 
 pub struct DistinctLaunch {
@@ -56,6 +67,8 @@ pub struct DistinctLaunch {
     /// A launch that is not the first takes this long.
     pub usual_ns: u64,
     pub global: Vec<u64>,
+    /// It is empty if the driver chose.
+    pub local: Vec<u64>,
     /// Whether it stands for launches that were not told apart, of which only the first is sure to have had that size.
     pub has_any_size: bool,
     pub file: Result<PathBuf, NotRecorded>,
@@ -117,6 +130,27 @@ impl CapturedKernel {
         self.launches.iter().flat_map(|each| &each.file)
     }
 
+    /// The launch file that its page stands beside: the one that was tuned, or else its longest.
+    pub fn main_file(&self) -> Option<&PathBuf> {
+        self.tuned.as_ref().map(|tuned| &tuned.file).or(self.files().next())
+    }
+
+    /// Its own profile, or else the one that its search took.
+    pub fn profile(&self) -> Option<&Profile> {
+        let of_search = || self.tuned.as_ref()?.result.as_ref().ok()?.findings.profile.as_ref();
+        self.profiled.as_ref().and_then(|profiled| profiled.result.as_ref().ok()).or_else(of_search)
+    }
+
+    /// The device time that its profile gives hope of saving. Without one, that is half.
+    pub fn possible_saving_ns(&self) -> f64 {
+        let speedup = match self.profile() {
+            Some(profile) if profile.has_nothing_to_gain() => 1.0,
+            Some(profile) => profile.largest_gain().max(CLEAR_GAIN),
+            None => 2.0,
+        };
+        self.total_ns() * (1.0 - 1.0 / speedup)
+    }
+
     pub fn tuning(&self) -> Option<&Tuning> {
         self.tuned.as_ref()?.searched()
     }
@@ -153,11 +187,9 @@ impl Captured {
         let mut saved = [0.0; 2];
         for kernel in &self.kernels {
             let Some(tuning) = kernel.tuning() else { continue };
-            for (sum, winner) in
-                saved.iter_mut().zip([tuning.drop_in(), tuning.with_host_changes().or(tuning.drop_in())])
-            {
-                *sum += kernel.total_ns()
-                    * (1.0 - 1.0 / winner.and_then(|winner| winner.speedup()).unwrap_or(1.0));
+            let speedups = [tuning.drop_in().and_then(Variant::overall_speedup), tuning.best_speedup()];
+            for (sum, speedup) in saved.iter_mut().zip(speedups) {
+                *sum += kernel.total_ns() * (1.0 - 1.0 / speedup.unwrap_or(1.0));
             }
         }
         saved

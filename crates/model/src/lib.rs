@@ -17,4 +17,5 @@ pub mod results;
 pub mod route;
 pub mod scalar;
 pub mod snippets;
+pub mod source_file;
 pub mod tuning;

@@ -27,6 +27,7 @@ refusals! {
     AsWritten = "this is the kernel as written",
     DoesNotFit = "it does not fit the global size",
     PastDeviceLimit(why: String) = "{why}",
+    OtherPromises = "after the other steps, it would need other promises",
 
     // The search did not get to it.
     LeftOut(flag: &'static str) = "left out by {flag}",
@@ -108,6 +109,11 @@ refusals! {
     DependsOnGroup(name: String, line: String) = "its work-items depend on their group, through `{name}` at {line}",
     Waits(line: String) = "the loop at {line} may be waiting for another work-item",
     RequiredGroup = "it has reqd_work_group_size",
+    FixedLanes(line: String) = "the test at {line} is written for groups of one size",
+    FixedArray(name: String, line: String) = "{name} at {line} is sized for one group",
+    ResultForEachGroup(line: String) = "each group has a result of its own, at {line}, which another size would change",
+    BarrierMayDiffer(line: String) = "not every work-item of the new group may get to {line}",
+    OutsideTurns(line: String) = "every new work-item would repeat what happens at {line}",
     UnusedDimension(name: String) = "the kernel does not use dimension {name}",
     ThreeDimensions = "the launch has three dimensions",
     NoGroupSize = "the launch leaves the size of a work-group to the driver",
@@ -123,6 +129,8 @@ refusals! {
     // A loop is not of the kind that the rewrite needs.
     NoLoop = "the kernel has no loop of its own over the elements",
     NoRowLoop = "no loop of the kernel counts its way along a row",
+    NoSumLoop = "no loop counts its way through a long sum, minimum or count",
+    NoTurns(line: String) = "the work-items do not plainly take turns at the loop at {line}",
     NoRunLoop = "no loop of the kernel counts its way along a run",
     NotRuns(line: String) = "the loop at {line} does not walk one run after another",
     FixedEnd(line: String) = "the end of the run at {line} cannot be moved",
@@ -161,6 +169,6 @@ impl Refusal {
     }
 
     pub fn may_lose_a_gain(&self) -> bool {
-        !matches!(self, Self::AsWritten | Self::DoesNotFit | Self::PastDeviceLimit(_))
+        !matches!(self, Self::AsWritten | Self::DoesNotFit | Self::OtherPromises | Self::PastDeviceLimit(_))
     }
 }

@@ -3,9 +3,12 @@
 //! Integers must be equal. A float may be off by the tolerance times its own size. One near zero may be what is left after
 //! cancellation, and then has a floor in place of its size: how far the original itself moves there when its inputs move
 //! by a last bit, as a multiple of that bit. No floor is above the median size of the floats that the kernel changed.
+//!
+//! A [`Leeway`] allows for what atomics leave open.
 
-use crate::plan::Number;
+use crate::plan::{Leeway, Number};
 use half::f16;
+use std::hash::{BuildHasher, RandomState};
 
 /// The original is run on nudged inputs up to this often, since one run may happen to leave an element where it was.
 pub const NUDGED_RUNS: u64 = 8;
@@ -19,6 +22,7 @@ const ELEMENTS_AT_ONCE: usize = 256;
 pub struct Element {
     bytes: usize,
     numbers: Vec<Number>,
+    leeway: Leeway,
 }
 
 /// What a buffer held before the original's launch, and after it.
@@ -76,7 +80,38 @@ impl Element {
         if numbers.is_empty() {
             numbers.extend((0..bytes).map(|offset| Number { offset, bytes: 1, is_float: false }));
         }
-        Self { bytes, numbers }
+        Self { bytes, numbers, leeway: Leeway::default() }
+    }
+
+    pub fn with_leeway(self, leeway: Leeway) -> Self {
+        Self { leeway, ..self }
+    }
+
+    /// Whether two buffers have the same elements in another order. Sums of hashes tell that without sorting.
+    fn is_shuffled(&self, expected: &[u8], actual: &[u8]) -> bool {
+        let hasher = RandomState::new();
+        let hash = |element: &[u8]| {
+            self.numbers.iter().fold(0, |so_far, number| hasher.hash_one((so_far, number.bytes_in(element))))
+        };
+        let pairs = unequal_pieces(expected, actual, self.bytes).filter(|own| own.1.len() == self.bytes);
+        pairs.fold(0u64, |sum, (_, expected, actual)| {
+            sum.wrapping_add(hash(expected)).wrapping_sub(hash(actual))
+        }) == 0
+    }
+
+    /// How far the integers of another run are from the first's at most, if that is within the tolerance of their median size.
+    pub fn slight_spread(&self, expected: Expected, again: &[u8], tolerance: f64) -> Option<u64> {
+        let [number] = self.numbers[..] else { return None };
+        (!number.is_float).then_some(())?;
+        let gaps =
+            self.mismatches(expected.after, again, &[], 0.0).map(|each| distance(each.expected, each.actual));
+        let zero = vec![0; number.bytes];
+        let mut sizes = Vec::from_iter(
+            self.changed_sample(expected).into_iter().map(|it| distance(number.bytes_in(it), &zero)),
+        );
+        sizes.sort_unstable();
+        let median = *sizes.get(sizes.len() / 2)?;
+        gaps.max().filter(|&gap| gap as f64 <= tolerance * median as f64)
     }
 
     pub fn numbers(&self) -> &[Number] {
@@ -91,7 +126,9 @@ impl Element {
         floors: &'a [u8],
         tolerance: f64,
     ) -> impl Iterator<Item = Mismatch<'a>> {
-        let stretches = unequal_pieces(expected, actual, self.bytes * ELEMENTS_AT_ONCE);
+        let is_same_set = self.leeway.is_unordered && self.is_shuffled(expected, actual);
+        let stretches =
+            unequal_pieces(expected, actual, self.bytes * ELEMENTS_AT_ONCE).take_while(move |_| !is_same_set);
         let elements = stretches.flat_map(move |(stretch, expected, actual)| {
             let own = unequal_pieces(expected, actual, self.bytes).filter(|own| own.1.len() == self.bytes);
             own.map(move |(at, expected, actual)| (stretch * ELEMENTS_AT_ONCE + at, expected, actual))
@@ -105,7 +142,7 @@ impl Element {
                             floors.chunks_exact(self.bytes).nth(element).and_then(|own| number.float_in(own));
                         is_close(expected, actual, floor.unwrap_or(0.0), tolerance)
                     }
-                    None => expected == actual,
+                    None => distance(expected, actual) <= self.leeway.integer_slack,
                 };
                 (!matches).then_some(Mismatch { element, number: at, expected, actual })
             })
@@ -196,6 +233,13 @@ fn unequal_pieces<'a>(
 ) -> impl Iterator<Item = (usize, &'a [u8], &'a [u8])> {
     let pairs = expected.chunks(bytes).zip(actual.chunks(bytes)).enumerate();
     pairs.filter_map(|(at, (expected, actual))| (expected != actual).then_some((at, expected, actual)))
+}
+
+/// How far apart two integers of up to 8 bytes are, the shorter way round.
+fn distance(one: &[u8], other: &[u8]) -> u64 {
+    let unused_bits = 64 - 8 * one.len() as u32;
+    let value = |bytes: &[u8]| bytes.iter().rev().fold(0u64, |value, &byte| value << 8 | u64::from(byte));
+    ((value(one).wrapping_sub(value(other)) << unused_bits) as i64 >> unused_bits).unsigned_abs()
 }
 
 fn is_close(expected: f64, actual: f64, floor: f64, tolerance: f64) -> bool {
@@ -290,5 +334,26 @@ mod tests {
     fn halves_are_read() {
         let half = |bits: u16| Number { bytes: 2, ..FLOAT }.float(&bits.to_ne_bytes()).unwrap();
         assert_eq!([0x3c00, 0xc100, 0x0001, 0x7c00].map(half), [1.0, -2.5, 2f64.powi(-24), f64::INFINITY]);
+    }
+
+    #[test]
+    fn leeway_allows_another_order_or_a_slight_spread_and_nothing_more() {
+        let bytes = |values: [i32; 3]| values.map(i32::to_ne_bytes).concat();
+        let element = |leeway| {
+            Element::new(4, vec![Number { offset: 0, bytes: 4, is_float: false }]).with_leeway(leeway)
+        };
+        let after = bytes([-1_000_000, 0, 3_000_000]);
+        let matches =
+            |leeway, actual| element(leeway).mismatches(&after, &bytes(actual), &[], 0.0).next().is_none();
+        let unordered = Leeway { is_unordered: true, integer_slack: 0 };
+        assert!(matches(unordered, [0, 3_000_000, -1_000_000]) && !matches(unordered, [0, 0, 2_000_000]));
+        let slack = Leeway { is_unordered: false, integer_slack: 2 };
+        assert!(matches(slack, [-1_000_002, -1, 3_000_000]) && !matches(slack, [-1_000_000, 3, 3_000_000]));
+        let expected = Expected { before: &[0; 12], after: &after };
+        let spread = |again| element(Leeway::default()).slight_spread(expected, &bytes(again), 1e-4);
+        assert_eq!(
+            [spread([-1_000_007, 1, 3_000_000]), spread([-1_000_000, 900, 3_000_000])],
+            [Some(7), None]
+        );
     }
 }

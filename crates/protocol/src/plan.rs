@@ -29,6 +29,9 @@ pub struct TunedKernel {
     pub local: Vec<usize>,
     pub offset: Vec<usize>,
     pub captured: Vec<CapturedTime>,
+    /// Whether it saves far more than it costs to time the program's launches.
+    #[serde(default)]
+    pub is_worth_timing: bool,
     /// The fastest first. A launch gets the first that is right for it.
     pub replacements: Vec<Replacement>,
 }
@@ -46,8 +49,26 @@ pub enum Takes {
     Value,
     Local,
     Sampler,
-    Buffer { is_written: bool, element_bytes: usize, numbers: Vec<Number> },
-    Image { is_written: bool },
+    Buffer {
+        is_written: bool,
+        element_bytes: usize,
+        numbers: Vec<Number>,
+        #[serde(default)]
+        leeway: Leeway,
+    },
+    Image {
+        is_written: bool,
+    },
+}
+
+/// What the original's own atomics leave open in a buffer.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Leeway {
+    /// Whether a counter hands out its places, so that its elements are compared as a set.
+    pub is_unordered: bool,
+    /// Its integers may be off by this much, as those are that hold a sum of rounded floats.
+    pub integer_slack: u64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -119,6 +140,8 @@ pub enum Need {
     Group,
     /// The tuned launch's global size and offset.
     Range,
+    /// The tuned launch's offset.
+    Offset,
     Multiple {
         dimension: usize,
         of: usize,
@@ -137,10 +160,23 @@ pub enum Need {
     Unshared {
         argument: usize,
     },
+    /// No other argument reaches its memory, but for those listed.
+    ApartOrInPlace {
+        argument: usize,
+        alike: Vec<InPlace>,
+    },
     Aligned {
         argument: usize,
         to: usize,
     },
+}
+
+/// This argument may be the very same buffer as another, if the values at each pair of positions are equal.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct InPlace {
+    pub argument: usize,
+    pub equal: Vec<[usize; 2]>,
 }
 
 impl Takes {

@@ -1,10 +1,12 @@
 //! Times the program's calls, and keeps apart the time for which our own work held them up.
 
 use crate::guard::guarded;
+use crate::lock::SpinLock;
 use crate::shared;
 use protocol::counters::*;
+use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
-use std::time::{Instant, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 /// A kernel that starts later than this after our copies is taken to have been compiled in between.
 const LEAST_COMPILE_NS: u64 = 5_000_000;
@@ -65,9 +67,21 @@ pub fn recorded(copies_ns: u64, delay_ns: u64) {
     }
 }
 
+/// Builds on several threads count once for the time in which they overlap.
 pub fn timed_build<T>(call: impl FnOnce() -> T) -> (T, u64) {
+    static BUILDS: SpinLock<Vec<Range<Instant>>> = SpinLock::new(Vec::new());
     let (result, ns) = timed(call);
-    add(BUILD_NS, ns);
+    let end = Instant::now();
+    let own = end - Duration::from_nanos(ns)..end;
+    let mut earlier = BUILDS.lock();
+    let mut start = own.start;
+    let mut counted = Duration::ZERO;
+    while let Some(last) = earlier.pop_if(|last| last.end > own.start) {
+        counted += last.end.min(end).saturating_duration_since(last.start.max(own.start));
+        start = start.min(last.start);
+    }
+    earlier.push(start..end);
+    add(BUILD_NS, ns.saturating_sub(counted.as_nanos() as u64));
     (result, ns)
 }
 

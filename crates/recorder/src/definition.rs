@@ -2,6 +2,7 @@
 
 use crate::arguments::{Kind, Value};
 use crate::cl::{self, Query};
+use crate::disk::Heat;
 use crate::history::History;
 use crate::owned::OwnProgram;
 use crate::recipe::Recipe;
@@ -23,6 +24,7 @@ pub struct Definition {
     pub recipe: Result<Arc<Recipe>, Refusal>,
     pub parameters: Vec<Parameter>,
     pub history: Mutex<History>,
+    pub heat: Arc<Heat>,
     /// What `apply` has for it, or why it has nothing.
     pub tuned: Result<&'static TunedKernel, Passed>,
 }

@@ -59,7 +59,7 @@ hooks! { |api, forward|
     fn clBuildProgram(program: Handle, count: u32, devices: *const Handle, options: *const c_char, notify: Option<ObjectCallback>, data: Opaque) -> i32 {
         let build = Build { program: cl::Program::new(api, program), devices: slice(devices, count as usize), options: text(options), headers: &[], calls_back: notify.is_some() };
         let (notify, data) = marked::<false>(notify, data);
-        build.watch(|ours| api.clBuildProgram(program, count, devices, ours.map_or(options, CStr::as_ptr), notify, data))
+        build.watch(|| api.clBuildProgram(program, count, devices, options, notify, data))
     }
 
     fn clCompileProgram(program: Handle, count: u32, devices: *const Handle, options: *const c_char, header_count: u32, headers: *const Handle, names: *const *const c_char, notify: Option<ObjectCallback>, data: Opaque) -> i32 {
@@ -67,10 +67,7 @@ hooks! { |api, forward|
         let embedded: Vec<_> = pairs.map(|(&name, &header)| (text(name), cl::Program::new(api, header))).collect();
         let build = Build { program: cl::Program::new(api, program), devices: slice(devices, count as usize), options: text(options), headers: &embedded, calls_back: notify.is_some() };
         let (notify, data) = marked::<false>(notify, data);
-        build.watch(|ours| {
-            let options = ours.map_or(options, CStr::as_ptr);
-            api.clCompileProgram(program, count, devices, options, header_count, headers, names, notify, data)
-        })
+        build.watch(|| api.clCompileProgram(program, count, devices, options, header_count, headers, names, notify, data))
     }
 
     fn clLinkProgram(context: Handle, count: u32, devices: *const Handle, options: *const c_char, unit_count: u32, units: *const Handle, notify: Option<ObjectCallback>, data: Opaque, error: *mut i32) -> Handle {
@@ -101,14 +98,6 @@ hooks! { |api, forward|
             let starts = slice(value.cast::<*const u8>(), room / size_of::<usize>());
             programs::binaries_taken(program, starts.iter().zip(lengths).map(|(&start, length)| slice(start, length)))
         })
-    }
-
-    fn clGetProgramBuildInfo(program: Handle, device: Handle, name: u32, room: usize, value: Opaque, size: *mut usize) -> i32 {
-        let given = || guarded(|| programs::given_options(cl::Program::new(api, program), device));
-        match name {
-            CL_PROGRAM_BUILD_OPTIONS if let Some(given) = given() => answer(given.as_bytes_with_nul(), room, value, size),
-            _ => forward(),
-        }
     }
 
     fn clCreateKernel(program: Handle, name: *const c_char, error: *mut i32) -> Handle {

@@ -53,11 +53,12 @@ fn define(program: cl::Program, kernel: cl::Kernel, name: String) -> Definition 
         recipe,
         parameters: described.unwrap_or_default(),
         history: Default::default(),
+        heat: Default::default(),
         tuned,
     }
 }
 
-/// A driver need not describe a program that was linked or made from a binary, so its source is built once more.
+/// A driver need not describe a program that was built without asking for that, so its source is built once more.
 fn parameters_in_twin(program: cl::Program, recipe: &Recipe, name: &str) -> Result<Vec<Parameter>, Refusal> {
     let descriptions = with_program(program, |own| own.descriptions.clone()).unwrap_or_else(|| {
         let describe =

@@ -1,6 +1,5 @@
 //! Counts every launch, and decides which are distinct and which of those are recorded.
 
-use crate::api::*;
 use crate::arguments::{Value, is_shared};
 use crate::cl::{self, Enqueue, OwnEvent, Query, Waits};
 use crate::definition::Kernel;
@@ -72,9 +71,7 @@ pub fn claim(key: u64) -> Option<(&'static Row, bool)> {
     claimed
 }
 
-fn classify(handle: Handle, sizes: &Sizes) -> Option<(&'static Row, Option<Notable>)> {
-    let state = state::lock();
-    let kernel = state.kernels.get(&handle)?;
+fn classify(kernel: &Kernel, sizes: &Sizes) -> Option<(&'static Row, Option<Notable>)> {
     let notable = |key, plan| Notable { key, kernel: kernel.clone(), plan };
     let if_first = |key, plan| {
         let (row, is_first) = claim(key)?;
@@ -86,6 +83,10 @@ fn classify(handle: Handle, sizes: &Sizes) -> Option<(&'static Row, Option<Notab
         return if_first(key_of_all_with(why), Plan::Refuse(why));
     }
     let [of_sizes, key] = keys(id, &kernel.values, sizes);
+    if kernel.definition.heat.takes_retry() {
+        let (row, is_first) = claim(key)?;
+        return Some((row, Some(notable(key, if is_first { Plan::Record(0) } else { Plan::Retry }))));
+    }
     if let Some(row) = shared::get().find(key) {
         return Some((row, shared::takes_retry(row).then(|| notable(key, Plan::Retry))));
     }
@@ -129,12 +130,17 @@ impl Launch<'_> {
     /// `enqueue`, which makes an event. In that case the result has the event for the program.
     #[inline(always)]
     pub fn watch(&self, forward: impl FnOnce() -> i32, enqueue: impl Enqueue) -> (i32, Option<OwnEvent>) {
-        let Some((row, notable)) = guarded(|| classify(self.kernel.handle, &self.sizes)) else {
-            return (forward(), None);
-        };
+        let classified = guarded(|| {
+            let state = state::lock();
+            let kernel = state.kernels.get(&self.kernel.handle)?;
+            let (row, notable) = classify(kernel, &self.sizes)?;
+            let weight = timing::weight(row);
+            let heat = (weight.is_some() || notable.is_some()).then(|| kernel.definition.heat.clone());
+            Some((row, notable, weight, heat))
+        });
+        let Some((row, notable, weight, heat)) = classified else { return (forward(), None) };
         let mut snapshot =
             notable.and_then(|notable| guarded(|| account::own(|| self.begin_snapshot(notable))));
-        let weight = timing::weight(row);
         if weight.is_none() && snapshot.is_none() {
             let result = forward();
             row[LAUNCHES].fetch_add((result == CL_SUCCESS).into(), Relaxed);
@@ -145,7 +151,7 @@ impl Launch<'_> {
             None => self.queue.command(self.waits, enqueue),
         };
         row[LAUNCHES].fetch_add(launched.is_ok().into(), Relaxed);
-        let sample = launched.clone().map(|event| Sample { event, row, weight: weight.unwrap_or(1) });
+        let sample = launched.clone().map(|event| Sample { event, row, weight: weight.unwrap_or(1), heat });
         let stand_in = guarded(|| {
             let Some(snapshot) = snapshot else {
                 sample.ok()?.add_when_done();

@@ -21,6 +21,7 @@ mod arguments;
 mod chain;
 mod cl;
 mod definition;
+mod disk;
 mod dlsym;
 mod extensions;
 mod guard;

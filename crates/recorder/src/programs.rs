@@ -4,7 +4,7 @@ use crate::api::*;
 use crate::cl::{self, Query};
 use crate::guard::guarded;
 use crate::hashing::{binary_name, hash};
-use crate::recipe::{DESCRIBE_ARGUMENTS, Recipe};
+use crate::recipe::Recipe;
 use crate::state::{self, Program};
 use crate::{account, apply, journal, search_order, shared};
 use opencl_sys::*;
@@ -12,7 +12,7 @@ use protocol::counters::PROGRAMS;
 use protocol::journal::{Built, Line};
 use protocol::refusal::Refusal;
 use scan::unit::Unit;
-use std::ffi::{CStr, CString, OsStr};
+use std::ffi::{CStr, OsStr};
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
@@ -40,25 +40,18 @@ pub struct Build<'a> {
 }
 
 impl Build<'_> {
-    /// `call` makes it, exactly once, with the options to use in place of the program's, if any.
-    pub fn watch(&self, call: impl FnOnce(Option<&CStr>) -> i32) -> i32 {
+    /// `call` makes it, exactly once and with the program's own options, since others would miss the driver's cache.
+    pub fn watch(&self, call: impl FnOnce() -> i32) -> i32 {
         let handle = self.program.handle;
         // The build's callback may make kernels, so the program is noted first.
-        let (earlier, ours, built) = guarded(|| {
+        let (earlier, built) = guarded(|| {
             let noted = account::interrupting(|| self.noted())?;
-            let built = noted.recipe.clone().ok().filter(|_| noted.given_options.is_some());
-            let ours = noted
-                .given_options
-                .as_ref()
-                .map(|given| [DESCRIBE_ARGUMENTS.as_bytes(), given.to_bytes()].concat());
-            Some((
-                state::lock().programs.insert(handle, noted),
-                ours.and_then(|ours| CString::new(ours).ok()),
-                built,
-            ))
+            let is_reported = apply::plan().is_none() && self.program.source().is_some();
+            let built = noted.recipe.clone().ok().filter(|_| is_reported);
+            Some((state::lock().programs.insert(handle, noted), built))
         })
         .unwrap_or_default();
-        let (result, ns) = account::timed_build(|| call(ours.as_deref()));
+        let (result, ns) = account::timed_build(call);
         guarded(|| self.report(&*built?, ns));
         // A call that the driver turns down, as it does while the program has kernels, leaves the last build in place.
         if let Some(earlier) =
@@ -112,11 +105,7 @@ impl Build<'_> {
         {
             recipe = Err(Refusal::DiffersByDevice);
         }
-        // `apply` knows the arguments from its plan, and so leaves the options alone.
-        Some(Program {
-            given_options: apply::plan().is_none().then(|| options.into()),
-            ..Program::new(recipe)
-        })
+        Some(Program::new(recipe))
     }
 }
 
@@ -147,13 +136,6 @@ impl Link {
         }
         Some(())
     }
-}
-
-/// The options that the program gave, if the driver would answer with ours.
-pub fn given_options(program: cl::Program, device: Handle) -> Option<CString> {
-    let answer = program.build_info(device, CL_PROGRAM_BUILD_OPTIONS).text()?;
-    let given = state::lock().programs.get(&program.handle)?.given_options.clone();
-    given.filter(|_| answer.contains(DESCRIBE_ARGUMENTS.trim()))
 }
 
 fn recipe_file(binary: &[u8]) -> PathBuf {

@@ -2,7 +2,7 @@
 
 use crate::api::Handle;
 use crate::guard::guarded;
-use crate::{account, state};
+use crate::{account, state, timing};
 use opencl_sys::*;
 use protocol::counters::BESIDE_OTHERS;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -12,11 +12,12 @@ static BUSY: AtomicUsize = AtomicUsize::new(0);
 
 /// `given` is the program's list of properties, and `create` its call with flags to add.
 pub fn create(flags: u64, given: &[u64], create: impl FnOnce(u64) -> Handle) -> Handle {
-    let queue = create(flags | guarded(|| Some(CL_QUEUE_PROFILING_ENABLE)).unwrap_or(0));
+    let added = guarded(|| timing::is_wanted().then_some(CL_QUEUE_PROFILING_ENABLE)).unwrap_or(0) & !flags;
+    let queue = create(flags | added);
     account::queue_made();
-    guarded(|| match flags & CL_QUEUE_PROFILING_ENABLE {
-        0 => state::lock().queues.insert(queue, given.into()),
-        _ => state::lock().queues.remove(&queue),
+    guarded(|| match added {
+        0 => state::lock().queues.remove(&queue),
+        _ => state::lock().queues.insert(queue, given.into()),
     });
     queue
 }

@@ -11,7 +11,7 @@ use std::hash::{Hash, Hasher};
 
 /// Without it a driver need not say which arguments are buffers, or what they are called. It goes before the program's
 /// options, since the last of those may lack its value.
-pub const DESCRIBE_ARGUMENTS: &str = "-cl-kernel-arg-info ";
+const DESCRIBE_ARGUMENTS: &str = "-cl-kernel-arg-info ";
 
 /// One from a file comes with its digest, since the file lacks the headers that the compiler did not read.
 pub struct Recipe(pub Vec<Unit>, Option<String>);

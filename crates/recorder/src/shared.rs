@@ -104,8 +104,22 @@ impl Shared {
 
     /// Keeps the bytes in a file that is named after them, so that data which launches share is kept once.
     pub fn store(&self, bytes: &[u8]) -> Result<String, NotRecorded> {
-        let name = format!("{:016x}", xxh3_64(bytes));
-        self.write(&self.data.join(&name), bytes).map(|()| name)
+        let name = name_of(bytes);
+        self.store_as(&name, bytes).map(|()| name)
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.data.join(name).exists()
+    }
+
+    pub fn remove(&self, name: &str, bytes: u64) {
+        if fs::remove_file(self.data.join(name)).is_ok() {
+            self.header()[USED_BYTES].fetch_sub(bytes, Relaxed);
+        }
+    }
+
+    pub fn store_as(&self, name: &str, bytes: &[u8]) -> Result<(), NotRecorded> {
+        self.write(&self.data.join(name), bytes)
     }
 
     /// Makes a file whole or not at all, unless it is there already.
@@ -134,6 +148,10 @@ impl Shared {
             NotRecorded::NotWritten(error.to_string())
         })
     }
+}
+
+pub fn name_of(bytes: &[u8]) -> String {
+    format!("{:016x}", xxh3_64(bytes))
 }
 
 /// Whether this is the one thread that is to try recording the row's launch again.

@@ -7,6 +7,7 @@ use crate::arguments::{Kept, Memory, Value, is_shared, places};
 use crate::chain::Chain;
 use crate::cl::{self, Ended, Enqueue, OwnEvent, Waits};
 use crate::definition::Kernel;
+use crate::disk::{self, Heat};
 use crate::pending::{self, Due};
 use crate::timing::Sample;
 use crate::{account, journal, shared};
@@ -14,7 +15,9 @@ use opencl_sys::*;
 use protocol::journal::{self as told, Line, Recorded, RecordedUnit};
 use protocol::refusal::NotRecorded;
 use scan::unit::Unit;
+use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 /// A kernel gets more than one launch only within this share of the disk limit. The rest is for kernels yet to come.
@@ -42,8 +45,6 @@ struct Data {
     kernel: Kernel,
     places: Vec<(usize, Kept)>,
     bytes: u64,
-    /// This share of the disk limit may be in use once the data is written.
-    share: f64,
 }
 
 impl Failure {
@@ -66,13 +67,19 @@ impl Snapshot {
     ) -> Result<Self, Failure> {
         let places = places(&kernel.values);
         let bytes = own_memories(&places).map(|memory| memory.bytes as u64).sum();
-        let share = if is_first { 1.0 } else { SHARE_FOR_MORE };
-        if !shared::get().has_room(bytes, share) {
-            return Err(Failure::Final(NotRecorded::OverLimit));
+        let heat = &kernel.definition.heat;
+        let is_only = !disk::is_held(heat) && (is_first || heat.is_timed());
+        let has_room = if is_only {
+            disk::may_have_room(heat, bytes)
+        } else {
+            shared::get().has_room(bytes, SHARE_FOR_MORE)
+        };
+        if !has_room {
+            return Err(Failure::Final(over_limit(heat)));
         }
         make_way(queue, bytes)?;
         IN_FLIGHT.fetch_add(bytes, Relaxed);
-        let data = Data { key, kernel, places, bytes, share };
+        let data = Data { key, kernel, places, bytes };
         let mut this = Self { chain: Chain::new(queue), data, failure: None };
         this.copy_all(given);
         Ok(this)
@@ -159,28 +166,50 @@ impl Data {
         if changed.any(|((at, _), _)| is_image(*at) && is_shared(values, *at)) {
             return Err(NotRecorded::SharedImage);
         }
-        // Launches that were under way together each found room when they began.
-        if !shared::get().has_room(self.bytes, self.share) {
-            return Err(NotRecorded::OverLimit);
-        }
-        let store = |bytes: &[u8]| shared::get().store(bytes);
+        let recipe = self.kernel.definition.recipe.clone().map_err(NotRecorded::Refused)?;
+        let units = recipe.0.iter().map(store_unit).collect::<Result<_, _>>()?;
+        let names = Vec::from_iter(copies.iter().map(|copy| shared::name_of(copy)));
+        let files = BTreeMap::from_iter(names.iter().zip(copies));
+        self.make_room(
+            files
+                .iter()
+                .filter(|(name, _)| !shared::get().has(name))
+                .map(|(_, copy)| copy.len() as u64)
+                .sum(),
+        )?;
+        files.iter().try_for_each(|(name, copy)| shared::get().store_as(name, copy))?;
+        let sizes = files.iter().map(|(&name, copy)| (name.clone(), copy.len() as u64));
+        disk::hold(self.key, &self.kernel.definition.heat, sizes.collect());
+        let (before, after) = names.split_at(before.len());
         let mut data = Vec::new();
         for (index, (at, place)) in self.places.iter().enumerate() {
             let kept = match *place {
                 Kept::Own(_) => {
-                    told::Kept::Own { before: store(&before[index])?, after: store(&after[index])? }
+                    told::Kept::Own { before: before[index].clone(), after: after[index].clone() }
                 }
                 Kept::Within(argument, offset) => told::Kept::Within { argument, offset: offset as u64 },
             };
             data.push((*at, kept));
         }
-        let recipe = self.kernel.definition.recipe.clone().map_err(NotRecorded::Refused)?;
-        Ok(Recorded {
-            key: self.key,
-            units: recipe.0.iter().map(store_unit).collect::<Result<_, _>>()?,
-            data,
-        })
+        Ok(Recorded { key: self.key, units, data })
     }
+
+    /// Launches that were under way together each found room when they began, and only now is this one's time known.
+    fn make_room(&self, bytes: u64) -> Result<(), NotRecorded> {
+        let heat = &self.kernel.definition.heat;
+        let has_room = match disk::is_held(heat) {
+            true => shared::get().has_room(bytes, SHARE_FOR_MORE),
+            false => disk::make_room(heat, bytes).is_some(),
+        };
+        if has_room { Ok(()) } else { Err(over_limit(heat)) }
+    }
+}
+
+fn over_limit(heat: &Arc<Heat>) -> NotRecorded {
+    if !disk::is_held(heat) {
+        heat.retry_later();
+    }
+    NotRecorded::OverLimit
 }
 
 fn store_unit(unit: &Unit) -> Result<RecordedUnit, NotRecorded> {

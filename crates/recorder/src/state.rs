@@ -10,7 +10,6 @@ use crate::recipe::Recipe;
 use crate::twins::Twins;
 use protocol::refusal::Refusal;
 use std::collections::HashMap;
-use std::ffi::CString;
 use std::sync::{Arc, LazyLock};
 
 type Map<T> = HashMap<Handle, T, foldhash::fast::FixedState>;
@@ -33,8 +32,6 @@ pub struct Program {
     pub definitions: HashMap<String, Arc<Definition>>,
     /// A second build gives these, if the driver does not describe this one.
     pub descriptions: Option<Arc<Descriptions>>,
-    /// The options that the program gave, if we added to them.
-    pub given_options: Option<CString>,
 }
 
 pub struct Context {
@@ -51,7 +48,7 @@ pub struct StandIn {
 
 impl Program {
     pub fn new(recipe: Result<Arc<Recipe>, Refusal>) -> Self {
-        Self { recipe, definitions: HashMap::new(), descriptions: None, given_options: None }
+        Self { recipe, definitions: HashMap::new(), descriptions: None }
     }
 }
 

@@ -1,10 +1,13 @@
 //! Times a sample of the launches. An event costs the host about as much as a short launch does.
 
 use crate::cl::{Ended, OwnEvent};
+use crate::disk::Heat;
 use crate::hashing::hash;
 use crate::pending::{self, Due};
-use crate::shared::Row;
+use crate::shared::{self, Row};
 use protocol::counters::{FIRST_NS, KEY, LAUNCHES, WEIGHT, WEIGHTED_NS};
+use protocol::plan::TunedKernel;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 const ALWAYS_TIMED: u64 = 4;
@@ -13,6 +16,12 @@ const SAMPLE_EVERY_NS: u64 = 10_000_000;
 const RAREST: u64 = 4096;
 /// On NVIDIA's driver a callback slows the launches around it by milliseconds in all, so short ones are polled.
 const LONG_ENOUGH_FOR_A_CALLBACK_NS: u64 = 20_000_000;
+
+/// Under `apply`, launches are timed only if a tuned kernel pays for that.
+pub fn is_wanted() -> bool {
+    let pays = |kernel: &TunedKernel| kernel.is_worth_timing && !kernel.replacements.is_empty();
+    shared::get().plan.as_ref().is_none_or(|plan| plan.kernels.iter().any(pays))
+}
 
 /// If the next launch is to be timed, how many launches it stands for.
 pub fn weight(row: &Row) -> Option<u64> {
@@ -33,6 +42,8 @@ pub struct Sample {
     pub event: OwnEvent,
     pub row: &'static Row,
     pub weight: u64,
+    /// `capture` adds the time to that of the whole kernel too.
+    pub heat: Option<Arc<Heat>>,
 }
 
 impl Sample {
@@ -40,6 +51,7 @@ impl Sample {
     pub fn add(self) {
         if let Some(ns) = self.event.span().and_then(|[start, end]| end.checked_sub(start)) {
             self.row[WEIGHTED_NS].fetch_add(ns.saturating_mul(self.weight), Relaxed);
+            self.heat.iter().for_each(|heat| heat.add(ns.saturating_mul(self.weight)));
             if self.row[WEIGHT].fetch_add(self.weight, Relaxed) == 0 && self.weight == 1 {
                 self.row[FIRST_NS].store(ns, Relaxed);
             }

@@ -162,3 +162,23 @@ document.addEventListener("keydown", (event) => {
   isDismissed = true;
   tip.hidden = true;
 });
+
+// A patch is copied from its download, which has its own line ends.
+
+/** @type {(href: string) => string} */
+function downloaded(href) {
+  const pieces = href.slice(href.indexOf(",") + 1).match(/%..|./g) ?? [];
+  const bytes = pieces.map((piece) => (piece.length > 1 ? parseInt(piece.slice(1), 16) : piece.charCodeAt(0)));
+  return new TextDecoder().decode(new Uint8Array(bytes));
+}
+
+for (const part of all(".copyable")) {
+  const button = document.createElement("button");
+  button.textContent = "Copy";
+  button.addEventListener("click", async () => {
+    const href = part.querySelector("a[download]")?.getAttribute("href");
+    const text = href ? downloaded(href) : (part.querySelector("code")?.textContent ?? "");
+    button.textContent = await navigator.clipboard.writeText(text).then(() => "Copied", () => "Not allowed");
+  });
+  part.append(button);
+}

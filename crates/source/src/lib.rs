@@ -25,6 +25,8 @@ pub struct Source {
     /// What the device's compiler makes of conditions, such as `defined cl_khr_fp64` or `0u - 1 > 0`.
     pub answers: BTreeMap<String, bool>,
     pub build: OtherBuild,
+    /// The texts of kernels that the driver is spared, in the order of the file.
+    pub other_kernels: Arc<[String]>,
 }
 
 /// How a build that is imagined differs from the user's. By default it does not.
@@ -44,6 +46,7 @@ impl Source {
             defines: BTreeMap::new(),
             answers: BTreeMap::new(),
             build: OtherBuild::default(),
+            other_kernels: Arc::default(),
         }
     }
 

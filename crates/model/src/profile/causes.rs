@@ -257,6 +257,17 @@ impl Profile {
         }
     }
 
+    /// The most that any one cure was timed to gain.
+    pub fn largest_gain(&self) -> f64 {
+        let causes = self.causes();
+        causes
+            .iter()
+            .filter_map(|cause| cause.cost())
+            .chain(&self.other_gain)
+            .map(Cost::largest)
+            .fold(1.0, f64::max)
+    }
+
     pub fn has(&self, problem: Problem) -> bool {
         self.causes().iter().any(|cause| cause.problem() == Some(problem))
     }

@@ -7,6 +7,7 @@ pub use causes::*;
 use super::device::Device;
 use super::gpu::{Basis, Gpu, SECTOR};
 use super::qualifiers::AddressSpace;
+use super::source_file::SourceFile;
 use base::units::Bytes;
 use serde::Serialize;
 
@@ -259,8 +260,8 @@ pub struct Profile {
     pub device: Device,
     pub gpu: Gpu,
     pub kernel: String,
-    /// The name and text of the kernel's file, and then of its headers.
-    pub files: Vec<(String, String)>,
+    /// The kernel's file comes first, and then its headers.
+    pub files: Vec<SourceFile>,
     pub work_items: u64,
     pub sampling: Sampling,
     pub times: Times,

@@ -10,14 +10,17 @@ use super::device::Device;
 use super::profile::Profile;
 use super::results::{Status, Timer};
 use crate::refusal::Refusal;
+use crate::source_file::SourceFile;
 use base::stats::{Estimate, Verdict};
-use protocol::plan::Axis;
+use protocol::plan::{Axis, Leeway};
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 pub struct Tuning {
     pub device: Device,
     pub file: String,
+    /// It is empty if the source could not be followed.
+    pub files: Vec<SourceFile>,
     pub kernel: String,
     pub launch: LaunchOutline,
     /// Each comes with whether the kernel writes it.
@@ -52,6 +55,10 @@ pub struct Findings {
     pub is_at_bandwidth: bool,
     /// The original's profile is kept if nothing gains, or if the winners leave a problem.
     pub profile: Option<Profile>,
+    /// Where no output can be compared, these changes of the launch alone were only timed. They are never applied.
+    pub unchecked: Vec<(Step, Estimate)>,
+    /// Each argument's output was compared with this much leeway.
+    pub leeways: Vec<Leeway>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -159,8 +166,12 @@ pub struct Confirmation {
     /// How long the device takes to put its rearranged buffers in their order.
     pub conversion_ns: Option<f64>,
     pub passed_over: Option<PassedOver>,
+    /// So many of the first steps of the ladder change only the launch.
+    pub launch_steps: usize,
     /// Its speedups on a captured kernel's other launches, by their files.
     pub elsewhere: Vec<(std::path::PathBuf, Estimate)>,
+    /// Its speedup over those launches and the tuned one together, by their time in the program.
+    pub overall: Option<f64>,
 }
 
 /// A faster variant than a winner, which asks much more of the user.
@@ -189,6 +200,15 @@ impl Variant {
     pub fn speedup(&self) -> Option<f64> {
         Some(self.measurement.speedup?.median)
     }
+
+    /// What the program gains: over all its launches of the kernel, if there are several.
+    pub fn overall_speedup(&self) -> Option<f64> {
+        self.confirmation.as_ref().and_then(|own| own.overall).or(self.speedup())
+    }
+
+    pub fn changes_only_launch(&self) -> bool {
+        self.patch.is_none() && self.host_changes.iter().any(|change| matches!(change, HostChange::Sizes))
+    }
 }
 
 impl Tuning {
@@ -200,10 +220,16 @@ impl Tuning {
         self.variants.iter().find(|variant| variant.confirmation.is_some() && !variant.is_drop_in())
     }
 
-    /// The drop-in winner comes first.
+    /// A change of the launch alone comes first, and otherwise the drop-in winner.
     pub fn winners(&self) -> impl Iterator<Item = (&Variant, &Confirmation)> {
-        let both = self.drop_in().into_iter().chain(self.with_host_changes());
-        both.filter_map(|variant| Some((variant, variant.confirmation.as_ref()?)))
+        let mut both = [self.drop_in(), self.with_host_changes()];
+        both.sort_by_key(|winner| !winner.is_some_and(Variant::changes_only_launch));
+        both.into_iter().flatten().filter_map(|variant| Some((variant, variant.confirmation.as_ref()?)))
+    }
+
+    /// The largest speedup of a winner, over all the kernel's launches.
+    pub fn best_speedup(&self) -> Option<f64> {
+        self.winners().filter_map(|(winner, _)| winner.overall_speedup()).reduce(f64::max)
     }
 
     pub fn timed_variants(&self) -> usize {

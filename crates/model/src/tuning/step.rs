@@ -140,7 +140,7 @@ impl Step {
     }
 
     pub fn reorders_sums(&self) -> bool {
-        self.promises.iter().any(|promise| matches!(promise, Promise::SumOrder(_)))
+        self.promises.iter().any(|promise| matches!(promise, Promise::SumOrder(_) | Promise::AnyGroupSize))
     }
 
     pub fn promise(&mut self, promise: Promise) -> &mut Self {
@@ -154,6 +154,10 @@ impl Step {
 pub enum Promise {
     /// No other argument refers to the memory of these.
     NoAlias(Vec<String>),
+    /// No other argument refers to the memory of this one, unless it is used in place of it as listed.
+    ApartOrInPlace(String, Vec<InPlace>),
+    /// The kernel is right for any power of two as its group's size. Its work-items then combine values in another order.
+    AnyGroupSize,
     /// Nothing writes the buffer during a launch.
     Unchanging(String),
     ConstantLimit {
@@ -223,6 +227,31 @@ pub enum Promise {
     SameBuild,
 }
 
+impl Promise {
+    /// Whether it makes a weaker one needless.
+    pub fn implies(&self, other: &Self) -> bool {
+        matches!((self, other), (Self::Multiple { dimension, of }, Self::Multiple { dimension: same, of: less })
+            if dimension == same && of > less && of.is_multiple_of(*less))
+    }
+
+    /// Whether it may no longer hold once this part of the launch changes.
+    pub fn reads(&self, quantity: Quantity) -> bool {
+        match self {
+            Self::Holds { reads, .. } | Self::ElementsEach { reads, .. } => reads.contains(&quantity),
+            Self::AnyGroupSize => true,
+            _ => false,
+        }
+    }
+}
+
+/// Another argument that may be the very same buffer, since each iteration uses the same element of both.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct InPlace {
+    pub other: String,
+    /// That holds where the arguments of each of these pairs are equal.
+    pub equal: Vec<[String; 2]>,
+}
+
 /// A part of a launch that a promise depends on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Quantity {
@@ -231,6 +260,7 @@ pub enum Quantity {
     Group,
     /// The global size and the offset.
     Range,
+    Offset,
 }
 
 /// What the user's launch code has to do differently.

@@ -248,8 +248,8 @@ fn element_of(takes: &Takes, memory: &Memory) -> Element {
     match (takes, memory.image.map(|image| image.format[1])) {
         (_, Some(CL_HALF_FLOAT)) => float(2),
         (_, Some(CL_FLOAT)) => float(4),
-        (Takes::Buffer { element_bytes, numbers, .. }, None) if !numbers.is_empty() => {
-            Element::new(*element_bytes, numbers.clone())
+        (Takes::Buffer { element_bytes, numbers, leeway, .. }, None) if !numbers.is_empty() => {
+            Element::new(*element_bytes, numbers.clone()).with_leeway(*leeway)
         }
         _ => Element::new(1, Vec::new()),
     }

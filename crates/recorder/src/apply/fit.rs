@@ -2,7 +2,7 @@
 
 use crate::arguments::{Memory, Value};
 use crate::sizes::Sizes;
-use protocol::plan::{Need, Replacement, TunedKernel};
+use protocol::plan::{InPlace, Need, Replacement, TunedKernel};
 use protocol::refusal::Passed;
 
 /// The sizes of a replacement's launch.
@@ -86,6 +86,7 @@ fn is_met(need: &Need, tuned: &TunedKernel, sizes: Sizes, values: &[Value]) -> b
     match *need {
         Need::Group => sizes.local == tuned.local,
         Need::Range => sizes.global == tuned.global && sizes.offset == tuned.offset,
+        Need::Offset => sizes.offset == tuned.offset,
         Need::Multiple { dimension, of } => {
             sizes.global.get(dimension).is_some_and(|count| count.is_multiple_of(of))
         }
@@ -95,6 +96,8 @@ fn is_met(need: &Need, tuned: &TunedKernel, sizes: Sizes, values: &[Value]) -> b
             _ => least == 0,
         },
         Need::Unshared { argument } => !reaches_another(values, argument),
+        Need::ApartOrInPlace { argument, ref alike } => sharers(values, argument)
+            .all(|other| alike.iter().any(|it| it.argument == other && is_in_place(it, values, argument))),
         // Where a buffer has memory of its own, that is aligned for the largest type.
         Need::Aligned { argument, to } => values[argument]
             .memory()
@@ -105,25 +108,37 @@ fn is_met(need: &Need, tuned: &TunedKernel, sizes: Sizes, values: &[Value]) -> b
 fn unmet(need: &Need) -> Passed {
     match *need {
         Need::Group => Passed::OtherGroup,
-        Need::Range => Passed::OtherRange,
+        Need::Range | Need::Offset => Passed::OtherRange,
         Need::Multiple { dimension, of } => Passed::NoMultiple { dimension, of },
         Need::Value { argument, .. } => Passed::OtherValue(argument),
         Need::Bytes { argument, .. } => Passed::OtherSize(argument),
-        Need::Unshared { argument } => Passed::Shared(argument),
+        Need::Unshared { argument } | Need::ApartOrInPlace { argument, .. } => Passed::Shared(argument),
         Need::Aligned { argument, to } => Passed::Misaligned(argument, to),
     }
 }
 
-/// Whether another argument has some of this one's memory, in one buffer or in the program's own memory.
+fn is_in_place(alike: &InPlace, values: &[Value], written: usize) -> bool {
+    let place = |at: usize| values[at].memory().map(|memory| (memory.root, memory.start));
+    let are_equal = |&[one, other]: &[usize; 2]| matches!((&values[one], &values[other]), (Value::Bytes(one), Value::Bytes(other)) if one == other);
+    place(alike.argument) == place(written) && alike.equal.iter().all(are_equal)
+}
+
 pub fn reaches_another(values: &[Value], at: usize) -> bool {
-    let Some(own) = values[at].memory() else { return false };
-    let meets_on_host = |other: &Memory| {
-        own.host
-            .zip(other.host)
-            .is_some_and(|(start, others)| start < others + other.bytes && others < start + own.bytes)
+    sharers(values, at).next().is_some()
+}
+
+/// The other arguments that have some of this one's memory, in one buffer or in the program's own memory.
+fn sharers(values: &[Value], at: usize) -> impl Iterator<Item = usize> {
+    let meet = |own: &Memory, other: &Memory| {
+        let on_host = own.host.zip(other.host);
+        own.overlaps(other)
+            || on_host
+                .is_some_and(|(start, others)| start < others + other.bytes && others < start + own.bytes)
     };
-    let mut others = values[..at].iter().chain(&values[at + 1..]).filter_map(Value::memory);
-    others.any(|other| own.overlaps(other) || meets_on_host(other))
+    (0..values.len()).filter(move |&other| {
+        other != at
+            && values[at].memory().zip(values[other].memory()).is_some_and(|(own, other)| meet(own, other))
+    })
 }
 
 #[cfg(test)]
@@ -147,6 +162,7 @@ mod tests {
             local: TUNED.local.into(),
             offset: Vec::new(),
             captured: Vec::new(),
+            is_worth_timing: false,
             replacements: Vec::new(),
         }
     }
@@ -195,6 +211,8 @@ mod tests {
         };
         let sized = Need::Bytes { argument: 0, least: 32, most: 64 };
         let unshared = Need::Unshared { argument: 0 };
+        let in_place =
+            Need::ApartOrInPlace { argument: 0, alike: vec![InPlace { argument: 1, equal: Vec::new() }] };
         let aligned = Need::Aligned { argument: 0, to: 16 };
         for (need, meets, fails) in [
             (&Need::Value { argument: 0, bytes: 7u32.to_ne_bytes().into() }, number(7), number(8)),
@@ -202,6 +220,7 @@ mod tests {
             (&sized, Value::Local(32), Value::Null),
             (&unshared, buffer(2, 64, 8), buffer(2, 60, 8)),
             (&unshared, on_host(1, 1064), on_host(1, 1060)),
+            (&in_place, buffer(2, 0, 8), buffer(2, 8, 8)),
             (&aligned, on_host(1, 32), on_host(1, 36)),
             (&aligned, buffer(1, 32, 8), buffer(1, 8, 8)),
         ] {

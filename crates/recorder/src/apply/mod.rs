@@ -207,7 +207,7 @@ fn checked(
 fn replace(launch: &Launch, definition: &Definition, ready: Ready) -> Result<Option<OwnEvent>, Passed> {
     let row =
         guarded(|| replaced_row(definition, &ready, launch.sizes.global)).ok_or(Passed::LaunchRefused)?;
-    let weight = timing::weight(row);
+    let weight = timing::weight(row).filter(|_| timing::is_wanted());
     let enqueue = launch.queue.launch_of(ready.loan.kernel().0, ready.fit.sizes());
     let event = if weight.is_some() || launch.wants_event {
         Some(launch.queue.command(launch.waits, enqueue).map_err(|_| Passed::LaunchRefused)?)
@@ -222,7 +222,7 @@ fn replace(launch: &Launch, definition: &Definition, ready: Ready) -> Result<Opt
     row[LAUNCHES].fetch_add(1, Relaxed);
     if let (Some(event), Some(weight)) = (&event, weight) {
         guarded(|| {
-            Sample { event: event.clone(), row, weight }.add_when_done();
+            Sample { event: event.clone(), row, weight, heat: None }.add_when_done();
             Some(())
         });
     }

@@ -4,6 +4,7 @@ use super::chart::{Figure, Layout};
 use super::picture::Picture;
 use crate::present::card::{Answer, Question, YesOrNo};
 use base::text::{TextTable, one_line, printable};
+use model::tuning::Patch;
 use serde::Serialize;
 
 #[derive(Clone, Debug, Serialize)]
@@ -31,9 +32,28 @@ pub enum Block {
         rows: Vec<TableRow>,
     },
     Chart(Chart),
-    /// Only a page has this and the next.
+    /// Only a page has this and the next five.
+    Subheading {
+        id: String,
+        text: String,
+    },
+    Links {
+        links: Vec<Link>,
+    },
+    /// The reader may copy it.
+    Command {
+        text: String,
+    },
+    Patch {
+        name: String,
+        /// It holds the file's own bytes.
+        href: String,
+        lines: Vec<String>,
+    },
     Source {
         file: String,
+        /// The lines of an excerpt link to those of the whole listing.
+        is_excerpt: bool,
         lines: Vec<SourceLine>,
     },
     Lanes(Picture),
@@ -87,8 +107,8 @@ pub struct TableRow {
     /// The slug of the device that it is about, if it is about one.
     pub device: Option<String>,
     pub cells: Vec<String>,
-    /// The links get a last cell of their own, and only a page has them.
-    pub links: Option<Vec<Link>>,
+    /// On a page, the cell at each position may be a link.
+    pub hrefs: Vec<Option<String>>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -99,14 +119,14 @@ pub struct Link {
 
 #[derive(Clone, Debug, Serialize)]
 pub struct SourceLine {
-    pub number: usize,
+    pub id: String,
+    pub number: String,
     pub text: String,
     /// Whether the lines before it are left out.
     pub follows_gap: bool,
     /// It runs from 0 to 1.
     pub shade: f64,
-    /// The `id` of a section, and the words that link to it.
-    pub note: Option<(String, String)>,
+    pub note: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -213,11 +233,14 @@ impl Block {
         Self::rows(header, rows.into_iter().map(|(slug, cells)| (Some(slug), cells)))
     }
 
-    pub fn table_with_links(header: &[&str], rows: impl Iterator<Item = (Vec<String>, Vec<Link>)>) -> Self {
-        let row = |(cells, links): (Vec<String>, _)| TableRow {
-            device: None,
-            cells: cells.iter().map(|text| one_line(text)).collect(),
-            links: Some(links),
+    /// Each cell comes with where it leads, if it is a link.
+    pub fn table_with_links(
+        header: &[&str],
+        rows: impl Iterator<Item = Vec<(String, Option<String>)>>,
+    ) -> Self {
+        let row = |cells: Vec<(String, Option<String>)>| {
+            let (cells, hrefs) = cells.into_iter().map(|(text, href)| (one_line(&text), href)).unzip();
+            TableRow { device: None, cells, hrefs }
         };
         Self::Table {
             header: header.iter().map(|text| one_line(text)).collect(),
@@ -225,11 +248,27 @@ impl Block {
         }
     }
 
+    pub fn command(text: &str) -> Self {
+        Self::Command { text: printable(text) }
+    }
+
+    pub fn patch(name: &str, patch: &Patch) -> Self {
+        let encoded = |&byte: &u8| match byte.is_ascii_alphanumeric() {
+            true => char::from(byte).to_string(),
+            false => format!("%{byte:02X}"),
+        };
+        Self::Patch {
+            name: name.into(),
+            href: format!("data:text/x-patch,{}", String::from_iter(patch.bytes.iter().map(encoded))),
+            lines: patch.text.lines().map(printable).collect(),
+        }
+    }
+
     fn rows(header: &[impl AsRef<str>], rows: impl Iterator<Item = (Option<String>, Vec<String>)>) -> Self {
         let row = |(device, cells): (Option<String>, Vec<String>)| TableRow {
             device,
             cells: cells.iter().map(|text| one_line(text)).collect(),
-            links: None,
+            hrefs: Vec::new(),
         };
         let header = header.iter().map(|text| one_line(text.as_ref())).collect();
         Self::Table { header, rows: rows.map(row).collect() }

@@ -55,7 +55,13 @@ fn paragraph<'a>(block: &'a Block, charts: &mut Vec<&'a Chart>) -> Option<String
             itertools::chain!(chart, [format!("{}: {}", escape(&device.name), sentences(said))], snippet)
                 .join("\n\n")
         }
-        Block::Fold { in_markdown: false, .. } | Block::Source { .. } | Block::Lanes(_) => return None,
+        Block::Fold { in_markdown: false, .. }
+        | Block::Subheading { .. }
+        | Block::Links { .. }
+        | Block::Command { .. }
+        | Block::Patch { .. }
+        | Block::Source { .. }
+        | Block::Lanes(_) => return None,
         Block::Fold { summary, blocks, .. } => {
             format!(
                 "<details><summary>\n\n{}\n\n</summary>\n\n{}\n\n</details>",

@@ -20,9 +20,11 @@ mod figures;
 pub mod fleet;
 pub mod gpu;
 mod html;
+pub mod kernel_page;
 mod launch_advice;
 mod launches;
 mod leading;
+mod line_links;
 mod markdown;
 mod markup;
 mod models;
@@ -47,6 +49,9 @@ use document::Chart;
 use model::results::Run;
 use rayon::prelude::*;
 use std::path::{Path, PathBuf};
+
+/// A folder's page has this name.
+pub const PAGE_NAME: &str = "index.html";
 
 const TITLE: &str = "Which way of reading memory is fastest?";
 

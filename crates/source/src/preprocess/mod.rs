@@ -37,6 +37,10 @@ pub struct Preprocessed {
     pub branches: Vec<(Span, bool)>,
     /// The value of each macro that a file defines.
     pub definitions: BTreeMap<String, Span>,
+    /// Each definition in a file, with the position of the token that follows it.
+    pub all_definitions: Vec<(usize, Rc<str>, Span)>,
+    /// Each `#line` that is compiled, with the number and any name that it gives the next line.
+    pub line_marks: Vec<(Span, usize, Option<String>)>,
     /// The macros that a build's options define, or may.
     pub settable: BTreeSet<String>,
     /// The macros that this build leaves unknown, and that are integers in the user's.
@@ -67,7 +71,19 @@ struct Conditional {
 
 impl Preprocessed {
     pub fn of(source: &Source) -> Result<Self, SourceError> {
-        let mut this = Self {
+        let mut this = Self::empty(source);
+        this.read_all().map(|()| this)
+    }
+
+    /// What the compiler has not been asked, each with our guess. A wrong guess may lead to a header that is not there.
+    pub fn open_conditions(source: &Source) -> BTreeMap<String, bool> {
+        let mut this = Self::empty(source);
+        drop(this.read_all());
+        this.conditions.open
+    }
+
+    fn empty(source: &Source) -> Self {
+        Self {
             source: source.clone(),
             tokens: Vec::new(),
             macros: Macros::default(),
@@ -77,6 +93,8 @@ impl Preprocessed {
             conditionals: Vec::new(),
             branches: Vec::new(),
             definitions: BTreeMap::new(),
+            all_definitions: Vec::new(),
+            line_marks: Vec::new(),
             settable: BTreeSet::new(),
             unknown_integers: BTreeSet::new(),
             macro_changes: Vec::new(),
@@ -84,13 +102,17 @@ impl Preprocessed {
             directives: Vec::new(),
             included_once: BTreeSet::new(),
             bytes_read: 0,
-        };
-        this.read(&(scan::options::option_macros(&source.compiler.options) + &source.program("")), None, 0)?;
-        this.read(&source.files[0].code(), Some(0), 0)?;
-        this.unknown_integers =
-            source.build.unknown.iter().filter(|name| this.integer(name).is_some()).cloned().collect();
+        }
+    }
+
+    fn read_all(&mut self) -> Result<(), SourceError> {
+        let source = self.source.clone();
+        self.read(&(scan::options::option_macros(&source.compiler.options) + &source.program("")), None, 0)?;
+        self.read(&source.files[0].code(), Some(0), 0)?;
+        self.unknown_integers =
+            source.build.unknown.iter().filter(|name| self.integer(name).is_some()).cloned().collect();
         let mut depth = 0usize;
-        for token in &this.tokens {
+        for token in &self.tokens {
             match &*token.text {
                 "(" | "[" | "{" => depth += 1,
                 ")" | "]" | "}" => depth = depth.saturating_sub(1),
@@ -100,7 +122,7 @@ impl Preprocessed {
                 return Err(SourceError::PastLimit(format!("its brackets nest over {DEEPEST_NESTING} deep")));
             }
         }
-        Ok(this)
+        Ok(())
     }
 
     /// What a macro gives at the end of the source, if that is a whole number.
@@ -179,6 +201,7 @@ impl Preprocessed {
                         ends.map(|(start, end)| Span { bytes: start.bytes.start..end.bytes.end, ..start }),
                     );
                 }
+                ("line", _) if is_active => self.line_marks.extend(line_mark(&line)),
                 ("error", _) => self.is_stopped |= is_active,
                 ("define" | "undef" | "include" | "pragma", _) if is_active => {
                     self.expand(std::mem::take(&mut pending))?;
@@ -238,6 +261,8 @@ impl Preprocessed {
             ("define", span) => {
                 self.macros.define(&line[2..]);
                 self.definitions.extend(span_of(value).map(|value| (name.text.to_string(), value)));
+                self.all_definitions
+                    .extend(span.clone().map(|span| (self.tokens.len(), name.text.clone(), span)));
                 self.settable.extend(span.is_none().then(|| name.text.to_string()));
             }
             ("undef", _) => self.macros.undefine(&name.text),
@@ -307,6 +332,11 @@ fn span_of(tokens: &[Token]) -> Option<Span> {
     Some(Span { file: first.file, bytes: first.bytes.start..tokens.last()?.place.as_ref()?.bytes.end })
 }
 
+fn line_mark(line: &[Token]) -> Option<(Span, usize, Option<String>)> {
+    let name = line.get(3).map(|name| name.text.trim_matches('"').to_owned());
+    Some((span_of(line)?, line.get(2)?.text.parse().ok()?, name))
+}
+
 impl Source {
     pub fn driver_text(&self) -> String {
         self.program(&self.code())
@@ -314,7 +344,7 @@ impl Source {
 
     /// Gives the driver's text with every header put in, so that it needs no file.
     pub fn text_with_headers(&self) -> Option<String> {
-        Some(self.program(&Preprocessed::of(self).ok()?.with_headers(0, 0)))
+        Some(self.program(&self.without_other_kernels(&Preprocessed::of(self).ok()?.with_headers(0, 0))))
     }
 
     /// The kernel's file as the compiler has to see it.
@@ -323,6 +353,20 @@ impl Source {
         let is_rewritten =
             differs_from_disk || self.compiler.inlines_headers || !self.build.flipped.is_empty();
         let whole = is_rewritten.then(|| Preprocessed::of(self).ok()).flatten();
-        whole.map_or_else(|| self.files[0].code().into(), |whole| whole.with_headers(0, 0))
+        self.without_other_kernels(
+            &whole.map_or_else(|| self.files[0].code(), |whole| whole.with_headers(0, 0).into()),
+        )
+    }
+
+    /// Every line keeps its number. Another build may call what this one does not, so there nothing is left out.
+    fn without_other_kernels(&self, mut rest: &str) -> String {
+        let mut kept = String::new();
+        for kernel in self.other_kernels.iter().filter(|_| self.build.flipped.is_empty()) {
+            let Some((before, after)) = rest.split_once(kernel) else { continue };
+            kept += before;
+            kept.extend(kernel.matches(['\r', '\n']));
+            rest = after;
+        }
+        kept + rest
     }
 }

@@ -1,8 +1,10 @@
 //! Turns nodes into lines of the user's files, without a search of the text for each.
 
 use super::{Node, Syntax};
+use crate::KernelFile;
 use crate::preprocess::lexer::Span;
 use model::profile::Place;
+use model::source_file::{LineMark, SourceFile};
 
 pub struct Lines<'a> {
     syntax: &'a Syntax,
@@ -39,6 +41,21 @@ impl<'a> Lines<'a> {
     pub fn macro_of(&self, node: Node) -> Option<(String, Option<Place>)> {
         let token = &self.syntax.text.tokens[node.tokens().end - 1];
         let name = token.hidden.first().filter(|_| token.place.is_none())?;
-        Some((name.to_string(), self.syntax.text.definitions.get(&**name).map(|span| self.at(span))))
+        let mut definitions = self.syntax.text.all_definitions.iter();
+        let meant = definitions.rfind(|(next_token, own, _)| own == name && *next_token < node.tokens().end);
+        Some((name.to_string(), meant.map(|(.., span)| self.at(span))))
+    }
+
+    pub fn files(&self) -> Vec<SourceFile> {
+        let file = |(at, file): (usize, &KernelFile)| {
+            let marks = self.syntax.text.line_marks.iter().filter(|(span, ..)| span.file == at);
+            let marks = marks.map(|(span, number, name)| LineMark {
+                from_line: self.at(span).line + 1,
+                number: *number,
+                name: name.clone(),
+            });
+            SourceFile { name: file.name.clone(), text: file.text.to_string(), marks: marks.collect() }
+        };
+        self.syntax.source().files.iter().enumerate().map(file).collect()
     }
 }

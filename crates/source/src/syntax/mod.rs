@@ -7,6 +7,7 @@ mod lines;
 mod meaning;
 mod members;
 mod node;
+mod other_kernels;
 #[cfg(test)]
 pub mod tests;
 mod tree;

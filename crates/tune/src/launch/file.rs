@@ -92,6 +92,9 @@ pub struct Capture {
     /// The arguments whose memory was also another's in some launch.
     pub aliased: Vec<String>,
     pub other_launches: Vec<PathBuf>,
+    /// The device time of the program's launches that it stands for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub total_ns: Option<u64>,
 }
 
 impl Assignment {

@@ -45,6 +45,9 @@ pub struct Input {
     /// The source decides this, or the declaration does if the source cannot be followed.
     pub may_be_read: bool,
     pub may_be_written: bool,
+    /// Whether an atomic counter hands out the places that are stored to.
+    pub is_appended_to: bool,
+    pub is_summed_atomically: bool,
     pub is_added: bool,
     /// How its data is stored on the device, if a rewrite has changed that. `content` stays in the user's order.
     pub rearranged: Option<Rearrangement>,
@@ -84,6 +87,8 @@ impl Input {
             summary,
             may_be_read,
             may_be_written,
+            is_appended_to: false,
+            is_summed_atomically: false,
             is_added: false,
             rearranged: None,
             is_padded: false,
@@ -245,6 +250,8 @@ pub fn note_accesses(inputs: &mut [Input], syntax: Option<&Syntax>) {
         let flow = variables.get(at).copied().map(Flow::of);
         let is_free = !is_declared_read_only(&input.parameter);
         input.may_be_read = flow.as_ref().is_none_or(Flow::may_be_read);
+        input.is_appended_to = flow.as_ref().is_some_and(Flow::is_appended_to);
+        input.is_summed_atomically = flow.as_ref().is_some_and(Flow::is_only_updated_atomically);
         input.may_be_written =
             flow.map_or(is_free, |flow| !flow.writes.is_empty() || (is_free && flow.may_be_written()));
     }

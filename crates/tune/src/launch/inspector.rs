@@ -28,7 +28,7 @@ pub struct Inspector<'a> {
 /// lead to more conditions.
 pub fn learn_conditions(worker: &mut Worker, source: &mut Source) -> Result<(), DriverError> {
     for _ in 0..MOST_ROUNDS_OF_QUESTIONS {
-        let open = Preprocessed::of(source).map(|text| text.conditions.open).unwrap_or_default();
+        let open = Preprocessed::open_conditions(source);
         if open.is_empty() {
             break;
         }
@@ -52,6 +52,12 @@ pub fn learn_conditions(worker: &mut Worker, source: &mut Source) -> Result<(), 
         }
     }
     Ok(())
+}
+
+/// `None` if the compiler cannot be asked.
+pub fn is_defined(worker: &mut Worker, source: &Source, name: &str) -> Result<Option<bool>, DriverError> {
+    let answer = probe(worker, source, "", &format!("#ifdef {name}\nanswers_[0] = 1;\n#endif\n"), Bytes(4))?;
+    answer.map(|answer| Ok(worker.read_words(answer, 1)?[0] != 0)).transpose()
 }
 
 /// Runs `statements` once after `code`, and gives the zeroed buffer `answers_` as they leave it. `None` if they do not compile.

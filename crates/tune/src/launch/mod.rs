@@ -4,6 +4,7 @@ mod binding;
 mod bundle;
 mod captured;
 mod data_files;
+mod declared;
 pub mod file;
 mod generated;
 pub mod images;
@@ -13,6 +14,7 @@ mod original;
 mod params;
 mod request;
 pub mod run;
+mod scale;
 mod sizes;
 mod spec;
 mod tables;
@@ -25,6 +27,7 @@ pub use inspector::learn_conditions;
 pub use original::{Original, group_size};
 pub use params::Params;
 pub use request::TuneRequest;
+pub use scale::Scale;
 pub use sizes::Extent;
 pub use tables::Table;
 
@@ -89,6 +92,10 @@ impl Launch {
 
     pub fn with_source(self, source: Source) -> Self {
         Self { source, parsed: OnceCell::new(), ..self }
+    }
+
+    pub fn is_patched(&self) -> bool {
+        self.source.files.iter().any(|file| file.text != file.saved)
     }
 
     /// The launch that the user's program would make for other sizes of its own, if it follows the axes.

@@ -1,14 +1,15 @@
 //! Makes the original launch from its description, checked against what the driver reports about the kernel.
 
+use super::declared::{self, Declared, LacksExtension};
 use super::file::LaunchFile;
 use super::inspector::{Inspector, learn_conditions};
 use super::request::TuneRequest;
 use super::tables::{Table, local_arrays, tables};
 use super::{Extent, Launch, Params, binding, captured, inputs};
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
+use base::Usage;
 use base::units::Bytes;
-use base::{Usage, names, text};
-use device::driver::{DriverError, Kernel, Parameter, ProgramId, Worker};
+use device::driver::Parameter;
 use device::engine::Connection;
 use itertools::Itertools;
 use model::data_type::DataType;
@@ -22,11 +23,6 @@ use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::time::{Duration, Instant};
-
-/// How much of a build log is shown.
-const LOG_LINES: usize = 20;
-/// `CL_INVALID_KERNEL_NAME`.
-const NO_SUCH_KERNEL: i32 = -46;
 
 /// The user's launch, with all that rewrites need to know about it.
 pub struct Original {
@@ -50,6 +46,15 @@ impl Original {
     }
 
     pub fn new(request: TuneRequest, connection: &mut Connection) -> Result<Self> {
+        Self::made(request, connection, false)
+    }
+
+    /// Also takes a kernel that needs an extension which the device lacks, since nothing will be launched.
+    pub fn for_dry_run(request: TuneRequest, connection: &mut Connection) -> Result<Self> {
+        Self::made(request, connection, true)
+    }
+
+    fn made(request: TuneRequest, connection: &mut Connection, is_dry_run: bool) -> Result<Self> {
         let TuneRequest { mut source, params, described } = request;
         let device = connection.found.device.clone();
         let worker = connection.worker()?;
@@ -58,16 +63,20 @@ impl Original {
         if let Ok(text) = Preprocessed::of(&source) {
             source = adopt_params(text, &params)?;
         }
+        if let Some(syntax) = described.kernel.as_ref().and_then(|name| Syntax::of(&source, name).ok()) {
+            source.other_kernels = syntax.other_kernels().into();
+        }
         let start = Instant::now();
-        let program = build(worker, &source, &device)?;
+        let Declared { name, limits, parameters } =
+            match declared::by_driver(worker, &source, &device, &described) {
+                Err(error) if is_dry_run && error.is::<LacksExtension>() => {
+                    declared::by_source(&source, &described).ok_or(error)?
+                }
+                declared => declared?,
+            };
         let build_time = start.elapsed();
-        let name = choose_kernel(kernel_names(worker, program)?, described.kernel.as_deref(), source.name())?;
-        let kernel = worker.kernel(program, &name)?;
         let (global, local, offset) = params.sizes(&params.first()).map_err(Usage)?;
-        let local = group_size(&global, local, &kernel).map_err(Usage)?;
-        let parameters = worker
-            .parameters(kernel.id)
-            .context("this driver does not describe a kernel's arguments; try another --device")?;
+        let local = group_size(&global, local, limits.required_group_size).map_err(Usage)?;
         let syntax = parse(&source, &name, &parameters);
         let mut inspector = Inspector::new(worker, &source, syntax.as_deref().ok());
         let mut typed: Vec<_> =
@@ -81,7 +90,7 @@ impl Original {
                 *element = DataType::vector(float, 1);
             }
         }
-        let group_limit = group_limit(&device, &kernel);
+        let group_limit = limits.most_in_group(&device);
         if let Some(local) = &local {
             // The last groups of a program's launch may be smaller. Only a driver knows whether it allows that.
             let is_as_run = described.capture.as_ref().is_some_and(|capture| capture.checks_output);
@@ -105,7 +114,7 @@ impl Original {
             params,
             device,
             group_limit,
-            private_bytes: kernel.private_bytes,
+            private_bytes: limits.private_bytes,
             build_time,
             described,
             recorded_outputs,
@@ -253,21 +262,6 @@ fn adopt_params(text: Preprocessed, params: &Params) -> Result<Source, Usage> {
     Ok(source)
 }
 
-fn build(worker: &mut Worker, source: &Source, device: &Device) -> Result<ProgramId> {
-    match worker.build(&source.driver_text(), &source.compiler.options) {
-        Err(DriverError::BuildFailed { log }) => {
-            let mut lines = log.trim().lines().take(LOG_LINES).map(|line| text::shorten(line, 300));
-            bail!(
-                "{} does not build on {}. Fix it, or give the -D, -I and --build-options that it needs:\n{}",
-                source.name(),
-                device.label(),
-                lines.join("\n")
-            )
-        }
-        built => Ok(built.context("cannot build the file; check any --build-options")?.id),
-    }
-}
-
 fn with_element(parameter: Parameter, inspector: &mut Inspector) -> Result<(Parameter, DataType)> {
     let name = inputs::element_name(&parameter);
     let is_other_image =
@@ -283,37 +277,13 @@ fn with_element(parameter: Parameter, inspector: &mut Inspector) -> Result<(Para
     Ok((parameter, element))
 }
 
-/// For a program with no kernel, PoCL gives one stray byte as a name.
-fn kernel_names(worker: &mut Worker, program: ProgramId) -> Result<Vec<String>, DriverError> {
-    let mut names = worker.kernel_names(program)?;
-    names.retain(|name| {
-        !worker.kernel(program, name).is_err_and(|error| error.code() == Some(NO_SUCH_KERNEL))
-    });
-    Ok(names)
-}
-
-fn choose_kernel(names: Vec<String>, typed: Option<&str>, file: &str) -> Result<String, Usage> {
-    match (typed, &names[..]) {
-        (_, []) => {
-            Err(Usage(format!("{file} has no __kernel function. If a macro turns it on, give that with -D")))
-        }
-        (Some(typed), _) => Ok(names[names::position("kernel", typed, &names).map_err(Usage)?].clone()),
-        (None, [only]) => Ok(only.clone()),
-        (None, _) => {
-            Err(Usage(format!("{file} has the kernels {}. Pick one with --kernel", text::list(&names))))
-        }
-    }
-}
-
-/// AMD's drivers state 256 for the device and allow a kernel its own limit. NVIDIA's understates the kernel's.
-fn group_limit(device: &Device, kernel: &Kernel) -> u64 {
-    let required = kernel.required_group_size.map_or(0, |sizes| sizes.iter().product());
-    kernel.max_group_size.max(required).max(device.max_group_size.into())
-}
-
 /// The work-group size to use.
-pub fn group_size(global: &Extent, given: Option<Extent>, kernel: &Kernel) -> Result<Option<Extent>, String> {
-    let required = kernel.required_group_size.map(|sizes| {
+pub fn group_size(
+    global: &Extent,
+    given: Option<Extent>,
+    required: Option<[u64; 3]>,
+) -> Result<Option<Extent>, String> {
+    let required = required.map(|sizes| {
         let dimensions = sizes.iter().rposition(|&size| size > 1).map_or(0, |last| last + 1);
         Extent(sizes[..dimensions.max(global.0.len())].into())
     });

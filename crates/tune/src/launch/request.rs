@@ -1,14 +1,13 @@
 //! What the user asks for, before any device is involved.
 
+use super::declared::only_kernel;
 use super::file::{LaunchFile, Size};
 use super::{Params, sizes, spec};
 use base::Usage;
-use itertools::Itertools;
 use scan::includes::Includes;
 use source::Source;
 use source::limits::SourceError;
 use source::preprocess::Preprocessed;
-use source::preprocess::lexer::Token;
 use source::syntax::Syntax;
 use std::path::PathBuf;
 
@@ -55,12 +54,7 @@ impl TuneRequest {
     pub fn syntax_on_any_device(&self) -> Option<Syntax> {
         let source = Source { defines: self.params.first(), ..self.source.clone() };
         let text = Preprocessed::of(&source).ok().filter(|text| text.conditions.open.is_empty())?;
-        let is_kernel = |word: &Token| word.is("kernel") || word.is("__kernel");
-        let starts = text.tokens.iter().positions(is_kernel);
-        let names =
-            starts.filter_map(|start| text.tokens[start..].iter().skip_while(|word| !word.is("void")).nth(1));
-        let only = names.exactly_one().ok().map(|name| &*name.text);
-        Syntax::of(&source, self.described.kernel.as_deref().or(only)?).ok()
+        Syntax::of(&source, &self.described.kernel.clone().or_else(|| only_kernel(&text))?).ok()
     }
 
     pub fn captured_device(&self) -> Option<&str> {

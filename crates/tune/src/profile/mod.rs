@@ -44,7 +44,7 @@ use model::results::Status;
 use model::tuning::Requirement;
 use problems::Rules;
 use signs::USUAL_GROUP_SIZE;
-use source::syntax::Node;
+use source::syntax::{Lines, Node};
 use std::collections::HashMap;
 use std::time::Duration;
 use subject::Subject;
@@ -234,12 +234,10 @@ impl<'a> Traced<'a> {
         let launch = subject.launch;
         let diagnoses = listing::diagnoses(&subject, &rows, &mut accesses, &suspects, &costs, goes_by_time);
         let recorded = original.recorded_outputs.as_ref().filter(|_| original.is_on_captured_device());
-        let files =
-            subject.syntax.source().files.iter().map(|file| (file.name.clone(), file.text.to_string()));
         Ok(Profile {
             device: original.device.clone(),
             kernel: launch.kernel.clone(),
-            files: files.collect(),
+            files: Lines::of(subject.syntax).files(),
             work_items: launch.global.work_items(),
             sampling: Sampling {
                 groups: trace.groups(),
@@ -304,6 +302,9 @@ fn trace(runner: &mut Runner, reference: &mut Reference, subject: &Subject) -> R
     let why = match reference.require_repeatable(runner, RACE_LAUNCHES) {
         Err(Fault::Race(_)) => "its output differs from one launch to the next".into(),
         Err(fault) => return Err(unfit(fault)),
+        Ok(()) if reference.leeways.iter().any(|leeway| leeway.integer_slack > 0) => {
+            "its output differs slightly from one launch to the next".into()
+        }
         Ok(()) => match atomics.find(|site| site.node.is_used()) {
             Some(site) => format!("it uses what the atomic at {} returns", site.node.line()),
             None => bail!(

@@ -73,15 +73,17 @@ fn apply(launch: Launch, dimension: usize, count: u64, spacing: Spacing) -> Appl
         return Err(Refusal::UnusedDimension(dimension.to_string()));
     }
     let part = syntax.fresh_name("part");
-    let offset = format!("get_global_offset({dimension})");
-    let id = match spacing {
-        Spacing::Adjacent => format!("{offset} + (get_global_id({dimension}) - {offset}) * {count} + {part}"),
-        Spacing::GroupApart => format!(
-            "get_global_id({dimension}) + (get_group_id({dimension}) * {} + {part}) * get_local_size({dimension})",
-            count - 1
-        ),
+    let share = match spacing {
+        Spacing::Adjacent => Share::adjacent(dimension, count, &part),
+        Spacing::GroupApart => {
+            let before = format!("(get_group_id({dimension}) * {} + {part})", count - 1);
+            Share {
+                dimension,
+                count,
+                id: format!("get_global_id({dimension}) + {before} * get_local_size({dimension})"),
+            }
+        }
     };
-    let share = Share { dimension, count, id };
     match parts::can_loop_in_place(&syntax)
         && syntax.kernel().body().written().lines().count() <= LONGEST_INDENTED
     {

@@ -4,7 +4,7 @@
 //! changed are added back, so any size of buffer is right.
 
 use super::tools::code::{self, BARRIER};
-use super::tools::combine::Combine;
+use super::tools::combine::{Combine, atomic_operation};
 use super::tools::elements::{Element, Elements};
 use super::tools::{group, helpers};
 use super::{Applied, Offers, Problem, Rewrite, Role};
@@ -52,13 +52,34 @@ impl<'a> Update<'a> {
         self.element.access
     }
 
-    /// The function that combines a whole value as this update does.
+    /// OpenCL 2.0's functions take an order and a scope too, and only its own atomic types.
+    fn is_explicit(&self) -> bool {
+        self.call().built_in().is_some_and(|name| name.ends_with("_explicit"))
+    }
+
+    /// The function that combines a whole value as this update does, in a plain variable.
     fn function(&self) -> String {
         match self.call().built_in().and_then(|name| name.split_once('_')) {
             Some((family, _)) => format!("{family}_{}", self.combine),
             None => self.call().word().into(),
         }
     }
+
+    /// The statement that combines a group's value into an element of the buffer.
+    fn flush(&self, element: &str, value: &str) -> String {
+        match self.is_explicit() {
+            true => {
+                let order = self.call().arguments().into_iter().skip(2).map(Node::written).join(", ");
+                format!("atomic_fetch_{}_explicit(&{element}, {value}, {order});", self.combine)
+            }
+            false => format!("{}(&{element}, {value});", self.function()),
+        }
+    }
+}
+
+/// The type of a buffer's elements, without `atomic_`.
+fn plain_type(buffer: Variable) -> String {
+    buffer.type_name().trim_start_matches("atomic_").into()
 }
 
 pub fn offer(original: &Original, offers: &mut Offers) -> Result<(), Refusal> {
@@ -89,7 +110,15 @@ pub fn offer(original: &Original, offers: &mut Offers) -> Result<(), Refusal> {
 
 fn updates(buffer: Variable<'_>) -> Result<(Elements<'_>, Vec<Update<'_>>), Refusal> {
     let elements = Elements::in_flow(Flow::up_to(buffer, |call| call.is_float_add()))?;
-    let all = elements.all.iter().copied().map(Update::of).try_collect()?;
+    let all: Vec<_> = elements.all.iter().copied().map(Update::of).try_collect()?;
+    let scope =
+        |update: &Update| update.call().arguments().into_iter().skip(2).map(Node::written).collect_vec();
+    let is_word = buffer.element_number().is_some_and(|number| number.is_integer() && number.bytes() == 4);
+    if let Some(explicit) = all.iter().find(|update| update.is_explicit())
+        && !(is_word && all.iter().map(scope).all_equal())
+    {
+        return Err(Refusal::OtherAccess(explicit.call().line()));
+    }
     Ok((elements, all))
 }
 
@@ -189,26 +218,24 @@ impl<'a> Group<'a> {
             let value =
                 update.call().arguments().get(1).map_or("1".into(), |&value| match converts_alike(value) {
                     true => value.written(),
-                    false => format!("({}){}", buffer.type_name(), value.as_operand()),
+                    false => format!("({}){}", plain_type(buffer), value.as_operand()),
                 });
-            let is_subtracted = ["_sub", "_dec"]
-                .iter()
-                .any(|end| update.call().built_in().is_some_and(|it| it.ends_with(end)));
+            let is_subtracted = matches!(atomic_operation(update.call()), Some("sub" | "dec"));
             let combined = |value: &str| {
                 if is_subtracted { format!("{own} -= {value};") } else { combine.statement(&own, value) }
             };
             // The source may have a macro for `min` or `max`, which works its arguments out twice.
             let text = if update.call().arguments().into_iter().any(Node::has_effect) {
                 let once = syntax.fresh_name("value");
-                format!("{{ const {} {once} = {value}; {} }}", buffer.type_name(), combined(&once))
+                format!("{{ const {} {once} = {value}; {} }}", plain_type(buffer), combined(&once))
             } else {
                 combined(&value)
             };
             self.edits.replace(update.statement.tokens(), text);
         }
         let function = updates[0].function();
-        let element = buffer.type_name();
-        let flush = |value: &str| format!("{function}(&{}[{offset}], {value});", buffer.name());
+        let element = plain_type(buffer);
+        let flush = |value: &str| updates[0].flush(&format!("{}[{offset}]", buffer.name()), value);
         self.first.push(format!("{element} {own} = {neutral};"));
         if updates[0].call().is_atomic() {
             self.first.push(format!("__local {element} {shared};"));
@@ -225,7 +252,13 @@ impl<'a> Group<'a> {
                 [format!("{shared}[{lane}] = {own};")],
             ));
             self.last.extend(code::under(format!("else if ({own} != 0)"), [flush(&own)]));
-            self.last.extend(group::halving(syntax, lane, FLOAT_PARTS, Some(lanes), &[(&shared, combine)]));
+            self.last.extend(group::halving(
+                syntax,
+                lane,
+                [FLOAT_PARTS, 1],
+                Some(lanes),
+                &[(&shared, combine)],
+            ));
             // A compiler may have every work-item load the sum.
             self.last.push(BARRIER.into());
             self.last.extend(code::under(
@@ -278,15 +311,25 @@ impl<'a> Group<'a> {
                     .within(&Polynomial::of(index), &Polynomial::number(count as i64))
                     .is_some()
             };
-            if call.is_atomic() && address.uncast() == address && index.is_some_and(is_within) {
+            if call.is_atomic()
+                && !update.is_explicit()
+                && address.uncast() == address
+                && index.is_some_and(is_within)
+            {
                 edits.replace(sum.map_or(pointer, |[first, _]| first).tokens(), &copy);
                 continue;
             }
             let place =
                 index.map_or_else(|| format!("{} - {start}", address.uncast().as_operand()), Node::written);
+            let in_copy = match atomic_operation(call).filter(|_| update.is_explicit()) {
+                Some(operation) => {
+                    format!("atomic_{operation}(&{copy}[{entry}], {});", call.arguments()[1].written())
+                }
+                None => on(&function, &copy),
+            };
             let lines = chain!(
                 [format!("const size_t {entry} = {place};")],
-                code::under(format!("if ({entry} < {count})"), [on(&function, &copy)]),
+                code::under(format!("if ({entry} < {count})"), [in_copy]),
                 code::under("else", [on(call.word(), &start)]),
             );
             let block = update.statement.parent().filter(|outer| outer.kind() == NodeKind::CompoundStatement);
@@ -298,7 +341,7 @@ impl<'a> Group<'a> {
                 if needs_scope { code::block("", lines) } else { lines.collect() },
             );
         }
-        let element = buffer.type_name();
+        let element = plain_type(buffer);
         helpers::pass_down(
             edits,
             syntax,
@@ -307,7 +350,7 @@ impl<'a> Group<'a> {
             &copy,
         );
         let each_entry = format!("for (uint {entry} = {lane}; {entry} < {count}; {entry} += {lanes})");
-        let flush = format!("{}(&{name}[{entry}], {copy}[{entry}]);", updates[0].function());
+        let flush = updates[0].flush(&format!("{name}[{entry}]"), &format!("{copy}[{entry}]"));
         self.first.push(format!("__local {element} {copy}[{count}];"));
         self.first.extend(code::under(&each_entry, [format!("{copy}[{entry}] = {neutral};")]));
         self.first.push(BARRIER.into());

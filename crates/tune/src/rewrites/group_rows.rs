@@ -173,7 +173,7 @@ impl<'a> Rows<'a> {
                 None => self.stores.iter().any(|store| store.contains(access)).then_some(Owner::First),
             };
         let shared = || Refusal::SharedStores(buffer.name().to_string());
-        let elements = Elements::of(buffer)?;
+        let elements = Elements::from_any_start(buffer)?;
         let places =
             chain(elements.all.iter().map(|element| element.access), elements.flow.calls.iter().copied());
         let mut owners = places.filter(|place| place.function() == Some(place.syntax.kernel())).map(owner);
@@ -258,15 +258,7 @@ fn share_out(
     is_last: bool,
 ) -> Result<(), Refusal> {
     let syntax = counted.node.syntax;
-    let first = counted.start.as_operand();
-    let start = match (Polynomial::of(counted.start).constant(), counted.first_test()) {
-        (Some(0), _) => lane.into(),
-        // The sum could wrap, and so start a loop that makes no iteration.
-        (None | Some(..0), Some(test)) => format!("{first} + ({test} ? {lane} : 0)"),
-        _ => format!("{first} + {lane}"),
-    };
-    edits.replace(counted.start.tokens(), start);
-    edits.replace(counted.update.tokens(), format!("{} += {size}", counted.counter.name()));
+    group::take_turns(edits, counted, lane, size);
     let mut before = Vec::new();
     let mut after = Vec::new();
     let mut results = Vec::new();
@@ -292,7 +284,7 @@ fn share_out(
     }
     let arrays = sums.iter().map(|sum| (&*sum.parts, sum.accumulator.combine)).collect_vec();
     if !sums.is_empty() {
-        after.extend(group::halving(syntax, lane, size, None, &arrays));
+        after.extend(group::halving(syntax, lane, [size, 1], None, &arrays));
         after.extend((!is_last).then(|| BARRIER.into()));
     }
     let has_tail =

@@ -50,6 +50,10 @@ pub fn offer(original: &Original, offers: &mut Offers) -> Result<(), Refusal> {
         // A kernel that lets the driver choose has to be right for any size that divides the global one.
         Err(Refusal::DependsOnGroup(..)) if launch.local.is_none() => false,
         Err(_) if !original.params.values.is_empty() => return Ok(()),
+        // `scale-group` takes such a kernel, or says why it cannot.
+        Err(Refusal::DependsOnGroup(..)) if !super::scale_group::dimensions(syntax).is_empty() => {
+            return Ok(());
+        }
         Err(why) => return Err(Refusal::FixedGroup(why.into())),
     };
     let dimensions = launch.global.0.len();

@@ -14,6 +14,7 @@ use itertools::Itertools;
 use model::profile::Problem;
 use model::refusal::Refusal;
 use model::tuning::{NotTried, Promise, Requirement, Rewrite, Role, Step};
+use tools::pointers;
 
 /// Adds the steps that apply. An error says why the rewrite cannot be tried at all.
 type Offering = fn(&Original, &mut Offers) -> Result<(), Refusal>;
@@ -29,9 +30,9 @@ macro_rules! rewrites {
 // final work-group. Staging comes last, since it has to come before any `return` in the outermost function.
 rewrites! {
     param, path, drop_volatile, table_argument, restrict, vector_pointer, planes, transpose,
-    interleave_local, pad_local, pad_argument, unroll_less, unroll, swap_dimensions, tile, group_rows, group_size,
-    coarsen, interleave_runs, reorder_groups, combine_atomics, share_load, scratch_to_local, specialize,
-    stage_local
+    interleave_local, pad_local, pad_argument, private_element, unroll_less, unroll, swap_dimensions, tile, group_rows,
+    split_loop, group_size, scale_group, widen_group, more_groups, wide_loads, coarsen, interleave_runs, reorder_groups,
+    combine_atomics, share_load, scratch_to_local, specialize, stage_local
 }
 
 pub fn rewrites() -> impl Iterator<Item = &'static Rewrite> + Clone {
@@ -65,6 +66,19 @@ pub fn is_only_a_hint(step: &Step) -> bool {
 }
 
 pub fn offers_of(rewrite: &'static Rewrite, original: &Original) -> Offers {
+    let follows_indices =
+        [tile::REWRITE, group_rows::REWRITE, private_element::REWRITE, more_groups::REWRITE]
+            .contains(rewrite);
+    let has_moves = follows_indices && original.syntax().is_ok_and(pointers::has_moves);
+    let Some(settled) = has_moves.then(|| pointers::settle(original.launch.clone()).ok()).flatten() else {
+        return offers_as_written(rewrite, original);
+    };
+    let mut offers = offers_as_written(rewrite, &original.with_launch(settled));
+    offers.offers = offers.offers.into_iter().map(Offer::with_settled_pointers).collect();
+    offers
+}
+
+fn offers_as_written(rewrite: &'static Rewrite, original: &Original) -> Offers {
     let mut offers = Offers { rewrite, offers: Vec::new(), not_tried: Vec::new() };
     let mut own = REWRITES.iter().filter(|(each, _)| *each == rewrite);
     let require = |&requirement: &Requirement| original.syntax()?.require(requirement);

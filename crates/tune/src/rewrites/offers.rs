@@ -1,5 +1,6 @@
 //! What a rewrite offers the search.
 
+use super::tools::pointers;
 use crate::launch::Launch;
 use model::refusal::Refusal;
 use model::tuning::{NotTried, Rewrite, Slot, Step};
@@ -15,9 +16,21 @@ impl Offer {
     /// Gives an offer that fails if it changes the text.
     pub(super) fn unless_it_edits(self, reason: Refusal) -> Self {
         let Self { step, apply } = self;
-        let is_edited = |launch: &Launch| launch.source.files.iter().any(|file| file.text != file.saved);
         let apply =
-            move |launch| Some(apply(launch)?).filter(|launch| !is_edited(launch)).ok_or(reason.clone());
+            move |launch| Some(apply(launch)?).filter(|launch| !launch.is_patched()).ok_or(reason.clone());
+        Self { step, apply: Box::new(apply) }
+    }
+
+    /// Gives an offer that first settles the pointers which the kernel moves. If it edits nothing else, they stay.
+    pub(super) fn with_settled_pointers(self) -> Self {
+        let Self { step, apply } = self;
+        let apply = move |launch: Launch| {
+            let source = launch.source.clone();
+            let settled = pointers::settle(launch)?;
+            let key = settled.program_key();
+            let after = apply(settled)?;
+            Ok(if after.program_key() == key { after.with_source(source) } else { after })
+        };
         Self { step, apply: Box::new(apply) }
     }
 }

@@ -56,7 +56,11 @@ fn original(code: &str, options: &str) -> (Original, tempfile::TempDir) {
             ),
             _ => Input::new(
                 parameter,
-                if variable.type_name() == "Star" { star.clone() } else { float.clone() },
+                match &*variable.type_name() {
+                    "Star" => star.clone(),
+                    "uchar" => DataType::built_in("uchar").unwrap(),
+                    _ => float.clone(),
+                },
                 Content::Memory { data: data.clone(), image: None },
                 String::new(),
             ),
@@ -73,6 +77,9 @@ fn original(code: &str, options: &str) -> (Original, tempfile::TempDir) {
     let dimensions = if code.contains("// One dimension") { 1 } else { 2 };
     let mut launch = Launch::new(source, "k".into(), inputs, Extent([1000, 64][..dimensions].into()));
     launch.local = Some(Extent(vec![8; dimensions]));
+    if code.contains("// Groups of one column") {
+        launch.local = Some(Extent(vec![1, 8]));
+    }
     launch.local_arrays = Some(
         syntax
             .local_variables()
@@ -116,6 +123,7 @@ fn outcome(rewrite: &'static Rewrite, words: &str, options: &str, code: &str) ->
         keeps_layouts: false,
         gpu: None,
         loop_limit: None,
+        is_quiet: true,
     };
     let tuning = plan(&original, &settings).unwrap();
     let Some(at) = tuning.variants.iter().position(|each| each.steps[0].words.contains(words)) else {

@@ -9,7 +9,7 @@ use model::layout::Pieces;
 use model::refusal::Refusal;
 use model::tuning::Requirement::{NoCaller, SteadyNames};
 use model::tuning::Slot;
-use source::syntax::{Edits, Flow, Node, Polynomial, Syntax};
+use source::syntax::{Edits, Flow, Node, Polynomial, Syntax, Variable};
 
 pub const REWRITE: Rewrite = Rewrite {
     name: "transpose",
@@ -56,7 +56,7 @@ fn place<'a>(
     elements.require_single()?;
     let offset = elements.offset(element)?;
     let is_plain = offset.is_visible_at(access)
-        && access.means(elements.flow.root)
+        && elements.typed_start().is_some_and(|start| access.means(start))
         && !offset.factors().any(Node::has_effect);
     let (row, column) = offset
         .divided_by(length)
@@ -71,7 +71,7 @@ fn place<'a>(
 
 /// How far apart neighbouring work-items are.
 fn row_length<'a>(syntax: &'a Syntax, name: &str) -> Result<(Elements<'a>, Polynomial<'a>), Refusal> {
-    let elements = Elements::of(syntax.table(name)?)?;
+    let elements = Elements::from_any_start(syntax.table(name)?)?;
     let strides = elements.all.iter().filter_map(|element| elements.offset(element).ok());
     let mut strides = strides.map(|offset| offset.split(|factor| factor.global_id() == Some(0)).0);
     let length = strides
@@ -89,6 +89,11 @@ fn apply(mut launch: Launch, input: usize) -> Applied {
         launch.value_of(&length).or(length.is_of_macros().then_some(1)).filter(|&columns| columns > 0);
     let count = columns.ok_or(Refusal::UnknownRowLength)? as usize;
     let bytes = buffer.element.bytes;
+    let reinterpreted = || Refusal::Reinterpreted(elements.flow.root.declaration.line());
+    let is_as_filled = |start: &Variable| {
+        *start == elements.flow.root || start.element_number().is_some_and(|number| number.bytes() == bytes)
+    };
+    let start = elements.typed_start().filter(is_as_filled).ok_or_else(reinterpreted)?.name();
     let mut edits = Edits::new(&syntax);
     let pieces = vec![Pieces { offset: 0, bytes, count }];
     let rows = layout::rearrange(&mut launch, &mut edits, &syntax, input, count * bytes, pieces)?;
@@ -101,7 +106,7 @@ fn apply(mut launch: Launch, input: usize) -> Applied {
             Some(1) => format!("{rows} + "),
             _ => format!("{} * {rows} + ", column.as_operand()),
         };
-        edits.replace(object.tokens(), format!("{name}[{planes}{row}]"));
+        edits.replace(object.tokens(), format!("{start}[{planes}{row}]"));
     }
     code::remove_unused(launch.with_source(edits.apply()?), &syntax)
 }

@@ -4,6 +4,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
+const SHORTEST: Duration = Duration::from_millis(1);
+
 #[derive(Clone)]
 pub struct Budget {
     start: Instant,
@@ -16,9 +18,13 @@ impl Budget {
         Self { start: Instant::now(), length, is_interrupted: Arc::default() }
     }
 
-    /// Gives a budget of the same length from now on, which the same interruption ends.
-    pub fn restarted(&self) -> Self {
-        Self { start: Instant::now(), ..self.clone() }
+    /// Gives a part of this budget from now on, which the same interruption ends. It is shorter if less is left.
+    pub fn part(&self, length: Duration) -> Self {
+        Self {
+            start: Instant::now(),
+            length: length.min(self.length.saturating_sub(self.elapsed())).max(SHORTEST),
+            ..self.clone()
+        }
     }
 
     /// Ends the budget now, and says whether that had been done before.

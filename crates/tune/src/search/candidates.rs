@@ -106,6 +106,16 @@ impl<'a> Candidates<'a> {
         choice.iter().copied().filter(|&step| self.step(step).rewrite.is_drop_in).collect()
     }
 
+    /// Whether the source and its build stay as they are, and the launch's sizes change.
+    pub fn changes_only_launch(&mut self, choice: &Choice) -> bool {
+        let at = self.position(choice);
+        let own = &self.original.launch;
+        self.all[at].launch.as_ref().is_ok_and(|launch| {
+            let has_other_sizes = (&launch.global, &launch.local) != (&own.global, &own.local);
+            has_other_sizes && !launch.is_patched() && launch.source.defines == own.source.defines
+        })
+    }
+
     /// Makes a candidate's patch right for other builds, or has it promise that there are none.
     pub fn generalize(&mut self, at: usize, deadline: Instant) -> Option<&General> {
         let launch = self.all[at].runnable()?.clone();

@@ -37,7 +37,7 @@ pub fn confirm(trials: &mut Trials, finalists: &[Choice], rival: Option<usize>) 
         }
         let rank = if turn == 0 { "best" } else { "next best" };
         let Some((winner, further)) = time_afresh(trials, choice, rival, rank)? else { continue };
-        let ladder = ladder(trials, winner)?;
+        let (ladder, launch_steps) = ladder(trials, winner)?;
         match recheck::recheck(trials, winner) {
             Ok(passed) => {
                 let won = &mut trials.candidates.all[winner];
@@ -45,6 +45,7 @@ pub fn confirm(trials: &mut Trials, finalists: &[Choice], rival: Option<usize>) 
                 won.confirmation = Some(Confirmation {
                     further,
                     ladder,
+                    launch_steps,
                     conversion_ns: conversion_ns.transpose()?.flatten(),
                     passed_over: passed_over.filter(|_| won.choice == finalists[0]),
                     ..passed
@@ -97,22 +98,29 @@ fn time_afresh(
     Ok(part.into_iter().chain([whole]).find(is_faster).map(|winner| (winner, further)))
 }
 
-/// The drop-in steps come first, by what each gains alone.
-fn ladder(trials: &mut Trials, winner: usize) -> Result<Vec<(Step, Option<Estimate>)>> {
+type Ladder = Vec<(Step, Option<Estimate>)>;
+
+/// The steps that change only the launch come first, and it also says how many they are. The drop-in steps follow, by what
+/// each gains alone.
+fn ladder(trials: &mut Trials, winner: usize) -> Result<(Ladder, usize)> {
     let candidates = &mut trials.candidates;
+    let all = candidates.all[winner].choice.clone();
+    let (mut steps, mut others): (Vec<usize>, Vec<usize>) =
+        all.into_iter().partition(|&step| candidates.changes_only_launch(&[step].into()));
+    let launch_steps = steps.len();
     let rank = |step: usize| {
         if candidates.step(step).rewrite.is_drop_in { candidates.gain(&[step].into()) } else { 0.0 }
     };
-    let mut steps = Vec::from_iter(candidates.all[winner].choice.clone());
-    steps.sort_by(|&a, &b| rank(b).total_cmp(&rank(a)));
+    others.sort_by(|&a, &b| rank(b).total_cmp(&rank(a)));
+    steps.extend(others);
     let rungs = (1..steps.len())
         .map(|count| candidates.position(&steps[..count].iter().copied().collect()))
         .collect_vec();
-    let ready = trials.prepare(&rungs, 1.0);
+    let ready = trials.prepare(&rungs, f64::MAX);
     let all = &trials.candidates.all;
     let mut speedups = rungs.iter().chain([&winner]).map(|&at| all[at].speedup()).collect_vec();
     let runnable = (0..ready).filter(|&rung| all[rungs[rung]].runnable().is_some()).collect_vec();
-    if !runnable.is_empty() && trials.budget.spent() < 1.0 {
+    if !runnable.is_empty() && !trials.budget.is_interrupted() {
         let rounds = trials.affordable_rounds(&rungs);
         let mut launches = vec![&trials.original.launch];
         launches.extend(runnable.iter().filter_map(|&rung| all[rungs[rung]].runnable()));
@@ -121,5 +129,8 @@ fn ladder(trials: &mut Trials, winner: usize) -> Result<Vec<(Step, Option<Estima
             speedups[rung] = times.speedup(Pair { subject, control: ORIGINAL });
         }
     }
-    Ok(steps.into_iter().map(|step| trials.candidates.step(step).clone()).zip(speedups).collect())
+    Ok((
+        steps.into_iter().map(|step| trials.candidates.step(step).clone()).zip(speedups).collect(),
+        launch_steps,
+    ))
 }

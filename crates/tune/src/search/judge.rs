@@ -1,5 +1,6 @@
 //! Builds, checks and times the choices that the strategy asks about.
 
+use super::Settings;
 use super::budget::Budget;
 use super::candidates::{Candidates, ORIGINAL};
 use super::progress::Progress;
@@ -54,12 +55,12 @@ impl<'a, 'o> Trials<'a, 'o> {
         candidates: &'a mut Candidates<'o>,
         runner: &'a mut Runner,
         reference: &'a mut Reference,
-        budget: &'a Budget,
-        keeps_layouts: bool,
+        settings: &'a Settings,
     ) -> Self {
+        let &Settings { ref budget, keeps_layouts, is_quiet, .. } = settings;
         // The measuring worker is idle meanwhile, so its core builds too.
         let builders = Builders::new(&runner.connection, build_helpers() + 1);
-        let progress = Progress::new(budget);
+        let progress = Progress::new(budget, is_quiet);
         Self {
             original,
             candidates,
@@ -137,7 +138,7 @@ impl<'a, 'o> Trials<'a, 'o> {
 
     fn check(&mut self, launch: &mut Launch, deadline: Duration) -> Result<(), Failure> {
         let compiled = self.runner.compile(launch)?;
-        launch.local = group_size(&launch.global, launch.local.take(), &compiled.kernel)
+        launch.local = group_size(&launch.global, launch.local.take(), compiled.kernel.required_group_size)
             .map_err(Failure::unsupported)?;
         self.original.check_group(launch).map_err(Failure::unsupported)?;
         let seen = self.runner.connection.ask(|worker| worker.parameters(compiled.kernel.id))?;

@@ -13,6 +13,7 @@ mod simpler;
 mod strategy;
 #[cfg(test)]
 mod tests;
+mod unchecked;
 
 pub use budget::Budget;
 
@@ -28,9 +29,11 @@ use itertools::Itertools;
 use judge::Trials;
 use leads::Leads;
 use model::gpu::Gpu;
+use model::profile::CLEAR_GAIN;
 use model::refusal::Refusal;
 use model::results::Timer;
 use model::tuning::{Doubts, Ending, Findings, NotTried, Obstacle, OclgrindRun, Replay, Role, Tuning};
+use source::syntax::Lines;
 use std::ops::RangeInclusive;
 use std::time::{Duration, Instant};
 use strategy::{Judge, Move};
@@ -59,6 +62,8 @@ pub struct Settings {
     pub gpu: Option<Gpu>,
     /// How the driver cut a long loop short, if it did.
     pub loop_limit: Option<String>,
+    /// Whether progress is shown only as a bar, on a terminal.
+    pub is_quiet: bool,
 }
 
 pub fn search(original: &Original, connection: Connection, settings: &Settings) -> Result<Tuning> {
@@ -80,14 +85,8 @@ pub fn search(original: &Original, connection: Connection, settings: &Settings) 
             Ok(taken) => {
                 findings.first_ns = taken.first_ns;
                 refuse_unfit(original, &mut runner, &taken, settings, &mut findings)?;
-                let mut trials = Trials::new(
-                    original,
-                    &mut candidates,
-                    &mut runner,
-                    reference.insert(taken),
-                    &settings.budget,
-                    settings.keeps_layouts,
-                );
+                let mut trials =
+                    Trials::new(original, &mut candidates, &mut runner, reference.insert(taken), settings);
                 explore(&mut trials, settings, &mut findings, &mut not_tried)?;
             }
         }
@@ -130,6 +129,8 @@ fn first_findings(original: &Original) -> Findings {
         first_ns: 0,
         is_at_bandwidth: false,
         profile: None,
+        unchecked: Vec::new(),
+        leeways: Vec::new(),
     }
 }
 
@@ -157,6 +158,7 @@ fn conclude(
     Tuning {
         device: device.clone(),
         file: launch.source.name().into(),
+        files: original.syntax().map(|syntax| Lines::of(syntax).files()).unwrap_or_default(),
         kernel: launch.kernel.clone(),
         launch: launch.outline(),
         arguments: launch.arguments().zip(is_written).collect(),
@@ -216,6 +218,13 @@ fn explore(
     let original = trials.original;
     trials.progress.say("checking the kernel as written");
     look_for_race(trials);
+    if let Some(recorded) = original.recorded_outputs.as_ref().filter(|_| trials.reference.is_noisy) {
+        // The original's own runs have shown how far they stray.
+        findings.replay = trials
+            .reference
+            .difference_from(trials.runner, recorded)
+            .map_or(Replay::Matches, Replay::Differs);
+    }
     findings.oclgrind = recheck::simulate(trials, &original.launch);
     findings.obstacle =
         findings.oclgrind.as_ref().and_then(OclgrindRun::fault).cloned().map(Obstacle::Oclgrind);
@@ -236,6 +245,13 @@ fn explore(
     if let Some(fault) = trials.fault.take() {
         findings.obstacle.get_or_insert(obstacle(fault)?);
     }
+    findings.leeways = trials.reference.leeways.clone();
+    if matches!(
+        findings.obstacle,
+        Some(Obstacle::Race(_) | Obstacle::WeakOutput(..) | Obstacle::IncompleteCapture(_))
+    ) {
+        unchecked::examine(trials, settings, findings);
+    }
     Ok(())
 }
 
@@ -255,7 +271,7 @@ fn follow_profile(
     if settings.selection.has_cures()
         && let Some(gpu) = settings.gpu.clone()
         && original.syntax.is_ok()
-        && trials.spent() < 1.0
+        && !trials.budget.is_interrupted()
     {
         trials.progress.say("looking for the lines that cost most");
         let deadline = trials.deadline();
@@ -318,6 +334,14 @@ fn find_winners(
     }
     let drop_in = confirm(trials, &finalists.drop_in, None)?;
     let second = confirm(trials, &finalists.with_host_changes, drop_in)?;
+    if drop_in.is_some() && second.is_none() {
+        // A change that needs no patch is worth knowing of, even where a patch gains more.
+        let mut others = finalists.with_host_changes.clone();
+        others.retain(|choice| {
+            trials.candidates.changes_only_launch(choice) && trials.candidates.gain(choice) > CLEAR_GAIN
+        });
+        confirm(trials, &others, None)?;
+    }
     if let Some(part) = second
         && trials.candidates.steps_of(&trials.candidates.all[part]).iter().all(|step| step.rewrite.is_drop_in)
     {

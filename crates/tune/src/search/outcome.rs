@@ -43,6 +43,8 @@ fn variant(original: &Launch, candidates: &Candidates, candidate: &Candidate) ->
     let mut promises = promises_of_steps(original, &steps);
     promises.extend(promises_of_launch(original, launch));
     promises.extend(general.iter().flat_map(|general| general.promises.clone()));
+    let all = promises.clone();
+    promises.retain(|promise| !all.iter().any(|other| other.implies(promise)));
     let winner = general.filter(|_| candidate.confirmation.is_some());
     Variant {
         status: failure.map_or(Status::Measured, |failure| failure.status),

@@ -13,16 +13,18 @@ pub struct Progress {
     bar: ProgressBar,
     budget: Budget,
     last_line: Option<Duration>,
+    is_quiet: bool,
 }
 
 impl Progress {
-    pub fn new(budget: &Budget) -> Self {
+    pub fn new(budget: &Budget, is_quiet: bool) -> Self {
         let style = ProgressStyle::with_template("{bar:30} {pos} of at most {len} s  {wide_msg}")
             .expect("the template is valid");
         Self {
             bar: ProgressBar::new(budget.length.as_secs()).with_style(style),
             budget: budget.clone(),
             last_line: None,
+            is_quiet,
         }
     }
 
@@ -44,7 +46,7 @@ impl Progress {
     }
 
     pub fn say(&self, text: &str) {
-        if self.bar.is_hidden() {
+        if self.bar.is_hidden() && !self.is_quiet {
             stderr::say(&format!("{:3} s  {text}", self.budget.elapsed().as_secs()));
         }
         self.bar.set_message(text.to_owned());

@@ -1,28 +1,31 @@
 //! Holds a winner to the original on launches other than the one that was tuned.
 
 use super::judge::Trials;
+use super::strategy::LEAST_GAIN;
+use crate::launch::file::LaunchFile;
 use crate::launch::run::{Reference, oclgrind, timing};
 use crate::launch::{Extent, Input, Launch};
 use base::stats::{Estimate, FEWEST_ROUNDS};
+use base::units::ratio;
 use device::engine::rounds::Rounds;
 use device::engine::{Connected, Failure};
 use itertools::Itertools;
 use model::results::Pair;
-use model::tuning::{Check, Confirmation, OclgrindRun};
+use model::tuning::{Check, Confirmation, OclgrindRun, Promise, Quantity};
 use num_integer::Integer;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 /// How many of the specialized arguments are each given another value.
 const MOST_OTHER_VALUES: usize = 3;
-/// A winner is checked on this many of a captured kernel's other launches.
-const MOST_OTHER_LAUNCHES: usize = 4;
+/// A winner is checked on this many of a captured kernel's other launches, those with the most time first.
+const MOST_OTHER_LAUNCHES: usize = 8;
+/// Once the budget is spent, it is checked only until the launches have this share of their time in the program.
+const COVERED_SHARE: f64 = 0.8;
 /// A winner is built with up to this many of its conditions flipped.
 const MOST_OTHER_BUILDS: usize = 8;
 /// One launch in Oclgrind may take this share of the budget.
 const OCLGRIND_SHARE: f64 = 0.02;
-/// Timing one of a captured kernel's other launches may take this share of the budget.
-const OTHER_LAUNCH_SHARE: f64 = 0.05;
 
 pub fn recheck(trials: &mut Trials, winner: usize) -> Result<Confirmation, Failure> {
     let launch = trials.candidates.all[winner].launch.clone().expect("a winner has run");
@@ -33,6 +36,13 @@ pub fn recheck(trials: &mut Trials, winner: usize) -> Result<Confirmation, Failu
     checks.extend(other_size(trials, winner, &launch)?);
     let mut elsewhere = Vec::new();
     checks.extend(other_launches(trials, winner, &launch, &mut elsewhere)?);
+    let overall = overall_speedup(trials, winner, &elsewhere);
+    if let Some(overall) = overall.filter(|&overall| overall < LEAST_GAIN) {
+        return Err(Failure::unsupported(format!(
+            "it loses on the kernel's other launches, so that all together would take {}x as long",
+            ratio(1.0 / overall)
+        )));
+    }
     checks.extend(other_builds(trials, winner, &launch)?);
     let oclgrind = if trials.budget.is_interrupted() { None } else { simulate(trials, &launch) };
     if let Some(message) = oclgrind.as_ref().and_then(OclgrindRun::fault) {
@@ -45,8 +55,28 @@ pub fn recheck(trials: &mut Trials, winner: usize) -> Result<Confirmation, Failu
         oclgrind,
         conversion_ns: None,
         passed_over: None,
+        launch_steps: 0,
         elsewhere,
+        overall,
     })
+}
+
+fn time_in_program_ns(described: &LaunchFile) -> Option<f64> {
+    Some(described.capture.as_ref()?.total_ns?.max(1) as f64)
+}
+
+/// A launch file that does not give its time in the program counts as the tuned one does.
+fn weight_ns(file: &Path, own_ns: f64) -> f64 {
+    LaunchFile::read(file).ok().and_then(|described| time_in_program_ns(&described)).unwrap_or(own_ns)
+}
+
+fn overall_speedup(trials: &Trials, winner: usize, elsewhere: &[(PathBuf, Estimate)]) -> Option<f64> {
+    let own_ns = time_in_program_ns(&trials.original.described).unwrap_or(1.0);
+    let others = elsewhere.iter().map(|(file, speedup)| (weight_ns(file, own_ns), speedup.median));
+    let all = others.chain([(own_ns, trials.candidates.all[winner].speedup()?.median)]).collect_vec();
+    let before_ns: f64 = all.iter().map(|(ns, _)| ns).sum();
+    let after_ns: f64 = all.iter().map(|(ns, speedup)| ns / speedup).sum();
+    (!elsewhere.is_empty()).then_some(before_ns / after_ns)
 }
 
 /// `None` if Oclgrind is not installed.
@@ -57,7 +87,15 @@ pub fn simulate(trials: &Trials, launch: &Launch) -> Option<OclgrindRun> {
 
 fn other_values(trials: &mut Trials, winner: usize, launch: &Launch) -> Result<Vec<Check>, Failure> {
     let steps = trials.candidates.steps_of(&trials.candidates.all[winner]);
-    let fixed = steps.iter().flat_map(|step| step.fixed_inputs.clone()).unique().collect_vec();
+    let is_promised = |&index: &usize| {
+        steps.iter().flat_map(|step| &step.promises).any(|it| it.reads(Quantity::Argument(index)))
+    };
+    let fixed = steps
+        .iter()
+        .flat_map(|step| step.fixed_inputs.clone())
+        .unique()
+        .filter(|it| !is_promised(it))
+        .collect_vec();
     let mut checks = Vec::new();
     for &index in &fixed {
         if checks.len() == MOST_OTHER_VALUES || (!checks.is_empty() && trials.budget.spent() > 0.9) {
@@ -101,20 +139,18 @@ fn telling_data(trials: &mut Trials, launch: &Launch) -> Result<Option<Check>, F
 /// A smaller problem of another shape, as the user is told to launch it: at an offset, if the original allows that.
 fn other_size(trials: &mut Trials, winner: usize, launch: &Launch) -> Result<Option<Check>, Failure> {
     let original = &trials.original.launch;
+    let steps = trials.candidates.steps_of(&trials.candidates.all[winner]);
+    let is_promised =
+        steps.iter().flat_map(|step| &step.promises).any(|promise| *promise == Promise::AnyGroupSize);
     // With other macros, the sizes follow from the user's own expressions.
-    if trials
-        .candidates
-        .steps_of(&trials.candidates.all[winner])
-        .iter()
-        .any(|step| !step.coordinates.is_empty())
-    {
+    if is_promised || steps.iter().any(|step| !step.coordinates.is_empty()) {
         return Ok(None);
     }
     let mut global = original.global.clone();
     let mut offset = original.offset.clone().unwrap_or(Extent(vec![0; global.0.len()]));
     for axis in &launch.axes {
         let group = original.local.as_ref().map_or(1, |local| local.0[axis.from]);
-        let unit = if axis.guard.is_some() { group } else { group.lcm(&axis.multiple) };
+        let unit = group.lcm(if axis.guard.is_some() { &axis.elements } else { &axis.multiple });
         let whole = global.0[axis.from];
         let units = whole / unit * (2 + axis.from as u64) / 5;
         // An odd number of them leaves a guard something to do.
@@ -181,7 +217,11 @@ fn other_launches(
     let original = trials.original;
     let choice = trials.candidates.all[winner].choice.clone();
     let mut passed = 0;
-    for path in original.other_launches() {
+    let own_ns = time_in_program_ns(&original.described).unwrap_or(1.0);
+    let weights = original.other_launches().iter().map(|path| weight_ns(path, own_ns)).collect_vec();
+    let wanted_ns = COVERED_SHARE * (own_ns + weights.iter().sum::<f64>());
+    let mut covered_ns = own_ns;
+    for (path, weight_ns) in original.other_launches().iter().zip(weights) {
         let Ok(other) = original.other_launch(path) else { continue };
         let changed = match trials.candidates.drop_in_part(&choice) == choice {
             true => Ok(other.rewritten_like(launch)),
@@ -197,7 +237,9 @@ fn other_launches(
                 speedup_on(trials, &reference, &other, &changed).map(|speedup| (path.clone(), speedup)),
             );
         }
-        if passed == MOST_OTHER_LAUNCHES || (passed > 0 && trials.budget.spent() > 1.0) {
+        covered_ns += weight_ns;
+        let is_enough = passed > 0 && trials.budget.spent() > 1.0 && covered_ns >= wanted_ns;
+        if passed == MOST_OTHER_LAUNCHES || is_enough || (passed > 0 && trials.budget.is_interrupted()) {
             break;
         }
     }
@@ -205,7 +247,7 @@ fn other_launches(
     Ok((of > 0).then_some(Check::OtherLaunches { passed, of }))
 }
 
-/// `None` if that would take too long, or fails.
+/// `None` if the search has been interrupted, or the timing fails.
 fn speedup_on(
     trials: &mut Trials,
     reference: &Reference,
@@ -213,10 +255,7 @@ fn speedup_on(
     candidate: &Launch,
 ) -> Option<Estimate> {
     let rounds = Rounds { least: FEWEST_ROUNDS as u32, most: None, most_ns: 0 };
-    // In each round, both are warmed and then timed.
-    let length = Duration::from_nanos(reference.first_ns) * 4 * rounds.least;
-    (length <= trials.budget.length.mul_f64(OTHER_LAUNCH_SHARE) && !trials.budget.is_interrupted())
-        .then_some(())?;
+    (!trials.budget.is_interrupted()).then_some(())?;
     let pair = Pair { subject: 1, control: 0 };
     timing::time(trials.runner, reference, &[original, candidate], &[pair], rounds).ok()?.speedup(pair)
 }

@@ -107,7 +107,7 @@ fn a_flat_kernel_has_no_finalist_and_a_failure_costs_only_its_choice() {
 #[test]
 fn a_short_budget_gives_the_best_so_far_and_names_the_rest() {
     let (found, timed) = search(&MOVES, 4, product(&[(&[3], 2.0)]));
-    assert_eq!((&found.drop_in[0], timed, found.untried), (&[3].into(), 5, vec![4, 5, 6, 7, 8]));
+    assert_eq!((&found.drop_in[0], timed, found.untried), (&[3].into(), 6, vec![4, 5, 6, 7, 8]));
 }
 
 #[test]

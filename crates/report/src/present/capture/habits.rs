@@ -18,7 +18,6 @@ const MOST_NAMED_KERNELS: usize = 3;
 pub struct Diagnosis {
     /// Scripts know it by this name.
     pub name: &'static str,
-    pub part: Part,
     pub ns: u64,
     pub text: String,
 }
@@ -75,7 +74,7 @@ fn small(account: &Account, direction: Direction) -> Option<Diagnosis> {
         Bytes(bytes / count).rounded(),
         duration(ns as f64)
     );
-    Some(Diagnosis { name: "small-transfers", part: Part::Transfers, ns, text })
+    Some(Diagnosis { name: "small-transfers", ns, text })
 }
 
 fn repeated(account: &Account, direction: Direction, habit: Habit) -> Option<&Transfers> {
@@ -98,7 +97,7 @@ fn unchanged(account: &Account, direction: Direction) -> Option<Diagnosis> {
         bytes.rounded(),
         duration(ns as f64)
     );
-    Some(Diagnosis { name: "unchanged-data", part: Part::Transfers, ns, text })
+    Some(Diagnosis { name: "unchanged-data", ns, text })
 }
 
 fn mostly_unchanged(account: &Account, direction: Direction) -> Option<Diagnosis> {
@@ -113,7 +112,7 @@ fn mostly_unchanged(account: &Account, direction: Direction) -> Option<Diagnosis
         Bytes(changed.0 / count).rounded(),
         duration(ns as f64)
     );
-    Some(Diagnosis { name: "whole-for-part", part: Part::Transfers, ns, text })
+    Some(Diagnosis { name: "whole-for-part", ns, text })
 }
 
 fn rebuilt(&Rebuilt { ref kernels, count, ns, ref macros }: &Rebuilt) -> Option<Diagnosis> {
@@ -130,7 +129,7 @@ fn rebuilt(&Rebuilt { ref kernels, count, ns, ref macros }: &Rebuilt) -> Option<
         let cure = "Pass what changes as a kernel argument, and build once.";
         ("build-for-each-value", format!("{built} with only the value of {macros} changed, {cost}. {cure}"))
     };
-    Some(Diagnosis { name, part: Part::Builds, ns, text })
+    Some(Diagnosis { name, ns, text })
 }
 
 fn new_buffers(&Account { buffers, buffer_ns: ns, .. }: &Account) -> Option<Diagnosis> {
@@ -140,7 +139,7 @@ fn new_buffers(&Account { buffers, buffer_ns: ns, .. }: &Account) -> Option<Diag
         whole(buffers as f64),
         duration(ns as f64)
     );
-    Some(Diagnosis { name: "new-buffers", part: Part::Host, ns, text })
+    Some(Diagnosis { name: "new-buffers", ns, text })
 }
 
 /// Looks for kernels that run for less time than a launch costs.
@@ -164,10 +163,5 @@ fn small_launches(captured: &Captured) -> Option<Diagnosis> {
         duration(small.iter().map(|kernel| kernel.total_ns()).sum::<f64>() / count as f64),
         duration(overhead_ns)
     );
-    Some(Diagnosis {
-        name: "small-launches",
-        part: Part::Launches,
-        ns: (overhead_ns * count as f64) as u64,
-        text,
-    })
+    Some(Diagnosis { name: "small-launches", ns: (overhead_ns * count as f64) as u64, text })
 }

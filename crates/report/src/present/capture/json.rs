@@ -1,29 +1,32 @@
 //! What `capture --json` prints.
 
-use super::account::findings;
+use super::actions::actions;
 use super::habits::diagnoses;
-use super::list::notes;
-use super::refusals;
-use super::savings::patch_path;
+use super::notes::notes;
+use super::{Commands, account, refusals};
 use crate::present::profile;
-use crate::present::tuning::answer;
+use crate::present::tuning::{answer, patch_name};
+use base::text::printable;
 use itertools::Itertools;
 use model::account::Part;
-use model::captured::{Captured, CapturedKernel, DistinctLaunch};
+use model::captured::{Captured, CapturedKernel, DistinctLaunch, Tuned};
 use model::tuning::{Tuning, Variant};
 use serde_json::{Value, json};
 
 /// An entry for each distinct launch.
-pub fn json(captured: &Captured) -> Value {
+pub fn json(captured: &Captured, commands: &Commands) -> Value {
+    let kernels = captured.kernels.iter().enumerate();
     let entries =
-        captured.kernels.iter().flat_map(|kernel| kernel.launches.iter().map(|each| entry(kernel, each)));
+        kernels.flat_map(|(rank, kernel)| kernel.launches.iter().map(move |each| entry(rank, kernel, each)));
     let if_tuned = |ns: f64| captured.is_tuned().then_some(ns as u64);
     let [saved, best] = captured.saved_ns().map(if_tuned);
     let account = &captured.account;
     let diagnoses = diagnoses(captured).into_iter();
     let diagnoses = diagnoses.map(|each| json!({"name": each.name, "ns": each.ns, "text": each.text}));
+    let actions = if captured.has_account() { actions(captured, commands) } else { Vec::new() };
     json!({
-        "answer": captured.has_account().then(|| findings(captured).0),
+        "answer": actions.first().map(|first| format!("{} {}", first.text, account::summary(captured))),
+        "actions": actions.iter().map(|it| json!({"text": it.text, "command": it.command, "saved_ns": it.saving_ns})).collect_vec(),
         "wall_ns": account.wall_ns,
         "bound_by": account.bound_by().to_string(),
         "kernels_ns": account.ns(Part::Kernels),
@@ -44,8 +47,8 @@ pub fn json(captured: &Captured) -> Value {
     })
 }
 
-fn entry(kernel: &CapturedKernel, each: &DistinctLaunch) -> Value {
-    let mut entry = json!({"name": kernel.name, "device": kernel.device, "launches": each.launches, "total_ns": each.total_ns});
+fn entry(rank: usize, kernel: &CapturedKernel, each: &DistinctLaunch) -> Value {
+    let mut entry = json!({"name": kernel.name, "rank": rank, "device": kernel.device, "launches": each.launches, "total_ns": each.total_ns});
     match &each.file {
         Ok(file) => entry["file"] = json!(file.to_string_lossy()),
         Err(why) => {
@@ -71,4 +74,11 @@ fn entry(kernel: &CapturedKernel, each: &DistinctLaunch) -> Value {
         });
     }
     entry
+}
+
+fn patch_path(tuned: &Tuned, winner: &Variant) -> Option<String> {
+    winner
+        .patch
+        .as_ref()
+        .map(|_| printable(&tuned.file.with_file_name(patch_name(winner)).display().to_string()))
 }

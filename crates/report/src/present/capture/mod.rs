@@ -1,28 +1,45 @@
 //! What a capture found, for a terminal, for scripts, and as a page.
 
 mod account;
+mod actions;
 mod habits;
 mod json;
-mod list;
-pub mod page;
+pub(super) mod kernels;
+mod notes;
+mod page;
 pub(super) mod refusals;
-mod savings;
+mod text;
 
 pub use json::json;
-pub use list::next_step;
-pub use savings::savings;
+pub use page::page;
+pub use text::text;
 
-use base::text::{self, paragraphs};
+use base::text::list;
 use base::units::whole;
-use model::captured::{Captured, Ran};
+use model::captured::Ran;
+
+/// What the commands that we suggest are made of. Each word is quoted for a shell.
+pub struct Commands {
+    pub folder: String,
+    pub program: String,
+    /// Whether the folder has tuned kernels for `apply`.
+    pub can_apply: bool,
+}
+
+impl Commands {
+    pub(super) fn apply(&self, reorders_sums: bool) -> String {
+        let flag = if reorders_sums { "--reorder-sums " } else { "" };
+        format!("clmembench apply {flag}{} -- {}", self.folder, self.program)
+    }
+
+    fn capture(&self, flags: &str) -> String {
+        let out = if self.folder == "capture" { String::new() } else { format!(" --out {}", self.folder) };
+        format!("clmembench capture {flags}{out} -- {}", self.program)
+    }
+}
 
 pub(super) const SIDE_BY_SIDE: &str = "The program launches on several queues at once. A driver's times for kernels that run side \
                                        by side can be 3x off either way, so go by the program's own clock.";
-
-pub fn text(captured: &Captured) -> String {
-    let account = if captured.has_account() { account::text(captured) } else { String::new() };
-    paragraphs([account, list::list(captured)])
-}
 
 fn percent(part: f64, whole: f64) -> String {
     match 100.0 * part / whole.max(1.0) {
@@ -42,7 +59,7 @@ pub(super) fn kernel_names(mut names: Vec<String>) -> String {
         let more = names.split_off(MOST_NAMED).len();
         names.push(format!("{more} more"));
     }
-    text::list(&names)
+    list(&names)
 }
 
 /// `command` is ours, under which the program ran.

@@ -1,48 +1,76 @@
 //! The page for a whole capture.
 
-use super::{account, list, percent, savings};
+use super::actions::{Action, actions};
+use super::{Commands, account, kernels, notes, percent};
 use crate::present::chart::{Dot, Figure, Layout, Row, Series};
-use crate::present::document::{Block, Chart, Link};
-use crate::present::{html, profile, tuning};
+use crate::present::document::{Block, Chart};
+use crate::present::line_links::{self, LineLinks};
+use crate::present::{PAGE_NAME, html};
 use anyhow::Result;
+use base::platform::shell_word;
 use base::stats::Estimate;
 use base::text::{TextTable, one_line};
-use base::units::{duration, ratio, whole};
-use model::captured::{Captured, CapturedKernel, PROFILE_FOLDER};
-use std::path::Path;
+use base::units::{duration, whole};
+use itertools::{Itertools, chain};
+use model::captured::{Captured, CapturedKernel};
 
-pub const NAME: &str = "index.html";
+const HEADER: [&str; 6] = ["kernel", "share", "time", "launches", "cause", "tuned"];
+/// Any more are folded away.
+const MOST_ACTIONS: usize = 3;
+const MOST_KERNELS: usize = 12;
 
-/// `apply` is what follows that command and its flags, if there are tuned kernels for it.
-pub fn html(captured: &Captured, apply: Option<&str>) -> Result<String> {
-    let (lead, others) = account::findings(captured);
-    let plain = |item: String| (item, Vec::new());
-    let mut blocks = vec![Block::text(&lead)];
-    blocks.extend(Block::list(others.into_iter().map(plain)));
-    blocks.push(Block::Chart(Chart::new("time".into(), &figure(captured))));
-    blocks.push(Block::fold(
-        "The same in figures",
-        false,
-        vec![Block::table(&TextTable::new(account::HEADER, account::rows(captured)))],
-    ));
+pub fn page(captured: &Captured, commands: &Commands) -> Result<String> {
+    let told = |Action { text, command, .. }: &Action| {
+        chain([Block::text(text)], command.as_deref().map(Block::command)).collect_vec()
+    };
+    let actions = actions(captured, commands);
+    let (first, others) = actions.split_at(actions.len().min(MOST_ACTIONS));
+    let mut blocks = first.iter().flat_map(told).collect_vec();
+    blocks.extend(
+        (!others.is_empty())
+            .then(|| Block::fold("What else saves time", false, others.iter().flat_map(told).collect())),
+    );
     if !captured.kernels.is_empty() {
-        blocks.push(Block::heading("kernels", "Kernels"));
-        blocks.push(Block::text(&list::lead(captured)));
-        blocks.extend(captured.is_tuned().then(|| Block::text(&savings::overall(captured))));
-        for (offer, command) in apply.into_iter().flat_map(|words| savings::offers(captured, words)) {
-            blocks.extend([Block::text(&offer), Block::code(&command)]);
-        }
-        let rows = captured.kernels.iter().map(|kernel| (cells(captured, kernel), links(kernel)));
-        blocks.push(Block::table_with_links(&["kernel", "share", "time", "launches", "tuned", "see"], rows));
-        if captured.kernels.iter().all(|kernel| kernel.profiled.is_none()) {
-            blocks.push(Block::text("To see which line of each kernel is slow, capture with `--profile`."));
-        }
+        blocks.extend(kernel_blocks(captured, commands));
     }
+    blocks.extend(notes::notes(captured).iter().map(|note| Block::warning(note)));
+    blocks.extend([
+        Block::heading("time", "Where the time goes"),
+        Block::text(&account::summary(captured)),
+        Block::Chart(Chart::new("time".into(), &figure(captured))),
+        Block::table(&TextTable::new(account::HEADER, account::rows(captured))),
+    ]);
+    html::render_with(
+        &one_line(&captured.program),
+        "What would make it faster, as clmembench measured it",
+        &blocks,
+        LineLinks::default(),
+    )
+}
+
+fn kernel_blocks(captured: &Captured, commands: &Commands) -> Vec<Block> {
+    let table = |kernels: &[CapturedKernel]| {
+        Block::table_with_links(&HEADER, kernels.iter().map(|kernel| cells(captured, kernel)))
+    };
+    let (first, others) = captured.kernels.split_at(captured.kernels.len().min(MOST_KERNELS));
+    let mut blocks =
+        vec![Block::heading("kernels", "Kernels"), Block::text(&kernels::lead(captured)), table(first)];
+    blocks.extend(
+        (!others.is_empty())
+            .then(|| Block::fold(&format!("{} more kernels", others.len()), false, vec![table(others)])),
+    );
+    blocks.extend(kernels::warnings(captured).iter().map(|warning| Block::warning(warning)));
     blocks.extend(Block::list(
-        list::reasons(&captured.kernels).map(|reason| plain(format!("Not recorded: {reason}"))),
+        notes::reasons(captured.kernels.iter()).map(|reason| (format!("Not recorded: {reason}"), Vec::new())),
     ));
-    blocks.extend(list::notes(captured).iter().map(|note| Block::text(note)));
-    html::render("Where the program's time goes", &blocks)
+    if let Some(kernel) = captured.kernels.iter().find(|kernel| kernel.main_file().is_none()) {
+        let flags = format!("--tune --kernel {}", shell_word(&kernel.name));
+        blocks.extend([
+            Block::text("To record and tune one kernel alone:"),
+            Block::command(&commands.capture(&flags)),
+        ]);
+    }
+    blocks
 }
 
 fn figure(captured: &Captured) -> Figure {
@@ -65,42 +93,20 @@ fn figure(captured: &Captured) -> Figure {
     }
 }
 
-fn cells(captured: &Captured, kernel: &CapturedKernel) -> Vec<String> {
-    let tuned = match kernel
-        .tuning()
-        .map(|tuning| tuning.winners().last().and_then(|(winner, _)| winner.speedup()))
-    {
-        Some(Some(speedup)) => format!("{}x faster", ratio(speedup)),
-        Some(None) => "no gain found".into(),
-        None if kernel.tuned.is_some() => "could not be".into(),
-        None => "not tried".into(),
+fn cells(captured: &Captured, kernel: &CapturedKernel) -> Vec<(String, Option<String>)> {
+    // A launch's folder lies beside the page, and has only letters, digits, `_` and `-` in its name.
+    let folder = kernel.main_file().and_then(|file| file.parent()?.file_name()?.to_str());
+    let link = |fragment: &str| folder.map(|folder| format!("{folder}/{PAGE_NAME}{fragment}"));
+    let cause = match kernels::cause(kernel) {
+        Some((words, place)) => (words, link(&format!("#{}", place.map_or("why".into(), line_links::id)))),
+        None => ("not profiled".into(), None),
     };
     vec![
-        one_line(&kernel.name),
-        percent(kernel.total_ns(), captured.total_ns()),
-        duration(kernel.total_ns()),
-        whole(kernel.count() as f64),
-        tuned,
+        (kernel.name.clone(), link("")),
+        (percent(kernel.total_ns(), captured.total_ns()), None),
+        (duration(kernel.total_ns()), None),
+        (whole(kernel.count() as f64), None),
+        cause,
+        (kernels::outcome(kernel), link("#change")),
     ]
-}
-
-fn links(kernel: &CapturedKernel) -> Vec<Link> {
-    // A launch's folder lies beside the page, and has only letters, digits, `_` and `-` in its name.
-    let beside = |file: &Path, name: &str, text: &str| {
-        let folder = file.parent()?.file_name()?.to_str()?;
-        Some(Link { text: text.into(), href: format!("{folder}/{name}") })
-    };
-    let mut links = Vec::new();
-    if let Some(profiled) = kernel.profiled.as_ref().filter(|profiled| profiled.result.is_ok()) {
-        links.extend(beside(&profiled.file, &format!("{PROFILE_FOLDER}/{}", profile::ENTRIES[0]), "profile"));
-    }
-    if let Some(tuned) = kernel.tuned.as_ref().filter(|tuned| tuned.result.is_ok()) {
-        links.extend(beside(&tuned.file, tuning::ENTRIES[0], "tuning"));
-        links.extend(
-            savings::winners(tuned)
-                .filter_map(|(_, path)| beside(&tuned.file, path.as_ref()?, path.as_ref()?)),
-        );
-    }
-    links.extend(kernel.files().next().and_then(|file| beside(file, "kernel.cl", "source")));
-    links
 }

@@ -9,10 +9,16 @@ use itertools::Itertools;
 use model::profile::*;
 
 pub fn answer(profile: &Profile) -> String {
-    let kernel = one_line(&profile.kernel);
-    let time =
-        format!("{kernel} takes {} on {}.", duration(profile.times.launch_ns), known_name(&profile.device));
-    format!("{time} {}", why(profile))
+    format!("{} {}", time(profile), why(profile))
+}
+
+pub fn time(profile: &Profile) -> String {
+    format!(
+        "{} takes {} on {}.",
+        one_line(&profile.kernel),
+        duration(profile.times.launch_ns),
+        known_name(&profile.device)
+    )
 }
 
 /// Tells of the costliest cause.

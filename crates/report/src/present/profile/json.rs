@@ -17,7 +17,7 @@ pub fn json(profile: &Profile) -> Value {
     json!({
         "answer": answer(profile),
         "device": profile.device,
-        "file": profile.files[0].0,
+        "file": profile.files[0].name,
         "kernel": profile.kernel,
         "local": sampling.group_size,
         "like": {
@@ -52,7 +52,7 @@ fn cause(profile: &Profile, cause: Cause) -> Value {
     let cost = cause.cost().or(profile.other_gain.as_ref().filter(|_| matches!(cause, Cause::Bound(_))));
     json!({
         "name": answer::name(cause),
-        "file": cause.place().map(|place| &profile.files[place.file].0),
+        "file": cause.place().map(|place| &profile.files[place.file].name),
         "line": cause.place().map(|place| place.line),
         "variable": cause.variable(),
         "speedup_if_cured": cost.map(|cost| cost.speedup),
@@ -102,7 +102,7 @@ fn access(profile: &Profile, access: &ProfiledAccess, operation: MemoryOperation
 }
 
 fn with_whereabouts(mut fields: Value, profile: &Profile, whereabouts: &Whereabouts) -> Value {
-    fields["file"] = json!(profile.files[whereabouts.place.file].0);
+    fields["file"] = json!(profile.files[whereabouts.place.file].name);
     fields["line"] = json!(whereabouts.place.line);
     fields["code"] = json!(whereabouts.code);
     fields["kernel_line"] = json!(whereabouts.kernel_place().line);

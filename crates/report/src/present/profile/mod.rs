@@ -1,25 +1,13 @@
-//! What `profile` found, for a terminal, for scripts, and as a folder with a page.
+//! What `profile` found, for a terminal and for scripts.
 
-mod answer;
-mod cures;
+pub(super) mod answer;
+pub(super) mod cures;
 mod json;
 mod launch;
-mod notes;
-mod page;
-mod text;
-mod words;
+pub(super) mod notes;
+pub(super) mod text;
+pub(super) mod words;
 
 pub use answer::{cause, why};
 pub use json::json;
 pub use text::text;
-
-use anyhow::Result;
-use model::profile::Profile;
-
-/// [`files`] puts these in a folder, and nothing else.
-pub const ENTRIES: [&str; 2] = ["index.html", "profile.json"];
-
-pub fn files(profile: &Profile) -> Result<Vec<(String, Vec<u8>)>> {
-    let contents = [page::html(profile)?.into(), serde_json::to_vec_pretty(&json(profile))?];
-    Ok(ENTRIES.map(String::from).into_iter().zip(contents).collect())
-}

@@ -6,6 +6,7 @@ use base::units::{Bytes, whole};
 use itertools::Itertools;
 use model::gpu::OneAddress;
 use model::profile::*;
+use model::source_file::SourceFile;
 
 pub fn times(speedup: f64) -> String {
     if speedup < 10.0 { format!("{speedup:.1}x") } else { format!("{}x", whole(speedup)) }
@@ -15,19 +16,26 @@ pub fn percent(share: f64) -> String {
     format!("{:.0}%", 100.0 * share)
 }
 
+/// The project's own number for a line, with its file unless that is the kernel's.
+pub fn origin(files: &[SourceFile], place: Place) -> (usize, Option<String>) {
+    let file = &files[place.file];
+    let (number, marked) = file.origin(place.line);
+    (number, marked.or((place.file > 0).then_some(&file.name)).map(one_line))
+}
+
 /// `9`, or `util.h:9`.
 pub fn line_number(profile: &Profile, place: Place) -> String {
-    match place.file {
-        0 => place.line.to_string(),
-        file => format!("{}:{}", one_line(&profile.files[file].0), place.line),
+    match origin(&profile.files, place) {
+        (number, None) => number.to_string(),
+        (number, Some(file)) => format!("{file}:{number}"),
     }
 }
 
 /// `line 9`, or `line 9 of util.h`.
 pub fn line_at(profile: &Profile, place: Place) -> String {
-    match place.file {
-        0 => format!("line {}", place.line),
-        file => format!("line {} of {}", place.line, one_line(&profile.files[file].0)),
+    match origin(&profile.files, place) {
+        (number, None) => format!("line {number}"),
+        (number, Some(file)) => format!("line {number} of {file}"),
     }
 }
 

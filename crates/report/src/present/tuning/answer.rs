@@ -1,8 +1,9 @@
 //! The answer in words, and what was left untried.
 
+use super::change;
 use crate::analysis::names::known_name;
-use crate::present::profile::cause;
-use base::stats::{MARGIN, Verdict};
+use crate::present::profile::{cause, why};
+use base::stats::{Estimate, MARGIN, Verdict};
 use base::text;
 use base::units::{duration, ratio};
 use itertools::Itertools;
@@ -19,7 +20,8 @@ const TINY_GROUP: u64 = 16;
 /// The conclusion, in a sentence or a few.
 pub fn answer(tuning: &Tuning) -> String {
     if let Some(obstacle) = &tuning.findings.obstacle {
-        return refusal(obstacle);
+        let why = tuning.findings.profile.as_ref().map(|profile| format!(" {}", why(profile)));
+        return refusal(obstacle) + &why.unwrap_or_default();
     }
     if tuning.findings.ending == Ending::DryRun {
         let count = text::count(
@@ -43,18 +45,56 @@ pub fn answer(tuning: &Tuning) -> String {
     sentences.join(" ")
 }
 
-fn gain(tuning: &Tuning) -> Option<String> {
-    let times = |winner: &Variant| ratio(winner.speedup().unwrap_or(1.0));
-    let (first, confirmation) = tuning.winners().next()?;
-    let steps = confirmation.ladder.iter().map(|(step, _)| &step.words).join("; ");
-    let how = match tuning.with_host_changes() {
-        None => format!("with a drop-in change: {steps}"),
-        Some(host) if first.is_drop_in() => {
-            format!("with a drop-in change, and {}x if the host code changes too", times(host))
-        }
-        Some(_) => format!("if the host code changes: {steps}. No drop-in change gained"),
+/// Says why nothing is recommended, and leaves the causes to the profile.
+pub fn without_gain(tuning: &Tuning) -> String {
+    let sentences = || no_gain(tuning).into_iter().chain(tiny_groups(tuning)).join(" ");
+    tuning.findings.obstacle.as_ref().map_or_else(sentences, refusal)
+}
+
+pub fn gain(tuning: &Tuning) -> Option<String> {
+    let mut winners = tuning.winners();
+    let (first, confirmation) = winners.next()?;
+    let start = format!("On {}, {} runs", known_name(&tuning.device), tuning.kernel);
+    let steps = |ladder: &[(Step, _)]| ladder.iter().map(|(step, _)| &step.words).join("; ");
+    let how = match first {
+        _ if first.changes_only_launch() => "with no patch",
+        _ if first.is_drop_in() => "with a drop-in change",
+        _ => "if the host code changes",
     };
-    Some(format!("On {}, {} runs {}x faster {how}.", known_name(&tuning.device), tuning.kernel, times(first)))
+    let second = winners.next().map(|(second, _)| match second.is_drop_in() {
+        true => format!(" With a drop-in patch in place of that, it runs {}.", faster(second)),
+        false => format!(" If the host code changes too, it runs {}.", faster(second)),
+    });
+    let best =
+        format!("{} {how}: {}.{}", faster(first), steps(&confirmation.ladder), second.unwrap_or_default());
+    let host = tuning.with_host_changes().filter(|host| host.patch.is_some());
+    Some(match host.and_then(change::launch_alone).filter(|(_, speedup)| speedup.median >= LEAST_GAIN) {
+        Some((own, speedup)) => {
+            format!("{start} {}x faster with no patch: {}. It runs {best}", ratio(speedup.median), steps(own))
+        }
+        None => format!("{start} {best}"),
+    })
+}
+
+/// Where a winner gains differently on the kernel's other launches, the figure for all of them comes first.
+pub fn faster(winner: &Variant) -> String {
+    let [overall, own] = [winner.overall_speedup(), winner.speedup()].map(|speedup| speedup.unwrap_or(1.0));
+    match overall.max(own) < LEAST_GAIN * overall.min(own) {
+        true => format!("{}x faster", ratio(overall)),
+        false => format!(
+            "{}x faster over its captured launches ({}x on the tuned one)",
+            ratio(overall),
+            ratio(own)
+        ),
+    }
+}
+
+pub const UNCHECKED: &str =
+    "Timed, but unchecked and never applied. See for yourself that the results stay right:";
+
+pub fn unchecked(tuning: &Tuning) -> Vec<String> {
+    let line = |(step, speedup): &(Step, Estimate)| format!("{}x: {}.", ratio(speedup.median), step.words);
+    tuning.findings.unchecked.iter().map(line).collect()
 }
 
 /// The costliest cause that is left, where to cure it could gain more than the winners do.
@@ -92,8 +132,8 @@ fn refusal(obstacle: &Obstacle) -> String {
         Obstacle::Race(difference) => format!(
             "The kernel probably has a race, so nothing is recommended. As written, from one run to \
              the next {difference}. Look for work-items that store to the same place, a missing barrier, or \
-             a read outside a buffer or of memory that was never set. Output whose order comes from an atomic \
-             counter is no fault, but cannot be compared. If only the order of a sum of floats \
+             a read outside a buffer or of memory that was never set. An order that atomics \
+             leave open is no fault, but only appended output can be compared in spite of it. If only the order of a sum of floats \
              changes, raise --tolerance."
         ),
         Obstacle::Overrun(name) => format!(
@@ -149,24 +189,15 @@ fn no_gain(tuning: &Tuning) -> Vec<String> {
         _ if is_clean && tuning.findings.is_at_bandwidth => {
             "Leave the kernel as it is. It moves its bytes about as fast as this device can read them.".into()
         }
-        0 if tuning.findings.ending == Ending::OutOfTime => {
-            return vec![format!(
-                "Not tuned: the time ran out before any variant was timed. Here one build takes {} and one launch {}, so raise --budget to {}.",
-                duration(tuning.build_time.as_nanos() as f64),
-                duration(tuning.findings.first_ns as f64),
-                needed_budget(tuning)
-            )];
-        }
         0 if tuning.findings.ending == Ending::Interrupted => {
             "Not tuned: it was interrupted before any variant was timed.".into()
         }
         0 => "Not tuned: no variant could be timed.".into(),
         _ if tuning.not_tried.is_empty() && is_clean => format!("Leave the kernel as it is. {none_faster}."),
-        _ if tuning.not_tried.is_empty() => format!("{none_faster}."),
-        _ => format!("{none_faster}, but not everything could be tried."),
+        _ => format!("{none_faster}.{}", first_not_tried(tuning).unwrap_or_default()),
     }];
     if tuning.findings.ending == Ending::OutOfTime {
-        sentences.push("The time ran out, so raise --budget.".into());
+        sentences.push(format!("The time ran out, so raise --budget to {}.", needed_budget(tuning)));
         return sentences;
     }
     if let Some((ns, empty_ns)) = tuning.original.ns.zip(tuning.findings.empty_launch_ns)
@@ -192,8 +223,18 @@ fn no_gain(tuning: &Tuning) -> Vec<String> {
     sentences
 }
 
+/// Names what the kernel's own code ruled out, if that is anything.
+fn first_not_tried(tuning: &Tuning) -> Option<String> {
+    let is_of_code = |each: &&NotTried| {
+        !matches!(each.reason, Refusal::LeftOut(_) | Refusal::OutOfTime | Refusal::Interrupted)
+    };
+    let reason = &tuning.not_tried.iter().find(is_of_code)?.reason;
+    let alike = tuning.not_tried.iter().filter(|each| each.reason == *reason).map(|each| &each.what).unique();
+    Some(format!(" Not tried: {}, because {reason}.", text::list(&alike.collect_vec())))
+}
+
 /// Gives the seconds that were spent on the original, plus enough for about a dozen variants.
-pub fn needed_budget(tuning: &Tuning) -> u64 {
+fn needed_budget(tuning: &Tuning) -> u64 {
     let variant_seconds = tuning.build_time.as_secs_f64() + 8.0 * tuning.findings.first_ns as f64 / 1e9;
     ((3.0 * tuning.elapsed.as_secs_f64() + 12.0 * variant_seconds).ceil() as u64).next_multiple_of(10)
 }

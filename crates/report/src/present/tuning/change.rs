@@ -6,8 +6,10 @@ use base::units::{duration, ratio};
 use itertools::Itertools;
 use model::layout::{Layout, Pieces};
 use model::tuning::{
-    BoundArgument, Confirmation, HostChange, LaunchOutline, PassedOver, Promise, Rearrangement, Role, Variant,
+    BoundArgument, Confirmation, HostChange, InPlace, LaunchOutline, PassedOver, Promise, Rearrangement,
+    Role, Step, Variant,
 };
+use std::path::Path;
 
 const IDLE_BELOW: f64 = 1.02;
 
@@ -20,8 +22,35 @@ pub fn patch_name(winner: &Variant) -> String {
     format!("{}.patch", name(winner))
 }
 
+pub fn kind(winner: &Variant) -> &'static str {
+    match winner {
+        _ if winner.changes_only_launch() => "The launch alone",
+        _ if winner.is_drop_in() => "Drop-in",
+        _ => "With host changes",
+    }
+}
+
+/// The steps of a winner that need no patch, and what they gain without its others.
+pub fn launch_alone(winner: &Variant) -> Option<(&[(Step, Option<Estimate>)], Estimate)> {
+    let confirmation = winner.confirmation.as_ref()?;
+    let steps = &confirmation.ladder[..confirmation.launch_steps];
+    Some((steps, steps.last()?.1?))
+}
+
+pub fn launch_name(file: &Path) -> String {
+    file.parent().and_then(Path::file_name).unwrap_or_default().display().to_string()
+}
+
+pub fn losses(winner: &Variant) -> Option<String> {
+    let losses = winner
+        .losses()
+        .map(|(file, speedup)| format!("{} ({}x)", launch_name(file), ratio(1.0 / speedup.median)));
+    let losses = Some(losses.collect_vec()).filter(|all| !all.is_empty())?;
+    Some(format!("It is slower on {}, which `apply` therefore leaves as it is.", text::list(&losses)))
+}
+
 pub fn heading(winner: &Variant, confirmation: &Confirmation) -> String {
-    let mut heading = if winner.is_drop_in() { "Drop-in:" } else { "With host changes:" }.to_owned();
+    let mut heading = format!("{}:", kind(winner));
     if let Some((speedup, ns)) = winner.measurement.speedup.zip(winner.measurement.ns) {
         heading += &format!(" {speedup}, {} a launch", duration(ns.median));
     }
@@ -65,6 +94,19 @@ fn promise(promise: &Promise) -> String {
             "No other argument refers to the memory of {}. Nothing checks that.",
             text::list(&names.iter().map(|name| format!("`{name}`")).collect_vec())
         ),
+        Promise::ApartOrInPlace(buffer, alike) => {
+            let exception = |InPlace { other, equal }: &InPlace| {
+                let tests = equal.iter().map(|[one, another]| format!("`{one} == {another}`")).collect_vec();
+                let when = if tests.is_empty() { String::new() } else { format!(" where {}", text::list(&tests)) };
+                format!(" `{other}` may be the very same buffer{when}.")
+            };
+            let other = if alike.is_empty() { "" } else { ", with this exception:" };
+            let end = if alike.is_empty() { "." } else { "" };
+            format!("No other argument refers to the memory of `{buffer}`{other}{end}{}", alike.iter().map(exception).join(""))
+        }
+        Promise::AnyGroupSize => "The kernel is meant for groups of any power of two, and may combine values in another \
+            order. That is checked only for these sizes and integer arguments, and is not proved."
+            .into(),
         Promise::Unchanging(buffer) => {
             format!("Nothing writes `{buffer}` while the kernel runs: not the host, and not another kernel.")
         }
@@ -93,8 +135,8 @@ fn promise(promise: &Promise) -> String {
                 .into()
         }
         Promise::Multiple { dimension, of } => format!(
-            "In every launch, the size that you have for dimension {dimension} is a multiple of {of}. The patch does not guard that \
-             dimension, so it must not be rounded up, unless the kernel tests its own bounds."
+            "In every launch, the size that you have for dimension {dimension} is a multiple of {of}. Do not round it up to one, \
+             unless the kernel tests its own bounds."
         ),
         Promise::GroupSize(size) => format!(
             "Every launch gives the local size {}. The patch has the driver refuse any other.",

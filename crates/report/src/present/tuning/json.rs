@@ -1,11 +1,12 @@
 //! For scripts.
 
 use super::{answer, change, notes};
+use crate::present::profile;
 use base::stats::Estimate;
 use itertools::Itertools;
 use model::results::Status;
 use model::tuning::{
-    BoundArgument, Ending, NotTried, Obstacle, OclgrindMessage, OclgrindRun, Replay, Severity, Tuning,
+    BoundArgument, Ending, NotTried, Obstacle, OclgrindMessage, OclgrindRun, Replay, Severity, Step, Tuning,
     Variant,
 };
 use serde_json::{Value, json};
@@ -52,11 +53,17 @@ pub fn json(tuning: &Tuning) -> Value {
         "candidates": variants.iter().map(|variant| candidate(variant, findings.ending)).collect_vec(),
         "recommended": recommended(true),
         "recommended_with_host_changes": recommended(false),
+        "unchecked": findings.unchecked.iter().map(unchecked).collect_vec(),
+        "profile": findings.profile.as_ref().map(profile::json),
         "not_tried": tuning.not_tried.iter().map(not_tried).collect_vec(),
         "seconds": tuning.elapsed.as_secs_f64(),
         "answer": answer::answer(tuning),
         "notes": promises.chain(passed_over).chain(notes::notes(tuning)).collect_vec(),
     })
+}
+
+fn unchecked((step, speedup): &(Step, Estimate)) -> Value {
+    with_speedup(json!({"rewrite": step.rewrite.name, "change": step.words}), Some(*speedup))
 }
 
 fn not_tried(NotTried { rewrite, what, reason }: &NotTried) -> Value {
@@ -88,6 +95,8 @@ fn candidate(variant: &Variant, ending: Ending) -> Value {
         "only_if": variant.only_if,
         "oclgrind": confirmation.as_ref().and_then(|confirmed| confirmed.oclgrind.as_ref().map(oclgrind)),
         "steps": contributions.map(|all| all.into_iter().map(contribution).collect_vec()),
+        "speedup_of_launch_alone": change::launch_alone(variant).map(|(_, speedup)| speedup.median),
+        "speedup_over_all_launches": confirmation.as_ref().and_then(|confirmed| confirmed.overall),
         "changed_lines": variant.patch.as_ref().map_or(0, |patch| patch.changed_lines),
         "conversion_ns": confirmation.as_ref().and_then(|confirmed| confirmed.conversion_ns),
         "launches_to_repay": change::launches_to_repay(variant),

@@ -39,7 +39,21 @@ pub fn notes(tuning: &Tuning) -> Vec<String> {
 
 fn output_notes(tuning: &Tuning) -> Vec<String> {
     let mut notes = Vec::new();
-    if tuning.doubts.is_noisy {
+    for ((argument, _), leeway) in tuning.arguments.iter().zip(&tuning.findings.leeways) {
+        let name = &argument.name;
+        notes.extend(
+            leeway.is_unordered.then(|| {
+                format!("`{name}` is filled through an atomic counter, so it was compared as a set.")
+            }),
+        );
+        notes.extend((leeway.integer_slack > 0).then(|| {
+            format!(
+                "The original's own runs differ in `{name}`, so its integers could be off by {}.",
+                leeway.integer_slack
+            )
+        }));
+    }
+    if tuning.doubts.is_noisy && tuning.findings.leeways.iter().all(|leeway| leeway.integer_slack == 0) {
         notes.push(
             "The original's output changes from run to run, within the tolerance. Unless it adds floats atomically, it \
              probably has a race."

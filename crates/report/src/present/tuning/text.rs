@@ -10,7 +10,7 @@ use model::tuning::{Patch, Slot, Step, Tuning, Variant};
 use std::collections::HashSet;
 
 /// The answer, the changes and the promises.
-pub fn brief(tuning: &Tuning) -> String {
+fn brief(tuning: &Tuning) -> String {
     let mut parts = vec![wrap("", &answer::answer(tuning))];
     // A step's reason is given only the first time.
     let mut explained = HashSet::new();
@@ -24,6 +24,7 @@ pub fn brief(tuning: &Tuning) -> String {
         if !winner.host_changes.is_empty() {
             lines.push(wrap("  ", &change::host_changes(winner).join(" ")));
         }
+        lines.extend(change::losses(winner).map(|losses| wrap("  ", &losses)));
         lines.extend(change::passed_over(winner).map(|other| wrap("  ", &other)));
         parts.push(lines.join("\n"));
     }
@@ -34,7 +35,11 @@ pub fn brief(tuning: &Tuning) -> String {
 
 /// Everything but the diff. `page` is where that was written, if it was.
 pub fn text(tuning: &Tuning, has_details: bool, page: Option<&std::path::Path>) -> String {
-    let mut parts = vec![brief(tuning), bullets("Not tried:", answer::not_tried(tuning))];
+    let mut parts = vec![
+        brief(tuning),
+        bullets(answer::UNCHECKED, answer::unchecked(tuning)),
+        bullets("Not tried:", answer::not_tried(tuning)),
+    ];
     parts.push(notes::notes(tuning).iter().map(|note| wrap("", note)).join("\n"));
     if has_details {
         let failed = tuning

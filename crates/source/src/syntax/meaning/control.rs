@@ -23,6 +23,13 @@ pub struct Counted<'a> {
 impl<'a> Counted<'a> {
     /// `None` too if the counter's last value is used.
     pub fn of(node: Node<'a>) -> Option<Self> {
+        let steps_by_one =
+            |it: &Self| it.step().is_none_or(|step| Polynomial::of(step).constant() == Some(1));
+        Self::with_any_step(node).filter(steps_by_one)
+    }
+
+    /// Like [`Self::of`], but the update may be `counter += step`.
+    pub fn with_any_step(node: Node<'a>) -> Option<Self> {
         (node.kind() == NodeKind::ForStatement).then_some(())?;
         let (counter, start) = started_by(node)?;
         let condition = node.field(Field::Condition)?;
@@ -30,10 +37,7 @@ impl<'a> Counted<'a> {
         let mut tests = Condition { test: condition, holds: true }.parts().into_iter();
         let first = tests.next().filter(|first| first.holds)?.test;
         let [left, end] = first.operands("<").or(first.operands("<="))?;
-        let steps_by_one = match update.operator() {
-            "+=" => Polynomial::of(update.field(Field::Right)?).constant() == Some(1),
-            operator => operator == "++",
-        };
+        let steps_up = matches!(update.operator(), "+=" | "++");
         let is_counter = |name: Node<'a>| name.bare().variable() == Some(counter);
         let is_left_alone = counter.is_private()
             && counter
@@ -47,7 +51,7 @@ impl<'a> Counted<'a> {
         let is_bounded = !may_wrap && !end.descendants().any(is_counter) && !node.is_in_tangled_function();
         let is_started = |outer: Node<'a>| started_by(outer).is_some_and(|(own, _)| own == counter);
         let is_only_in_loops = counter.uses().into_iter().all(|name| name.ancestors().any(is_started));
-        let counts = steps_by_one && is_counter(left) && update.target().is_some_and(is_counter);
+        let counts = steps_up && is_counter(left) && update.target().is_some_and(is_counter);
         (counts
             && is_left_alone
             && is_bounded
@@ -64,6 +68,11 @@ impl<'a> Counted<'a> {
             other_tests: tests.map(|other| other.test).collect(),
             update,
         })
+    }
+
+    /// `None` for `++`.
+    pub fn step(&self) -> Option<Node<'a>> {
+        self.update.field(Field::Right)
     }
 
     /// Fails if the counter could wrap when it takes larger steps.

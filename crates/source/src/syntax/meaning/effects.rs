@@ -1,5 +1,6 @@
 //! What evaluating a piece of code can do.
 
+use super::Roots;
 use super::built_ins::{BuiltIn, Effects};
 use crate::syntax::tree::{Field, NodeKind};
 use crate::syntax::{Node, Syntax, Variable};
@@ -73,6 +74,21 @@ impl<'a> Node<'a> {
     pub fn is_call_with_effect(self) -> bool {
         matches!(self.kind(), NodeKind::CallExpression | NodeKind::GnuAsmExpression)
             && self.effects_with_helpers().intersects(Effects::LASTING - Effects::ASSIGNS)
+    }
+
+    /// The private variables that a call of a helper may set through pointers. `None` if it may do more than that.
+    pub fn variables_set_by_call(self) -> Option<Vec<Variable<'a>>> {
+        self.callee().filter(|_| self.built_in().is_none())?;
+        let mut variables = Vec::new();
+        for inner in self.syntax.called_by(self) {
+            if inner.own_effects().intersects(Effects::LASTING - Effects::ASSIGNS) {
+                let roots = Roots::of_object(inner.target()?, Some(self));
+                let is_own = |root: &Variable| root.is_private() && !root.is_kernel_parameter();
+                (roots.is_complete && roots.variables.iter().all(is_own)).then_some(())?;
+                variables.extend(roots.variables);
+            }
+        }
+        Some(variables)
     }
 
     /// Whether working it out twice would do anything twice.

@@ -82,6 +82,19 @@ impl<'a> Flow<'a> {
         (self.lost.is_none() && scalar.kind == Kind::Float).then_some(scalar)
     }
 
+    /// Whether each store goes to a place that an atomic has handed out, so that the elements come in any order.
+    pub fn is_appended_to(&self) -> bool {
+        let is_appended = |write: &Node| {
+            let address = if write.callee().is_some() { write.arguments() } else { write.address_parts() };
+            !write.is_atomic() && Node::ingredients(address).iter().any(|part| part.is_atomic())
+        };
+        self.lost.is_none() && !self.writes.is_empty() && self.writes.iter().all(is_appended)
+    }
+
+    pub fn is_only_updated_atomically(&self) -> bool {
+        self.lost.is_none() && !self.writes.is_empty() && self.writes.iter().all(|write| write.is_atomic())
+    }
+
     pub fn may_be_read(&self) -> bool {
         !self.reads.is_empty() || self.lost.is_some()
     }

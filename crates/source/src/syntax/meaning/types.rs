@@ -200,7 +200,8 @@ impl<'a> Variable<'a> {
 
     /// The number or the vector that it is, holds or points to.
     pub fn element_number(self) -> Option<Numeric> {
-        self.declared_type().innermost().number()
+        let atomic = || Numeric::named(self.type_name().strip_prefix("atomic_")?);
+        self.declared_type().innermost().number().or_else(atomic)
     }
 
     /// A struct counts as one word, and so does a type that this build leaves unknown. The driver knows better.

@@ -28,6 +28,19 @@ impl<'a> Node<'a> {
         self.dimension_of("get_global_id").or(self.spelled_out_id())
     }
 
+    /// The dimension, if this is the global size, as a call or as `get_local_size(d) * get_num_groups(d)`.
+    pub fn global_size(self) -> Option<usize> {
+        let spelled_out = || {
+            let [a, b] = self.operands("*")?.map(Self::widened);
+            let of = |size: Self, groups: Self| {
+                size.dimension_of("get_local_size")
+                    .filter(|&own| groups.dimension_of("get_num_groups") == Some(own))
+            };
+            of(a, b).or(of(b, a))
+        };
+        self.dimension_of("get_global_size").or_else(spelled_out)
+    }
+
     /// The expression inside any parentheses, and any casts that keep an index.
     fn widened(self) -> Self {
         let bare = self.bare();
@@ -54,7 +67,7 @@ impl<'a> Node<'a> {
         dimension.filter(|_| orders(factors).into_iter().any(fits))
     }
 
-    pub(super) fn is_within_spelled_out_id(self) -> bool {
+    pub fn is_within_spelled_out_id(self) -> bool {
         self.ancestors().take(6).any(|outer| outer.spelled_out_id().is_some())
     }
 }

@@ -6,6 +6,7 @@ use model::data_type::DataType;
 use model::scalar::Number;
 use model::tuning::Weakness;
 use protocol::outputs::{Expected, FEWEST_SAMPLED, Mismatch};
+use protocol::plan::Leeway;
 
 const MOST_COUNTED: usize = 1000;
 
@@ -28,13 +29,13 @@ impl Output {
 /// Says where `actual` first differs from `expected`, if it does.
 pub fn difference(
     name: &str,
-    element: &DataType,
+    (element, leeway): (&DataType, Leeway),
     expected: &[u8],
     actual: &[u8],
     floors: &[u8],
     tolerance: f64,
 ) -> Option<String> {
-    let layout = element.layout();
+    let layout = element.layout().with_leeway(leeway);
     let mut mismatches = layout.mismatches(expected, actual, floors, tolerance);
     let Mismatch { element: index, number, expected, actual } = mismatches.next()?;
     let place = match element.fields.len() {
@@ -88,7 +89,7 @@ mod tests {
     fn compare(type_name: &str, expected: &[f32], actual: &[f32], tolerance: f64) -> Option<String> {
         let bytes = |values: &[f32]| values.iter().flat_map(|value| value.to_ne_bytes()).collect_vec();
         let element = DataType::built_in(type_name).unwrap();
-        difference("out", &element, &bytes(expected), &bytes(actual), &[], tolerance)
+        difference("out", (&element, Leeway::default()), &bytes(expected), &bytes(actual), &[], tolerance)
     }
 
     #[test]

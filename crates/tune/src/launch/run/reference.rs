@@ -12,9 +12,13 @@ use itertools::Itertools;
 use model::device::Device;
 use model::tuning::Weakness;
 use protocol::outputs::{Expected, NUDGED_RUNS};
+use protocol::plan::Leeway;
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::time::Duration;
+
+/// Another order of the same sums may stray further than the few runs that were seen.
+const SLACK_FOR_SPREAD: u64 = 4;
 
 pub struct Reference {
     pub launch: Launch,
@@ -22,6 +26,8 @@ pub struct Reference {
     outputs: BTreeMap<usize, Output>,
     floors: RefCell<Floors>,
     pub tolerance: f64,
+    /// Each input has an entry, by its position.
+    pub leeways: Vec<Leeway>,
     /// Whether the original's output has varied, though only within the tolerance.
     pub is_noisy: bool,
     /// About how long its first launch took.
@@ -72,6 +78,11 @@ impl Reference {
             outputs,
             floors: RefCell::default(),
             tolerance,
+            leeways: launch
+                .inputs
+                .iter()
+                .map(|input| Leeway { is_unordered: input.is_appended_to, integer_slack: 0 })
+                .collect(),
             is_noisy: false,
             first_ns: runner.connection.clock.rough_ns(ran.timing),
         })
@@ -79,7 +90,13 @@ impl Reference {
 
     /// Gives a reference that compares no output. Launches are still held to their buffers' bounds.
     pub fn without_outputs(&self) -> Self {
-        Self { launch: self.launch.clone(), outputs: BTreeMap::new(), floors: RefCell::default(), ..*self }
+        Self {
+            launch: self.launch.clone(),
+            outputs: BTreeMap::new(),
+            floors: RefCell::default(),
+            leeways: self.leeways.clone(),
+            ..*self
+        }
     }
 
     /// Fails if a slower launch, which may take as long as `longest`, could have the GPU reset.
@@ -145,8 +162,14 @@ impl Reference {
         loop {
             let outputs = self.outputs_with_floors();
             let floors = outputs.get(&index).map_or(&[][..], Output::floors);
-            let found =
-                difference(input.name(), &input.element, expected.after, actual, floors, self.tolerance)?;
+            let found = difference(
+                input.name(),
+                (&input.element, self.leeways[index]),
+                expected.after,
+                actual,
+                floors,
+                self.tolerance,
+            )?;
             let is_open = self.floors.borrow().runs < NUDGED_RUNS;
             if !(is_open && input.element.layout().may_be_rounding(expected, actual, self.tolerance)) {
                 return Some(found);
@@ -227,10 +250,32 @@ impl Reference {
             let mut expected = self.outputs_with_floors();
             expected.values_mut().filter(|_| !self.is_noisy).for_each(|output| output.device_tolerance = 0.0);
             let ran = runner.run(launch, Launches::ONE, &expected)?;
+            self.allow_for_spread(runner, launch, &ran)?;
             self.difference(runner, launch, &ran)?
                 .map_or(Ok(()), |difference| Err(Fault::Race(difference)))?;
             // Padding may hold anything.
-            self.is_noisy |= ran.differing.iter().any(|&index| !launch.inputs[index].element.has_padding());
+            self.is_noisy |= ran.differing.iter().any(|&index| {
+                !(launch.inputs[index].element.has_padding() || self.leeways[index].is_unordered)
+            });
+        }
+        Ok(())
+    }
+
+    /// Atomics lose no update, so integers that only they change, and that differ slightly, hold sums of rounded floats.
+    fn allow_for_spread(
+        &mut self,
+        runner: &mut Runner,
+        launch: &Launch,
+        ran: &Ran,
+    ) -> Result<(), DriverError> {
+        for &index in ran.differing.iter().filter(|&&index| launch.inputs[index].is_summed_atomically) {
+            let again = runner.read(launch, index)?;
+            let layout = launch.inputs[index].element.layout();
+            let expected = self.changed().find(|&(own, _)| own == index);
+            let spread =
+                expected.and_then(|(_, expected)| layout.slight_spread(expected, &again, self.tolerance));
+            let slack = &mut self.leeways[index].integer_slack;
+            *slack = (*slack).max(SLACK_FOR_SPREAD * spread.unwrap_or(0));
         }
         Ok(())
     }

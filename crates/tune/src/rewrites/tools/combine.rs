@@ -38,9 +38,19 @@ pub enum Combine {
     Xor,
 }
 
+/// Gives `add` for `atom_add`, and for an `atomic_fetch_add_explicit` that orders no other access.
+pub fn atomic_operation<'a>(call: Node<'a>) -> Option<&'a str> {
+    let name = call.built_in().filter(|_| call.is_atomic())?;
+    let Some(operation) = name.strip_prefix("atomic_fetch_") else { return Some(name.split_once('_')?.1) };
+    let order = call.arguments().get(2)?.bare();
+    operation
+        .strip_suffix("_explicit")
+        .filter(|_| order.syntax.expanded(order.tokens()) == "memory_order_relaxed")
+}
+
 impl Combine {
     pub fn of_atomic(call: Node) -> Option<Self> {
-        call.built_in().filter(|_| call.is_atomic())?.split_once('_')?.1.parse().ok()
+        atomic_operation(call)?.parse().ok()
     }
 
     /// Whether the order still does not matter if it is worked out in one type, and stored in another each time.
@@ -81,7 +91,7 @@ impl Combine {
             ["-cl-finite-math-only", "-cl-fast-relaxed-math"].iter().any(|option| options.contains(option));
         let neutral: String = match (self, scalar.kind) {
             (Self::Add | Self::Or | Self::Xor, _) | (Self::Max, Kind::Unsigned) => "0".into(),
-            (Self::And, _) => format!("({})-1", like.type_name()),
+            (Self::And, _) => format!("({})-1", like.type_name().trim_start_matches("atomic_")),
             (Self::Min | Self::Lesser | Self::FMin, Kind::Float) if is_finite => format!("{prefix}_MAX"),
             (Self::Max | Self::Greater | Self::FMax, Kind::Float) if is_finite => format!("-{prefix}_MAX"),
             (Self::FMin | Self::FMax, _) => "NAN".into(),

@@ -5,7 +5,7 @@ use crate::launch::Launch;
 use crate::rewrites::Applied;
 use itertools::{Itertools, chain};
 use model::refusal::Refusal;
-use source::syntax::{Edits, Field, Flow, Node, NodeKind, Polynomial, Syntax, Variable};
+use source::syntax::{Dependence, Edits, Field, Flow, Node, NodeKind, Polynomial, Syntax, Variable};
 use std::collections::HashSet;
 
 #[derive(Clone, Copy)]
@@ -24,6 +24,8 @@ pub struct Elements<'a> {
     pub all: Vec<Element<'a>>,
     /// The variables that always point to the first element.
     starts: HashSet<Variable<'a>>,
+    /// Offsets count from this pointer, where they do not count from the first element.
+    base: Option<Node<'a>>,
 }
 
 impl<'a> Elements<'a> {
@@ -42,10 +44,7 @@ impl<'a> Elements<'a> {
         } else if let Some(change) = root.changes().first() {
             return Err(Refusal::PointerMoved(change.line()));
         }
-        let accesses =
-            flow.reads.iter().chain(&flow.writes).unique().sorted_by_key(|node| node.tokens().start);
-        let all: Vec<_> = accesses.map(|&access| Element::of(access)).try_collect()?;
-        let all = all.into_iter().unique_by(|element| element.pointer).collect();
+        let all = Element::all_in(&flow)?;
         let mut starts = HashSet::from([root]);
         for &carrier in flow.carriers.iter().filter(|carrier| !carrier.is_cast()) {
             let mut sources = carrier.sources().into_iter().filter(|source| source.is_reachable());
@@ -55,7 +54,30 @@ impl<'a> Elements<'a> {
                 starts.insert(carrier);
             }
         }
-        Ok(Self { flow, all, starts })
+        Ok(Self { flow, all, starts, base: None })
+    }
+
+    /// Also takes a buffer of bytes that is used through one typed pointer into it. Offsets then count from there.
+    pub fn from_any_start(root: Variable<'a>) -> Result<Self, Refusal> {
+        let why = match Self::of(root) {
+            Err(why @ Refusal::Reinterpreted(_)) => why,
+            outcome => return outcome,
+        };
+        let flow = Flow::of(root);
+        let all = Element::all_in(&flow)?;
+        let pointers = all.iter().map(|element| element.base().ok_or_else(|| why.clone()));
+        let pointers: Vec<_> = pointers.try_collect()?;
+        let is_common =
+            |first: &&Node| pointers.iter().all(|other| Polynomial::of(*other) == Polynomial::of(**first));
+        let base = pointers.first().filter(is_common).filter(|base| Dependence::of([**base]).is_steady());
+        Ok(Self { base: Some(*base.ok_or(why)?), flow, all, starts: HashSet::new() })
+    }
+
+    /// A variable that points to the first element, and has the type by which the elements are used.
+    pub fn typed_start(&self) -> Option<Variable<'a>> {
+        let Some(base) = self.base else { return Some(self.flow.root) };
+        base.variable()
+            .filter(|it| it.only_value().and_then(|value| value.uncast().variable()) == Some(self.flow.root))
     }
 
     /// Whether its pointer is that to the first element.
@@ -69,6 +91,9 @@ impl<'a> Elements<'a> {
             return Ok(element.index.map(Polynomial::of).unwrap_or_default());
         }
         let index = element.index.map(Polynomial::of_offset).unwrap_or_default();
+        if let Some(base) = self.base {
+            return Ok(Polynomial::of(element.pointer).minus(&Polynomial::of(base)).plus(&index));
+        }
         let is_start = |node: Node<'a>| node.variable().is_some_and(|each| self.starts.contains(&each));
         match Polynomial::of(element.pointer).split(is_start) {
             (once, rest) if once.constant() == Some(1) => Ok(rest.plus(&index)),
@@ -124,6 +149,22 @@ impl<'a> Elements<'a> {
 }
 
 impl<'a> Element<'a> {
+    fn all_in(flow: &Flow<'a>) -> Result<Vec<Self>, Refusal> {
+        let accesses =
+            flow.reads.iter().chain(&flow.writes).unique().sorted_by_key(|node| node.tokens().start);
+        let all: Vec<_> = accesses.map(|&access| Self::of(access)).try_collect()?;
+        Ok(all.into_iter().unique_by(|element| element.pointer).collect())
+    }
+
+    /// The pointer that its own is made from by adding elements of its type.
+    fn base(&self) -> Option<Node<'a>> {
+        let own = self.pointer.value_type().element()?;
+        let sum = Polynomial::of(self.pointer);
+        let base =
+            sum.factors().filter(|factor| factor.value_type().element().is_some()).exactly_one().ok()?;
+        base.value_type().element()?.is_like(&own).then_some(base)
+    }
+
     pub fn of(access: Node<'a>) -> Result<Self, Refusal> {
         let arguments = access.arguments();
         let mut object = match arguments.iter().find(|argument| argument.value_type().element().is_some()) {

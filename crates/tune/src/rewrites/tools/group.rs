@@ -5,7 +5,7 @@ use super::combine::Combine;
 use crate::launch::Launch;
 use base::units::Bytes;
 use itertools::Itertools;
-use source::syntax::{Syntax, Variable};
+use source::syntax::{Counted, Edits, Polynomial, Syntax, Variable};
 
 /// The work-item's place in its group.
 pub fn lane(dimensions: usize) -> String {
@@ -20,12 +20,25 @@ pub fn size(dimensions: usize) -> String {
     (0..dimensions).map(|dimension| format!("get_local_size({dimension})")).join(" * ")
 }
 
-/// Combines the first `count` elements of `parts`, a power of two, into the first. `filled` is how many of them have a
-/// value, if that may be fewer.
+/// Has so many work-items take a loop's iterations in turn. `lane` is an `int`.
+pub fn take_turns(edits: &mut Edits, counted: &Counted, lane: &str, lanes: u64) {
+    let first = counted.start.as_operand();
+    let start = match (Polynomial::of(counted.start).constant(), counted.first_test()) {
+        (Some(0), _) => lane.into(),
+        // The sum could wrap, and so start a loop that makes no iteration.
+        (None | Some(..0), Some(test)) => format!("{first} + ({test} ? {lane} : 0)"),
+        _ => format!("{first} + {lane}"),
+    };
+    edits.replace(counted.start.tokens(), start);
+    edits.replace(counted.update.tokens(), format!("{} += {lanes}", counted.counter.name()));
+}
+
+/// Combines the first `count` elements of `parts` into the first `left`. Both are powers of two. `filled` is how many of
+/// them have a value, if that may be fewer.
 pub fn halving(
     syntax: &Syntax,
     lane: &str,
-    count: u64,
+    [count, left]: [u64; 2],
     filled: Option<&str>,
     parts: &[(&str, Combine)],
 ) -> Vec<String> {
@@ -37,7 +50,7 @@ pub fn halving(
     };
     let statements = parts.iter().map(combined);
     let step = if parts.len() == 1 { code::under(test, statements) } else { code::block(&test, statements) };
-    let head = format!("for (int {span} = {}; {span} > 0; {span} /= 2)", count / 2);
+    let head = format!("for (int {span} = {}; {span} > {}; {span} /= 2)", count / 2, left / 2);
     code::block(&head, [BARRIER.into()].into_iter().chain(step))
 }
 

@@ -10,5 +10,7 @@ pub mod guard;
 pub mod helpers;
 pub mod layout;
 pub mod parts;
+pub mod pointers;
 pub mod qualifiers;
 pub mod sums;
+pub mod turns;

@@ -15,6 +15,17 @@ pub struct Share {
     pub id: String,
 }
 
+impl Share {
+    pub fn adjacent(dimension: usize, count: u64, part: &str) -> Self {
+        let offset = format!("get_global_offset({dimension})");
+        Self {
+            dimension,
+            count,
+            id: format!("{offset} + (get_global_id({dimension}) - {offset}) * {count} + {part}"),
+        }
+    }
+}
+
 /// The expressions that give the work-item's global id in a dimension.
 pub fn ids(syntax: &Syntax, dimension: usize) -> Vec<Node<'_>> {
     syntax.kernel_nodes().filter(|node| node.global_id() == Some(dimension)).collect()

@@ -73,7 +73,14 @@ impl<'a> Work<'a> {
             if Combine::of_atomic(node).is_some() && !node.is_used() {
                 work.atomics.push(node);
             } else if node.is_call_with_effect() {
-                return Err(Refusal::CallHasEffect(node.line()));
+                let is_own = |variable: &Variable| {
+                    body.contains(variable.declaration)
+                        || variable.declaration.function() != body.function()
+                            && node.syntax.called_by(node).contains(&variable.declaration)
+                };
+                if !node.variables_set_by_call().is_some_and(|all| all.iter().all(is_own)) {
+                    return Err(Refusal::CallHasEffect(node.line()));
+                }
             } else if let Some(target) = node.target() {
                 work.note(counted, node, target).ok_or_else(|| carried(node))?;
             }
@@ -94,7 +101,7 @@ impl<'a> Work<'a> {
             let mentions = others.flat_map(|other| &other.mentions).collect_vec();
             let uses = match accumulator.is_in_memory {
                 true => {
-                    let Elements { all, flow, .. } = Elements::of(accumulator.variable)?;
+                    let Elements { all, flow, .. } = Elements::from_any_start(accumulator.variable)?;
                     all.iter().map(|element| element.access).chain(flow.calls).collect()
                 }
                 false => accumulator.variable.uses(),
@@ -148,7 +155,7 @@ impl<'a> Work<'a> {
     }
 
     fn store(&mut self, counted: &Counted<'a>, buffer: Variable<'a>) -> Option<()> {
-        let elements = Elements::of(buffer).ok()?;
+        let elements = Elements::from_any_start(buffer).ok()?;
         elements.require_single().and(elements.require_in_kernel()).ok()?;
         let own = elements.all.iter().filter(|element| counted.node.contains(element.access));
         let offset = own.map(|element| elements.offset(element).ok()).all_equal_value().ok()??;

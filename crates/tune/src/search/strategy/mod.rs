@@ -29,8 +29,10 @@ const MACROS_END: f64 = 0.5;
 const SINGLES_END: f64 = 0.4;
 const DROP_IN_END: f64 = 0.55;
 pub const CLIMB_END: f64 = 0.9;
-/// Dropping idle steps may take a little of the time for confirming.
-const SIMPLIFY_END: f64 = 1.15;
+/// Joining what was found may take a little of the time for confirming.
+const JOINING_END: f64 = 1.15;
+/// Only an interruption keeps the first leads from being timed, and idle steps from being dropped.
+const NO_END: f64 = f64::MAX;
 
 /// The positions of some steps, of which no two share a slot.
 pub type Choice = BTreeSet<usize>;
@@ -93,6 +95,7 @@ pub fn explore(moves: &[Move], most_gain: Option<f64>, judge: &mut impl Judge) -
     let drop_in = moves.iter().positions(|each| each.is_drop_in).collect_vec();
     let has_host_steps = drop_in.len() < all.len();
     let host_lead = this.follow_leads()?;
+    this.time_some_anyway()?;
     let best_macros = this.best_macros()?;
     let start = if this.scores.len() == 1 { 0.0 } else { this.judge.spent().min(MACROS_END) };
     let from_here = |share: f64| start + (1.0 - start) * share;
@@ -101,16 +104,16 @@ pub fn explore(moves: &[Move], most_gain: Option<f64>, judge: &mut impl Judge) -
     let end = if has_host_steps { from_here(DROP_IN_END) } else { CLIMB_END };
     let start = this.seed(&drop_in, end)?;
     let peak = this.climb(start, &drop_in, end)?;
-    let simplest = this.simplify(&peak, SIMPLIFY_END)?;
+    let simplest = this.simplify(&peak, NO_END)?;
     let mut overall = Choice::new();
     if has_host_steps {
         let peak = this.climb_all(peak, &best_macros, host_lead)?;
-        overall = this.simplify(&peak, SIMPLIFY_END)?;
+        overall = this.simplify(&peak, NO_END)?;
     }
     let is_at_limit = this.is_at_limit(&simplest) || this.is_at_limit(&overall);
     if !is_at_limit {
         // With nothing to confirm, the time for that is free.
-        let end = if simplest.is_empty() && overall.is_empty() { SIMPLIFY_END } else { CLIMB_END };
+        let end = if simplest.is_empty() && overall.is_empty() { JOINING_END } else { CLIMB_END };
         let untried = this.untried().into_iter().map(|at| Choice::from([at])).collect_vec();
         this.compare(&untried, &Choice::new(), end)?;
     }
@@ -170,7 +173,7 @@ impl<J: Judge> Strategy<'_, J> {
         let leads = moves.iter().positions(|each| each.lead.is_some() && !self.is_at_limit(&Choice::new()));
         let (first, others): (Vec<usize>, Vec<usize>) = leads.partition(|&step| self.place(step) == 0);
         let mut timed = Vec::new();
-        for (steps, until) in [(first, CLIMB_END), (others, LEADS_END)] {
+        for (steps, until) in [(first, NO_END), (others, LEADS_END)] {
             let order = |&step: &usize| (moves[step].lead, moves[step].role);
             let singles =
                 steps.into_iter().sorted_by_key(order).map(|step| Choice::from([step])).collect_vec();
@@ -191,6 +194,18 @@ impl<J: Judge> Strategy<'_, J> {
         let best = best.cloned().unwrap_or_default();
         let together = Some(self.merged(&Choice::new(), others)).filter(|together| together.len() > 1);
         Ok(self.best_among(together.as_slice(), &best, LEADS_END)?.unwrap_or(best))
+    }
+
+    /// Where builds or launches are so slow that the time is gone before anything was tried, one batch is timed all the same.
+    fn time_some_anyway(&mut self) -> Result<()> {
+        if self.scores.len() > 1 || self.judge.spent() < SINGLES_END {
+            return Ok(());
+        }
+        let firsts = (0..self.moves.len()).filter(|&step| self.place(step) == 0);
+        let batch = firsts
+            .sorted_by_key(|&step| self.moves[step].role == Role::LongShot)
+            .take(self.judge.batch_size());
+        self.compare(&batch.map(|step| Choice::from([step])).collect_vec(), &Choice::new(), NO_END).map(drop)
     }
 
     /// A cure that fails alone may need another work-group: a smaller one, or any that is known.
@@ -242,14 +257,14 @@ impl<J: Judge> Strategy<'_, J> {
         let mut best = Choice::new();
         if !lead.is_empty() {
             let both = Some(self.merged(&drop_in, lead.iter().copied())).filter(|both| *both != lead);
-            let start = self.best_among(both.as_slice(), &lead, SIMPLIFY_END)?.unwrap_or(lead);
+            let start = self.best_among(both.as_slice(), &lead, JOINING_END)?.unwrap_or(lead);
             best = self.climb(start, &all, CLIMB_END)?;
         }
         let is_far_ahead = self.score(&best) > FAR_AHEAD * self.score(&drop_in).max(self.score(macros));
         if best.is_empty() || !(is_far_ahead || self.is_at_limit(&best)) {
             let both =
                 [macros.clone(), macros | &drop_in].into_iter().unique().filter(|_| !macros.is_empty());
-            let start = self.best_among(&both.collect_vec(), &drop_in, SIMPLIFY_END)?.unwrap_or(drop_in);
+            let start = self.best_among(&both.collect_vec(), &drop_in, JOINING_END)?.unwrap_or(drop_in);
             let others = self.moves.iter().positions(|each| each.slot != Slot::Work).collect_vec();
             let peak = self.climb(start, &others, CLIMB_END)?;
             if best.is_empty() || self.score(&peak) > self.score(&best) {

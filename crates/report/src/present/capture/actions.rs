@@ -1,0 +1,177 @@
+//! What to do about a captured program, with the action that saves most first.
+
+use super::habits::diagnoses;
+use super::{Commands, percent};
+use crate::present::tuning::patch_name;
+use base::platform::shell_word;
+use base::text::one_line;
+use base::units::duration;
+use itertools::{Itertools, chain};
+use model::account::Part;
+use model::captured::{Captured, CapturedKernel, Saving};
+use model::profile::{CLEAR_GAIN, LEAST_GAIN};
+use std::cmp::Reverse;
+
+/// Where nothing else saves this share of the run, the reader is also told what to do about its largest part.
+const NOTABLE_SHARE: f64 = 0.05;
+
+#[derive(Clone)]
+pub struct Action {
+    pub text: String,
+    pub command: Option<String>,
+    /// It is 0 where nothing was timed that says.
+    pub saving_ns: u64,
+}
+
+pub fn actions(captured: &Captured, commands: &Commands) -> Vec<Action> {
+    let habits = diagnoses(captured).into_iter().map(|habit| Action {
+        text: habit.text,
+        command: None,
+        saving_ns: habit.ns,
+    });
+    let by_hand = captured.kernels.iter().filter_map(|kernel| by_patch(kernel).or_else(|| by_tuning(kernel)));
+    let all = chain!(by_apply(captured, commands), habits, by_hand);
+    let mut all = all.sorted_by_key(|action| Reverse(action.saving_ns)).collect_vec();
+    let most_ns = all.first().map_or(0, |action| action.saving_ns);
+    let is_examined =
+        captured.kernels.iter().any(|kernel| kernel.tuned.is_some() || kernel.profiled.is_some());
+    let can_tune = !is_examined && captured.kernels.iter().any(|kernel| kernel.files().next().is_some());
+    let part = largest_part(captured);
+    if can_tune {
+        let place = if part == Part::Kernels {
+            all.partition_point(|it| 2.0 * it.saving_ns as f64 > captured.total_ns())
+        } else {
+            all.len()
+        };
+        all.insert(place, start_tuning(captured, commands));
+    }
+    if (most_ns as f64) < NOTABLE_SHARE * captured.account.own_ns() as f64
+        && !(can_tune && part == Part::Kernels)
+    {
+        let place = all.partition_point(|action| action.saving_ns > 0);
+        all.insert(place, Action { text: usual_advice(captured, part), command: None, saving_ns: 0 });
+    }
+    all
+}
+
+/// Starting up is left out while the kernels take most of the rest, since a real run is longer than a captured one.
+fn largest_part(captured: &Captured) -> Part {
+    let account = &captured.account;
+    let rest_ns = account.own_ns().saturating_sub(account.start_up_ns + account.ns(Part::Builds));
+    let kernel_ns = account.ns(Part::Kernels);
+    if 2 * kernel_ns > rest_ns && 10 * kernel_ns > account.own_ns() {
+        Part::Kernels
+    } else {
+        account.bound_by()
+    }
+}
+
+fn by_apply(captured: &Captured, commands: &Commands) -> Vec<Action> {
+    let Saving { exact_ns, reordered_ns } = captured.applied_saving();
+    let save = |ns: f64| {
+        format!("save about {}, or {} of its kernels' time", duration(ns), percent(ns, captured.total_ns()))
+    };
+    let exact = Action {
+        text: format!(
+            "Run the program under `apply` to {}. That makes the changes for you, to the kernels and to the host code, and checks them as it runs.",
+            save(exact_ns)
+        ),
+        command: Some(commands.apply(false)),
+        saving_ns: exact_ns as u64,
+    };
+    let reordered = Action {
+        text: format!(
+            "Run the program under `apply --reorder-sums` to {}. That makes the changes for you, to the kernels and to the host code. \
+             It adds floats in another order, which rounds differently.",
+            save(reordered_ns)
+        ),
+        command: Some(commands.apply(true)),
+        saving_ns: reordered_ns as u64,
+    };
+    let gains_more = reordered_ns > LEAST_GAIN * exact_ns;
+    let in_order = Action {
+        text: format!("To keep every sum in its order, leave that flag out, and {}.", save(exact_ns)),
+        ..exact.clone()
+    };
+    let offered = match gains_more {
+        _ if !commands.can_apply => Vec::new(),
+        true => vec![reordered, in_order],
+        false => vec![exact],
+    };
+    offered.into_iter().filter(|action| action.saving_ns > 0).collect()
+}
+
+/// A winner that `apply` cannot use has to be put in by hand.
+fn by_patch(kernel: &CapturedKernel) -> Option<Action> {
+    let tuned = kernel.tuned.as_ref().filter(|tuned| matches!(tuned.applied, Some(Err(_))))?;
+    let (winner, _) = tuned.searched()?.winners().next()?;
+    let saving_ns = kernel.total_ns() * (1.0 - 1.0 / winner.overall_speedup()?);
+    let path = shell_word(&tuned.file.with_file_name(patch_name(winner)).to_string_lossy());
+    Some(Action {
+        text: format!(
+            "Change {} as its page says, to save about {}. `apply` cannot do that for you.",
+            one_line(&kernel.name),
+            duration(saving_ns)
+        ),
+        command: winner.patch.as_ref().map(|_| format!("patch YOUR.cl < {path}")),
+        saving_ns: saving_ns as u64,
+    })
+}
+
+/// What a profile on the kernel's own device shows to be had, if it has not been tuned.
+fn by_tuning(kernel: &CapturedKernel) -> Option<Action> {
+    let profile = kernel
+        .profile()
+        .filter(|profile| profile.is_for_this_device() && profile.largest_gain() >= CLEAR_GAIN)?;
+    let saving_ns = kernel.total_ns() * (1.0 - 1.0 / profile.largest_gain());
+    let file = kernel.main_file().filter(|_| kernel.tuned.is_none())?;
+    Some(Action {
+        text: format!(
+            "Tune {}, which by its profile could save about {}.",
+            one_line(&kernel.name),
+            duration(saving_ns)
+        ),
+        command: Some(format!("clmembench tune {}", shell_word(&file.to_string_lossy()))),
+        saving_ns: saving_ns as u64,
+    })
+}
+
+fn start_tuning(captured: &Captured, commands: &Commands) -> Action {
+    let share = percent(captured.account.ns(Part::Kernels) as f64, captured.account.own_ns() as f64)
+        .replace('<', "under ");
+    Action {
+        text: format!(
+            "Profile and tune the kernels, which take {share} of the time. Start with {}.",
+            one_line(&captured.kernels[0].name)
+        ),
+        command: Some(commands.capture("--profile --tune")),
+        saving_ns: 0,
+    }
+}
+
+fn usual_advice(captured: &Captured, part: Part) -> String {
+    let account = &captured.account;
+    match part {
+        Part::Kernels if captured.is_tuned() => format!(
+            "The kernels take the time, and no change of ours gains much. The page of {} says what bounds it.",
+            one_line(&captured.kernels[0].name)
+        ),
+        Part::Kernels => format!("Start with {}, which takes the longest.", one_line(&captured.kernels[0].name)),
+        Part::Transfers => format!(
+            "Keep data on the device between kernels, since transfers take most of the time. They moved {}. For the rest, \
+             `clmembench run transfer` times pinned and mapped memory on this device, and says what to write.",
+            account.transferred().rounded()
+        ),
+        Part::Builds => "Keep the built binaries from one run to the next, since builds take most of the time. Your driver may do so \
+                         by itself, and OpenCV and pyopencl do outside `capture`, so see first whether a second run is faster."
+            .into(),
+        Part::Launches => "Make fewer and larger launches, and wait less often.".into(),
+        Part::Host if 2 * account.start_up_ns > account.ns(Part::Host) => format!(
+            "Capture a longer run, since this one spent {} on starting up, before it had an OpenCL queue.",
+            duration(account.start_up_ns as f64)
+        ),
+        Part::Host => "Look at the host with a profiler such as perf. Most of the time goes to its own code and the driver's, which \
+                       no faster kernel shortens."
+            .into(),
+    }
+}

@@ -1,0 +1,90 @@
+//! A captured kernel in a few words: what it takes, why, and what was gained.
+
+use super::{launches, percent, refusals};
+use crate::present::profile::{answer, words};
+use base::text::{self, one_line};
+use base::units::{duration, ratio};
+use itertools::Itertools;
+use model::captured::{Captured, CapturedKernel, LeftOut};
+use model::profile::Place;
+use model::tuning::{Tuning, Variant};
+
+pub fn lead(captured: &Captured) -> String {
+    format!(
+        "Kernels ran for {} in {} of {} on {}.",
+        duration(captured.total_ns()),
+        launches(captured.launches()),
+        text::count(captured.kernels.len(), "kernel"),
+        text::list(&captured.kernels.iter().map(|kernel| one_line(&kernel.device)).unique().collect_vec()),
+    )
+}
+
+pub fn share(captured: &Captured, kernel: &CapturedKernel) -> String {
+    let share = percent(kernel.total_ns(), captured.total_ns()).replace('<', "under ");
+    format!("{} takes {share} of the time of the program's kernels.", one_line(&kernel.name))
+}
+
+/// The name of its costliest cause, with the line if that has one.
+pub fn cause(kernel: &CapturedKernel) -> Option<(String, Option<Place>)> {
+    let profile = kernel.profile()?;
+    let Some(&first) = profile.causes().first() else { return Some(("none counted".into(), None)) };
+    let line = first.place().map(|place| format!(", {}", words::line_at(profile, place))).unwrap_or_default();
+    Some((answer::name(first) + &line, first.place()))
+}
+
+pub fn best_winner(kernel: &CapturedKernel) -> Option<&Variant> {
+    let winners = kernel.tuning().into_iter().flat_map(Tuning::winners).map(|(winner, _)| winner);
+    winners.max_by(|a, b| a.overall_speedup().unwrap_or(1.0).total_cmp(&b.overall_speedup().unwrap_or(1.0)))
+}
+
+pub fn outcome(kernel: &CapturedKernel) -> String {
+    match (best_winner(kernel), kernel.tuning()) {
+        (Some(winner), _) => {
+            let how = if winner.patch.is_some() { "by a patch" } else { "with no patch" };
+            format!("{}x faster {how}", ratio(winner.overall_speedup().unwrap_or(1.0)))
+        }
+        (None, Some(_)) => "no gain found".into(),
+        _ if kernel.tuned.is_some() => "cannot be tuned".into(),
+        _ if kernel.main_file().is_none() => "not recorded".into(),
+        _ => "not tuned".into(),
+    }
+}
+
+pub fn why_not_tuned(kernel: &CapturedKernel) -> String {
+    let failure = kernel.tuned.as_ref().and_then(|tuned| tuned.result.as_ref().err());
+    let refusal = kernel
+        .launches
+        .iter()
+        .find_map(|each| each.file.as_ref().err())
+        .filter(|_| kernel.main_file().is_none());
+    match (failure, refusal, kernel.left_out) {
+        (Some(error), ..) => format!("It could not be tuned: {error}."),
+        (_, Some(why), _) => format!("It was not recorded: {}.", refusals::not_recorded(why)),
+        (.., Some(LeftOut::LittleTime)) => "It was not tuned, since it takes little of the time.".into(),
+        (.., Some(LeftOut::OutOfTime)) => "It was not tuned, since --total-budget ran out.".into(),
+        (.., Some(LeftOut::Interrupted)) => "It was not tuned, since the command was interrupted.".into(),
+        (.., None) => "It was not tuned, since the capture had no --tune.".into(),
+    }
+}
+
+/// What a reader has to know of single kernels, beyond the table.
+pub fn warnings(captured: &Captured) -> Vec<String> {
+    let of_kernel = |kernel: &CapturedKernel| {
+        let unusable = kernel.tuned.as_ref().and_then(|tuned| tuned.applied.as_ref()?.as_ref().err());
+        let errors = [
+            kernel
+                .profiled
+                .as_ref()
+                .and_then(|it| it.result.as_ref().err())
+                .map(|why| format!("It could not be profiled: {why}.")),
+            kernel.tuned.as_ref().filter(|it| it.result.is_err()).map(|_| why_not_tuned(kernel)),
+            unusable.map(|why| format!("`apply` cannot use its winner: {}.", refusals::unusable(why))),
+        ];
+        let name = one_line(&kernel.name);
+        errors.into_iter().flatten().map(move |text| format!("{name}: {}", one_line(&text)))
+    };
+    let late = captured.kernels.iter().filter(|kernel| kernel.left_out == Some(LeftOut::OutOfTime)).count();
+    let late = (late > 0)
+        .then(|| format!("The time ran out before {}. Raise --total-budget.", text::count(late, "kernel")));
+    captured.kernels.iter().flat_map(of_kernel).chain(late).collect()
+}
