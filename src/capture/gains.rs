@@ -5,7 +5,7 @@ use base::stats::Estimate;
 use itertools::Itertools;
 use model::captured::CapturedKernel;
 use model::tuning::Variant;
-use protocol::plan::{Need, Replacement};
+use protocol::plan::{Need, Replacement, SAVING_FOR_CHECKS, check_ns};
 use std::path::Path;
 use tune::launch::Original;
 use tune::launch::file::LaunchFile;
@@ -36,7 +36,7 @@ fn unmet_by(file: &Path, original: &Original) -> Option<Vec<Need>> {
     Some(unmet)
 }
 
-/// A launch on which a winner was not timed is taken to gain as much as the tuned one.
+/// A launch on which a winner was not timed is taken to gain as much as the tuned one. The first check is paid for.
 pub fn saving_ns(
     kernel: &CapturedKernel,
     original: &Original,
@@ -61,7 +61,10 @@ pub fn saving_ns(
         (each.usual_ns * each.launches) as f64
             * (1.0 - 1.0 / speedup_of(each.file.as_deref().ok()).unwrap_or(1.0))
     });
-    savings.sum::<f64>().max(0.0)
+    let saving_ns: f64 = savings.sum();
+    let written = original.launch.memories().filter(|&(at, _)| original.launch.is_compared(at));
+    let check_ns = check_ns(written.map(|(_, data)| data.bytes.len()).sum()) as f64;
+    if saving_ns > SAVING_FOR_CHECKS as f64 * check_ns { saving_ns - check_ns } else { 0.0 }
 }
 
 fn timed_on(file: &Path, winner: &Variant) -> Option<Estimate> {

@@ -95,7 +95,7 @@ fn captured_times(kernel: &CapturedKernel) -> Vec<CapturedTime> {
     let times = by_size.map(|(global, alike)| {
         let total_ns: u64 = alike.iter().map(|each| each.usual_ns * each.launches).sum();
         let launches: u64 = alike.iter().map(|each| each.launches).sum();
-        CapturedTime { global: counts(global), ns: total_ns / launches }
+        CapturedTime { global: counts(global), ns: total_ns / launches, launches }
     });
     times.filter(|time| time.ns > 0).collect()
 }

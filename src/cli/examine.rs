@@ -8,7 +8,7 @@ use base::stderr;
 use base::text::one_line;
 use model::captured::{Captured, CapturedKernel, LeftOut, PROFILE_FOLDER, Profiled, Tuned};
 use model::gpu::Gpu;
-use model::profile::Profile;
+use model::profile::{Cause, Profile};
 use model::tuning::Ending;
 use protocol::plan::TunedKernel;
 use report::present::capture::Commands;
@@ -139,10 +139,15 @@ fn tune_launch(
     launches: u64,
 ) -> Result<(Tuned, Option<TunedKernel>)> {
     let destination = destination(file)?;
+    let profiled = kernel.profiled.as_ref().filter(|profiled| profiled.file == file);
+    let profile = profiled.and_then(|profiled| profiled.result.as_ref().ok());
+    let known_problems =
+        profile.map(|profile| Vec::from_iter(profile.causes().into_iter().filter_map(Cause::problem)));
     let search = |is_exact| {
         let mut settings =
             tune::Settings { keeps_layouts: true, is_quiet: true, ..args.settings(budget.part(args.budget)) };
         settings.selection.is_exact = is_exact;
+        settings.known_problems = known_problems.clone();
         tuning::search(request(file)?, args, settings, || {})
     };
     let (original, tuning) = search(false)?;

@@ -107,11 +107,14 @@ fn measure(found: &Found, folder: &Path, timeout: Duration) -> Result<Gpu> {
         timeout,
     };
     let mut recording = Recording::new(found, &request, Box::<Explainer>::default())?;
-    recording.store_in(folder)?;
+    // Another process that looks into the folder must not find a file that is half written.
+    let draft = tempfile::tempdir_in(folder.parent().unwrap_or(folder))?;
+    recording.store_in(draft.path())?;
     let file = recording.file().expect("it has just been stored");
     recording.measure_quietly()?;
     recording.finish(true)?;
     let run = results::read(&file)?.expect("it has just been written");
+    fs::rename(&file, folder.join(file.file_name().expect("it is a file")))?;
     let stated_wave = run.header.traits.wave_lanes.max(1);
     Ok(measured_in(&run).unwrap_or_else(|| Gpu::with_wave("", Basis::ThisDevice, stated_wave)))
 }
@@ -128,7 +131,7 @@ pub fn spills(gpu: &Gpu, source: &Source, kernel: &str, timeout: Duration) -> Re
     // Intel's scratch memory holds small private arrays too.
     let has_arrays = || {
         source::syntax::Syntax::of(source, kernel)
-            .is_ok_and(|syntax| !tune::profile::arrays_in_scratch(&syntax).is_empty())
+            .is_ok_and(|syntax| !tune::registers::arrays_in_scratch(&syntax).is_empty())
     };
     let bytes = resources.scratch_bytes.filter(|&bytes| bytes > 0 && !has_arrays());
     let amounts =

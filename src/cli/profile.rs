@@ -51,7 +51,13 @@ pub fn run(args: &Args) -> Result<Outcome> {
     let request = args.launch.in_context(TuneRequest::new(described).map_err(Into::into))?;
     let launch_file = args.launch.launch_file();
     let folder = args.out.as_deref().map(|out| prepare(out, &request, launch_file.as_deref())).transpose()?;
+    let start = Instant::now();
+    let ticker = stderr::every(LINE_PERIOD, move || {
+        let seconds = start.elapsed().as_secs();
+        stderr::say(&format!("{seconds:3} s  still tracing and timing; a smaller launch would be quicker"));
+    });
     let profile = args.launch.in_context(take(request, &args.running, like))?;
+    drop(ticker);
     // The answer is printed even if its files cannot be written.
     let saved = folder.map(|folder| save(&folder, &profile, args.out.as_deref())).transpose();
     if args.json {
@@ -78,11 +84,6 @@ pub fn take(request: TuneRequest, running: &RunningArgs, like: Option<Gpu>) -> R
         watchdog: running.watchdog(),
         loop_limit: loop_limit(&mut connection),
     };
-    let start = Instant::now();
-    let _ticker = stderr::every(LINE_PERIOD, move || {
-        let seconds = start.elapsed().as_secs();
-        stderr::say(&format!("{seconds:3} s  still tracing and timing; a smaller launch would be quicker"));
-    });
     profile::profile(&original, connection, settings)
 }
 

@@ -45,6 +45,7 @@ impl SearchArgs {
             shows_all: true,
             keeps_layouts: false,
             gpu: None,
+            known_problems: None,
             loop_limit: None,
             is_quiet: false,
         }

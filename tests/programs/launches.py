@@ -175,7 +175,7 @@ def slow():
     print(total(sums, np.uint32))
 
 
-def shade(*changes: str) -> None:
+def shade(*changes: str, group: tuple[int, int] = (1, 1)) -> None:
     """A 2D kernel with a table and a header in a new folder. Each change makes one more launch."""
     source = """
     #include "gain.h"
@@ -197,8 +197,12 @@ def shade(*changes: str) -> None:
         size = (9, 30) if change == "smaller" else (32, 64)
         offset = (3, 2) if change == "smaller" else None
         own = build(0.25) if change == "header" else kernel
-        own(QUEUE, size, (1, 1), image, result, np.int32(64), global_offset=offset)
+        own(QUEUE, size, group, image, result, np.int32(64), global_offset=offset)
         print(total(result))
+
+
+def shade_in_groups() -> None:
+    shade(group=(32, 1))
 
 
 def mirror(*more_bytes: str) -> None:
@@ -316,6 +320,45 @@ def two_sizes() -> None:
     for count in [63] * 500 + [13]:
         kernel(QUEUE, (count,), (1,), x, y, 0.5, 64, 100)
     print(total(y))
+
+
+def strides(*lengths: str) -> None:
+    """Few work-items that stride over their data, in place."""
+    source = """
+    __kernel void strides(__global int *to, __global const int *from, int length)
+    {
+        for (int at = get_global_id(0); at < length; at += get_global_size(0))
+            to[at] = 3 * from[at] + at;
+    }"""
+    kernel = cl.Kernel(cl.Program(CONTEXT, source).build(), "strides")
+    values = buffer(np.arange(20000, dtype=np.int32))
+    for length in lengths:
+        kernel(QUEUE, (64,), (32,), values, values, np.int32(length))
+        print(total(values, np.int32))
+
+
+def stepping(names: list[str], steps: list[int], elements: int) -> None:
+    """Launches a kernel of each name three times, with so many steps for each element."""
+    source = """
+    __kernel void NAME(__global uint *values, int steps)
+    {
+        for (int step = 0; step < steps; step++)
+            values[get_global_id(0)] = values[get_global_id(0)] / 3 * 7 + step;
+    }"""
+    program = cl.Program(CONTEXT, "".join(source.replace("NAME", name) for name in names)).build()
+    for seed, (name, count) in enumerate(zip(names, steps, strict=True)):
+        kernel = cl.Kernel(program, name)
+        values = buffer(np.random.default_rng(seed).integers(1000, size=elements, dtype=np.uint32))
+        for _ in range(3):
+            kernel(QUEUE, (elements,), (64,), values, np.int32(count)).wait()
+
+
+def cheap_then_hot() -> None:
+    stepping(["first", "second", "third", "hot"], [1, 1, 1, 400], 1 << 18)
+
+
+def many_kernels() -> None:
+    stepping([f"a_kernel_with_a_rather_long_name_of_step_{at}" for at in range(45)], [1] * 45, 64)
 
 
 def waits():

@@ -1,8 +1,8 @@
 //! The rule by which `tune` and `apply` compare an output with the original's.
 //!
-//! Integers must be equal. A float may be off by the tolerance times its own size. One near zero may be what is left after
-//! cancellation, and then has a floor in place of its size: how far the original itself moves there when its inputs move
-//! by a last bit, as a multiple of that bit. No floor is above the median size of the floats that the kernel changed.
+//! Integers must be equal. A float may be off by the tolerance times its own size. One that is left after cancellation
+//! has a floor in place of its size: how far the original itself moves there when its inputs move by a last bit, as a
+//! multiple of that bit. A jump of the original must not allow any error, so each floor has a ceiling.
 //!
 //! A [`Leeway`] allows for what atomics leave open.
 
@@ -12,6 +12,8 @@ use std::hash::{BuildHasher, RandomState};
 
 /// The original is run on nudged inputs up to this often, since one run may happen to leave an element where it was.
 pub const NUDGED_RUNS: u64 = 8;
+/// A floor is at most so many times a float's own size, or else the median size of those that the kernel changed.
+const MOST_CONDITION: f64 = 32.0;
 /// So many elements stand for a buffer.
 const SAMPLE_ELEMENTS: usize = 4096;
 pub const FEWEST_SAMPLED: usize = 16;
@@ -40,6 +42,21 @@ pub struct Mismatch<'a> {
     pub actual: &'a [u8],
 }
 
+/// What limits the floor of one of an element's numbers.
+#[derive(Clone, Copy)]
+struct Ceiling {
+    /// It is the number itself, or the high word of a low one.
+    sized_by: Number,
+    median: f64,
+}
+
+impl Ceiling {
+    fn in_element(self, element: &[u8]) -> f64 {
+        let size = self.sized_by.float_in(element).filter(|size| size.is_finite()).unwrap_or(0.0);
+        self.median.max(MOST_CONDITION * size.abs())
+    }
+}
+
 impl Number {
     fn bytes_in(self, element: &[u8]) -> &[u8] {
         &element[self.offset..][..self.bytes]
@@ -65,6 +82,14 @@ impl Number {
             2 => own.copy_from_slice(&f16::from_f64(value).to_ne_bytes()),
             4 => own.copy_from_slice(&(value as f32).to_ne_bytes()),
             _ => own.copy_from_slice(&value.to_ne_bytes()),
+        }
+    }
+
+    fn largest(self) -> f64 {
+        match self.bytes {
+            2 => f16::MAX.into(),
+            4 => f32::MAX.into(),
+            _ => f64::MAX,
         }
     }
 
@@ -99,19 +124,24 @@ impl Element {
         }) == 0
     }
 
-    /// How far the integers of another run are from the first's at most, if that is within the tolerance of their median size.
+    /// How far the integers of another run are from the first's at most, if that is slight.
     pub fn slight_spread(&self, expected: Expected, again: &[u8], tolerance: f64) -> Option<u64> {
-        let [number] = self.numbers[..] else { return None };
-        (!number.is_float).then_some(())?;
+        let most = self.most_slack(expected, tolerance)?;
         let gaps =
             self.mismatches(expected.after, again, &[], 0.0).map(|each| distance(each.expected, each.actual));
+        gaps.max().filter(|&gap| gap <= most)
+    }
+
+    /// A difference between integers is slight if it is within the tolerance of their median size.
+    pub fn most_slack(&self, expected: Expected, tolerance: f64) -> Option<u64> {
+        let [number] = self.numbers[..] else { return None };
+        (!number.is_float).then_some(())?;
         let zero = vec![0; number.bytes];
         let mut sizes = Vec::from_iter(
             self.changed_sample(expected).into_iter().map(|it| distance(number.bytes_in(it), &zero)),
         );
         sizes.sort_unstable();
-        let median = *sizes.get(sizes.len() / 2)?;
-        gaps.max().filter(|&gap| gap as f64 <= tolerance * median as f64)
+        Some((tolerance * *sizes.get(sizes.len() / 2)? as f64) as u64)
     }
 
     pub fn numbers(&self) -> &[Number] {
@@ -151,12 +181,12 @@ impl Element {
 
     /// Whether floors could make up for every mismatch, so that it is worth running the original to find them.
     pub fn may_be_rounding(&self, expected: Expected, actual: &[u8], tolerance: f64) -> bool {
-        let medians = self.median_sizes(expected);
+        let ceilings = self.ceilings(expected);
         self.mismatches(expected.after, actual, &[], tolerance).all(|each| {
             let number = self.numbers[each.number];
             let floats = number.float(each.expected).zip(number.float(each.actual));
-            floats
-                .is_some_and(|(expected, actual)| is_close(expected, actual, medians[each.number], tolerance))
+            let ceiling = ceilings[each.number].in_element(&expected.after[each.element * self.bytes..]);
+            floats.is_some_and(|(expected, actual)| is_close(expected, actual, ceiling, tolerance))
         })
     }
 
@@ -179,24 +209,25 @@ impl Element {
 
     /// Raises the floors to what the original's output for nudged inputs shows.
     pub fn raise_floors(&self, floors: &mut Vec<u8>, expected: Expected, moved: &[u8]) {
-        let medians = self.median_sizes(expected);
+        let ceilings = self.ceilings(expected);
         floors.resize(expected.after.len(), 0);
         let pairs = expected.after.chunks_exact(self.bytes).zip(moved.chunks_exact(self.bytes));
         for (floors, (expected, moved)) in floors.chunks_exact_mut(self.bytes).zip(pairs) {
-            for (number, &median) in self.numbers.iter().zip(&medians).filter(|(number, _)| number.is_float) {
+            for (number, ceiling) in self.numbers.iter().zip(&ceilings).filter(|(number, _)| number.is_float)
+            {
+                let ceiling = ceiling.in_element(expected).min(number.largest());
                 let [floor, expected, moved] =
                     [floors, expected, moved].map(|each| number.float_in(each).unwrap_or(0.0));
                 let size = (moved - expected).abs() / number.last_bit();
                 if size.is_finite() && size > floor {
-                    number.store_in(floors, size.min(median));
+                    number.store_in(floors, size.min(ceiling));
                 }
             }
         }
     }
 
-    /// The median magnitude of each number, among the elements that the kernel changed. Each has its own, since a
-    /// struct's members may be in different units.
-    fn median_sizes(&self, expected: Expected) -> Vec<f64> {
+    /// Each number has its own median, since a struct's members may be in different units.
+    fn ceilings(&self, expected: Expected) -> Vec<Ceiling> {
         let mut sample = self.changed_sample(expected);
         if sample.is_empty() {
             // A launch that is repeated stores what is there already.
@@ -209,7 +240,14 @@ impl Element {
             sizes.sort_by(f64::total_cmp);
             sizes.get(sizes.len().saturating_sub(1) / 2).copied().unwrap_or(0.0)
         };
-        self.numbers.iter().map(median).collect()
+        let own = self.numbers.iter().map(|number| Ceiling { sized_by: *number, median: median(number) });
+        let mut ceilings = Vec::from_iter(own);
+        for (at, pair) in self.numbers.array_windows().enumerate() {
+            if is_double_word(*pair, &sample) {
+                ceilings[at + 1] = ceilings[at];
+            }
+        }
+        ceilings
     }
 
     /// Some of the elements that the kernel changed, spread evenly among them.
@@ -223,6 +261,14 @@ impl Element {
         let sample = every(pairs.len().div_ceil(SAMPLE_ELEMENTS) | 1);
         if sample.len() >= FEWEST_SAMPLED { sample } else { every(1) }
     }
+}
+
+/// Whether the second float only ever holds the rounding error of the first, as in a compensated sum. Its own size then
+/// says nothing of how exact it is.
+fn is_double_word([high, low]: [Number; 2], sample: &[&[u8]]) -> bool {
+    let sizes = sample.iter().filter_map(|element| high.float_in(element).zip(low.float_in(element)));
+    let mut sizes = sizes.filter(|&(_, low)| low.abs() > 0.0).peekable();
+    sizes.peek().is_some() && sizes.all(|(of_high, of_low)| of_low.abs() <= high.last_bit() * of_high.abs())
 }
 
 /// Cuts both buffers into pieces, and gives the pairs that differ, each with its position.
@@ -298,6 +344,26 @@ mod tests {
         assert!(with(1e-7, 1e-6).is_empty());
         assert_eq!(with(0.0, 1e-6), [1]);
         assert_eq!(with(5.0, 1e-4), [1], "a jump raises no floor above the median");
+    }
+
+    #[test]
+    fn the_low_word_of_a_compensated_sum_is_judged_by_the_whole_sum_where_it_moves() {
+        let pair = || Element::new(8, vec![FLOAT, Number { offset: 4, ..FLOAT }]);
+        let with = |low, moved, actual| differing_with(pair(), &[9.0, low], &[9.0, moved], &[9.0, actual]);
+        assert!(with(2e-7, -3e-7, 4e-7).is_empty());
+        assert_eq!(with(2e-7, 2e-7, 4e-7), [0]);
+        assert_eq!(with(2e-5, -3e-5, 4e-5), [0], "a small member is no low word");
+    }
+
+    #[test]
+    fn a_large_float_may_stray_a_little_further_where_the_original_moves() {
+        let float = || Element::new(4, vec![FLOAT]);
+        let with = |moved, actual| {
+            differing_with(float(), &[1.0, 1.0, 1e4], &[1.0, 1.0, moved], &[1.0, 1.0, actual])
+        };
+        assert!(with(10_000.02, 10_000.4).is_empty());
+        assert_eq!(with(1e4, 10_000.4), [2]);
+        assert_eq!(with(2e4, 10_004.0), [2]);
     }
 
     #[test]

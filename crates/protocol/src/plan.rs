@@ -85,6 +85,8 @@ pub struct Number {
 pub struct CapturedTime {
     pub global: Vec<usize>,
     pub ns: u64,
+    #[serde(default)]
+    pub launches: u64,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -178,6 +180,17 @@ pub struct InPlace {
     pub argument: usize,
     pub equal: Vec<[usize; 2]>,
 }
+
+/// What it costs to check a launch that writes so many bytes, which are copied and compared on the device. A small check
+/// counts as free.
+pub fn check_ns(written_bytes: usize) -> u64 {
+    const CHEAP_BYTES: usize = 4 << 20;
+    const BYTES_IN_A_NS: u64 = 8;
+    if written_bytes <= CHEAP_BYTES { 0 } else { written_bytes as u64 / BYTES_IN_A_NS }
+}
+
+/// A check is made only while all checks cost no more than this part of what replacing saves.
+pub const SAVING_FOR_CHECKS: u64 = 2;
 
 impl Takes {
     pub fn is_written(&self) -> bool {

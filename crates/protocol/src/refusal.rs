@@ -74,6 +74,8 @@ pub enum Passed {
     Checked,
     /// It would need a check, and checks have taken their share.
     Unchecked,
+    /// It would need a check, which would cost too much of what is saved.
+    NotRepaid,
     Differed,
     MayNotWait,
     NotCompared,

@@ -109,6 +109,7 @@ api! {
     clRetainEvent(event: Handle) -> i32;
     clRetainKernel(kernel: Handle) -> i32;
     clRetainProgram(program: Handle) -> i32;
+    clSetCommandQueueProperty(queue: Handle, flags: u64, is_on: u32, old: *mut u64) -> i32;
     clSetContextDestructorCallback(context: Handle, notify: Option<ObjectCallback>, data: Opaque) -> i32;
     clSetEventCallback(event: Handle, status: i32, notify: Opaque, data: Opaque) -> i32;
     clSetKernelArg(kernel: Handle, index: u32, bytes: usize, value: *const u8) -> i32;

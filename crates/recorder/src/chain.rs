@@ -3,6 +3,7 @@
 use crate::api::*;
 use crate::arguments;
 use crate::cl::{Ended, Enqueue, Memory, OwnEvent, Query, Queue, Waits};
+use crate::owned::OwnMemory;
 use opencl_sys::*;
 use protocol::refusal::NotRecorded;
 use std::mem::ManuallyDrop;
@@ -74,17 +75,28 @@ impl Chain {
         let enqueued = if image.is_none() && flags & (CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_NO_ACCESS) == 0 {
             self.read(from, start, to, given)
         } else {
-            let between = self.queue.new_buffer(bytes).ok_or(NotRecorded::NoDeviceMemory)?;
-            let copied = match image {
-                Some(image) => self.copy_image(from, image.size, between.0, given),
-                None => self.copy(from, between.0, [start, 0], Extent::Bytes(bytes), given),
-            };
-            copied.and_then(|()| self.read(between.0, 0, to, given))
+            let between = self.as_new_buffer(memory, given)?;
+            self.read(between.0, 0, to, given)
         };
         enqueued.map_err(NotRecorded::CopyRefused)
     }
 
-    fn read(&mut self, from: Memory, start: usize, to: Vec<u8>, given: Waits) -> Result<(), i32> {
+    /// Copies a buffer or an image to a buffer of ours.
+    pub fn as_new_buffer(
+        &mut self,
+        memory: arguments::Memory,
+        given: Waits,
+    ) -> Result<OwnMemory, NotRecorded> {
+        let (from, start) = self.whole(memory);
+        let new = self.queue.new_buffer(memory.bytes).ok_or(NotRecorded::NoDeviceMemory)?;
+        let copied = match memory.image {
+            Some(image) => self.copy_image(from, image.size, new.0, given),
+            None => self.copy(from, new.0, [start, 0], Extent::Bytes(memory.bytes), given),
+        };
+        copied.map(|()| new).map_err(NotRecorded::CopyRefused)
+    }
+
+    pub fn read(&mut self, from: Memory, start: usize, to: Vec<u8>, given: Waits) -> Result<(), i32> {
         let bytes = to.len();
         let place = self.copies.push_mut(to).as_mut_ptr();
         // SAFETY: the objects live, and the vector's memory is kept for as long as the driver writes to it.

@@ -198,6 +198,15 @@ impl Queue {
         Some(unsafe { Device::new(self.api, self.info(CL_QUEUE_DEVICE).value()?) })
     }
 
+    /// Says whether the driver has this call of OpenCL 1.0, and took it.
+    pub fn set_profiling(self, is_on: bool) -> bool {
+        let flag = CL_QUEUE_PROFILING_ENABLE;
+        // SAFETY: the queue lives.
+        unsafe {
+            self.api.clSetCommandQueueProperty(self.handle, flag, is_on.into(), null_mut()) == CL_SUCCESS
+        }
+    }
+
     pub fn flush(self) {
         // SAFETY: the queue lives.
         unsafe { self.api.clFlush(self.handle) };

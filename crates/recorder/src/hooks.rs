@@ -161,12 +161,18 @@ hooks! { |api, forward|
     }
 
     fn clCreateCommandQueue(context: Handle, device: Handle, flags: u64, error: *mut i32) -> Handle {
-        queues::create(flags, &[], |flags| api.clCreateCommandQueue(context, device, flags, error))
+        let queue = queues::create(flags, &[], |flags| api.clCreateCommandQueue(context, device, flags, error));
+        made(queue, |queue| queues::spare(cl::Queue::new(api, queue)))
     }
 
     fn clCreateCommandQueueWithProperties(context: Handle, device: Handle, properties: *const u64, error: *mut i32) -> Handle {
         let create = |ours: &[u64]| api.clCreateCommandQueueWithProperties(context, device, ours.as_ptr(), error);
-        queues::create_with_properties(pointers::properties(properties), create)
+        let queue = queues::create_with_properties(pointers::properties(properties), create);
+        made(queue, |queue| queues::spare(cl::Queue::new(api, queue)))
+    }
+
+    fn clSetCommandQueueProperty(queue: Handle, flags: u64, is_on: u32, old: *mut u64) -> i32 {
+        done(forward(), || (flags & CL_QUEUE_PROFILING_ENABLE != 0).then(|| queues::taken_over(queue))?)
     }
 
     // On NVIDIA's driver, an event that we hold is of no use once its queue or its context has gone.

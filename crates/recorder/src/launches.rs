@@ -3,17 +3,19 @@
 use crate::arguments::{Value, is_shared};
 use crate::cl::{self, Enqueue, OwnEvent, Query, Waits};
 use crate::definition::Kernel;
+use crate::disk::Heat;
 use crate::guard::{self, guarded};
 use crate::hashing::{hash, key};
 use crate::shared::{self, Row};
 use crate::sizes::Sizes;
 use crate::snapshot::{Failure, Snapshot};
 use crate::timing::{self, Sample};
-use crate::{account, journal, pending, stand_ins, state};
+use crate::{account, journal, pending, queues, stand_ins, state};
 use opencl_sys::*;
 use protocol::counters::LAUNCHES;
 use protocol::journal::{Line, Seen, SeenArgument};
 use protocol::refusal::{NotRecorded, Refusal};
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 /// A program whose every launch has a new step number would otherwise be recorded without end.
@@ -125,6 +127,12 @@ fn announce(queue: cl::Queue, Notable { key, kernel, plan }: &Notable, sizes: &S
     }));
 }
 
+#[inline(always)]
+fn counted(row: &Row, result: i32) -> i32 {
+    row[LAUNCHES].fetch_add((result == CL_SUCCESS).into(), Relaxed);
+    result
+}
+
 impl Launch<'_> {
     /// Makes the launch exactly once, whatever becomes of our work: by `forward`, which is the call as it is, or by
     /// `enqueue`, which makes an event. In that case the result has the event for the program.
@@ -139,12 +147,25 @@ impl Launch<'_> {
             Some((row, notable, weight, heat))
         });
         let Some((row, notable, weight, heat)) = classified else { return (forward(), None) };
+        if weight.is_none() && notable.is_none() {
+            return (counted(row, forward()), None);
+        }
+        queues::timing(self.queue, || self.watch_closely(row, notable, weight, heat, forward, enqueue))
+    }
+
+    fn watch_closely(
+        &self,
+        row: &'static Row,
+        notable: Option<Notable>,
+        weight: Option<u64>,
+        heat: Option<Arc<Heat>>,
+        forward: impl FnOnce() -> i32,
+        enqueue: impl Enqueue,
+    ) -> (i32, Option<OwnEvent>) {
         let mut snapshot =
             notable.and_then(|notable| guarded(|| account::own(|| self.begin_snapshot(notable))));
         if weight.is_none() && snapshot.is_none() {
-            let result = forward();
-            row[LAUNCHES].fetch_add((result == CL_SUCCESS).into(), Relaxed);
-            return (result, None);
+            return (counted(row, forward()), None);
         }
         let launched = match &mut snapshot {
             Some(snapshot) => snapshot.launch(self.waits, enqueue),

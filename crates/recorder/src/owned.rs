@@ -187,7 +187,15 @@ impl Context {
 
     /// A buffer that kernels only read.
     pub fn new_table(self, data: &[u8]) -> Option<OwnMemory> {
-        let flags = CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR;
+        self.new_filled(data, CL_MEM_READ_ONLY)
+    }
+
+    pub fn new_buffer_with(self, data: &[u8]) -> Option<OwnMemory> {
+        self.new_filled(data, CL_MEM_READ_WRITE)
+    }
+
+    fn new_filled(self, data: &[u8], access: u64) -> Option<OwnMemory> {
+        let flags = access | CL_MEM_COPY_HOST_PTR;
         let host = data.as_ptr().cast_mut().cast();
         // SAFETY: the context lives, and with these flags the data is only read, during the call.
         unsafe {

@@ -38,6 +38,7 @@ static UNFINISHED: AtomicUsize = AtomicUsize::new(0);
 static RUNNING: AtomicUsize = AtomicUsize::new(0);
 /// Whether the program has callbacks. A driver may hold an event's lock during one, so a launch then polls nothing.
 static HAS_CALLBACKS: AtomicBool = AtomicBool::new(false);
+static ARE_CALLBACKS_COSTLY: AtomicBool = AtomicBool::new(false);
 /// How many of the program's user events have no status yet, and how many are being given an error.
 static OPEN_GATES: AtomicUsize = AtomicUsize::new(0);
 static FAILING_GATES: AtomicUsize = AtomicUsize::new(0);
@@ -56,6 +57,14 @@ impl OnEnd for Callback {
     fn ended(ended: Ended) {
         unwatched(|| guarded(|| run(ended)));
     }
+}
+
+pub fn note_costly_callbacks() {
+    ARE_CALLBACKS_COSTLY.store(true, SeqCst);
+}
+
+pub fn are_callbacks_costly() -> bool {
+    ARE_CALLBACKS_COSTLY.load(SeqCst)
 }
 
 /// Work that is not urgent is spared a callback, and is lost if the program is killed.

@@ -1,8 +1,9 @@
 //! Turns profiling on in the program's queues, hides that from the program, and notes when it may mislead.
 
 use crate::api::Handle;
+use crate::cl::{self, Query};
 use crate::guard::guarded;
-use crate::{account, state, timing};
+use crate::{account, pending, state, timing};
 use opencl_sys::*;
 use protocol::counters::BESIDE_OTHERS;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -17,9 +18,38 @@ pub fn create(flags: u64, given: &[u64], create: impl FnOnce(u64) -> Handle) -> 
     account::queue_made();
     guarded(|| match added {
         0 => state::lock().queues.remove(&queue),
-        _ => state::lock().queues.insert(queue, given.into()),
+        _ => state::lock().queues.insert(queue, state::Queue { given: given.into(), is_switched: false }),
     });
     queue
+}
+
+/// Two things slow every launch on NVIDIA's driver: a queue that profiles, by about 0.5 µs, and any callback that has ever
+/// been set, by about 1.5 µs. That driver still lets profiling be switched off until we time a command. Others may have no
+/// function behind that call, which OpenCL 1.1 dropped.
+pub fn spare(queue: cl::Queue) -> Option<()> {
+    let extensions = queue.device()?.info(CL_DEVICE_EXTENSIONS).text()?;
+    extensions.contains("cl_nv_device_attribute_query").then_some(())?;
+    pending::note_costly_callbacks();
+    let is_ours = state::lock().queues.contains_key(&queue.handle);
+    (is_ours && queue.set_profiling(false)).then_some(())?;
+    state::lock().queues.get_mut(&queue.handle)?.is_switched = true;
+    Some(())
+}
+
+/// Makes commands whose times we will ask for.
+pub fn timing<T>(queue: cl::Queue, enqueue: impl FnOnce() -> T) -> T {
+    let is_switched = guarded(|| Some(state::lock().queues.get(&queue.handle)?.is_switched)) == Some(true);
+    let is_on = is_switched && queue.set_profiling(true);
+    let made = enqueue();
+    if is_on {
+        queue.set_profiling(false);
+    }
+    made
+}
+
+/// The program has switched profiling itself, and from now on gets what it asked for.
+pub fn taken_over(queue: Handle) -> Option<()> {
+    state::lock().queues.remove(&queue).map(drop)
 }
 
 /// `create_with` is the program's call, with the list to use in place of its own.
@@ -40,7 +70,7 @@ fn split_properties(given: &[u64]) -> (u64, Vec<u64>) {
 
 /// The properties that the program gave, if the queue profiles only because we asked.
 pub fn given_properties(queue: Handle) -> Option<Vec<u64>> {
-    guarded(|| state::lock().queues.get(&queue).cloned())
+    guarded(|| Some(state::lock().queues.get(&queue)?.given.clone()))
 }
 
 /// Beside another queue's kernels, NVIDIA's driver times a launch of 3.3 ms at anything from 1.2 to 10 ms.

@@ -3,6 +3,7 @@
 use crate::arguments::Value;
 use crate::hashing::hash;
 use crate::sizes::Sizes;
+use protocol::plan::{SAVING_FOR_CHECKS, check_ns};
 use std::collections::BTreeSet;
 
 /// After so many sets of values, only a value of another sign or magnitude is new. A step number would always be.
@@ -12,10 +13,11 @@ const FREE_CHECKS: u64 = 16;
 const REPLACED_FOR_A_CHECK: u64 = 16;
 /// Launches 1, 2, 8, 32 and so on are checked, since the data changes too.
 const INTERVAL_GROWTH: u64 = 4;
-/// A larger output is checked at an interval only once the launches since the last check have saved this many
-/// nanoseconds for each of its bytes. A check takes about one.
-const CHEAP_BYTES: usize = 4 << 20;
-const SAVED_NS_FOR_A_BYTE: u64 = 20;
+/// A large output is checked at an interval, or for a value of a known magnitude, only where replacing saves so many times
+/// the cost.
+const AMPLE_SAVING: u64 = 20;
+/// An output that differs in some bit is read, which costs so many times what the rest of a check does.
+const COST_OF_READING: u64 = 8;
 
 #[derive(Default)]
 pub struct Schedule {
@@ -24,6 +26,11 @@ pub struct Schedule {
     launches: u64,
     checks: u64,
     replaced: u64,
+    /// What all launches so far would have saved, and what their checks have cost.
+    saving_ns: u64,
+    checks_ns: u64,
+    /// The most that reading an output has added to a check.
+    reading_ns: u64,
     /// The last check at an interval was of this launch.
     last_interval: u64,
     /// Whether a check has found that the original's own runs differ.
@@ -36,8 +43,15 @@ pub struct Traits {
     /// Each of these two keys takes in the replacement and the sizes.
     values: u64,
     magnitudes: u64,
-    pub written_bytes: usize,
+    pub stakes: Stakes,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Stakes {
+    pub check_ns: u64,
+    /// What replacing this launch saves, and what replacing all those of the captured run would.
     pub saving_ns: u64,
+    pub run_saving_ns: u64,
 }
 
 #[derive(Debug, PartialEq)]
@@ -46,12 +60,14 @@ pub enum Turn {
     Check,
     /// It needs a check, and may not have one.
     Pass,
+    /// It needs a check, which would cost too much of what is saved.
+    NotRepaid,
     /// No check can tell any more, so nothing is replaced.
     Varies,
 }
 
 impl Traits {
-    pub fn of(replacement: usize, sizes: Sizes, values: &[Value]) -> Self {
+    pub fn of(replacement: usize, sizes: Sizes, values: &[Value], stakes: Stakes) -> Self {
         let mut of_sizes = hash((replacement, sizes.global, sizes.local));
         let mut of_values = hash(sizes.offset);
         let mut of_magnitudes = hash(sizes.offset.is_empty());
@@ -63,12 +79,7 @@ impl Traits {
                 of_sizes = hash((of_sizes, value.hash()));
             }
         }
-        Self {
-            values: hash((of_sizes, of_values)),
-            magnitudes: hash((of_magnitudes, of_sizes, 0)),
-            written_bytes: 0,
-            saving_ns: 0,
-        }
+        Self { values: hash((of_sizes, of_values)), magnitudes: hash((of_magnitudes, of_sizes, 0)), stakes }
     }
 }
 
@@ -83,24 +94,44 @@ impl Schedule {
             return Turn::Varies;
         }
         self.launches += 1;
-        let is_known = self.passed.contains(if self.value_sets < MOST_VALUES {
-            &traits.values
-        } else {
-            &traits.magnitudes
-        });
-        if !is_known || self.is_interval_over(traits) {
+        self.saving_ns += traits.stakes.saving_ns;
+        let takes_each_value = self.value_sets < MOST_VALUES && self.can_repay(traits.stakes, AMPLE_SAVING);
+        let is_known =
+            self.passed.contains(if takes_each_value { &traits.values } else { &traits.magnitudes });
+        if !is_known && !self.can_repay(traits.stakes, SAVING_FOR_CHECKS) {
+            return Turn::NotRepaid;
+        } else if !is_known || self.is_interval_over(traits) {
             let may_check =
                 self.checks < FREE_CHECKS + MOST_VALUES as u64 + self.replaced / REPLACED_FOR_A_CHECK;
+            self.checks_ns += if may_check { traits.stakes.check_ns } else { 0 };
             return if may_check { Turn::Check } else { Turn::Pass };
         }
         self.replaced += 1;
         Turn::Replace
     }
 
-    fn is_interval_over(&self, traits: Traits) -> bool {
-        let saved_ns = (self.launches - self.last_interval).saturating_mul(traits.saving_ns);
-        let is_repaid = traits.written_bytes <= CHEAP_BYTES
-            || saved_ns / SAVED_NS_FOR_A_BYTE >= traits.written_bytes as u64;
+    /// A run that turns out longer than the captured one gets its check once the saving that it forgoes shows that.
+    fn can_repay(&self, stakes: Stakes, times: u64) -> bool {
+        let saving_ns = self.saving_ns.max(stakes.run_saving_ns);
+        stakes.check_ns == 0 || (self.checks_ns + stakes.check_ns + self.reading_ns) * times <= saving_ns
+    }
+
+    pub fn note_read(&mut self, bytes: usize) {
+        let ns = COST_OF_READING * check_ns(bytes);
+        self.checks_ns += ns;
+        self.reading_ns = self.reading_ns.max(ns);
+    }
+
+    /// A replacement is built only once it can be checked. Until then, this counts each launch's saving as forgone.
+    pub fn is_worth_building(&mut self, stakes: Stakes) -> bool {
+        let is_worth_it = self.can_repay(stakes, SAVING_FOR_CHECKS);
+        self.saving_ns += if is_worth_it { 0 } else { stakes.saving_ns };
+        is_worth_it
+    }
+
+    fn is_interval_over(&self, Traits { stakes, .. }: Traits) -> bool {
+        let saved_ns = (self.launches - self.last_interval).saturating_mul(stakes.saving_ns);
+        let is_repaid = saved_ns / AMPLE_SAVING >= stakes.check_ns + self.reading_ns;
         let next = if self.last_interval < 2 {
             self.last_interval + 1
         } else {
@@ -143,7 +174,7 @@ mod tests {
                     schedule.note_passed(traits(launch));
                     outcome.0.push(launch);
                 }
-                Turn::Pass | Turn::Varies => outcome.1 += 1,
+                Turn::Pass | Turn::NotRepaid | Turn::Varies => outcome.1 += 1,
                 Turn::Replace => {}
             }
         }
@@ -151,7 +182,12 @@ mod tests {
     }
 
     fn launch(size: usize, value: usize) -> Traits {
-        Traits::of(0, Sizes { global: &[size], local: &[], offset: &[] }, &[number(value as u32)])
+        Traits::of(
+            0,
+            Sizes { global: &[size], local: &[], offset: &[] },
+            &[number(value as u32)],
+            Stakes::default(),
+        )
     }
 
     #[test]
@@ -168,7 +204,16 @@ mod tests {
 
     #[test]
     fn a_large_output_is_checked_again_once_that_is_repaid() {
-        let large = Traits { written_bytes: 10_000_000, saving_ns: 1_000_000, ..launch(64, 1) };
-        assert_eq!(checked(900, |_| large).0, [1, 201, 804]);
+        let stakes = Stakes { check_ns: 10_000_000, saving_ns: 1_000_000, run_saving_ns: 900_000_000 };
+        assert_eq!(checked(900, |_| Traits { stakes, ..launch(64, 1) }).0, [1, 201, 804]);
+    }
+
+    #[test]
+    fn a_check_that_the_captured_run_would_not_repay_waits_for_a_longer_one() {
+        let stakes = Stakes { check_ns: 10_000_000, saving_ns: 1_000_000, run_saving_ns: 3_000_000 };
+        assert_eq!(checked(3, |_| Traits { stakes, ..launch(64, 1) }), (vec![], 3));
+        assert_eq!(checked(100, |_| Traits { stakes, ..launch(64, 1) }), (vec![20], 19));
+        let by_magnitude = checked(100, |at| Traits { stakes, ..launch(64, at) });
+        assert_eq!(by_magnitude.0, [20, 40, 64]);
     }
 }

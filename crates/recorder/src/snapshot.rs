@@ -109,7 +109,7 @@ impl Snapshot {
         let cause = launch.as_ref().map(|launch| launch.event.clone());
         pending::add(
             Due { event: last.clone(), cause },
-            true,
+            !pending::are_callbacks_costly(),
             Box::new(|ended| account::own(|| self.complete(launch, ended))),
         );
         Some(last)
@@ -151,7 +151,10 @@ fn make_way(queue: cl::Queue, bytes: u64) -> Result<(), Failure> {
     let fits = || IN_FLIGHT.load(Relaxed) <= MOST_IN_FLIGHT.saturating_sub(bytes);
     if !fits() && !pending::is_any_gate_open() {
         queue.flush();
-        pending::wait_until(fits);
+        pending::wait_until(|| {
+            pending::settle();
+            fits()
+        });
     }
     if fits() { Ok(()) } else { Err(Failure::ThisTime(NotRecorded::Crowded)) }
 }

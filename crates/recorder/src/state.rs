@@ -19,8 +19,8 @@ pub struct State {
     pub programs: Map<Program>,
     pub kernels: Map<Kernel>,
     pub memories: Map<Memory>,
-    /// These queues profile only because we asked. Each has the properties that the program gave.
-    pub queues: Map<Vec<u64>>,
+    /// These queues profile only because we asked.
+    pub queues: Map<Queue>,
     pub samplers: Map<Value>,
     pub stand_ins: Map<StandIn>,
     pub contexts: Map<Context>,
@@ -32,6 +32,13 @@ pub struct Program {
     pub definitions: HashMap<String, Arc<Definition>>,
     /// A second build gives these, if the driver does not describe this one.
     pub descriptions: Option<Arc<Descriptions>>,
+}
+
+pub struct Queue {
+    /// These are the properties that the program gave.
+    pub given: Vec<u64>,
+    /// Whether profiling is off but for the commands that we time.
+    pub is_switched: bool,
 }
 
 pub struct Context {

@@ -14,7 +14,7 @@ const ALWAYS_TIMED: u64 = 4;
 /// After those, one launch is timed in about this much of the device's time.
 const SAMPLE_EVERY_NS: u64 = 10_000_000;
 const RAREST: u64 = 4096;
-/// On NVIDIA's driver a callback slows the launches around it by milliseconds in all, so short ones are polled.
+/// A callback may slow the launches around it, so short ones are polled.
 const LONG_ENOUGH_FOR_A_CALLBACK_NS: u64 = 20_000_000;
 
 /// Under `apply`, launches are timed only if a tuned kernel pays for that.
@@ -58,10 +58,13 @@ impl Sample {
         }
     }
 
-    /// A launch that has no time yet is not left to polling, since the program may be killed first.
+    /// A launch that has no time yet gets a callback where that is cheap, since the program may be killed first.
     pub fn add_when_done(self) {
         let [weight, weighted_ns] = [WEIGHT, WEIGHTED_NS].map(|word| self.row[word].load(Relaxed));
-        let is_urgent = weighted_ns.checked_div(weight).is_none_or(|ns| ns >= LONG_ENOUGH_FOR_A_CALLBACK_NS);
+        let is_urgent = match weighted_ns.checked_div(weight) {
+            Some(ns) => ns >= LONG_ENOUGH_FOR_A_CALLBACK_NS,
+            None => !pending::are_callbacks_costly(),
+        };
         let due = Due { event: self.event.clone(), cause: None };
         let add = |ended: Ended| {
             if ended.result().is_ok() {

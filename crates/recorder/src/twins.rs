@@ -66,6 +66,7 @@ impl Twins {
         let built = || {
             // Warnings would show on the program's standard error.
             let options = CString::new(format!("-w {}", self.tuned.options)).ok()?;
+            let source = [include_str!("apply/compare.cl"), source.trim_start_matches('\u{feff}')].concat();
             let program = context.build(Some(self.device), source.as_bytes(), &options)?;
             let mut tables = Vec::new();
             for given in given {
@@ -139,6 +140,10 @@ impl Loan {
     /// A twin that is given other arguments through this must not be given back.
     pub fn kernel(&self) -> &OwnKernel {
         self.twin.kernel.as_ref().expect("its arguments have been set")
+    }
+
+    pub fn new_comparing_kernel(&self) -> Option<OwnKernel> {
+        self.twins.built(self.replacement).program.0.new_kernel("clmembench_compare")
     }
 
     pub fn values(&self) -> &[Value] {

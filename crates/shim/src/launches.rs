@@ -5,6 +5,7 @@
 //! - `sticky-svm`: an argument that was shared virtual memory takes no buffer afterwards, as on NVIDIA's driver
 //! - `skip-launch`: the launch succeeds, and does nothing
 //! - `units=N`: this many work-groups of the kernel that counts them run side by side, in place of 2
+//! - `shared-work=N`: the launch has this many rounds in all, and its work-items share them side by side
 //! - `stale-local`: a launch does nothing if a `__local` argument is larger than in its kernel's first
 //! - `lose-device`: from this launch on no launch works and no context opens, in any process
 
@@ -85,7 +86,7 @@ intercept! { real, fn clEnqueueNDRangeKernel(queue: Handle, kernel: Handle, dime
                 (items(global) / items(local)).div_ceil(rules::number("units", "").unwrap_or(2))
                     * items(local)
             }
-            false => items(global),
+            false => rules::number("shared-work", &subject).map_or(items(global), |all| all.div_ceil(items(global))),
         };
         clock::spend(*event, in_turn * u64::from(rounds), &subject);
     }

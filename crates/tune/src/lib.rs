@@ -6,6 +6,7 @@
 mod builds;
 pub mod launch;
 pub mod profile;
+pub mod registers;
 mod rewrites;
 mod search;
 

@@ -1,6 +1,7 @@
 //! Where the time goes.
 
 use super::*;
+use itertools::Itertools;
 
 /// The JSON for a case of `habits.c`, whose parts have to add up, and how many steps that made.
 fn capture(folder: &Folder, case: &str) -> (Value, u64) {
@@ -9,8 +10,9 @@ fn capture(folder: &Folder, case: &str) -> (Value, u64) {
     let parts = ["/kernels_ns", "/transfers/ns", "/builds/ns", "/launches/ns", "/host_ns", "/recording_ns"];
     let sum: u64 = parts.iter().map(|part| report.pointer(part).unwrap().as_u64().unwrap()).sum();
     assert_eq!(report["wall_ns"], sum);
-    assert!(ran.stderr.trim_start().starts_with("The program ran for"), "{}", ran.stderr);
-    assert_has(&ran.stderr, report["answer"].as_str().unwrap());
+    assert_has(&ran.stderr, "sh ran for");
+    let first_action = report["actions"][0]["text"].as_str().unwrap();
+    assert!(ran.stderr.split_whitespace().join(" ").starts_with(first_action), "{}", ran.stderr);
     (report, fs::read_to_string(folder.path("steps")).unwrap().trim().parse().unwrap())
 }
 

@@ -18,6 +18,7 @@ fn planned(edit: impl FnOnce(&mut Value)) -> Folder {
     edit_plan(&folder, |kernel| {
         kernel["device"] = DEVICE["name"].clone();
         kernel["driver"] = DEVICE["driver_version"].clone();
+        kernel["is_worth_timing"] = json!(true);
         edit(kernel);
     });
     folder
@@ -125,7 +126,10 @@ fn events_callbacks_and_forks_work_and_a_released_context_goes() {
         "leaves_an_event_unset",
     ];
     let (_, report) = folder.applied("", &cases);
-    assert_eq!(fates(&report), (2, vec!["32: not-tuned".into(), "5: may-not-wait".into()]));
+    assert_eq!(
+        fates(&report),
+        (2, ["2: not-repaid", "32: not-tuned", "3: may-not-wait"].map(String::from).into())
+    );
     for flags in ["", "--check"] {
         let (printed, report) = folder.applied(flags, &[&program, "releases_everything"]);
         assert_eq!((&*printed, fates(&report).0), ("the context is gone\n", 4));

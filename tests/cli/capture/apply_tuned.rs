@@ -10,7 +10,7 @@ use std::process::Stdio;
 
 /// In scripted time a launch is the shorter for having fewer work-items, and the `rules` favour other changes. The
 /// program itself gets the real driver.
-fn capture_and_tune(
+pub fn capture_and_tune(
     folder: &Folder,
     flags: &str,
     rewrites: &[&str],
@@ -47,19 +47,11 @@ fn new_sizes_and_arguments_and_promises_follow_each_launch_without_the_captured_
     let rules =
         ["cost=0.5 if *restrict to", "cost=0.5 if get_global_id(1) * width", "cost=0.5 if RAMP_buffer"];
     let ran = capture_and_tune(&folder, "--profile", &rewrites, &rules, &[PYTHON, PROGRAM, "shade"]);
-    assert_has(&ran.stderr, "8.00x with host changes");
-    let last = ran.stderr.lines().last().unwrap();
+    assert_has(&ran.stderr, "8.00x faster by a patch");
+    let command = ran.stderr.lines().find(|line| line.starts_with("  clmembench")).unwrap();
     assert!(
-        last.starts_with("  clmembench apply capture -- /bin/sh -c '") && last.ends_with(" shade"),
-        "{last}"
-    );
-
-    let page = fs::read_to_string(folder.path("capture/index.html")).unwrap().replace("&#x2f;", "/");
-    let links = page.split("<a href=\"").skip(1).map(|rest| rest.split('"').next().unwrap());
-    let names = ["profile/index.html", "index.html", "drop-in.patch", "host-changes.patch", "kernel.cl"];
-    assert_eq!(Vec::from_iter(links), names.map(|name| format!("shade/{name}")));
-    assert!(
-        names.iter().all(|name| folder.path("capture/shade").join(name).is_file()) && page.contains("<svg")
+        command.starts_with("  clmembench apply capture -- /bin/sh -c '") && command.ends_with(" shade"),
+        "{command}"
     );
 
     fs::remove_dir_all(folder.path("capture/shade")).unwrap();
@@ -93,14 +85,8 @@ fn a_launch_on_which_the_winner_is_slower_is_left_alone() {
     let folder = Folder::new();
     let program = [PYTHON, PROGRAM, "two_sizes"];
     // Rounding up costs the short launch more than coarsening gains.
-    let ran = capture_and_tune(
-        &folder,
-        "",
-        &["coarsen"],
-        &["cost=3.5 if part < 4", "cost=14 if part < 16"],
-        &program,
-    );
-    assert_has(&ran.stderr, "axpy-2 takes 1.08x as long with the host changes");
+    capture_and_tune(&folder, "", &["coarsen"], &["cost=3.5 if part < 4", "cost=14 if part < 16"], &program);
+    assert_has(&folder.read("capture/axpy/index.html"), "It is slower on axpy-2 (1.08x)");
     let reason = "1: other-range";
     assert_eq!(fates(&folder.applied("", &program).1), (500, vec![reason.into()]));
 }
@@ -135,9 +121,10 @@ fn a_winner_that_apply_can_use_goes_before_a_faster_one_with_a_new_layout() {
     let folder = Folder::new();
     let program = [PYTHON, PROGRAM, "row_sums"];
     let rules = ["cost=1000 if void row_sums", "cost=0.001 if rows_rows", "cost=0.01 if sum_parts"];
-    let ran = capture_and_tune(&folder, "", &["group-rows", "transpose"], &rules, &program);
-    assert_has(&ran.stderr, "give each row a work-group");
-    assert_has(&ran.stderr, "Another variant gained");
+    capture_and_tune(&folder, "", &["group-rows", "transpose"], &rules, &program);
+    let page = folder.read("capture/row_sums/index.html");
+    assert_has(&page, "give each row a work-group");
+    assert_has(&page, "Another variant gained");
     assert_eq!(fates(&folder.applied("--check", &program).1), (1, Vec::new()));
 }
 
@@ -191,6 +178,17 @@ fn a_kernel_keeps_its_winner_until_there_is_a_new_result_for_it_and_no_file_has_
     assert!(has("row_sums") && has("stripes"));
     capture_and_tune(&folder, "", &[], &[], &row_sums);
     assert!(!has("row_sums") && has("stripes"));
+}
+
+#[test]
+fn more_groups_need_no_patch_and_hold_in_place_and_at_other_lengths() {
+    let folder = Folder::new();
+    let driver = Simulated::new(&["shared-work=10000000 if void strides"]);
+    let program = [PYTHON, PROGRAM, "strides", "20000"];
+    let ran = capturing_and_tuning(&folder, &driver, "", &["more-groups"], &program).exits(0);
+    assert_has(&ran.stderr, "faster with no patch");
+    let (_, report) = folder.applied("", &[PYTHON, PROGRAM, "strides", "20000", "20000", "20000", "77", "0"]);
+    assert_eq!((fates(&report), &report["replaced"]), ((5, Vec::new()), &1.into()));
 }
 
 #[test]

@@ -12,7 +12,7 @@ fn the_output_is_the_same_and_the_program_sees_neither_our_profiling_nor_our_opt
     let watched = folder.python("", "repeats").exits(0);
     assert_eq!(watched.stdout, alone.stdout);
     assert_has(&watched.stderr, "in 22 launches of 1 kernel");
-    assert_has(&watched.stderr, "Next: clmembench tune capture/axpy/launch.json");
+    assert_has(&watched.stderr, "axpy capture/axpy/launch.json");
 }
 
 #[test]

@@ -27,7 +27,7 @@ fn an_edit_made_while_a_kernel_is_tuned_is_kept() {
 fn a_profile_is_no_edit_and_goes_with_its_launch() {
     let folder = Folder::new();
     folder.python("--profile", "steps 1").exits(0);
-    assert!(folder.path("capture/axpy/profile/index.html").exists());
+    assert!(folder.path("capture/axpy/profile/profile.json").exists());
     assert_has(&folder.python("", "steps 1").exits(0).stderr, "This replaces 1 folder of the last capture.");
     assert!(!folder.path("capture/axpy/profile").exists() && !folder.path("capture/axpy-2").exists());
 }

@@ -7,6 +7,7 @@ mod behaviour;
 mod calls;
 mod features;
 mod folder;
+mod pages;
 mod recording;
 mod sources;
 mod tuning;
@@ -34,6 +35,10 @@ impl Folder {
 
     fn path(&self, name: &str) -> PathBuf {
         self.0.path().join(name)
+    }
+
+    fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path(name)).unwrap()
     }
 
     fn command(&self, program: &str) -> Command {

@@ -85,6 +85,15 @@ fn a_program_that_opens_the_loader_itself_is_seen_and_only_named_kernels_are_rec
 }
 
 #[test]
+fn a_hot_kernel_that_comes_late_takes_the_disk_from_cheap_ones() {
+    let folder = Folder::new();
+    let entries = folder.kernels("--max-disk 5MiB", "cheap_then_hot");
+    let outcomes = outcomes(&entries);
+    assert!(outcomes.contains(&"hot: recorded".into()), "{outcomes:?}");
+    assert!(outcomes.iter().any(|outcome| outcome.ends_with("over-limit")), "{outcomes:?}");
+}
+
+#[test]
 fn a_new_capture_keeps_a_launch_that_was_edited() {
     let folder = Folder::new();
     folder.kernels("", "steps 1");

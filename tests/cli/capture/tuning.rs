@@ -11,9 +11,12 @@ fn a_pyopencl_program_is_tuned_and_the_winner_checked_on_its_other_launch() {
     let report = ran.json();
     let tuned = &report["kernels"][0]["tuned"];
     assert_eq!(tuned["patch"], "capture/digits/drop-in.patch", "{report:#}");
-    let saved = report["total_ns"].as_f64().unwrap() * (1.0 - 1.0 / tuned["speedup"].as_f64().unwrap());
+    let searched: Value = serde_json::from_str(&folder.read("capture/digits/tune.json")).unwrap();
+    let winner = &searched["candidates"][searched["recommended"].as_u64().unwrap() as usize];
+    let speedup = winner["speedup_over_all_launches"].as_f64().unwrap();
+    let saved = report["total_ns"].as_f64().unwrap() * (1.0 - 1.0 / speedup);
     assert!((report["saved_ns"].as_f64().unwrap() - saved).abs() < 2.0);
-    assert_has(&ran.stderr, "drop-in changes could save");
+    assert_has(&ran.stderr, "Run the program under `apply` to save");
     assert_has(
         &fs::read_to_string(folder.path("capture/digits/tune.json")).unwrap(),
         "1 of the 1 other captured launches",
@@ -46,7 +49,7 @@ fn ffmpegs_filters_are_captured_and_tuned_and_its_output_is_the_same() {
         .exits(0);
     assert_eq!(ran.stdout, alone.stdout);
     assert_has(&ran.stderr, "launches of 2 kernels");
-    assert_has(&ran.stderr, "for intel as its vendor documents it");
+    assert_has(&folder.read("capture/avgblur_vert/index.html"), "for intel as it is documented");
     let profile: Value =
         serde_json::from_slice(&fs::read(folder.path("capture/avgblur_vert/profile/profile.json")).unwrap())
             .unwrap();

@@ -15,7 +15,7 @@ const FLAGS: &str = "--global 8k --local 64 --arg m=random:8M --arg out=out:32k"
 const PROBE: &str = r#"{
     const every = (selector) => [...document.querySelectorAll(selector)];
     const colour = (row) => getComputedStyle(row).backgroundColor;
-    const rows = every(".source tr");
+    const rows = every(".source tr[id]");
     document.title = JSON.stringify({
         shaded: rows.filter((row) => colour(row) !== colour(rows[0])).map((row) => row.cells[0].textContent),
         dead_links: every("a").filter((link) => !document.querySelector(link.hash)).length,

@@ -179,9 +179,9 @@ fn every_rewrite_keeps_the_output_alone_and_on_top_of_others() {
         let Generated { files, flags } = generate(seed, rewrites.contains(&"pad-local"));
         let project = Project::new("");
         files.iter().for_each(|(name, text)| project.write(name, text));
-        let rules = GAINS.map(|text| format!("cost=0.5 if void other && {text}"));
+        let rules = GAINS.map(|text| format!("cost=0.5 if SCALE / SCALE && {text}"));
         let driver = Simulated::new(
-            &[&rules.each_ref().map(String::as_str)[..], &["cost=100 if void other"]].concat(),
+            &[&rules.each_ref().map(String::as_str)[..], &["cost=100 if SCALE / SCALE"]].concat(),
         );
         let report = project.tune_with(rewrites, driver.binary(), &flags).exits(0).json();
         ran_elsewhere += hold_elsewhere(&project, &report, &mut seen);
@@ -208,6 +208,9 @@ fn every_rewrite_keeps_the_output_alone_and_on_top_of_others() {
         }
     }
     let general = tune::rewrites().filter(|rewrite| rewrite.role != model::tuning::Role::Cure);
+    // These need kernels of special shapes, which `tests/generated` has.
+    let general =
+        general.filter(|rewrite| !["more-groups", "scale-group", "unroll-less"].contains(&rewrite.name));
     assert_eq!(timed, general.map(|rewrite| rewrite.name.to_owned()).collect());
     assert!(ran_elsewhere > 2 * timed.len(), "{ran_elsewhere}");
 }

@@ -3,6 +3,7 @@
 mod arguments;
 mod cures;
 mod generated;
+mod real_code;
 mod safety;
 mod search;
 mod sources;

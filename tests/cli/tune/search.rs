@@ -63,7 +63,8 @@ fn a_drop_in_that_the_search_lost_is_found_beside_the_host_change() {
         "cost=2 after 35 if *restrict out && STEP 1",
         "cost=0.5 after 66 if *restrict out && STEP 1",
     ]);
-    assert_says(&report, "answer", "2.00x faster with a drop-in change, and 4.00x");
+    assert_says(&report, "answer", "2.00x faster with a drop-in change");
+    assert_says(&report, "answer", "If the host code changes too, it runs 4.00x faster");
 }
 
 #[test]
@@ -191,7 +192,7 @@ fn a_table_at_program_scope_can_be_named() {
 }
 
 #[test]
-fn leave_it_has_a_reason_and_is_said_only_when_all_was_tried() {
+fn leave_it_is_said_only_with_a_timing_behind_it_and_what_was_not_tried_is_named() {
     let project = Project::new(
         "kernel __attribute__((reqd_work_group_size(64, 1, 1))) void k(global float *a, global float *out) { *out = 1; }",
     );
@@ -200,10 +201,12 @@ fn leave_it_has_a_reason_and_is_said_only_when_all_was_tried() {
         project.tune_with(rewrites, driver.binary(), &format!("{A_AND_OUT} --json")).exits(0).json()["answer"]
             .to_string()
     };
-    assert_has(&answer(&project, &REWRITES), "not everything could be tried");
+    assert_has(&answer(&project, &REWRITES), "Not tried: group-size, because it has reqd_work_group_size");
     let project = Project::new("kernel void k(global float *a, global float *out) { *out = 1; }");
-    assert_has(&answer(&project, &REWRITES), LEAVE_IT);
-    assert_has(&answer(&project, &["restrict"]), "not everything could be tried");
+    assert!(!answer(&project, &REWRITES).contains(LEAVE_IT), "a CPU's times show no bound");
+    let gpu = Simulated::new(&["gpu"]);
+    let report = project.tune_with(&REWRITES, gpu.binary(), &format!("{A_AND_OUT} --json")).exits(0).json();
+    assert_says(&report, "answer", LEAVE_IT);
 }
 
 #[test]

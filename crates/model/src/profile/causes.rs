@@ -1,7 +1,6 @@
 //! The one account of a launch's time, which `profile` and `tune` both tell from.
 
 use super::{Diagnosis, Place, Problem, Profile, ProfiledAccess};
-use crate::tuning::{Step, Tuning};
 use base::units::Bytes;
 
 /// A smaller gain is not worth a change.
@@ -114,11 +113,6 @@ pub enum Cause<'a> {
 impl Cost {
     pub fn new(speedup: f64, basis: Experiment) -> Self {
         Self { speedup: speedup.max(1.0), speedup_after_others: None, is_remainder: false, basis }
-    }
-
-    pub fn of_steps<'a>(speedup: f64, steps: impl IntoIterator<Item = &'a Step>) -> Self {
-        let words = Vec::from_iter(steps.into_iter().map(|step| step.words.as_str()));
-        Self::new(speedup, Experiment::Cure(words.join("; ")))
     }
 
     /// A stand-in only estimates a cure.
@@ -278,35 +272,5 @@ impl Profile {
         matches!(self.causes().first(), Some(Cause::Bound(_)))
             && parts.into_iter().any(|part| self.times.is_nearly_all(part))
             && self.other_gain.as_ref().is_none_or(|gain| gain.speedup < CLEAR_GAIN)
-    }
-
-    /// Takes in what a search on the same launch has gained, so that the account allows for it.
-    pub fn correct_by(&mut self, tuning: &Tuning) {
-        if !self.is_for_this_device() {
-            return;
-        }
-        for (winner, _) in tuning.winners() {
-            let Some(speedup) = winner.speedup() else { continue };
-            self.allow_for(speedup, &winner.steps);
-        }
-    }
-
-    /// The gain goes to the costliest problem that one of the steps cures.
-    fn allow_for(&mut self, speedup: f64, steps: &[Step]) {
-        let of_accesses =
-            self.diagnoses.iter_mut().map(|each| (each.problem, Some(&each.variable), &mut each.cost));
-        let of_launch =
-            self.launch_diagnoses.iter_mut().map(|each| (each.sign.problem(), None, &mut each.cost));
-        let cured = of_accesses.chain(of_launch).filter(|(problem, variable, _)| {
-            steps.iter().any(|step| step.cures(*problem, variable.map(String::as_str)))
-        });
-        let gain = |cost: &Result<Cost, Untimed>| cost.as_ref().map_or(LEAST_GAIN, Cost::largest);
-        let costliest = cured.map(|(.., cost)| cost).max_by(|a, b| gain(a).total_cmp(&gain(b)));
-        let cost = Cost::of_steps(speedup, steps);
-        match costliest {
-            Some(known) => cost.raise(known),
-            None if self.other_gain.as_ref().is_some_and(|known| known.speedup >= speedup) => {}
-            None => self.other_gain = Some(cost),
-        }
     }
 }

@@ -178,7 +178,7 @@ pub struct ProfiledAccess {
 
 #[derive(Clone, Debug)]
 pub enum Activity {
-    Counted(Counts),
+    Counted(Box<Counts>),
     NeverRan,
     /// A private array with fixed indices.
     InRegisters,

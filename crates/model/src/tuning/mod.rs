@@ -1,6 +1,7 @@
 //! What `tune` found. The code calls a launch with some steps applied a candidate, and the output a variant.
 
 mod checks;
+mod corrections;
 mod step;
 
 pub use checks::*;

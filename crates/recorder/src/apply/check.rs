@@ -3,7 +3,7 @@
 //! The program's memory is only read, so nothing has to be put back. The launch waits for the verdict.
 
 use super::fit::reaches_another;
-use super::{Ready, callbacks};
+use super::{Ready, callbacks, compare};
 use crate::arguments::{Kept, Memory, Value, places};
 use crate::chain::{Chain, Extent};
 use crate::cl::{Enqueue, OwnEvent, Waits};
@@ -56,7 +56,10 @@ pub fn launch(launch: &Launch, ready: &Ready, enqueue: impl Enqueue) -> Result<(
     let (check, trial) = started.ok_or(Passed::NotCompared)?;
     chain.push(launch.waits, enqueue).map_err(|_| Passed::NotCompared)?;
     let event = chain.last().cloned().expect("a launch has been added");
-    Ok((event, contained(|| check.verdict(chain, &trial)).unwrap_or(Verdict::Unknown(Passed::NotCompared))))
+    Ok((
+        event,
+        contained(|| check.verdict(chain, &trial, ready)).unwrap_or(Verdict::Unknown(Passed::NotCompared)),
+    ))
 }
 
 impl<'a> Check<'a> {
@@ -109,14 +112,26 @@ impl<'a> Check<'a> {
     }
 
     /// `chain` has both launches in it.
-    fn verdict(&self, chain: Chain, trial: &[OwnMemory]) -> Option<Verdict> {
+    fn verdict(&self, mut chain: Chain, trial: &[OwnMemory], ready: &Ready) -> Option<Verdict> {
         let own = self.written.iter().map(|region| region.memory);
-        let mut expected = self.read(chain, own.chain(self.copies(trial)))?;
-        let actual = expected.split_off(trial.len());
+        let pairs = Vec::from_iter(own.zip(self.copies(trial)));
+        let enqueued = ready
+            .loan
+            .new_comparing_kernel()
+            .and_then(|kernel| compare::enqueue(&mut chain, &kernel, &pairs));
+        let differs = self.read(chain, [].into_iter())?.pop().filter(|_| enqueued.is_some())?;
+        let mut expected = vec![Vec::new(); pairs.len()];
+        let mut actual = expected.clone();
+        for (at, &(own, copy)) in pairs.iter().enumerate().filter(|&(at, _)| differs[at] != 0) {
+            ready.loan.twins.schedule.lock().note_read(own.bytes);
+            [expected[at], actual[at]] =
+                self.read(Chain::new(self.launch.queue), [own, copy].into_iter())?.try_into().ok()?;
+        }
         let mut floors = vec![Vec::new(); self.values.len()];
         if self.differences(&expected, &actual, &floors).is_empty() {
             return Some(Verdict::Same);
         }
+        let actual = self.read(Chain::new(self.launch.queue), self.copies(trial))?;
         // Another kernel may have stored to the program's buffers meanwhile, so the original runs on copies too.
         let before = self.read(Chain::new(self.launch.queue), self.copies(&self.saved))?;
         let expected = self.original_on_copies(&[])?;
@@ -218,7 +233,8 @@ impl<'a> Check<'a> {
             .flat_map(|(index, region)| region.arguments.iter().map(move |&own| (index, own)));
         all.filter_map(move |(index, (at, start))| {
             let takes = &self.tuned.parameters[at].takes;
-            let memory = self.values[at].memory().filter(|_| takes.is_written())?;
+            let was_read = outputs.iter().all(|all| !all[index].is_empty());
+            let memory = self.values[at].memory().filter(|_| takes.is_written() && was_read)?;
             Some((at, element_of(takes, memory), outputs.map(|all| &all[index][start..][..memory.bytes])))
         })
     }

@@ -4,27 +4,28 @@
 
 pub mod callbacks;
 mod check;
+mod compare;
 pub mod contexts;
 mod fit;
 
-use crate::arguments::Kind;
+use crate::arguments::{Kind, Value};
 use crate::cl::{Enqueue, OwnEvent};
 use crate::definition::{Definition, Kernel, Parameter};
 use crate::guard::guarded;
 use crate::hashing::key;
 use crate::launches::{Launch, claim};
 use crate::recipe::Recipe;
-use crate::schedule::{Traits, Turn};
+use crate::schedule::{Stakes, Traits, Turn};
 use crate::shared::{self, Row};
 use crate::timing::{self, Sample};
 use crate::twins::{Loan, Twins};
-use crate::{cl, journal, pending, state};
+use crate::{cl, journal, pending, queues, state};
 use check::Verdict;
 use fit::Fit;
 use opencl_sys::*;
 use protocol::counters::LAUNCHES;
 use protocol::journal::{LeftAlone, Line, Replaced};
-use protocol::plan::{Plan, Takes, TunedKernel};
+use protocol::plan::{Plan, Takes, TunedKernel, check_ns};
 use protocol::refusal::{Passed, Refusal};
 use std::ptr::{null, null_mut};
 use std::sync::Arc;
@@ -33,6 +34,10 @@ use std::sync::atomic::Ordering::Relaxed;
 #[inline(always)]
 pub fn plan() -> Option<&'static Plan> {
     shared::get().plan.as_ref()
+}
+
+fn checks_all() -> bool {
+    plan().is_some_and(|plan| plan.checks_all)
 }
 
 pub fn tuned(name: &str, recipe: &Result<Arc<Recipe>, Refusal>) -> Result<&'static TunedKernel, Passed> {
@@ -87,10 +92,9 @@ pub fn launch(
         match turn {
             _ if shared::get().find(key_of_difference(&definition)).is_some() => Err(Passed::Differed),
             Turn::Varies => Err(Passed::Varies),
-            Turn::Replace if plan().is_some_and(|plan| !plan.checks_all) => {
-                replace(launch, &definition, ready)
-            }
-            Turn::Pass if plan().is_some_and(|plan| !plan.checks_all) => Err(Passed::Unchecked),
+            Turn::Replace if !checks_all() => replace(launch, &definition, ready),
+            Turn::Pass if !checks_all() => Err(Passed::Unchecked),
+            Turn::NotRepaid if !checks_all() => Err(Passed::NotRepaid),
             _ => checked(launch, &definition, &ready, traits, enqueue).map(Some),
         }
     });
@@ -146,7 +150,11 @@ fn choose(launch: &Launch, kernel: &Kernel, device: Option<cl::Device>) -> Resul
         ) {
             (Err(why), _) => why,
             (Ok(_), Some(false)) => Passed::NotBuilt,
-            (Ok(_), None) => return Ok(Choice::Build(twins.clone(), at)),
+            (Ok(_), None) => {
+                let stakes = stakes(tuned, at, launch.sizes.global, &kernel.values);
+                let is_due = checks_all() || twins.schedule.lock().is_worth_building(stakes);
+                return is_due.then(|| Choice::Build(twins.clone(), at)).ok_or(Passed::NotRepaid);
+            }
             (Ok(fit), Some(true)) => {
                 return Ok(Choice::Replace(Ready { loan: twins.lend(at, &kernel.values), fit }));
             }
@@ -155,17 +163,22 @@ fn choose(launch: &Launch, kernel: &Kernel, device: Option<cl::Device>) -> Resul
     Err(why)
 }
 
+fn stakes(tuned: &TunedKernel, replacement: usize, global: &[usize], values: &[Value]) -> Stakes {
+    let written = values.iter().zip(&tuned.parameters).filter(|(_, parameter)| parameter.takes.is_written());
+    let written_bytes = written.filter_map(|(value, _)| value.memory()).map(|memory| memory.bytes).sum();
+    let captured = tuned.captured.iter().find(|time| time.global == global).or(tuned.captured.first());
+    let run_ns: u64 = tuned.captured.iter().map(|time| time.ns * time.launches).sum();
+    let saved_share = 1.0 - 1.0 / tuned.replacements[replacement].speedup;
+    Stakes {
+        check_ns: check_ns(written_bytes),
+        saving_ns: captured.map_or(0, |time| (time.ns as f64 * saved_share) as u64),
+        run_saving_ns: (run_ns as f64 * saved_share) as u64,
+    }
+}
+
 fn traits(launch: &Launch, Ready { loan, .. }: &Ready) -> Traits {
-    let tuned = loan.twins.tuned;
-    let written =
-        loan.values().iter().zip(&tuned.parameters).filter(|(_, parameter)| parameter.takes.is_written());
-    let captured =
-        tuned.captured.iter().find(|time| time.global == launch.sizes.global).or(tuned.captured.first());
-    let saved_share = 1.0 - 1.0 / tuned.replacements[loan.replacement].speedup;
-    let mut traits = Traits::of(loan.replacement, launch.sizes, loan.values());
-    traits.written_bytes = written.filter_map(|(value, _)| value.memory()).map(|memory| memory.bytes).sum();
-    traits.saving_ns = captured.map_or(0, |time| (time.ns as f64 * saved_share) as u64);
-    traits
+    let stakes = stakes(loan.twins.tuned, loan.replacement, launch.sizes.global, loan.values());
+    Traits::of(loan.replacement, launch.sizes, loan.values(), stakes)
 }
 
 /// A row with this key marks the kernel for all the program's processes.
@@ -209,7 +222,10 @@ fn replace(launch: &Launch, definition: &Definition, ready: Ready) -> Result<Opt
         guarded(|| replaced_row(definition, &ready, launch.sizes.global)).ok_or(Passed::LaunchRefused)?;
     let weight = timing::weight(row).filter(|_| timing::is_wanted());
     let enqueue = launch.queue.launch_of(ready.loan.kernel().0, ready.fit.sizes());
-    let event = if weight.is_some() || launch.wants_event {
+    let event = if weight.is_some() {
+        let timed = queues::timing(launch.queue, || launch.queue.command(launch.waits, enqueue));
+        Some(timed.map_err(|_| Passed::LaunchRefused)?)
+    } else if launch.wants_event {
         Some(launch.queue.command(launch.waits, enqueue).map_err(|_| Passed::LaunchRefused)?)
     } else if { enqueue }(launch.waits.count, launch.waits.list.map_or(null(), <[_]>::as_ptr), null_mut())
         == CL_SUCCESS

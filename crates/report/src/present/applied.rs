@@ -44,7 +44,7 @@ fn answer(applied: &Applied) -> String {
         (_, false) => "The replaced ones",
     };
     let times = match applied.sum(|kernel| kernel.replaced.ns) {
-        0 => "The driver timed none of them.".into(),
+        0 => "They were not timed, which would have slowed the program. Go by its own clock.".into(),
         _ if compared == replaced => format!("{they} {against}"),
         ns if compared == 0 => {
             format!(
@@ -73,12 +73,12 @@ fn gain(applied: &Applied, ns: u64, captured_ns: u64) -> String {
 fn replaced(applied: &Applied) -> String {
     let row = |kernel: &AppliedKernel| {
         let AppliedKernel { name, replaced, comparable, captured_ns, .. } = kernel;
-        let gain = if comparable.count == 0 {
-            "not captured".into()
-        } else {
-            gain(applied, comparable.ns, *captured_ns)
+        let (time, gain) = match (replaced.ns, comparable.count) {
+            (0, _) => ("-".into(), "not timed".into()),
+            (ns, 0) => (duration(ns as f64), "not captured".into()),
+            (ns, _) => (duration(ns as f64), gain(applied, comparable.ns, *captured_ns)),
         };
-        vec![whole(replaced.count as f64), duration(replaced.ns as f64), gain, one_line(name)]
+        vec![whole(replaced.count as f64), time, gain, one_line(name)]
     };
     let mut rows = applied.kernels.iter().filter(|kernel| kernel.replaced.count > 0).map(row).collect_vec();
     if rows.is_empty() {

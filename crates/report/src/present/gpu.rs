@@ -27,6 +27,10 @@ pub fn measured_in(run: &Run) -> Option<Gpu> {
     let gb_per_s = facts.cases().filter(is_plain_read).find_map(|case| facts.gb_per_s(case));
     let group_start = group_start_ns(&facts).zip(gb_per_s);
     let wave_lanes = measured.wave_in_use(&header.device, &header.traits).max(1);
+    // Other work on a GPU makes it seem to have more units, so more are believed only where the driver states one.
+    let units = measured.units_in_use(&header.device);
+    let stated_units = header.device.compute_units;
+    let compute_units = if stated_units > 1 { units.min(stated_units) } else { units };
     Some(Gpu {
         line: lines::length(&facts),
         banks,
@@ -37,7 +41,7 @@ pub fn measured_in(run: &Run) -> Option<Gpu> {
         } else {
             Sharing::Local
         },
-        compute_units: measured.units_in_use(&header.device),
+        compute_units,
         group_start: group_start.map(|(ns, rate)| GroupStart { ns, worth: Bytes((ns * rate.median) as u64) }),
         ..Gpu::with_wave(&names::known_name(&header.device), Basis::ResultsFile, wave_lanes)
     })

@@ -77,8 +77,8 @@ impl Account {
         let is_open = |&(at, (problem, _)): &(usize, &(Problem, String))| {
             let is_of_loads =
                 matches!(problem, Problem::Strided | Problem::OneAddress | Problem::ChannelConflict);
-            !(is_of_loads && are_loads_free)
-                && !self.costs.each[at].as_ref().is_ok_and(|cost| cost.speedup >= AMPLE_GAIN)
+            let is_ample = self.costs.each[at].as_ref().is_ok_and(|cost| cost.speedup >= AMPLE_GAIN);
+            !(is_ample || is_of_loads && are_loads_free)
         };
         let mut experiments = Experiments::on(traced.subject.launch);
         let problems = traced.problems();

@@ -1,4 +1,5 @@
-//! Times variants of a launch against it, all in the same rounds. Their output is not compared.
+//! Times variants of a launch against it, all in the same rounds. Only the output of a cure that has no proof is
+//! compared.
 
 use crate::launch::Launch;
 use crate::launch::run::{Builders, Reference, Runner, timing};
@@ -8,8 +9,9 @@ use base::stats::Estimate;
 use device::engine::rounds::Rounds;
 use device::engine::{Connected, Failure};
 use itertools::Itertools;
-use model::profile::{Cost, LEAST_GAIN, Untimed};
+use model::profile::{Cost, Experiment, LEAST_GAIN, Untimed};
 use model::results::Pair;
+use model::tuning::Promise;
 use std::time::Duration;
 
 /// A longer launch gets few rounds.
@@ -34,11 +36,16 @@ pub struct Bench<'a> {
 pub struct Variant(usize);
 
 /// The original comes first.
-pub struct Experiments(Vec<Launch>);
+pub struct Experiments {
+    launches: Vec<Launch>,
+    unproved: Vec<Variant>,
+}
 
 pub struct Results {
     pub launch_ns: f64,
     speedups: Vec<Result<Estimate, Untimed>>,
+    /// These cures changed the output, so their times are only estimates.
+    differing: Vec<Variant>,
 }
 
 /// Real cures that wait for their times.
@@ -52,41 +59,53 @@ impl Bench<'_> {
 
 impl Experiments {
     pub fn on(original: &Launch) -> Self {
-        Self(vec![original.clone()])
+        Self { launches: vec![original.clone()], unproved: Vec::new() }
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.len() == 1
+        self.launches.len() == 1
     }
 
     pub fn add(&mut self, launch: Launch) -> Variant {
         let key = launch.key();
-        Variant(self.0.iter().position(|known| known.key() == key).unwrap_or_else(|| {
-            self.0.push(launch);
-            self.0.len() - 1
+        Variant(self.launches.iter().position(|known| known.key() == key).unwrap_or_else(|| {
+            self.launches.push(launch);
+            self.launches.len() - 1
         }))
     }
 
     pub fn add_cures(&mut self, cures: impl IntoIterator<Item = Cure>) -> Cures {
-        cures.into_iter().map(|cure| (cure.clone(), self.add(cure.launch))).collect()
+        let cures: Cures = cures.into_iter().map(|cure| (cure.clone(), self.add(cure.launch))).collect();
+        let is_unproved =
+            |cure: &Cure| cure.steps.iter().any(|step| step.promises.contains(&Promise::AnyGroupSize));
+        self.unproved.extend(cures.iter().filter(|(cure, _)| is_unproved(cure)).map(|&(_, variant)| variant));
+        cures
     }
 
     pub fn run(self, bench: &mut Bench) -> Result<Results> {
         let Bench { runner, builders, reference, build_time } = bench;
         let deadline =
             (MOST_SLOWDOWN * (*build_time).max(Duration::from_nanos(reference.first_ns))).max(LEAST_DEADLINE);
-        let original_key = self.0[ORIGINAL].program_key();
-        let errors =
-            builders
-                .build(self.0.iter().filter(|each| each.program_key() != original_key), deadline, || true);
-        let built = self.0.iter().filter(|each| !errors.contains_key(&each.program_key())).collect_vec();
+        let original_key = self.launches[ORIGINAL].program_key();
+        let errors = builders.build(
+            self.launches.iter().filter(|each| each.program_key() != original_key),
+            deadline,
+            || true,
+        );
+        let built =
+            self.launches.iter().filter(|each| !errors.contains_key(&each.program_key())).collect_vec();
         let unchecked = reference.without_outputs();
         let mut timed = runner.within(deadline, |runner| time(runner, &unchecked, &built))?;
-        let speedups = self.0.iter().map(|launch| match errors.get(&launch.program_key()) {
+        let speedups = self.launches.iter().map(|launch| match errors.get(&launch.program_key()) {
             Some(error) => Err(Untimed::Failed(Failure::from(error.clone()).reason)),
             None => timed.speedups.remove(0),
         });
-        Ok(Results { speedups: speedups.collect(), launch_ns: timed.launch_ns })
+        let speedups = speedups.collect_vec();
+        let mut differing = self.unproved;
+        differing.retain(|&Variant(at)| {
+            speedups[at].is_ok() && reference.check_once(runner, &self.launches[at]).is_err()
+        });
+        Ok(Results { speedups, launch_ns: timed.launch_ns, differing })
     }
 }
 
@@ -115,7 +134,11 @@ fn time(runner: &mut Runner, reference: &Reference, launches: &[&Launch]) -> Res
         Some(failure) => Err(Untimed::Failed(failure.reason)),
         None => speedup.ok_or(Untimed::TooNoisy),
     };
-    Ok(Results { launch_ns, speedups: speedups.into_iter().zip(failures).map(outcome).collect() })
+    Ok(Results {
+        launch_ns,
+        speedups: speedups.into_iter().zip(failures).map(outcome).collect(),
+        differing: Vec::new(),
+    })
 }
 
 impl Results {
@@ -130,9 +153,13 @@ impl Results {
     }
 
     pub fn best(&self, cures: &Cures) -> Option<Cost> {
-        let costs = cures
-            .iter()
-            .filter_map(|(cure, variant)| Some(Cost::of_steps(self.speedup(*variant).ok()?, &cure.steps)));
+        let costs = cures.iter().filter_map(|(cure, variant)| {
+            let speedup = self.speedup(*variant).ok()?;
+            Some(match self.differing.contains(variant) {
+                true => Cost::new(speedup, Experiment::StandIn),
+                false => Cost::of_steps(speedup, &cure.steps),
+            })
+        });
         costs.reduce(|best, other| if other.speedup > best.speedup { other } else { best })
     }
 }

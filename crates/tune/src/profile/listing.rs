@@ -34,7 +34,7 @@ pub fn accesses(subject: &Subject, trace: &Trace, rows: &[Row]) -> Vec<ProfiledA
             whereabouts: subject.whereabouts(site.node, row.caller),
             variable: row.variable.clone(),
             space: row.space,
-            ..uncounted(site, Activity::Counted(counts))
+            ..uncounted(site, Activity::Counted(counts.into()))
         }
     });
     let idle = subject.sites.iter().zip(&trace.sizes).filter(|&(_, &size)| size == 0);

@@ -12,7 +12,6 @@ mod listing;
 mod merging;
 mod problems;
 mod program;
-mod registers;
 mod request;
 mod sample;
 mod shapes;
@@ -21,12 +20,10 @@ mod steering;
 mod subject;
 mod tracing;
 
-pub use registers::arrays_in_scratch;
-pub use signs::spilled_bytes;
-
 use crate::launch::TuneRequest;
 use crate::launch::run::{Builders, Fault, Reference, Runner, original_failed};
 use crate::launch::{Extent, Launch, Original};
+use crate::registers::spilled_bytes;
 use account::Account;
 use anyhow::{Result, anyhow, bail};
 use base::Usage;
@@ -179,9 +176,7 @@ impl<'a> Traced<'a> {
         let by_driver = spilled_bytes(self.original).filter(|_| self.is_for_this_device());
         let by_driver =
             by_driver.map(|bytes| format!("the driver reports {bytes} of private memory for each work-item"));
-        let mut suspects = self.signs(spills.or(by_driver));
-        suspects.retain(|each| self.is_whole() || each.sign != Sign::FewWorkItems);
-        suspects
+        self.signs(spills.or(by_driver))
     }
 
     /// The problems of the launch's shape that are suspected, each with whether the counts alone show it.
@@ -297,6 +292,12 @@ fn trace(runner: &mut Runner, reference: &mut Reference, subject: &Subject) -> R
         Err(failure) if failure.status == Status::WrongResult => failure,
         traced => return Ok((traced.map_err(untraceable)?, check)),
     };
+    if let Some(lenient) = reference.with_rounded_sums()
+        && let Ok(trace) = tracing::trace(runner, &lenient, subject)
+    {
+        let why = "it adds rounded floats in integers, which another build rounds otherwise";
+        return Ok((trace, OutputCheck::Unrepeatable(why.into())));
+    }
     // What an atomic returns depends on which work-item comes first.
     let mut atomics = subject.sites.iter().filter(|site| site.operations == [MemoryOperation::Atomic]);
     let why = match reference.require_repeatable(runner, RACE_LAUNCHES) {

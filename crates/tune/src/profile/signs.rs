@@ -2,8 +2,6 @@
 
 use super::Traced;
 use super::counting::Row;
-use super::registers::arrays_in_scratch;
-use crate::launch::Original;
 use base::units::Bytes;
 use itertools::Itertools;
 use model::profile::{LaunchDiagnosis, Place, Sign, Space, Stride, Untimed};
@@ -24,14 +22,6 @@ const MUCH_LOCAL: Bytes = Bytes::kib(4);
 /// A work-item with so many times the mean iterations, and at least so many, holds up others.
 const BUSY: f64 = 8.0;
 const FEWEST_BUSY_ITERATIONS: f64 = 32.0;
-/// Math functions and `printf` take less private memory than this.
-const FEWEST_SPILLED: Bytes = Bytes(64);
-
-/// The private memory that a GPU's driver reports, where no array of the source accounts for it.
-pub fn spilled_bytes(original: &Original) -> Option<Bytes> {
-    let is_reported = !original.device.is_cpu() && original.private_bytes >= FEWEST_SPILLED;
-    (is_reported && arrays_in_scratch(original.syntax().ok()?).is_empty()).then_some(original.private_bytes)
-}
 
 fn suspect(sign: Sign, is_plain: bool) -> LaunchDiagnosis {
     LaunchDiagnosis { sign, place: None, variable: None, is_plain, cost: Err(Untimed::OtherDevice) }
@@ -80,8 +70,10 @@ impl Traced<'_> {
     fn few_work_items(&self) -> Option<LaunchDiagnosis> {
         let accesses: f64 = self.rows.iter().map(|row| row.counts.totals.lanes).sum();
         let steps_each = accesses.max(self.trace.census.iterations) / self.work_items() as f64;
-        (3 * self.work_items() <= 2 * self.units() * FULL_UNIT && steps_each >= LEAST_STEPS_EACH)
-            .then(|| suspect(Sign::FewWorkItems, self.work_items() < self.gpu.fewest_work_items()))
+        // Only a part of them may have been traced.
+        let launched = self.original.launch.global.work_items();
+        (3 * launched <= 2 * self.units() * FULL_UNIT && steps_each >= LEAST_STEPS_EACH)
+            .then(|| suspect(Sign::FewWorkItems, launched < self.gpu.fewest_work_items()))
     }
 
     fn narrow(&self) -> Option<LaunchDiagnosis> {

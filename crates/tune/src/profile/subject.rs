@@ -1,7 +1,7 @@
 //! The kernel that is profiled: its accesses, the variables that they may reach, and its calls, each with a number.
 
-use super::registers;
 use crate::launch::{Content, Launch};
+use crate::registers;
 use base::text::{one_line, shorten};
 use itertools::{Itertools, chain};
 use model::profile::{Space, Unfollowed, Whereabouts};

@@ -1,6 +1,5 @@
 //! What a rewrite offers the search.
 
-use super::tools::pointers;
 use crate::launch::Launch;
 use model::refusal::Refusal;
 use model::tuning::{NotTried, Rewrite, Slot, Step};
@@ -18,19 +17,6 @@ impl Offer {
         let Self { step, apply } = self;
         let apply =
             move |launch| Some(apply(launch)?).filter(|launch| !launch.is_patched()).ok_or(reason.clone());
-        Self { step, apply: Box::new(apply) }
-    }
-
-    /// Gives an offer that first settles the pointers which the kernel moves. If it edits nothing else, they stay.
-    pub(super) fn with_settled_pointers(self) -> Self {
-        let Self { step, apply } = self;
-        let apply = move |launch: Launch| {
-            let source = launch.source.clone();
-            let settled = pointers::settle(launch)?;
-            let key = settled.program_key();
-            let after = apply(settled)?;
-            Ok(if after.program_key() == key { after.with_source(source) } else { after })
-        };
         Self { step, apply: Box::new(apply) }
     }
 }

@@ -76,7 +76,10 @@ pub fn offer(original: &Original, offers: &mut Offers) -> Result<(), Refusal> {
                 continue;
             }
         };
-        for scale in SCALES.into_iter().filter(|scale| scale.divides(local.0[dimension])) {
+        // The first is the one that a profile and a short search try.
+        let is_unusual = |scale: &Scale| scale.of(local.work_items()) != TYPICAL_SIZES[0];
+        let scales = SCALES.into_iter().filter(|scale| scale.divides(local.0[dimension]));
+        for scale in scales.sorted_by_key(is_unusual) {
             let mut shape = local.clone();
             shape.0[dimension] = scale.of(shape.0[dimension]);
             if !SIZES.contains(&shape.work_items()) || shape.work_items() > original.group_limit {

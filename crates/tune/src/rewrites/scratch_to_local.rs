@@ -24,7 +24,7 @@ const MOVED: Qualifiers =
 
 pub fn offer(original: &Original, offers: &mut Offers) -> Result<(), Refusal> {
     let syntax = original.syntax()?;
-    for array in crate::profile::arrays_in_scratch(syntax) {
+    for array in crate::registers::arrays_in_scratch(syntax) {
         let name = array.name().to_owned();
         let step =
             offers.add(format!("move {name} to `__local`, interleaved"), move |launch| apply(launch, &name));

@@ -124,6 +124,7 @@ fn outcome(rewrite: &'static Rewrite, words: &str, options: &str, code: &str) ->
         gpu: None,
         loop_limit: None,
         is_quiet: true,
+        known_problems: None,
     };
     let tuning = plan(&original, &settings).unwrap();
     let Some(at) = tuning.variants.iter().position(|each| each.steps[0].words.contains(words)) else {

@@ -17,7 +17,7 @@ pub const REWRITE: Rewrite = Rewrite {
 
 pub fn offer(original: &Original, offers: &mut Offers) -> Result<(), Refusal> {
     // A compiler unrolls loops unasked too, but is overruled only where that has shown to be too much.
-    let takes_all = crate::profile::spilled_bytes(original).is_some();
+    let takes_all = crate::registers::spilled_bytes(original).is_some();
     if chosen(original.syntax()?, takes_all).is_empty() {
         return Ok(());
     }

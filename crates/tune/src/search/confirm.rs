@@ -32,7 +32,8 @@ pub fn confirm(trials: &mut Trials, finalists: &[Choice], rival: Option<usize>) 
         finalists.iter().filter(|choice| candidates.gain(choice) > to_beat).take(MOST_TURNS).collect_vec();
     let original_beside_rival = candidates.all[ORIGINAL].result.clone();
     for (turn, choice) in hopeful.into_iter().enumerate() {
-        if trials.fault.is_some() || (turn > 0 && trials.budget.spent() > 0.9) {
+        let is_large = trials.candidates.gain(choice) >= LARGE_GAIN && !trials.budget.is_interrupted();
+        if trials.fault.is_some() || (turn > 0 && trials.budget.spent() > 0.9 && !is_large) {
             break;
         }
         let rank = if turn == 0 { "best" } else { "next best" };

@@ -64,8 +64,11 @@ impl<'a> Leads<'a> {
             let mut own_reference = own_reference.transpose().map_err(profile::unfit)?;
             let traced =
                 Traced::of(original, launch, runner, own_reference.as_mut().unwrap_or(reference), gpu)?;
+            // More work-items are cheap to try, and counts seldom show whether they gain.
+            let is_lead =
+                |&(problem, is_plain): &(Problem, bool)| is_plain || problem == Problem::FewWorkItems;
             let (plain, suspected): (Vec<_>, Vec<_>) =
-                traced.launch_problems().into_iter().partition(|&(_, is_plain)| is_plain);
+                traced.launch_problems().into_iter().partition(is_lead);
             let of_launch = plain.into_iter().map(|(problem, _)| (problem, None));
             let of_accesses =
                 traced.problems().into_iter().map(|(problem, variable)| (problem, Some(variable)));
@@ -102,13 +105,14 @@ impl<'a> Leads<'a> {
     }
 
     /// Times the costs of the problems, unless the winners leave none or gain amply. The reasons why a cure could not be
-    /// tried are kept only for a problem that is left.
+    /// tried are kept only for a problem that is left. `known` has the costly problems, if they have been timed before.
     pub fn conclude(
         self,
         candidates: &Candidates,
         runner: &mut Runner,
         builders: &mut Builders,
         reference: &Reference,
+        known: Option<&[Problem]>,
         not_tried: &mut Vec<NotTried>,
     ) -> Option<Profile> {
         let winners = candidates.all.iter().filter(|each| each.confirmation.is_some());
@@ -124,13 +128,14 @@ impl<'a> Leads<'a> {
             .map(|(_, &(problem, _))| problem);
         let left = left.collect_vec();
         let Self { traced, own_reference, suspected, .. } = self;
-        let is_wanted = gain.is_none() || !left.is_empty();
+        let is_wanted = known.is_none() && (gain.is_none() || !left.is_empty());
         let profile = is_wanted
             .then(|| traced.timed(runner, builders, own_reference.as_ref().unwrap_or(reference), None).ok())
             .flatten();
         let is_costly = |&problem: &Problem| {
             (left.contains(&problem) || suspected.contains(&problem))
-                && profile.as_ref().is_some_and(|own| own.has(problem))
+                && (profile.as_ref().is_some_and(|own| own.has(problem))
+                    || known.is_some_and(|all| all.contains(&problem)))
         };
         let is_idle = |name| {
             let mut all = crate::rewrites::rewrites();

@@ -29,7 +29,7 @@ use itertools::Itertools;
 use judge::Trials;
 use leads::Leads;
 use model::gpu::Gpu;
-use model::profile::CLEAR_GAIN;
+use model::profile::{CLEAR_GAIN, Problem};
 use model::refusal::Refusal;
 use model::results::Timer;
 use model::tuning::{Doubts, Ending, Findings, NotTried, Obstacle, OclgrindRun, Replay, Role, Tuning};
@@ -60,6 +60,8 @@ pub struct Settings {
     pub keeps_layouts: bool,
     /// The GPU whose problems lead the search. Without one, every step is tried.
     pub gpu: Option<Gpu>,
+    /// The costly problems, if the launch has been profiled before.
+    pub known_problems: Option<Vec<Problem>>,
     /// How the driver cut a long loop short, if it did.
     pub loop_limit: Option<String>,
     /// Whether progress is shown only as a bar, on a terminal.
@@ -299,6 +301,7 @@ fn follow_profile(
             trials.runner,
             &mut trials.builders,
             trials.reference,
+            settings.known_problems.as_deref(),
             not_tried,
         );
     }
@@ -350,6 +353,7 @@ fn find_winners(
     if drop_in.or(second).is_none() && trials.fault.is_none() {
         trials.time(&[], true, trials.affordable_rounds(&[ORIGINAL]), &[])?;
         findings.empty_launch_ns = trials.runner.connection.empty_launch_ns();
+        findings.unchecked = unchecked::time_differing(trials);
     }
     // A rare race would make a correct candidate look wrong, so look for one a second time.
     if trials.fault.is_none() {

@@ -1,6 +1,7 @@
 //! What can still be said of a kernel whose output cannot be compared: its profile, and the times of other launch sizes.
 
 use super::Settings;
+use super::candidates::Candidate;
 use super::judge::Trials;
 use super::leads::traced_launch;
 use crate::launch::run::timing;
@@ -9,7 +10,7 @@ use base::stats::Estimate;
 use device::engine::rounds::Rounds;
 use itertools::Itertools;
 use model::profile::{LEAST_GAIN, Profile};
-use model::results::Pair;
+use model::results::{Pair, Status};
 use model::tuning::{Findings, Step};
 
 const MOST_LISTED: usize = 3;
@@ -17,16 +18,30 @@ const MOST_LISTED: usize = 3;
 pub fn examine(trials: &mut Trials, settings: &Settings, findings: &mut Findings) {
     if !trials.budget.is_interrupted() {
         trials.progress.say("timing other launch sizes, unchecked");
-        findings.unchecked = launch_steps(trials).unwrap_or_default();
+        let all = Vec::from_iter(0..trials.candidates.offers.len());
+        findings.unchecked = launch_steps(trials, all).unwrap_or_default();
         findings.profile = profile(trials, settings);
     }
 }
 
-fn launch_steps(trials: &mut Trials) -> Option<Vec<(Step, Estimate)>> {
+/// A kernel's own formulas may depend on its launch sizes. Only its author knows whether the other output is as good.
+pub fn time_differing(trials: &mut Trials) -> Vec<(Step, Estimate)> {
+    let differs = |candidate: &&Candidate| {
+        candidate.choice.len() == 1
+            && candidate.result.as_ref().is_err_and(|failure| failure.status == Status::WrongResult)
+    };
+    let steps =
+        trials.candidates.all.iter().filter(differs).flat_map(|candidate| candidate.choice.clone()).collect();
+    launch_steps(trials, steps).unwrap_or_default()
+}
+
+/// Times those of the steps that change only the launch.
+fn launch_steps(trials: &mut Trials, mut steps: Vec<usize>) -> Option<Vec<(Step, Estimate)>> {
     let candidates = &mut trials.candidates;
-    let steps = (0..candidates.offers.len())
-        .filter(|&step| candidates.changes_only_launch(&[step].into()))
-        .collect_vec();
+    steps.retain(|&step| candidates.changes_only_launch(&[step].into()));
+    if steps.is_empty() {
+        return None;
+    }
     let positions = steps.iter().map(|&step| candidates.position(&[step].into())).collect_vec();
     let others = positions.iter().filter_map(|&at| candidates.all[at].launch.as_ref().ok());
     let launches = [&trials.original.launch].into_iter().chain(others).collect_vec();

@@ -2,7 +2,6 @@
 
 use super::habits::diagnoses;
 use super::{Commands, percent};
-use crate::present::tuning::patch_name;
 use base::platform::shell_word;
 use base::text::one_line;
 use base::units::duration;
@@ -11,25 +10,31 @@ use model::account::Part;
 use model::captured::{Captured, CapturedKernel, Saving};
 use model::profile::{CLEAR_GAIN, LEAST_GAIN};
 use std::cmp::Reverse;
+use std::path::PathBuf;
 
 /// Where nothing else saves this share of the run, the reader is also told what to do about its largest part.
 const NOTABLE_SHARE: f64 = 0.05;
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Action {
     pub text: String,
     pub command: Option<String>,
     /// It is 0 where nothing was timed that says.
     pub saving_ns: u64,
+    /// If it is about one kernel, that has its page beside this launch file.
+    pub launch_file: Option<PathBuf>,
 }
 
 pub fn actions(captured: &Captured, commands: &Commands) -> Vec<Action> {
     let habits = diagnoses(captured).into_iter().map(|habit| Action {
         text: habit.text,
-        command: None,
         saving_ns: habit.ns,
+        ..Action::default()
     });
-    let by_hand = captured.kernels.iter().filter_map(|kernel| by_patch(kernel).or_else(|| by_tuning(kernel)));
+    let by_hand = captured
+        .kernels
+        .iter()
+        .filter_map(|kernel| by_patch(kernel).or_else(|| by_trust(kernel)).or_else(|| by_tuning(kernel)));
     let all = chain!(by_apply(captured, commands), habits, by_hand);
     let mut all = all.sorted_by_key(|action| Reverse(action.saving_ns)).collect_vec();
     let most_ns = all.first().map_or(0, |action| action.saving_ns);
@@ -49,7 +54,7 @@ pub fn actions(captured: &Captured, commands: &Commands) -> Vec<Action> {
         && !(can_tune && part == Part::Kernels)
     {
         let place = all.partition_point(|action| action.saving_ns > 0);
-        all.insert(place, Action { text: usual_advice(captured, part), command: None, saving_ns: 0 });
+        all.insert(place, Action { text: usual_advice(captured, part), ..Action::default() });
     }
     all
 }
@@ -78,6 +83,7 @@ fn by_apply(captured: &Captured, commands: &Commands) -> Vec<Action> {
         ),
         command: Some(commands.apply(false)),
         saving_ns: exact_ns as u64,
+        launch_file: None,
     };
     let reordered = Action {
         text: format!(
@@ -87,6 +93,7 @@ fn by_apply(captured: &Captured, commands: &Commands) -> Vec<Action> {
         ),
         command: Some(commands.apply(true)),
         saving_ns: reordered_ns as u64,
+        launch_file: None,
     };
     let gains_more = reordered_ns > LEAST_GAIN * exact_ns;
     let in_order = Action {
@@ -101,20 +108,46 @@ fn by_apply(captured: &Captured, commands: &Commands) -> Vec<Action> {
     offered.into_iter().filter(|action| action.saving_ns > 0).collect()
 }
 
-/// A winner that `apply` cannot use has to be put in by hand.
+/// A winner that `apply` cannot use, or cannot afford to check, has to be put in by hand.
 fn by_patch(kernel: &CapturedKernel) -> Option<Action> {
-    let tuned = kernel.tuned.as_ref().filter(|tuned| matches!(tuned.applied, Some(Err(_))))?;
+    let tuned = kernel.tuned.as_ref()?;
+    if tuned.applied.as_ref()?.as_ref().is_ok_and(|saving| saving.reordered_ns > 0.0) {
+        return None;
+    }
     let (winner, _) = tuned.searched()?.winners().next()?;
-    let saving_ns = kernel.total_ns() * (1.0 - 1.0 / winner.overall_speedup()?);
-    let path = shell_word(&tuned.file.with_file_name(patch_name(winner)).to_string_lossy());
+    let speedup = winner.overall_speedup().filter(|&speedup| speedup > LEAST_GAIN)?;
+    let saving_ns = kernel.total_ns() * (1.0 - 1.0 / speedup);
+    let how = match winner.changes_only_launch() {
+        true => format!(
+            "For {}, {}",
+            one_line(&kernel.name),
+            winner.steps.iter().map(|step| &step.words).join(" and ")
+        ),
+        false => format!("Change {} as its page says", one_line(&kernel.name)),
+    };
+    Some(Action {
+        text: format!("{how}, to save about {}. `apply` cannot do that for you.", duration(saving_ns)),
+        command: None,
+        saving_ns: saving_ns as u64,
+        launch_file: kernel.main_file().cloned(),
+    })
+}
+
+/// A change of launch whose output could not be held to the original's.
+fn by_trust(kernel: &CapturedKernel) -> Option<Action> {
+    let (step, speedup) = kernel.tuned.as_ref()?.result.as_ref().ok()?.findings.unchecked.first()?;
+    let saving_ns = kernel.total_ns() * (1.0 - 1.0 / speedup.median);
     Some(Action {
         text: format!(
-            "Change {} as its page says, to save about {}. `apply` cannot do that for you.",
+            "See for yourself whether {} stays right if you {}. That saves about {}, but its output could not be shown \
+             to be the same, so `apply` will not do it.",
             one_line(&kernel.name),
+            step.words,
             duration(saving_ns)
         ),
-        command: winner.patch.as_ref().map(|_| format!("patch YOUR.cl < {path}")),
+        command: None,
         saving_ns: saving_ns as u64,
+        launch_file: kernel.main_file().cloned(),
     })
 }
 
@@ -133,6 +166,7 @@ fn by_tuning(kernel: &CapturedKernel) -> Option<Action> {
         ),
         command: Some(format!("clmembench tune {}", shell_word(&file.to_string_lossy()))),
         saving_ns: saving_ns as u64,
+        launch_file: kernel.main_file().cloned(),
     })
 }
 
@@ -145,7 +179,7 @@ fn start_tuning(captured: &Captured, commands: &Commands) -> Action {
             one_line(&captured.kernels[0].name)
         ),
         command: Some(commands.capture("--profile --tune")),
-        saving_ns: 0,
+        ..Action::default()
     }
 }
 

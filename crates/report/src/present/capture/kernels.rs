@@ -43,6 +43,9 @@ pub fn outcome(kernel: &CapturedKernel) -> String {
             let how = if winner.patch.is_some() { "by a patch" } else { "with no patch" };
             format!("{}x faster {how}", ratio(winner.overall_speedup().unwrap_or(1.0)))
         }
+        (None, Some(tuning)) if let Some((_, speedup)) = tuning.findings.unchecked.first() => {
+            format!("{}x faster, but unchecked", ratio(speedup.median))
+        }
         (None, Some(_)) => "no gain found".into(),
         _ if kernel.tuned.is_some() => "cannot be tuned".into(),
         _ if kernel.main_file().is_none() => "not recorded".into(),

@@ -7,9 +7,8 @@ use model::captured::{Captured, CapturedKernel};
 
 pub fn reasons<'a>(kernels: impl Iterator<Item = &'a CapturedKernel>) -> impl Iterator<Item = String> {
     let all = kernels.flat_map(|kernel| {
-        let part = if kernel.files().next().is_some() { "some launches of " } else { "" };
         let reasons = kernel.launches.iter().filter_map(|each| each.file.as_ref().err());
-        reasons.map(move |why| (refusals::not_recorded(why), format!("{part}{}", one_line(&kernel.name))))
+        reasons.map(move |why| (refusals::not_recorded(why), one_line(&kernel.name)))
     });
     let line = |(reason, names): (String, Vec<String>)| format!("{}: {reason}.", kernel_names(names));
     all.unique().into_group_map().into_iter().map(line).sorted()

@@ -3,7 +3,7 @@
 use super::actions::{Action, actions};
 use super::{Commands, account, kernels, notes, percent};
 use crate::present::chart::{Dot, Figure, Layout, Row, Series};
-use crate::present::document::{Block, Chart};
+use crate::present::document::{Block, Chart, Link};
 use crate::present::line_links::{self, LineLinks};
 use crate::present::{PAGE_NAME, html};
 use anyhow::Result;
@@ -13,6 +13,7 @@ use base::text::{TextTable, one_line};
 use base::units::{duration, whole};
 use itertools::{Itertools, chain};
 use model::captured::{Captured, CapturedKernel};
+use std::path::Path;
 
 const HEADER: [&str; 6] = ["kernel", "share", "time", "launches", "cause", "tuned"];
 /// Any more are folded away.
@@ -20,8 +21,10 @@ const MOST_ACTIONS: usize = 3;
 const MOST_KERNELS: usize = 12;
 
 pub fn page(captured: &Captured, commands: &Commands) -> Result<String> {
-    let told = |Action { text, command, .. }: &Action| {
-        chain([Block::text(text)], command.as_deref().map(Block::command)).collect_vec()
+    let told = |Action { text, command, launch_file, .. }: &Action| {
+        let link = launch_file.as_deref().and_then(|file| page_beside(file, "#change"));
+        let link = link.map(|href| Block::Links { links: vec![Link { text: "Open its page".into(), href }] });
+        chain!([Block::text(text)], command.as_deref().map(Block::command), link).collect_vec()
     };
     let actions = actions(captured, commands);
     let (first, others) = actions.split_at(actions.len().min(MOST_ACTIONS));
@@ -60,10 +63,11 @@ fn kernel_blocks(captured: &Captured, commands: &Commands) -> Vec<Block> {
             .then(|| Block::fold(&format!("{} more kernels", others.len()), false, vec![table(others)])),
     );
     blocks.extend(kernels::warnings(captured).iter().map(|warning| Block::warning(warning)));
+    let mut unrecorded = captured.kernels.iter().filter(|kernel| kernel.main_file().is_none());
     blocks.extend(Block::list(
-        notes::reasons(captured.kernels.iter()).map(|reason| (format!("Not recorded: {reason}"), Vec::new())),
+        notes::reasons(unrecorded.clone()).map(|reason| (format!("Not recorded: {reason}"), Vec::new())),
     ));
-    if let Some(kernel) = captured.kernels.iter().find(|kernel| kernel.main_file().is_none()) {
+    if let Some(kernel) = unrecorded.next() {
         let flags = format!("--tune --kernel {}", shell_word(&kernel.name));
         blocks.extend([
             Block::text("To record and tune one kernel alone:"),
@@ -93,10 +97,13 @@ fn figure(captured: &Captured) -> Figure {
     }
 }
 
+/// A launch's folder lies beside this page, and has only letters, digits, `_` and `-` in its name.
+fn page_beside(launch_file: &Path, fragment: &str) -> Option<String> {
+    Some(format!("{}/{PAGE_NAME}{fragment}", launch_file.parent()?.file_name()?.to_str()?))
+}
+
 fn cells(captured: &Captured, kernel: &CapturedKernel) -> Vec<(String, Option<String>)> {
-    // A launch's folder lies beside the page, and has only letters, digits, `_` and `-` in its name.
-    let folder = kernel.main_file().and_then(|file| file.parent()?.file_name()?.to_str());
-    let link = |fragment: &str| folder.map(|folder| format!("{folder}/{PAGE_NAME}{fragment}"));
+    let link = |fragment: &str| page_beside(kernel.main_file()?, fragment);
     let cause = match kernels::cause(kernel) {
         Some((words, place)) => (words, link(&format!("#{}", place.map_or("why".into(), line_links::id)))),
         None => ("not profiled".into(), None),

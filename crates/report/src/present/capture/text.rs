@@ -60,7 +60,7 @@ fn listing(captured: &Captured) -> String {
         chain([header.map(String::from).collect()], captured.kernels.iter().take(MOST_KERNELS).map(row));
     match captured.kernels.len() {
         0 => String::new(),
-        ..=MOST_KERNELS => table(&rows.collect_vec()),
+        1..=MOST_KERNELS => table(&rows.collect_vec()),
         all => format!("{}\n       and {} more", table(&rows.collect_vec()), all - MOST_KERNELS),
     }
 }

@@ -79,9 +79,15 @@ pub fn blocks(page: &KernelPage) -> Vec<Block> {
 
 fn by_apply(InCapture { kernel, commands, .. }: InCapture) -> Vec<Block> {
     match kernel.tuned.as_ref().and_then(|tuned| tuned.applied.as_ref()) {
+        Some(Ok(saving)) if saving.reordered_ns == 0.0 => vec![Block::text(
+            "`apply` will not make the change in a run as short as this one, since checking it would cost too much of \
+             what it saves.",
+        )],
         Some(Ok(saving)) if commands.can_apply => {
             let text = "`apply` makes the change for you as the program runs, in the host code too:";
-            vec![Block::text(text), Block::command(&commands.apply(saving.reordered_ns > saving.exact_ns))]
+            let reordered = (saving.reordered_ns > saving.exact_ns).then(|| commands.apply(true));
+            let exact = (saving.exact_ns > 0.0).then(|| commands.apply(false));
+            chain([Block::text(text)], chain(reordered, exact).map(|it| Block::command(&it))).collect()
         }
         Some(Err(why)) => {
             vec![Block::warning(&format!("`apply` cannot make it for you: {}.", refusals::unusable(why)))]

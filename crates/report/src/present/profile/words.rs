@@ -75,7 +75,7 @@ fn at_least(profile: &Profile, number: f64) -> String {
 /// What the work-items of a wave do.
 pub fn doing(profile: &Profile, access: &ProfiledAccess) -> String {
     let counts = match &access.activity {
-        Activity::Counted(counts) => counts,
+        Activity::Counted(counts) => &**counts,
         Activity::NeverRan => return "never get there".into(),
         Activity::InRegisters => return "use registers".into(),
     };

@@ -186,11 +186,15 @@ fn no_gain(tuning: &Tuning) -> Vec<String> {
     let none_faster = format!("Of {timed} timed, none was shown to be over {}% faster", MARGIN * 100.0);
     let is_clean = tuning.findings.profile.as_ref().is_some_and(Profile::has_nothing_to_gain);
     let mut sentences = vec![match tuning.timed_variants() {
+        _ if let Some(differing) = differing(tuning) => differing,
         _ if is_clean && tuning.findings.is_at_bandwidth => {
             "Leave the kernel as it is. It moves its bytes about as fast as this device can read them.".into()
         }
         0 if tuning.findings.ending == Ending::Interrupted => {
             "Not tuned: it was interrupted before any variant was timed.".into()
+        }
+        0 if tuning.findings.is_at_bandwidth => {
+            "No variant was timed, since a plain read of its bytes takes about as long.".into()
         }
         0 => "Not tuned: no variant could be timed.".into(),
         _ if tuning.not_tried.is_empty() && is_clean => format!("Leave the kernel as it is. {none_faster}."),
@@ -221,6 +225,20 @@ fn no_gain(tuning: &Tuning) -> Vec<String> {
         ));
     }
     sentences
+}
+
+/// Tells of the fastest change of launch that was turned down for its output.
+fn differing(tuning: &Tuning) -> Option<String> {
+    let (step, speedup) = tuning.findings.unchecked.first()?;
+    let is_it = |variant: &&Variant| matches!(&variant.steps[..], [only] if only.words == step.words);
+    let reason = &tuning.variants.iter().find(is_it)?.reason;
+    Some(format!(
+        "Nothing is recommended. {} runs {}x faster if you {}, but {reason}. If such a difference is acceptable, raise \
+         --tolerance.",
+        tuning.kernel,
+        ratio(speedup.median),
+        step.words
+    ))
 }
 
 /// Names what the kernel's own code ruled out, if that is anything.

@@ -30,8 +30,11 @@ pub fn kind(winner: &Variant) -> &'static str {
     }
 }
 
+/// A step, with the speedup once it has been taken.
+type Rung = (Step, Option<Estimate>);
+
 /// The steps of a winner that need no patch, and what they gain without its others.
-pub fn launch_alone(winner: &Variant) -> Option<(&[(Step, Option<Estimate>)], Estimate)> {
+pub fn launch_alone(winner: &Variant) -> Option<(&[Rung], Estimate)> {
     let confirmation = winner.confirmation.as_ref()?;
     let steps = &confirmation.ladder[..confirmation.launch_steps];
     Some((steps, steps.last()?.1?))

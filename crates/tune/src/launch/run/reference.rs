@@ -99,6 +99,24 @@ impl Reference {
         }
     }
 
+    /// Allows the integers that atomics add up to differ slightly, as they do where they hold floats that another build
+    /// rounds otherwise. It gives `None` if there are none so large.
+    pub fn with_rounded_sums(&self) -> Option<Self> {
+        let mut leeways = self.leeways.clone();
+        for (index, expected) in self.changed() {
+            let input = &self.launch.inputs[index];
+            if input.is_summed_atomically {
+                let slack = input.element.layout().most_slack(expected, self.tolerance);
+                leeways[index].integer_slack = slack.unwrap_or(0);
+            }
+        }
+        (leeways != self.leeways).then(|| Self {
+            outputs: self.outputs.clone(),
+            leeways,
+            ..self.without_outputs()
+        })
+    }
+
     /// Fails if a slower launch, which may take as long as `longest`, could have the GPU reset.
     pub fn require_time(
         &self,

@@ -27,7 +27,12 @@ pub fn wrap(
     let locals = syntax.local_variables();
     let mut edits = Edits::new(&syntax);
     let list = kernel.parameter_list().tokens();
-    let mut parameters = vec![syntax.written(list.start + 1..list.end - 1)];
+    let mut own = syntax.written(list.start + 1..list.end - 1);
+    // Nothing can follow on the line of a directive or a comment.
+    if own.lines().last().is_some_and(|line| line.contains('#') || line.contains("//")) {
+        own.push('\n');
+    }
+    let mut parameters = vec![own];
     let mut arguments =
         kernel.parameters().iter().map(|each| (each.name(), each.name().to_owned())).collect_vec();
     for local in &locals {

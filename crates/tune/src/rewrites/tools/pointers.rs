@@ -2,7 +2,7 @@
 
 use super::code;
 use crate::launch::Launch;
-use crate::rewrites::Applied;
+use crate::rewrites::{Applied, Offer};
 use model::qualifiers::AddressSpace;
 use source::syntax::{Edits, Field, Node, NodeKind, Syntax, Variable};
 
@@ -33,6 +33,21 @@ fn last_move(syntax: &Syntax) -> Option<Move<'_>> {
 
 pub fn has_moves(syntax: &Syntax) -> bool {
     last_move(syntax).is_some()
+}
+
+impl Offer {
+    /// Gives an offer that first settles the pointers which the kernel moves. If it edits nothing else, they stay.
+    pub fn with_settled_pointers(self) -> Self {
+        let Self { step, apply } = self;
+        let apply = move |launch: Launch| {
+            let source = launch.source.clone();
+            let settled = settle(launch)?;
+            let key = settled.program_key();
+            let after = apply(settled)?;
+            Ok(if after.program_key() == key { after.with_source(source) } else { after })
+        };
+        Self { step, apply: Box::new(apply) }
+    }
 }
 
 /// Turns `a += n;` into `float *a_moved = a + n;`.

@@ -1,6 +1,8 @@
 //! Tells which private arrays a GPU's compiler can keep in registers: those whose indices it knows once it has unrolled
 //! their loops.
 
+use crate::launch::Original;
+use base::units::Bytes;
 use itertools::Itertools;
 use model::profile::MemoryOperation;
 use model::qualifiers::AddressSpace;
@@ -10,6 +12,14 @@ use std::collections::HashSet;
 /// No GPU gives a work-item more registers.
 const MOST_REGISTERS: i64 = 256;
 const FOLDED_BUILT_INS: [&str; 6] = ["min", "max", "clamp", "abs", "mad24", "mul24"];
+/// Math functions and `printf` take less private memory than this.
+const FEWEST_SPILLED: Bytes = Bytes(128);
+
+/// The private memory that a GPU's driver reports, where no array of the source accounts for it.
+pub fn spilled_bytes(original: &Original) -> Option<Bytes> {
+    let is_reported = !original.device.is_cpu() && original.private_bytes >= FEWEST_SPILLED;
+    (is_reported && arrays_in_scratch(original.syntax().ok()?).is_empty()).then_some(original.private_bytes)
+}
 
 /// The arrays are in the order of the text.
 pub fn arrays_in_scratch(syntax: &Syntax) -> Vec<Variable<'_>> {
