@@ -77,6 +77,8 @@ def measure(name: str, options: argparse.Namespace) -> Json:
         capture = [options.clmembench, "capture", *flags, "--out", str(folder), "--", *program]
         report.write_bytes(subprocess.run(capture, stdout=subprocess.PIPE, check=True).stdout)
     captured = json.loads(report.read_text())
+    if not captured["kernels"]:
+        sys.exit(f"{name} launched no kernel. Run {shlex.join(program)}, and then delete {report}.")
     commands = {"alone": program}
     if (folder / "apply.json").exists():
         commands["applied"] = [options.clmembench, "apply", str(folder), "--", *program]

@@ -12,8 +12,8 @@ use std::path::PathBuf;
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
-A launch is replaced only where its source, options, device and sizes suit what was tuned, and once the tuned
-kernel has been checked on the program's own data. Any other runs as the program asked. The exit code is the
+A launch is replaced only where its source, options, device and sizes suit what was tuned, and once the tuned \
+kernel has been checked on the program's own data. Any other runs as the program asked. The exit code is the \
 program's, or 1 if a check shows that launches were replaced by a wrong kernel.
 
 Example:

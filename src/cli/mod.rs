@@ -62,7 +62,7 @@ enum Command {
         after_help = "Example:\n  clmembench advise --size 40KiB --element float4 --pattern random --launches 100"
     )]
     Advise(advise::Args),
-    /// Show which line of your own kernel is slow because of how it uses memory, and by how much
+    /// Show what bounds your own kernel: its launch, a line's use of memory, or its arithmetic
     Profile(Box<profile::Args>),
     /// Make your own kernel faster, and print the change
     Tune(Box<tune::Args>),

@@ -25,8 +25,8 @@ const LINE_PERIOD: Duration = Duration::from_secs(15);
 const EXAMPLES: &str = "\
 Examples:
   clmembench profile capture/transpose/launch.json --out profile
-  clmembench profile sum.cl --global 64k --local 128 --arg rows=random:256MiB --arg sums=out:256KiB \\
-      --like amd-gcn";
+  clmembench profile sum.cl --global 64k --local 128 --arg rows=random:256MiB \\
+      --arg sums=out:256KiB --like amd-gcn";
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = format!("{SPEC_HELP}\n\n{EXAMPLES}"))]

@@ -226,6 +226,21 @@ impl Element {
         }
     }
 
+    /// Gives floors that no run could raise. What differs in spite of them is no matter of rounding.
+    pub fn highest_floors(&self, expected: Expected) -> Vec<u8> {
+        let ceilings = self.ceilings(expected);
+        let mut floors = expected.after.to_vec();
+        for (floors, element) in
+            floors.chunks_exact_mut(self.bytes).zip(expected.after.chunks_exact(self.bytes))
+        {
+            for (number, ceiling) in self.numbers.iter().zip(&ceilings).filter(|(number, _)| number.is_float)
+            {
+                number.store_in(floors, ceiling.in_element(element).min(number.largest()));
+            }
+        }
+        floors
+    }
+
     /// Each number has its own median, since a struct's members may be in different units.
     fn ceilings(&self, expected: Expected) -> Vec<Ceiling> {
         let mut sample = self.changed_sample(expected);
@@ -364,6 +379,9 @@ mod tests {
         assert!(with(10_000.02, 10_000.4).is_empty());
         assert_eq!(with(1e4, 10_000.4), [2]);
         assert_eq!(with(2e4, 10_004.0), [2]);
+        let after = bytes(&[0.0, 1.0, 1e4]);
+        let floors = float().highest_floors(Expected { before: &bytes(&[UNTOUCHED; 3]), after: &after });
+        assert_eq!(floors, bytes(&[1.0, 32.0, 32e4]));
     }
 
     #[test]

@@ -10,7 +10,7 @@ use crate::launch::{Content, Extent, Launch};
 use device::driver::Argument;
 use itertools::Itertools;
 use model::gpu::SECTOR;
-use model::profile::{MemoryOperation, Space, Times};
+use model::profile::{CLEAR_GAIN, MemoryOperation, Space, Times};
 
 /// Any GPU's nearest cache holds this much of each buffer. Its values are ordinary ones, since they may steer the time
 /// of `sin` or a division.
@@ -40,7 +40,8 @@ impl Bounds {
     pub fn times(&self, results: &Results, plain_read_ns: Option<f64>, moved_bytes: f64) -> Times {
         let arithmetic_ns = self.arithmetic.and_then(|(variant, left_bytes)| {
             let left_ns = plain_read_ns.map_or(0.0, |ns| ns * left_bytes / moved_bytes);
-            results.ns(variant).ok().filter(|&ns| 2.0 * left_ns < ns)
+            // A stand-in that is clearly slower than the kernel has a cost of its own, and so shows nothing.
+            results.ns(variant).ok().filter(|&ns| 2.0 * left_ns < ns && ns < CLEAR_GAIN * results.launch_ns)
         });
         Times {
             launch_ns: results.launch_ns,

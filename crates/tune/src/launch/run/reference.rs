@@ -180,16 +180,16 @@ impl Reference {
         loop {
             let outputs = self.outputs_with_floors();
             let floors = outputs.get(&index).map_or(&[][..], Output::floors);
-            let found = difference(
-                input.name(),
-                (&input.element, self.leeways[index]),
-                expected.after,
-                actual,
-                floors,
-                self.tolerance,
-            )?;
-            let is_open = self.floors.borrow().runs < NUDGED_RUNS;
-            if !(is_open && input.element.layout().may_be_rounding(expected, actual, self.tolerance)) {
+            let element = (&input.element, self.leeways[index]);
+            let with = |floors: &[u8]| {
+                difference(input.name(), element, expected.after, actual, floors, self.tolerance)
+            };
+            let found = with(floors)?;
+            let layout = input.element.layout();
+            if !layout.may_be_rounding(expected, actual, self.tolerance) {
+                // The first difference may be mere rounding, so one that cannot be is named.
+                return with(&layout.highest_floors(expected)).or(Some(found));
+            } else if self.floors.borrow().runs >= NUDGED_RUNS {
                 return Some(found);
             }
             // A run that fails shows nothing, and the difference stands.
