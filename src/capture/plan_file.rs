@@ -71,7 +71,8 @@ pub fn update(folder: &Path, outcomes: Vec<Outcome>) -> Result<()> {
             is_changed = true;
         }
     }
-    if is_changed { write(folder, kernels) } else { Ok(()) }
+    // With a plan that is empty, `apply` can say that nothing was found.
+    if is_changed || !folder.join(FILE_NAME).exists() { write(folder, kernels) } else { Ok(()) }
 }
 
 fn write(folder: &Path, kernels: Vec<TunedKernel>) -> Result<()> {

@@ -4,6 +4,8 @@ use base::units::Bytes;
 
 /// A compute unit needs about so many work-items before a launch gets a good part of the bandwidth.
 const WORK_ITEMS_PER_UNIT: u64 = 256;
+/// With so many work-items, a compute unit of any GPU has enough to hide most of its waiting.
+pub const FULL_UNIT: u64 = 1024;
 /// A small GPU of any family has about so many, so a launch that is too small for it is too small for all.
 const DOCUMENTED_UNITS: u32 = 32;
 /// Most of NVIDIA's and AMD's GPUs have this many banks of `__local` memory.

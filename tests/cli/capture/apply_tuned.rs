@@ -156,6 +156,11 @@ fn a_kernel_keeps_its_winner_until_there_is_a_new_result_for_it_and_no_file_has_
     let has_secret = |file: &PathBuf| String::from_utf8_lossy(&fs::read(file).unwrap()).contains("hunter2");
     assert_eq!(base::folder::files_under(&folder.path("capture")).into_iter().find(has_secret), None);
     let first = plan();
+    capture_and_tune(&folder, "--budget 0.001 --out hurried", &[], &rules, &row_sums);
+    assert_has(
+        &folder.command(BINARY).args(["apply", "hurried", "--"]).args(row_sums).exits(0).stderr,
+        "found nothing",
+    );
     let driver = Simulated::new(&[]);
     assert_eq!(
         capturing_and_tuning(&folder, &driver, "--device mistyped", &[], &row_sums).exits(2).stdout,

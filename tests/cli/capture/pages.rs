@@ -79,7 +79,10 @@ fn where_nothing_is_gained_no_command_is_offered_and_the_kernels_page_says_why()
     capture_and_tune(&folder, "", &["restrict"], &[], &[PYTHON, PROGRAM, "row_sums"]);
     for found in read(&folder, "capture/index.html") {
         let text = found["text"].as_str().unwrap();
-        assert!(text.contains("no gain found") && !text.contains("clmembench apply"), "{text}");
+        assert!(
+            text.contains("Tuning found no faster kernel.") && !text.contains("clmembench apply"),
+            "{text}"
+        );
     }
     for found in read(&folder, "capture/row_sums/index.html") {
         assert_has(found["text"].as_str().unwrap(), "none was shown to be over 5% faster");

@@ -71,7 +71,11 @@ fn a_faster_launch_that_changes_the_output_is_told_and_not_recommended() {
     let ran = project.tune_with(&["scale-group"], driver.binary(), flags).output().unwrap();
     let report: Value = serde_json::from_slice(&ran.stdout).unwrap();
     assert_says(&report, "answer", "Nothing is recommended. k runs");
-    assert_says(&report, "answer", "but its output differs: out[0] is");
+    assert_says(
+        &report,
+        "answer",
+        "times the global size and `__local` memory, but its output differs: out[0] is",
+    );
     assert!(report["recommended_with_host_changes"].is_null() && report["unchecked"][0].is_object());
 }
 

@@ -40,12 +40,15 @@ pub fn text(comparison: &RunComparison) -> String {
     let unclear = cases.changes.iter().filter(|change| change.verdict == Verdict::Unclear).count();
     lines.push(wrap("", &match cases.overall() {
         None => "The runs have no measured case in common.".into(),
-        Some((speedup, _)) => format!(
+        Some((speedup, verdict)) => format!(
             "Of {} in common, {} moved by more than the noise between runs, which is {:.0}% for a typical case here. \
-             {unclear} could not be judged. The median case runs at {speedup} of its old speed; it counts as moved past {:.0}%.",
+             {unclear} may have moved, and {} of those may have lost much. The median case runs at {speedup} of its old \
+             speed, which {} a move of over {:.0}%.",
             count(cases.changes.len(), "case"),
             cases.moved().count(),
             cases.allowance() * 100.0,
+            cases.too_noisy().count(),
+            if matches!(verdict, Verdict::Faster | Verdict::Slower) { "is" } else { "does not show" },
             LEAST_ALLOWANCE * 100.0
         ),
     }));

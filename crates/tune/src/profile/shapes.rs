@@ -3,13 +3,14 @@
 use super::Traced;
 use super::experiments::{Cures, Experiments, Results, Variant};
 use super::ideal::{self, Changes, Ideal};
-use super::signs::{FULL_UNIT, USUAL_GROUP_SIZE};
+use super::signs::USUAL_GROUP_SIZE;
 use super::steering::{Guarded, Steering};
 use super::tracing::has_separate_groups;
 use crate::launch::Extent;
 use crate::rewrites::cures::Cure;
 use base::units::{Bytes, floor_power_of_two};
 use itertools::Itertools;
+use model::gpu::FULL_UNIT;
 use model::profile::*;
 
 /// A compute unit holds no more work-groups than this at once.

@@ -4,13 +4,12 @@ use super::Traced;
 use super::counting::Row;
 use base::units::Bytes;
 use itertools::Itertools;
+use model::gpu::FULL_UNIT;
 use model::profile::{LaunchDiagnosis, Place, Sign, Space, Stride, Untimed};
 use source::syntax::Node;
 
 /// Larger work-groups seldom gain any more.
 pub const USUAL_GROUP_SIZE: u64 = 256;
-/// With so many work-items, a compute unit of any GPU has enough to hide most of its waiting.
-pub const FULL_UNIT: u64 = 1024;
 /// A launch has few work-items only if each has this many accesses and iterations, and so could be split.
 const LEAST_STEPS_EACH: f64 = 16.0;
 const NARROW: Bytes = Bytes(2);

@@ -7,7 +7,7 @@ use super::tools::elements::Elements;
 use super::tools::parts;
 use super::tools::turns::{self, Among};
 use super::{Applied, Offers, Problem, Promise, Rewrite, Role};
-use crate::launch::{Content, Extent, Launch, Original, Scale};
+use crate::launch::{Content, Extent, Input, Launch, Original, Scale};
 use base::units::Bytes;
 use device::driver::Argument;
 use itertools::Itertools;
@@ -87,7 +87,7 @@ pub fn offer(original: &Original, offers: &mut Offers) -> Result<(), Refusal> {
             }
             let size = shape.0.iter().join("x");
             let promised = promises.clone();
-            let step = offers.add(format!("launch in groups of {size}"), move |launch| {
+            let step = offers.add(words(launch, &size, scale, keeps), move |launch| {
                 let is_as_offered =
                     examine(&launch, &*launch.syntax()?, dimension)? == (keeps, promised.clone());
                 is_as_offered.then_some(()).ok_or(Refusal::OtherPromises)?;
@@ -99,6 +99,19 @@ pub fn offer(original: &Original, offers: &mut Offers) -> Result<(), Refusal> {
         }
     }
     Ok(())
+}
+
+/// The group's size alone would be a wrong change, so the words name what goes with it.
+fn words(launch: &Launch, size: &str, scale: Scale, keeps: Keeps) -> String {
+    let is_local = |input: &Input| matches!(input.content, Content::Argument(Argument::Local(_)));
+    let scales_local = matches!(scale, Scale::Up(_)) && launch.inputs.iter().any(is_local);
+    let scaled = match (keeps, scales_local) {
+        (Keeps::Groups, true) => "the global size and `__local` memory",
+        (Keeps::Groups, false) => "the global size",
+        (Keeps::WorkItems, true) => "the `__local` memory",
+        (Keeps::WorkItems, false) => return format!("launch in groups of {size}"),
+    };
+    format!("launch in groups of {size}, with {scale} {scaled}")
 }
 
 fn examine(launch: &Launch, syntax: &Syntax, dimension: usize) -> Result<(Keeps, Vec<Promise>), Refusal> {

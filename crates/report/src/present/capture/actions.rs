@@ -1,7 +1,7 @@
 //! What to do about a captured program, with the action that saves most first.
 
 use super::habits::diagnoses;
-use super::{Commands, percent};
+use super::{Commands, kernels, percent};
 use base::platform::shell_word;
 use base::text::one_line;
 use base::units::duration;
@@ -54,7 +54,8 @@ pub fn actions(captured: &Captured, commands: &Commands) -> Vec<Action> {
         && !(can_tune && part == Part::Kernels)
     {
         let place = all.partition_point(|action| action.saving_ns > 0);
-        all.insert(place, Action { text: usual_advice(captured, part), ..Action::default() });
+        let text = chain(without_winners(captured), [usual_advice(captured, part)]).join(" ");
+        all.insert(place, Action { text, ..Action::default() });
     }
     all
 }
@@ -97,7 +98,10 @@ fn by_apply(captured: &Captured, commands: &Commands) -> Vec<Action> {
     };
     let gains_more = reordered_ns > LEAST_GAIN * exact_ns;
     let in_order = Action {
-        text: format!("To keep every sum in its order, leave that flag out, and {}.", save(exact_ns)),
+        text: format!(
+            "To keep every sum in its order, run it under `apply` without --reorder-sums, and {}.",
+            save(exact_ns)
+        ),
         ..exact.clone()
     };
     let offered = match gains_more {
@@ -135,15 +139,19 @@ fn by_patch(kernel: &CapturedKernel) -> Option<Action> {
 
 /// A change of launch whose output could not be held to the original's.
 fn by_trust(kernel: &CapturedKernel) -> Option<Action> {
-    let (step, speedup) = kernel.tuned.as_ref()?.result.as_ref().ok()?.findings.unchecked.first()?;
+    let findings = &kernel.tuned.as_ref()?.result.as_ref().ok()?.findings;
+    let (step, speedup) = findings.unchecked.first()?;
     let saving_ns = kernel.total_ns() * (1.0 - 1.0 / speedup.median);
+    let doubt = match findings.obstacle {
+        Some(_) => "its output cannot be compared. See for yourself whether it stays right",
+        None => "that changes its output. Its page shows by how much",
+    };
     Some(Action {
         text: format!(
-            "See for yourself whether {} stays right if you {}. That saves about {}, but its output could not be shown \
-             to be the same, so `apply` will not do it.",
+            "{} would save about {} if you {}, but {doubt}. `apply` will not do it.",
             one_line(&kernel.name),
-            step.words,
-            duration(saving_ns)
+            duration(saving_ns),
+            step.words
         ),
         command: None,
         saving_ns: saving_ns as u64,
@@ -183,20 +191,30 @@ fn start_tuning(captured: &Captured, commands: &Commands) -> Action {
     }
 }
 
+/// Says that tuning gained nothing, if so, and whether that is for want of time.
+fn without_winners(captured: &Captured) -> Option<String> {
+    let has_winner = captured.kernels.iter().any(|kernel| kernels::best_winner(kernel).is_some());
+    let text = match captured.kernels.iter().any(kernels::ran_out_of_time) {
+        true => "Tuning found no faster kernel before its time ran out, so a larger --budget may find one.",
+        false => "Tuning found no faster kernel.",
+    };
+    (captured.is_tuned() && !has_winner).then(|| text.into())
+}
+
 fn usual_advice(captured: &Captured, part: Part) -> String {
     let account = &captured.account;
     match part {
         Part::Kernels if captured.is_tuned() => format!(
-            "The kernels take the time, and no change of ours gains much. The page of {} says what bounds it.",
+            "The page of {}, which takes the longest, says what bounds it and what was not tried.",
             one_line(&captured.kernels[0].name)
         ),
         Part::Kernels => format!("Start with {}, which takes the longest.", one_line(&captured.kernels[0].name)),
         Part::Transfers => format!(
-            "Keep data on the device between kernels, since transfers take most of the time. They moved {}. For the rest, \
+            "Keep data on the device between kernels, since transfers take the largest part of the time. They moved {}. For the rest, \
              `clmembench run transfer` times pinned and mapped memory on this device, and says what to write.",
             account.transferred().rounded()
         ),
-        Part::Builds => "Keep the built binaries from one run to the next, since builds take most of the time. Your driver may do so \
+        Part::Builds => "Keep the built binaries from one run to the next, since builds take the largest part of the time. Your driver may do so \
                          by itself, and OpenCV and pyopencl do outside `capture`, so see first whether a second run is faster."
             .into(),
         Part::Launches => "Make fewer and larger launches, and wait less often.".into(),

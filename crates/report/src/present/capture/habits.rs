@@ -156,7 +156,7 @@ fn small_launches(captured: &Captured) -> Option<Diagnosis> {
     let waits =
         if 2 * account.waits > all { " Do not wait after each one: a queue keeps their order." } else { "" };
     let text = format!(
-        "{}, {of} {}, are too small to be worth making: each runs for {}, and costs {} more to launch. Give one launch the \
+        "{}, {of} {}, are too small to be worth making: on average, each runs for {} and costs {} more to launch. Give one launch the \
          work of many, by a larger range or a loop in the kernel.{waits}",
         launches(count),
         one_line(&most.name),

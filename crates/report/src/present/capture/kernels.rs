@@ -7,7 +7,7 @@ use base::units::{duration, ratio};
 use itertools::Itertools;
 use model::captured::{Captured, CapturedKernel, LeftOut};
 use model::profile::Place;
-use model::tuning::{Tuning, Variant};
+use model::tuning::{Ending, Tuning, Variant};
 
 pub fn lead(captured: &Captured) -> String {
     format!(
@@ -37,15 +37,32 @@ pub fn best_winner(kernel: &CapturedKernel) -> Option<&Variant> {
     winners.max_by(|a, b| a.overall_speedup().unwrap_or(1.0).total_cmp(&b.overall_speedup().unwrap_or(1.0)))
 }
 
+pub fn ran_out_of_time(kernel: &CapturedKernel) -> bool {
+    kernel.tuning().is_some_and(|tuning| tuning.findings.ending == Ending::OutOfTime)
+}
+
+/// Several builds of one kernel are told apart by their folders.
+pub fn name(captured: &Captured, kernel: &CapturedKernel) -> String {
+    let has_namesake = captured.kernels.iter().filter(|other| other.name == kernel.name).count() > 1;
+    let folder = kernel.main_file().and_then(|file| file.parent()?.file_name()?.to_str());
+    one_line(folder.filter(|_| has_namesake).unwrap_or(&kernel.name))
+}
+
 pub fn outcome(kernel: &CapturedKernel) -> String {
     match (best_winner(kernel), kernel.tuning()) {
         (Some(winner), _) => {
-            let how = if winner.patch.is_some() { "by a patch" } else { "with no patch" };
+            let how = match winner.patch {
+                None => "with no patch",
+                Some(_) if winner.is_drop_in() => "by a patch",
+                Some(_) => "by a patch and host changes",
+            };
             format!("{}x faster {how}", ratio(winner.overall_speedup().unwrap_or(1.0)))
         }
         (None, Some(tuning)) if let Some((_, speedup)) = tuning.findings.unchecked.first() => {
-            format!("{}x faster, but unchecked", ratio(speedup.median))
+            let doubt = if tuning.findings.obstacle.is_some() { "unchecked" } else { "with other output" };
+            format!("{}x faster, but {doubt}", ratio(speedup.median))
         }
+        (None, Some(_)) if ran_out_of_time(kernel) => "no gain within --budget".into(),
         (None, Some(_)) => "no gain found".into(),
         _ if kernel.tuned.is_some() => "cannot be tuned".into(),
         _ if kernel.main_file().is_none() => "not recorded".into(),

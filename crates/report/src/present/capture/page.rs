@@ -109,7 +109,7 @@ fn cells(captured: &Captured, kernel: &CapturedKernel) -> Vec<(String, Option<St
         None => ("not profiled".into(), None),
     };
     vec![
-        (kernel.name.clone(), link("")),
+        (kernels::name(captured, kernel), link("")),
         (percent(kernel.total_ns(), captured.total_ns()), None),
         (duration(kernel.total_ns()), None),
         (whole(kernel.count() as f64), None),

@@ -2,7 +2,7 @@
 
 use super::actions::{Action, actions};
 use super::{Commands, account, kernels, notes, percent};
-use base::text::{bullets, one_line, paragraphs, printable, table, wrap};
+use base::text::{bullets, paragraphs, printable, table, wrap};
 use base::units::{duration, whole};
 use itertools::{Itertools, chain};
 use model::captured::{Captured, CapturedKernel};
@@ -47,7 +47,12 @@ fn listing(captured: &Captured) -> String {
         let share = format!("{:>5}", percent(kernel.total_ns(), captured.total_ns()));
         let cause = has_causes.then(|| kernels::cause(kernel).map(|(words, _)| words).unwrap_or_default());
         chain!(
-            [share, duration(kernel.total_ns()), whole(kernel.count() as f64), one_line(&kernel.name)],
+            [
+                share,
+                duration(kernel.total_ns()),
+                whole(kernel.count() as f64),
+                kernels::name(captured, kernel)
+            ],
             cause,
             [last(kernel)]
         )

@@ -157,7 +157,7 @@ impl Winner<'_> {
             let path = shell_word(&self.folder.join(&name).to_string_lossy());
             blocks.push(Block::patch(&name, patch));
             blocks.push(Block::text(
-                "To put it in your own file, unless the source is a string in the program:",
+                "If the kernel is a string in your program, or is put together from several files, make that edit by hand. Otherwise:",
             ));
             blocks.push(Block::command(&format!("patch YOUR.cl < {path}")));
         }

@@ -56,7 +56,8 @@ impl<'a> KernelPage<'a> {
         let links = LineLinks::new(listing.files, listing.accessed());
         let sentences =
             serde_json::to_string(&blocks.iter().filter(|block| has_sentences(block)).collect_vec())?;
-        blocks.extend(listing.whole(&links.places_in(&sentences)));
+        let in_excerpts = self.profile.iter().flat_map(|profile| profile.causes()).flat_map(why::places);
+        blocks.extend(listing.whole(&chain(links.places_in(&sentences), in_excerpts).collect_vec()));
         let (name, device) = self.names();
         html::render_with(&one_line(name), &device, &blocks, links)
     }
@@ -108,9 +109,11 @@ impl<'a> KernelPage<'a> {
             notes.extend(missed.map(|item| format!("Not followed: {item}")));
             folds.push(Block::fold("Every access", false, vec![why::accesses(taken)]));
         }
-        for search in chain(self.tuning, self.exact) {
-            notes.extend(tuning::notes::notes(search));
-        }
+        notes.extend(self.tuning.iter().flat_map(|search| tuning::notes::notes(search)));
+        let of_exact = self.exact.and_then(|search| list(tuning::notes::notes(search)));
+        folds.extend(
+            of_exact.map(|list| Block::fold("The second search, for exact changes", false, vec![list])),
+        );
         if let Some(search) = self.tuning {
             let not_tried = list(tuning::answer::not_tried(search));
             folds.extend(not_tried.map(|list| Block::fold("Not tried", false, vec![list])));

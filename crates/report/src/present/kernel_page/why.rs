@@ -33,7 +33,7 @@ pub fn blocks(page: &KernelPage, listing: &Listing) -> Vec<Block> {
 }
 
 /// The line itself, the call that leads to it, and the definition of its macro.
-fn places(cause: Cause) -> Vec<Place> {
+pub fn places(cause: Cause) -> Vec<Place> {
     let Cause::Access(_, access) = cause else { return Vec::from_iter(cause.place()) };
     let whereabouts = &access.whereabouts;
     chain([whereabouts.place, whereabouts.kernel_place()], whereabouts.in_macro.iter().filter_map(|it| it.1))

@@ -62,8 +62,8 @@ pub fn of_launch(profile: &Profile, diagnosis: &LaunchDiagnosis) -> String {
         Sign::SmallGroups => "Launch in groups of 128 or 256.".into(),
         Sign::Narrow(_) => "Give each work-item 8 to 16 B of adjacent elements, in one vector load.".into(),
         Sign::FewWorkItems => {
-            let fewest = base::units::whole(profile.gpu.fewest_work_items() as f64);
-            format!("Split each one's work, so that there are well over {fewest}.")
+            let enough = u64::from(profile.gpu.compute_units) * model::gpu::FULL_UNIT;
+            format!("Split each one's work, so that there are {} or more.", base::units::whole(enough as f64))
         }
         Sign::LocalMemory { .. } => format!("Make `{name}` smaller, or share it among larger work-groups."),
         Sign::Unrolled | Sign::Spills(_) => {

@@ -90,7 +90,7 @@ pub fn faster(winner: &Variant) -> String {
 }
 
 pub const UNCHECKED: &str =
-    "Timed, but unchecked and never applied. See for yourself that the results stay right:";
+    "These were timed, but their output was not shown to be the same, so they are never applied:";
 
 pub fn unchecked(tuning: &Tuning) -> Vec<String> {
     let line = |(step, speedup): &(Step, Estimate)| format!("{}x: {}.", ratio(speedup.median), step.words);

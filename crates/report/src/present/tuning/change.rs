@@ -289,7 +289,7 @@ fn sizes(launch: &LaunchOutline) -> String {
         });
     let rules = rules.collect_vec();
     if !rules.is_empty() {
-        orders.push(format!("For another problem size, {}.", rules.join("; ")));
+        orders.push(format!("For another global size, {}.", rules.join("; ")));
     }
     orders.join(" ")
 }
