@@ -100,7 +100,7 @@ pub fn of_promise<'a>(promise: &'a Promise, launch: &Launch) -> Option<Vec<Need>
         // OpenCL leaves it undefined what a kernel sees of a store that the host or another kernel makes meanwhile.
         Promise::Unchanging(buffer) => named(buffer).map(|(argument, _)| vec![Need::Unshared { argument }]),
         // The user allows this with a flag.
-        Promise::SumOrder(_) => Some(Vec::new()),
+        Promise::SumOrder(_) | Promise::EitherZero(_) => Some(Vec::new()),
         // The tuned kernel reads the program's own buffer.
         Promise::Copied(_) => Some(Vec::new()),
         // These hold for the device and the build that were tuned, and no other is replaced.

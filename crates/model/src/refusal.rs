@@ -72,6 +72,7 @@ refusals! {
     PointerLost(line: String) = "the pointer cannot be followed past {line}",
     MixedPointers(line: String) = "it meets another pointer, at {line}",
     NeedsItsSpace(name: String, line: String) = "{name} at {line} needs it in its present address space",
+    FixedPointer(name: String) = "the pointer `{name}` cannot be moved as it is declared",
     Reinterpreted(line: String) = "it is taken for another type, at {line}",
     PointerMoved(line: String) = "the kernel moves the pointer, at {line}",
     InnerPointerMoved(line: String) = "a pointer into it is moved, at {line}",

@@ -140,7 +140,9 @@ impl Step {
     }
 
     pub fn reorders_sums(&self) -> bool {
-        self.promises.iter().any(|promise| matches!(promise, Promise::SumOrder(_) | Promise::AnyGroupSize))
+        self.promises.iter().any(|promise| {
+            matches!(promise, Promise::SumOrder(_) | Promise::EitherZero(_) | Promise::AnyGroupSize)
+        })
     }
 
     pub fn promise(&mut self, promise: Promise) -> &mut Self {
@@ -208,6 +210,8 @@ pub enum Promise {
     },
     /// The floats that are summed in this may be added in another order.
     SumOrder(String),
+    /// A test chooses this among floats in another order, so it may get the other of 0 and -0.
+    EitherZero(String),
     /// Every device has this much `__local` memory, which is more than OpenCL promises.
     LocalMemory(Bytes),
     /// The copy of a table fits in `__local` memory, whatever sizes a build's macros give.

@@ -7,7 +7,7 @@ use crate::launch::{Launch, Original};
 use itertools::Itertools;
 use model::refusal::Refusal;
 use model::tuning::Requirement::{NoCaller, SteadyNames};
-use source::syntax::{Counted, Edits, Effects, Node, Syntax, Variable};
+use source::syntax::{Counted, Edits, Effects, Node, NodeKind, Syntax, Variable};
 
 pub const REWRITE: Rewrite = Rewrite {
     name: "private-element",
@@ -93,8 +93,11 @@ impl<'a> Update<'a> {
         let stored = within.iter().find(|each| each.access == store).and_then(|each| each.object);
         let objects = within.iter().map(|each| {
             let is_plain = each.access.callee().is_none() && the_loop.body().contains(each.access);
-            let object =
-                each.object.filter(|&own| is_plain && stored.is_some_and(|stored| own.is_same(stored)));
+            // Other work-items may have the other components of a vector.
+            let is_whole = |own: Node| own.user().is_none_or(|user| user.kind() != NodeKind::FieldExpression);
+            let object = each
+                .object
+                .filter(|&own| is_plain && is_whole(own) && stored.is_some_and(|stored| own.is_same(stored)));
             match object {
                 Some(object) if object.value_type().is_volatile => Err(Refusal::Volatile),
                 _ => object

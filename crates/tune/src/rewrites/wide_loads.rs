@@ -135,8 +135,9 @@ impl<'a> Access<'a> {
             && object.descendants().filter_map(Node::variable).all(|variable| statement.means(variable));
         let (once, start) = elements.offset(element).ok()?.split(is_id);
         (can_move && is_whole_statement && once.constant() == Some(1)).then_some(())?;
-        let edges = conditions.into_iter().filter(|each| !is_common([each.test])).map(edge);
-        let sums: Vec<_> = chain([Some(start)], edges).collect::<Option<_>>()?;
+        let tests = conditions.into_iter().filter(|each| !is_common([each.test]));
+        let edges: Vec<_> = tests.map(edges).collect::<Option<_>>()?;
+        let sums = [vec![start], edges.concat()].concat();
         let multiples: Vec<_> =
             sums.iter().map(|sum| multiples(launch, sum, count)).collect::<Option<_>>()?;
         Some(Self {
@@ -150,13 +151,27 @@ impl<'a> Access<'a> {
     }
 }
 
-/// The first id for which a test comes out the other way.
-fn edge(condition: Condition<'_>) -> Option<Polynomial<'_>> {
-    let (slope, rest) = condition
-        .comparison()
-        .filter(|it| !it.may_wrap || it.greater.dependence().is_uniform())?
-        .excess()
-        .split(is_id);
+/// The ids from which a test comes out the other way. An unsigned side also turns it where that falls below zero.
+fn edges(condition: Condition<'_>) -> Option<Vec<Polynomial<'_>>> {
+    let comparison =
+        condition.comparison().filter(|it| !it.may_wrap || it.greater.dependence().is_uniform())?;
+    let is_unsigned = |node: Node| node.number().is_none_or(Numeric::is_unsigned);
+    let is_unsigned_sum = |node: Node| matches!(node.operator(), "+" | "-") && is_unsigned(node);
+    let may_fall_below_zero = |&side: &Node| {
+        let (slope, rest) = Polynomial::of(side).split(is_id);
+        let is_signed = rest.subtracts() || slope.subtracts() || !rest.factors().all(is_unsigned);
+        let wraps = comparison.sides.into_iter().any(is_unsigned)
+            || Node::ingredients([side]).into_iter().any(is_unsigned_sum);
+        slope.constant() != Some(0) && is_signed && wraps
+    };
+    let wrapping = comparison.sides.into_iter().filter(may_fall_below_zero);
+    let shortfalls = wrapping.map(|side| Polynomial::number(0).minus(&Polynomial::of(side)));
+    chain([comparison.excess()], shortfalls).map(|excess| edge(&excess)).collect()
+}
+
+/// The first id on the other side of `excess <= 0`.
+fn edge<'a>(excess: &Polynomial<'a>) -> Option<Polynomial<'a>> {
+    let (slope, rest) = excess.split(is_id);
     let (_, rest) = rest.split(|node| node.dimension_of("get_global_offset") == Some(0));
     match slope.constant()? {
         1 => Some(Polynomial::number(1).minus(&rest)),
@@ -228,6 +243,7 @@ fn apply(launch: Launch, count: u64, promised: &[Promise]) -> Applied {
         for Access { object, buffer, number, operations, .. } in own {
             let wide = syntax.fresh_name(&format!("{buffer}_wide{}", declarations.len() + 1));
             let vector = format!("{}{count}", number.scalar.name);
+            [&vector, "all", "each"].into_iter().try_for_each(|word| syntax.require_no_macro(word))?;
             declarations
                 .push(format!("union {{ {vector} all; {} each[{count}]; }} {wide};", number.scalar.name));
             let address = format!("&{}", object.written());

@@ -86,6 +86,10 @@ fn pitches(launch: &Launch, syntax: &Syntax) -> Result<Vec<(String, u64)>, Refus
         let argument = syntax.table(name)?;
         let number = argument.element_number().filter(|_| argument.levels() == 1);
         let number = number.ok_or_else(|| Refusal::UnknownType(name.into()))?;
+        let qualifiers = syntax.expanded(argument.specifiers().end..argument.name_node().tokens().start);
+        if !argument.has_star() || qualifiers.contains("const") {
+            return Err(Refusal::FixedPointer(name.into()));
+        }
         let flow = Flow::of(argument);
         let other = flow.carriers.iter().find(|each| each.element_number() != Some(number));
         match flow.lost.or(other.map(|each| each.declaration)) {

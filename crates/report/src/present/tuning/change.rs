@@ -153,6 +153,9 @@ fn promise(promise: &Promise) -> String {
         Promise::SumOrder(name) => {
             format!("The floats summed in `{name}` may be added in another order, which rounds differently.")
         }
+        Promise::EitherZero(name) => {
+            format!("The floats for `{name}` may be compared in another order, so either of 0 and -0 may win.")
+        }
         Promise::LocalMemory(bytes) => {
             format!("Every device that runs it has {bytes} of __local memory. OpenCL promises only 32 KiB.")
         }

@@ -90,7 +90,10 @@ impl<'a> Counted<'a> {
     /// The test that it makes at least one iteration, unless it always does.
     pub fn first_test(&self) -> Option<String> {
         let iterations = self.iterations_to(self.end).constant();
-        let is_converted = !self.start.is_zero() && self.start.number() != self.counter.number();
+        let as_written =
+            self.start.number().zip(self.end.number()).map(|(start, end)| start.common(end).is_unsigned());
+        let is_harmless = self.start.is_zero() && as_written == Some(self.is_unsigned());
+        let is_converted = !is_harmless && self.start.number() != self.counter.number();
         let cast = if is_converted { format!("({})", self.counter.type_name()) } else { String::new() };
         let operator = if self.includes_end { "<=" } else { "<" };
         let test = format!("{cast}{} {operator} {}", self.start.as_operand(), self.end.as_operand());

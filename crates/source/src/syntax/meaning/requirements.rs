@@ -199,6 +199,12 @@ impl Syntax {
         hidden.map_or(Ok(()), |call| Err(Refusal::NameTaken(call.word().into())))
     }
 
+    /// Fails if a word that a patch is about to write would be expanded.
+    pub fn require_no_macro(&self, word: &str) -> Result<(), Refusal> {
+        let is_macro = self.text.macro_changes.iter().any(|(_, name)| **name == *word);
+        if is_macro { Err(Refusal::NameTaken(word.into())) } else { Ok(()) }
+    }
+
     fn user_of_position(&self) -> Option<Refusal> {
         self.text
             .tokens

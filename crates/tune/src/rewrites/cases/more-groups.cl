@@ -30,3 +30,10 @@ kernel void k(global float *a, int n, int gap) {
     for (int i = get_global_id(0); i < n; i += get_global_size(0))
         a[i] = a[i + gap];
 }
+// Case: A start below zero would end an unsigned loop at once
+// Step:
+// One dimension
+kernel void k(global int *out, uint n, int shift) {
+    for (int i = get_global_id(0) + shift; i < n; i += get_global_size(0))
+        out[i + 64] = 1;
+}

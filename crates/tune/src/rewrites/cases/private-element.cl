@@ -19,3 +19,15 @@ kernel void k(global float *out, int n) {
     for (int i = 0; i < n; i++)
         out[get_global_id(0)] += out[i];
 }
+// Case: The start has another sign than the counter
+// Step:
+kernel void k(global float *out, int n) {
+    for (int i = 0u; i < n; i++)
+        out[get_global_id(0)] += i;
+}
+// Case: Only a component of a vector is updated
+// Step:
+kernel void k(global float2 *out, int n) {
+    for (int i = 0; i < n; i++)
+        out[get_global_id(0)].x += i;
+}

@@ -16,3 +16,16 @@ kernel void k(global const uchar *in, global uchar *out) {
 // Step:
 // One dimension
 kernel void k(global uchar *a) { a[get_global_id(0) + 1] += 1; }
+// Case: An unsigned range has two edges
+// Step: 4 adjacent
+// One dimension
+kernel void k(global uchar *a, uint low, uint length) {
+    uint at = get_global_id(0);
+    if (at - low < length)
+        a[at] = 1;
+}
+// Case: The vector's name is a macro
+// Step: 4 adjacent
+// One dimension
+#define uchar4 int
+kernel void k(global uchar *a) { a[get_global_id(0)] += 1; }

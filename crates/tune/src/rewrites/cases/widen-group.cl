@@ -16,3 +16,11 @@ kernel void k(global float *a, local float *column, int width) {
     barrier(CLK_LOCAL_MEM_FENCE);
     a[get_global_id(1) * width + get_global_id(0)] = column[0];
 }
+// Case: The pointer is constant
+// Step:
+// Groups of one column
+kernel void k(global float *a, local float *const column) {
+    column[get_local_id(1)] = a[get_global_id(0)];
+    barrier(CLK_LOCAL_MEM_FENCE);
+    a[get_global_id(0)] = column[0];
+}

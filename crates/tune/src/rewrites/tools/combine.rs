@@ -5,7 +5,7 @@ use model::scalar::Kind;
 use model::tuning::Promise;
 use source::syntax::{Node, Numeric, Variable};
 
-/// Only the rounding of a sum of floats depends on the order.
+/// Only the rounding of a sum of floats depends on the order, and which of 0 and -0 a test chooses.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, strum::Display, strum::EnumString)]
 #[strum(serialize_all = "lowercase")]
 pub enum Combine {
@@ -100,11 +100,8 @@ impl Combine {
             (Self::Min, _) => format!("{prefix}_MAX"),
             (Self::Max, _) => format!("{prefix}_MIN"),
         };
-        let mut macros = like.declaration.syntax.text.macro_changes.iter();
-        match macros.any(|(_, name)| **name == *neutral.trim_start_matches('-')) {
-            true => Err(Refusal::NameTaken(neutral)),
-            false => Ok(neutral),
-        }
+        like.declaration.syntax.require_no_macro(neutral.trim_start_matches('-'))?;
+        Ok(neutral)
     }
 
     /// Whether a value may be combined twice.
@@ -114,6 +111,10 @@ impl Combine {
 
     pub fn promise(self, variable: Variable) -> Option<Promise> {
         let may_round = variable.element_number().is_none_or(Numeric::is_float);
-        (self == Self::Add && may_round).then(|| Promise::SumOrder(variable.name().into()))
+        match self {
+            Self::Add if may_round => Some(Promise::SumOrder(variable.name().into())),
+            Self::Lesser | Self::Greater => Some(Promise::EitherZero(variable.name().into())),
+            _ => None,
+        }
     }
 }

@@ -101,7 +101,10 @@ impl<'a> Turns<'a> {
             && steps_once
             && counted.other_tests.is_empty()
             && !Node::ingredients(first.factors()).into_iter().any(is_own);
-        is_plain.then_some(()).ok_or_else(unlike)?;
+        // A work-item that starts below zero makes no iteration at all if the test is unsigned.
+        let is_signed = |factor: Node| factor.number().is_none_or(|number| !number.is_unsigned());
+        let may_be_skipped = counted.is_unsigned() && (first.subtracts() || first.factors().any(is_signed));
+        (is_plain && !may_be_skipped).then_some(()).ok_or_else(unlike)?;
         counted.require_wide_counter()?;
         Ok(Self { work: Work::of(&counted)?, counted, first })
     }
