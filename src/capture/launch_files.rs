@@ -137,7 +137,8 @@ fn spec(SeenArgument { name, type_name, value, .. }: &SeenArgument) -> Result<St
         Value::Buffer(_) => String::new(),
         Value::Local(bytes) => format!("local:{bytes}"),
         Value::Bytes(ref bytes) => {
-            numbers(type_name, bytes).unwrap_or_else(|| format!("bytes:{}", hex::encode(bytes)))
+            let numbers = DataType::built_in(type_name).ok().and_then(|element| element.as_typed(bytes));
+            numbers.unwrap_or_else(|| format!("bytes:{}", hex::encode(bytes)))
         }
         Value::Sampler([normalized, addressing, filter]) => {
             images::sampler_spec(Sampler { is_normalized: normalized != 0, addressing, filter })
@@ -146,29 +147,4 @@ fn spec(SeenArgument { name, type_name, value, .. }: &SeenArgument) -> Result<St
         Value::Image { format, size } => images::image_spec(type_name, size, format)
             .ok_or_else(|| NotRecorded::UnknownImage(name.clone()))?,
     })
-}
-
-/// A value as numbers, if those give back its very bytes.
-fn numbers(type_name: &str, bytes: &[u8]) -> Option<String> {
-    let element = DataType::built_in(type_name).ok().filter(|element| element.bytes == bytes.len())?;
-    let shown = element
-        .fields
-        .iter()
-        .zip(element.numbers(bytes))
-        .map(|(field, number)| field.scalar.show(number))
-        .join(",");
-    (element.value(&shown).ok()? == bytes).then_some(shown)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_value_is_shown_as_numbers_only_if_no_bit_is_lost() {
-        assert_eq!(numbers("float2", &[0.1f32, -0.0].map(f32::to_ne_bytes).concat()).unwrap(), "0.1,-0.0");
-        assert_eq!(numbers("ulong", &[0xff; 8]).unwrap(), u64::MAX.to_string());
-        assert_eq!(numbers("float", &0x7fc0_0001_u32.to_ne_bytes()), None);
-        assert_eq!(numbers("real", &[0; 4]), None);
-    }
 }

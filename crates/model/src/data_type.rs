@@ -116,6 +116,13 @@ impl DataType {
         Ok(bytes)
     }
 
+    /// A value as numbers, if those give back its very bytes.
+    pub fn as_typed(&self, bytes: &[u8]) -> Option<String> {
+        let numbers = self.fields.iter().zip(self.numbers(bytes));
+        let shown = numbers.map(|(field, number)| field.scalar.show(number)).join(",");
+        (self.value(&shown).ok()? == bytes).then_some(shown)
+    }
+
     /// `count` elements of finite values. With no bounds, integers take any value, and floats lie
     /// from 0 to 1.
     pub fn random(&self, count: usize, bounds: Option<&Bounds>, seed: u64) -> Result<Vec<u8>, String> {
@@ -224,6 +231,16 @@ mod tests {
             let read = numbers(&element, &element.value(typed).unwrap());
             assert_eq!(read.iter().map(Number::to_string).collect::<Vec<_>>().join(" "), expected);
         }
+    }
+
+    #[test]
+    fn a_value_is_shown_as_numbers_only_if_no_bit_is_lost() {
+        let typed = |name, bytes: &[u8]| DataType::built_in(name).unwrap().as_typed(bytes);
+        assert_eq!(typed("float2", &[0.1f32, -0.0].map(f32::to_ne_bytes).concat()).unwrap(), "0.1,-0.0");
+        assert_eq!(typed("ulong", &[0xff; 8]).unwrap(), u64::MAX.to_string());
+        assert_eq!(typed("float", &0x7fc0_0001_u32.to_ne_bytes()), None);
+        assert_eq!(typed("int", &[0; 8]), None);
+        assert_eq!(DataType::opaque(4).as_typed(&[0; 4]), None);
     }
 
     #[test]

@@ -139,10 +139,12 @@ impl Maker<'_> {
                 whole_value(data_files::read(path, element, Bytes::mib(1))?.0, element, "the file")?,
                 "from a file",
             ),
-            (AddressSpace::Private, Spec::Raw(bytes)) => passed(
-                whole_value(bytes.clone(), element, "it")?,
-                &text::shorten(&format!("the bytes {}", hex::encode(bytes)), 60),
-            ),
+            (AddressSpace::Private, Spec::Raw(bytes)) => {
+                let value = whole_value(bytes.clone(), element, "it")?;
+                let shown =
+                    element.as_typed(bytes).unwrap_or_else(|| format!("the bytes {}", hex::encode(bytes)));
+                passed(value, &text::shorten(&shown, 60))
+            }
             (AddressSpace::Private, _) => return Err("it is a value and not a buffer".into()),
             (AddressSpace::Local, Spec::Local(typed)) => {
                 let size = local_size(typed, self.defines)?;
