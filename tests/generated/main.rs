@@ -1,7 +1,8 @@
 //! Holds every rewrite, alone and on top of others, to the output of generated kernels that are written to trip it.
 //!
 //! It goes on until each rewrite has fired `GENERATED_FIRINGS` times, so a refusal cannot pass for a success.
-//! `GENERATED_SEED` picks other kernels. It has a `main` of its own because the workers are this executable.
+//! `GENERATED_SEED` picks other kernels, and `GENERATED_REWRITES` some of the rewrites. It has a `main` of its own because
+//! the workers are this executable.
 
 mod template;
 mod trials;
@@ -52,13 +53,16 @@ fn main() -> ExitCode {
         return ExitCode::from(u8::from(!status.success()));
     };
     let setting = |name, usual| env::var(name).map_or(usual, |typed| typed.parse().unwrap());
+    let all = tune::rewrites().map(|rewrite| rewrite.name).sorted().join(",");
+    let names = env::var("GENERATED_REWRITES").unwrap_or(all);
+    let firings = setting("GENERATED_FIRINGS", FIRINGS);
     let failures =
-        fire_all(log.as_ref(), setting("GENERATED_SEED", 0), setting("GENERATED_FIRINGS", FIRINGS));
+        fire_all(log.as_ref(), &names.split(',').collect_vec(), setting("GENERATED_SEED", 0), firings);
     ExitCode::from(u8::from(failures > 0))
 }
 
 /// Gives the number of failures, which it has printed.
-fn fire_all(log: &Path, first_seed: u64, firings: u64) -> usize {
+fn fire_all(log: &Path, names: &[&str], first_seed: u64, firings: u64) -> usize {
     let files =
         base::folder::files_under(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/generated/families"));
     let families = files.iter().sorted().map(|file| fs::read_to_string(file).unwrap()).collect_vec();
@@ -71,7 +75,7 @@ fn fire_all(log: &Path, first_seed: u64, firings: u64) -> usize {
     for seed in first_seed.. {
         let is_short = |count: &Count| count.alone < firings || count.stacked == 0;
         let has_turn = |count: &Count| is_short(count) && count.kernels < firings * MOST_KERNELS_FOR_A_FIRING;
-        let wanted = counts.iter().filter(|(_, count)| has_turn(count)).map(|(name, _)| *name).collect_vec();
+        let wanted = names.iter().copied().filter(|name| has_turn(&counts[name])).collect_vec();
         let Some(&neediest) = wanted.iter().min_by_key(|name| counts[*name].kernels) else { break };
         let mut random = fastrand::Rng::with_seed(seed);
         let own = families.iter().filter(|family| words(family, "for").contains(&neediest));
@@ -110,7 +114,8 @@ fn fire_all(log: &Path, first_seed: u64, firings: u64) -> usize {
             }
         }
     }
-    for (name, Count { kernels, alone, stacked }) in counts {
+    for name in names {
+        let Count { kernels, alone, stacked } = counts[name];
         let is_enough = alone >= firings && stacked > 0;
         failures += usize::from(!is_enough);
         let verdict = if is_enough { "" } else { ", which is too seldom" };

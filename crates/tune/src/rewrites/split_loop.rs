@@ -46,6 +46,8 @@ const MOST_BEFORE: u64 = 1 << 17;
 const MOST_AFTER: u64 = 1 << 22;
 /// A loop that is known to be shorter is left to each work-item.
 const FEWEST_ITERATIONS: i64 = 32;
+/// Each work-item's part has this index in the group's arrays.
+const OWN: &str = "get_local_id(0)";
 const GLOBAL_BARRIER: &str = "barrier(CLK_GLOBAL_MEM_FENCE);";
 
 #[derive(Clone, Copy, PartialEq)]
@@ -105,14 +107,11 @@ fn reaches(code: Node, node: Node) -> bool {
 }
 
 fn sum_in(counted: Counted<'_>) -> Result<(Counted<'_>, Work<'_>), Refusal> {
-    let work = Work::of(&counted)?;
+    let work = Work::with_choices(&counted)?;
     counted.require_wide_counter()?;
     let is_in_registers = work.accumulators.iter().all(|each| !each.is_in_memory);
-    match !work.accumulators.is_empty()
-        && is_in_registers
-        && work.stores.is_empty()
-        && counted.other_tests.is_empty()
-    {
+    let has_result = !work.accumulators.is_empty() || !work.choices.is_empty();
+    match has_result && is_in_registers && work.stores.is_empty() && counted.other_tests.is_empty() {
         true => Ok((counted, work)),
         false => Err(Refusal::MoreThanSums(counted.node.line())),
     }
@@ -294,26 +293,42 @@ fn share_out(
     let syntax = counted.node.syntax;
     let size = items * lanes;
     let item = if items == 1 { "0".into() } else { format!("get_local_id(0) % {items}") };
+    let chosen = work.choices.iter().flat_map(|choice| choice.variables.iter().copied());
+    let variables = work.accumulators.iter().map(|sum| sum.variable).chain(chosen).collect_vec();
+    let array = |variable: Variable| {
+        let position = earlier + 1 + variables.iter().take_while(|&&other| other != variable).count();
+        syntax.fresh_name(&format!("{}_parts{position}", variable.name()))
+    };
     let [mut declarations, mut before, mut stores, mut results] = [const { Vec::new() }; 4];
-    let mut arrays = Vec::new();
-    for (sum, position) in work.accumulators.iter().zip(earlier + 1..) {
-        let name = sum.variable.name();
-        let number = sum.variable.number().ok_or_else(|| Refusal::UnknownType(name.into()))?;
-        let parts = syntax.fresh_name(&format!("{name}_parts{position}"));
+    for &variable in &variables {
+        let name = variable.name();
+        let number = variable.number().ok_or_else(|| Refusal::UnknownType(name.into()))?;
+        let parts = array(variable);
         declarations.push(format!("__local {number} {parts}[{size}];"));
-        group::reserve(launch, &parts, sum.variable, size);
+        group::reserve(launch, &parts, variable, size);
         helpers::pass_down(edits, syntax, &[counted.node], &format!("__local {number} *{parts}"), &parts);
-        let is_repeated = counted.node.ancestors().any(Node::is_loop);
-        if !sum.combine.ignores_repeats() && (is_repeated || !sum.starts_at_zero(counted.node)) {
-            before.extend(code::under(format!("if ({lane} != 0)"), [format!("{name} = 0;")]));
-        }
-        stores.push(format!("{parts}[get_local_id(0)] = {name};"));
+        stores.push(format!("{parts}[{OWN}] = {name};"));
         results.push(format!("{name} = {parts}[{item}];"));
-        arrays.push((parts, sum.combine));
+    }
+    let is_repeated = counted.node.ancestors().any(Node::is_loop);
+    for sum in work.accumulators.iter().filter(|sum| !sum.combine.ignores_repeats()) {
+        if is_repeated || !sum.starts_at_zero(counted.node) {
+            before
+                .extend(code::under(format!("if ({lane} != 0)"), [format!("{} = 0;", sum.variable.name())]));
+        }
     }
     group::take_turns(edits, counted, lane, lanes);
-    let arrays = arrays.iter().map(|(parts, combine)| (&**parts, *combine)).collect_vec();
-    let halving = group::halving(syntax, "get_local_id(0)", [size, items], None, &arrays);
+    let halving = group::halving_by(syntax, OWN, [size, items], None, |index| {
+        let sums = work.accumulators.iter().map(|sum| {
+            let parts = array(sum.variable);
+            sum.combine.statement(&format!("{parts}[{OWN}]"), &format!("{parts}[{index}]"))
+        });
+        let [own, other] = ["own", "other"].map(|name| syntax.fresh_name(name));
+        let names =
+            (!work.choices.is_empty()).then(|| format!("const size_t {own} = {OWN}, {other} = {index};"));
+        let choices = work.choices.iter().flat_map(|choice| choice.combine(array, &own, &other));
+        chain!(sums, names, choices).collect()
+    });
     let after = chain!(stores, halving, [BARRIER.into()], results, [BARRIER.into()]);
     code::surround(edits, counted.node, &before, &after.collect_vec());
     Ok(declarations)

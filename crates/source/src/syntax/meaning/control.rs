@@ -32,41 +32,62 @@ impl<'a> Counted<'a> {
     pub fn with_any_step(node: Node<'a>) -> Option<Self> {
         (node.kind() == NodeKind::ForStatement).then_some(())?;
         let (counter, start) = started_by(node)?;
+        let is_started = |outer: Node<'a>| started_by(outer).is_some_and(|(own, _)| own == counter);
+        let is_only_in_loops = counter.uses().into_iter().all(|name| name.ancestors().any(is_started));
+        Self::from_parts(node, counter, start, node.field(Field::Update)?).filter(|_| is_only_in_loops)
+    }
+
+    /// A `while` that ends with `counter += step`, or a `for` without a start, whose counter is declared for it alone.
+    ///
+    /// The start, and the update of a `while`, are then not in the loop's head, so this is for proofs and not for edits.
+    pub fn with_earlier_start(node: Node<'a>) -> Option<Self> {
+        let may_skip_its_end = || node.body().exits().any(|exit| exit.word() == "continue");
+        let update = match node.kind() {
+            NodeKind::ForStatement if node.field(Field::Initializer).is_none() => {
+                node.field(Field::Update)?
+            }
+            NodeKind::WhileStatement if node.word() != "do" && !may_skip_its_end() => {
+                let last = node.body().statements().pop()?;
+                last.children().next().filter(|_| last.kind() == NodeKind::ExpressionStatement)?
+            }
+            _ => return None,
+        };
+        let counter = update.target()?.variable()?;
+        let start = counter.initializer().filter(|&start| Dependence::of([start]).is_steady())?;
+        let block = node.parent().filter(|outer| outer.kind() == NodeKind::CompoundStatement)?;
+        let is_its_own = counter.declaration.parent() == Some(block)
+            && counter.entry_past_declaration().is_none()
+            && counter.uses().into_iter().all(|name| node.contains(name));
+        Self::from_parts(node, counter, start, update).filter(|_| is_its_own)
+    }
+
+    fn from_parts(node: Node<'a>, counter: Variable<'a>, start: Node<'a>, update: Node<'a>) -> Option<Self> {
         let condition = node.field(Field::Condition)?;
-        let update = node.field(Field::Update)?;
         let mut tests = Condition { test: condition, holds: true }.parts().into_iter();
         let first = tests.next().filter(|first| first.holds)?.test;
         let [left, end] = first.operands("<").or(first.operands("<="))?;
         let steps_up = matches!(update.operator(), "+=" | "++");
         let is_counter = |name: Node<'a>| name.bare().variable() == Some(counter);
+        let is_elsewhere = |change: Node| change.operator() != "&" && !node.body().contains(change);
         let is_left_alone = counter.is_private()
-            && counter
-                .changers()
-                .iter()
-                .all(|change| change.operator() != "&" && !node.body().contains(*change));
+            && counter.changers().into_iter().all(|change| change == update || is_elsewhere(change));
         let number = counter.number().filter(|number| number.is_integer())?;
         let compared = Some(number.common(end.number()?)).filter(|number| number.is_integer())?;
         // A start below zero would end the loop at once, where a later one goes on.
         let may_wrap = compared.is_unsigned() && !number.is_unsigned() && Polynomial::of(start).subtracts();
         let is_bounded = !may_wrap && !end.descendants().any(is_counter) && !node.is_in_tangled_function();
-        let is_started = |outer: Node<'a>| started_by(outer).is_some_and(|(own, _)| own == counter);
-        let is_only_in_loops = counter.uses().into_iter().all(|name| name.ancestors().any(is_started));
         let counts = steps_up && is_counter(left) && update.target().is_some_and(is_counter);
-        (counts
-            && is_left_alone
-            && is_bounded
-            && is_only_in_loops
-            && !condition.has_effect()
-            && !start.has_effect())
-        .then(|| Self {
-            node,
-            counter,
-            start,
-            condition,
-            end,
-            includes_end: first.operator() == "<=",
-            other_tests: tests.map(|other| other.test).collect(),
-            update,
+        (counts && is_left_alone && is_bounded && !condition.has_effect() && !start.has_effect()).then(|| {
+            Self {
+                node,
+                counter,
+                start,
+                condition,
+                end,
+                includes_end: first.operator() == "<=",
+                other_tests: tests.map(|other| other.test).collect(),
+                update,
+            }
         })
     }
 

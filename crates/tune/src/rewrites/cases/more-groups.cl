@@ -37,3 +37,52 @@ kernel void k(global int *out, uint n, int shift) {
     for (int i = get_global_id(0) + shift; i < n; i += get_global_size(0))
         out[i + 64] = 1;
 }
+// Case: A `while` that ends with its step
+// Step: 16 times
+// One dimension
+kernel void k(global float *out, global const float *in, int n) {
+    int i = get_global_id(0);
+    while (i < n) {
+        out[i] = 2 * in[i];
+        i += get_global_size(0);
+    }
+}
+// Case: A `for` whose counter is declared before it
+// Step: 16 times
+// One dimension
+kernel void k(global float *out, global const float *in, int n) {
+    size_t i = get_global_id(0), all = get_global_size(0);
+    for (; i < n; i += all)
+        out[i] = 2 * in[i];
+}
+// Case: After its step, the counter of a `while` depends on the launch's size
+// Step:
+// One dimension
+kernel void k(global int *out, int n) {
+    int i = get_global_id(0);
+    while (i < n) {
+        i += get_global_size(0);
+        out[i] = 1;
+    }
+}
+// Case: So does the counter's last value
+// Step:
+// One dimension
+kernel void k(global int *out, global int *last, int n) {
+    int i = get_global_id(0);
+    while (i < n) {
+        out[i] = 1;
+        i += get_global_size(0);
+    }
+    atomic_max(last, i);
+}
+// Case: A `do` makes an iteration for every work-item, even past the end
+// Step:
+// One dimension
+kernel void k(global int *out, int n) {
+    int i = get_global_id(0);
+    do {
+        out[i] = 1;
+        i += get_global_size(0);
+    } while (i < n);
+}

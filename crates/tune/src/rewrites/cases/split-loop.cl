@@ -29,3 +29,30 @@ kernel void k(global float *a, int n) {
         x = x * x + 1;
     a[get_global_id(0)] = x;
 }
+// Case: A minimum that keeps its index
+// Step: 128 work-items
+// One dimension
+kernel void k(global const float *points, global int *nearest, int n) {
+    float x = points[get_global_id(0)], best = INFINITY;
+    int at = -1;
+    for (int i = 0; i < n; i++) {
+        float distance = fabs(points[i] - x);
+        if (distance < best) {
+            best = distance;
+            at = i;
+        }
+    }
+    nearest[get_global_id(0)] = at;
+}
+// Case: Without the index, nothing tells which of two equal minima came first
+// Step:
+// One dimension
+kernel void k(global const int *costs, global const int *labels, global int *out, int n) {
+    int best = INT_MAX, label = 0;
+    for (int i = 0; i < n; i++)
+        if (costs[i] < best) {
+            best = costs[i];
+            label = labels[i];
+        }
+    out[get_global_id(0)] = label;
+}

@@ -38,18 +38,31 @@ pub fn take_turns(edits: &mut Edits, counted: &Counted, lane: &str, lanes: u64) 
 pub fn halving(
     syntax: &Syntax,
     lane: &str,
-    [count, left]: [u64; 2],
+    sizes: [u64; 2],
     filled: Option<&str>,
     parts: &[(&str, Combine)],
+) -> Vec<String> {
+    halving_by(syntax, lane, sizes, filled, |other| {
+        let combined = |&(parts, combine): &(&str, Combine)| {
+            combine.statement(&format!("{parts}[{lane}]"), &format!("{parts}[{other}]"))
+        };
+        parts.iter().map(combined).collect()
+    })
+}
+
+/// Like [`halving`]. `combine` gives the code that takes the elements at an index into those at `lane`.
+pub fn halving_by(
+    syntax: &Syntax,
+    lane: &str,
+    [count, left]: [u64; 2],
+    filled: Option<&str>,
+    combine: impl Fn(&str) -> Vec<String>,
 ) -> Vec<String> {
     let span = syntax.fresh_name("span");
     let is_filled = filled.map(|filled| format!(" && {lane} + {span} < {filled}")).unwrap_or_default();
     let test = format!("if ({lane} < {span}{is_filled})");
-    let combined = |&(parts, combine): &(&str, Combine)| {
-        combine.statement(&format!("{parts}[{lane}]"), &format!("{parts}[{lane} + {span}]"))
-    };
-    let statements = parts.iter().map(combined);
-    let step = if parts.len() == 1 { code::under(test, statements) } else { code::block(&test, statements) };
+    let lines = combine(&format!("{lane} + {span}"));
+    let step = if lines.len() == 1 { code::under(test, lines) } else { code::block(&test, lines) };
     let head = format!("for (int {span} = {}; {span} > {}; {span} /= 2)", count / 2, left / 2);
     code::block(&head, [BARRIER.into()].into_iter().chain(step))
 }

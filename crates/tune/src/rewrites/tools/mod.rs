@@ -2,6 +2,7 @@
 
 pub mod body;
 pub mod bounds;
+pub mod choices;
 pub mod code;
 pub mod combine;
 pub mod elements;

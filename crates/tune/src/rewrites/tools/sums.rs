@@ -1,5 +1,6 @@
 //! Shows that the rounds of a loop can be made in any order, or by other work-items.
 
+use super::choices::Choice;
 use super::combine::Combine;
 use super::elements::Elements;
 use itertools::Itertools;
@@ -60,16 +61,28 @@ pub struct Work<'a> {
     pub atomics: Vec<Node<'a>>,
     /// Variables from outside the loop that each round sets before it reads them.
     pub temporaries: Vec<Variable<'a>>,
+    /// Only [`Self::with_choices`] allows any.
+    pub choices: Vec<Choice<'a>>,
 }
 
 impl<'a> Work<'a> {
     pub fn of(counted: &Counted<'a>) -> Result<Self, Refusal> {
+        Self::beside(counted, Vec::new())
+    }
+
+    pub fn with_choices(counted: &Counted<'a>) -> Result<Self, Refusal> {
+        Self::beside(counted, Choice::all_in(counted))
+    }
+
+    fn beside(counted: &Counted<'a>, choices: Vec<Choice<'a>>) -> Result<Self, Refusal> {
         let body = counted.node.body();
         if let Some(exit) = body.exits().find(|exit| exit.word() != "continue") {
             return Err(Refusal::EarlyExit(exit.line()));
         }
-        let mut work = Self::default();
-        for node in body.descendants() {
+        let known =
+            choices.iter().flat_map(|it| it.assignments.clone()).chain([counted.update]).collect_vec();
+        let mut work = Self { choices, ..Self::default() };
+        for node in body.descendants().filter(|node| !known.contains(node)) {
             if Combine::of_atomic(node).is_some() && !node.is_used() {
                 work.atomics.push(node);
             } else if node.is_call_with_effect() {

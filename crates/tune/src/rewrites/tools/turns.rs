@@ -51,7 +51,8 @@ impl Among {
                 .step()
                 .is_some_and(|step| Node::ingredients([step]).into_iter().any(|it| self.is_size(it)))
         };
-        syntax.kernel().descendants().filter_map(Counted::with_any_step).filter(steps_by_size).collect()
+        let counted = |node| Counted::with_any_step(node).or_else(|| Counted::with_earlier_start(node));
+        syntax.kernel().descendants().filter_map(counted).filter(steps_by_size).collect()
     }
 }
 
