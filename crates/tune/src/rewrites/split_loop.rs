@@ -8,12 +8,15 @@ use super::tools::sums::Work;
 use super::tools::{group, guard, helpers, parts};
 use super::{Applied, Offers, Problem, Promise, Rewrite, Role};
 use crate::launch::{Extent, Launch, Original};
+use base::units::Bytes;
 use itertools::{Itertools, chain};
 use model::profile::{MemoryOperation, Space};
 use model::refusal::Refusal;
 use model::tuning::Requirement::{ConstantDimensions, IndependentItems, NoCaller, OneMeaning};
 use model::tuning::Slot;
-use source::syntax::{Counted, Dependence, Edits, Field, Flow, Node, NodeKind, Polynomial, Syntax, Variable};
+use source::syntax::{
+    Counted, Dependence, Edits, Field, Flow, Node, NodeKind, Numeric, Polynomial, Syntax, Variable,
+};
 
 pub const REWRITE: Rewrite = Rewrite {
     name: "split-loop",
@@ -293,28 +296,36 @@ fn share_out(
     let syntax = counted.node.syntax;
     let size = items * lanes;
     let item = if items == 1 { "0".into() } else { format!("get_local_id(0) % {items}") };
-    let chosen = work.choices.iter().flat_map(|choice| choice.variables.iter().copied());
+    let chosen = work.choices.iter().flat_map(|choice| &choice.assignments).map(|it| it.variable);
     let variables = work.accumulators.iter().map(|sum| sum.variable).chain(chosen).collect_vec();
-    let array = |variable: Variable| {
+    let named = |variable: Variable, role: &str| {
         let position = earlier + 1 + variables.iter().take_while(|&&other| other != variable).count();
-        syntax.fresh_name(&format!("{}_parts{position}", variable.name()))
+        syntax.fresh_name(&format!("{}_{role}{position}", variable.name()))
     };
+    let array = |variable: Variable| named(variable, "parts");
     let [mut declarations, mut before, mut stores, mut results] = [const { Vec::new() }; 4];
+    let mut share = |edits: &mut Edits, number: Numeric, name: &str, parts: &str| {
+        declarations.push(format!("__local {number} {parts}[{size}];"));
+        group::reserve_bytes(launch, parts, Bytes(size * number.bytes() as u64));
+        helpers::pass_down(edits, syntax, &[counted.node], &format!("__local {number} *{parts}"), parts);
+        stores.push(format!("{parts}[{OWN}] = {name};"));
+    };
     for &variable in &variables {
         let name = variable.name();
         let number = variable.number().ok_or_else(|| Refusal::UnknownType(name.into()))?;
-        let parts = array(variable);
-        declarations.push(format!("__local {number} {parts}[{size}];"));
-        group::reserve(launch, &parts, variable, size);
-        helpers::pass_down(edits, syntax, &[counted.node], &format!("__local {number} *{parts}"), &parts);
-        stores.push(format!("{parts}[{OWN}] = {name};"));
-        results.push(format!("{name} = {parts}[{item}];"));
+        share(edits, number, name, &array(variable));
+        results.push(format!("{name} = {}[{item}];", array(variable)));
+    }
+    for choice in &work.choices {
+        let iteration = named(choice.best, "iteration");
+        before.push(choice.note_iteration(edits, counted, &iteration)?);
+        share(edits, Numeric::LONG, &iteration, &named(choice.best, "iterations"));
     }
     let is_repeated = counted.node.ancestors().any(Node::is_loop);
     for sum in work.accumulators.iter().filter(|sum| !sum.combine.ignores_repeats()) {
         if is_repeated || !sum.starts_at_zero(counted.node) {
-            before
-                .extend(code::under(format!("if ({lane} != 0)"), [format!("{} = 0;", sum.variable.name())]));
+            let cleared = format!("{} = 0;", sum.variable.name());
+            before.extend(code::under(format!("if ({lane} != 0)"), [cleared]));
         }
     }
     group::take_turns(edits, counted, lane, lanes);
@@ -326,7 +337,10 @@ fn share_out(
         let [own, other] = ["own", "other"].map(|name| syntax.fresh_name(name));
         let names =
             (!work.choices.is_empty()).then(|| format!("const size_t {own} = {OWN}, {other} = {index};"));
-        let choices = work.choices.iter().flat_map(|choice| choice.combine(array, &own, &other));
+        let choices = work
+            .choices
+            .iter()
+            .flat_map(|it| it.combine(array, &named(it.best, "iterations"), [&own, &other]));
         chain!(sums, names, choices).collect()
     });
     let after = chain!(stores, halving, [BARRIER.into()], results, [BARRIER.into()]);

@@ -44,15 +44,15 @@ kernel void k(global const float *points, global int *nearest, int n) {
     }
     nearest[get_global_id(0)] = at;
 }
-// Case: Without the index, nothing tells which of two equal minima came first
+// Case: What is kept with a minimum may not come from the one before
 // Step:
 // One dimension
-kernel void k(global const int *costs, global const int *labels, global int *out, int n) {
-    int best = INT_MAX, label = 0;
+kernel void k(global const int *costs, global int *out, int n) {
+    int best = INT_MAX, second = INT_MAX;
     for (int i = 0; i < n; i++)
         if (costs[i] < best) {
+            second = best;
             best = costs[i];
-            label = labels[i];
         }
-    out[get_global_id(0)] = label;
+    out[get_global_id(0)] = second;
 }

@@ -69,6 +69,9 @@ pub fn halving_by(
 
 /// Notes a new `__local` variable of `count` elements, each like this variable's.
 pub fn reserve(launch: &mut Launch, name: &str, like: Variable, count: u64) {
-    let bytes = Bytes(count.saturating_mul(like.element_bytes_at_least()));
+    reserve_bytes(launch, name, Bytes(count.saturating_mul(like.element_bytes_at_least())));
+}
+
+pub fn reserve_bytes(launch: &mut Launch, name: &str, bytes: Bytes) {
     launch.local_arrays.iter_mut().for_each(|arrays| arrays.push((name.into(), bytes)));
 }

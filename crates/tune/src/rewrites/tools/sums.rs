@@ -79,8 +79,12 @@ impl<'a> Work<'a> {
         if let Some(exit) = body.exits().find(|exit| exit.word() != "continue") {
             return Err(Refusal::EarlyExit(exit.line()));
         }
-        let known =
-            choices.iter().flat_map(|it| it.assignments.clone()).chain([counted.update]).collect_vec();
+        let known = choices
+            .iter()
+            .flat_map(|it| &it.assignments)
+            .map(|it| it.node)
+            .chain([counted.update])
+            .collect_vec();
         let mut work = Self { choices, ..Self::default() };
         for node in body.descendants().filter(|node| !known.contains(node)) {
             if Combine::of_atomic(node).is_some() && !node.is_used() {
