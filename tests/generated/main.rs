@@ -24,6 +24,8 @@ const FIRINGS: u64 = 3;
 /// A rewrite that fires less often than on one kernel in so many has lost its use.
 const MOST_KERNELS_FOR_A_FIRING: u64 = 12;
 const MOST_STACKED: usize = 4;
+/// Oclgrind takes minutes over a larger launch, and a smaller step of the same rewrite makes the same change.
+const MOST_WORK_ITEMS: u64 = 1 << 13;
 /// This names Oclgrind's log, in the process that runs under it.
 const LOG_VARIABLE: &str = "OCLGRIND_LOG";
 
@@ -126,14 +128,16 @@ fn fire_all(log: &Path, names: &[&str], first_seed: u64, firings: u64) -> usize 
     failures
 }
 
-/// `None` if a step is refused, or changes nothing.
+/// `None` if a step is refused or changes nothing, or if the launch is too large.
 fn applied(original: &Original, choice: &[&Offer]) -> Option<tune::launch::Launch> {
     let launch = choice.iter().try_fold(original.launch.clone(), |launch, offer| {
         let before = launch.key();
         (offer.apply)(launch).ok().filter(|after| after.key() != before)
     });
     launch.filter(|launch| {
-        original.check_group(launch).is_ok() && launch.check_local_memory(&original.device).is_ok()
+        launch.global.work_items() <= MOST_WORK_ITEMS
+            && original.check_group(launch).is_ok()
+            && launch.check_local_memory(&original.device).is_ok()
     })
 }
 

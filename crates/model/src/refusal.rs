@@ -144,7 +144,7 @@ refusals! {
     CarriedDependence(line: String) = "an iteration of the loop may depend on an earlier one, at {line}",
     CallHasEffect(line: String) = "the call at {line} does more than give a value",
     ConditionalStore(line: String) = "the store at {line} is not always made",
-    MayMeet(name: String) = "two iterations may store to one element of {name}",
+    MayMeet(name: String) = "one iteration may store an element of {name} that another uses",
     UnknownType(name: String) = "the type of {name} is not known",
     ReadsChanged(line: String, name: String) = "the loop at {line} reads {name}, which the kernel changes",
     ReadsWritten(name: String) = "the loop reads {name}, which the kernel writes",

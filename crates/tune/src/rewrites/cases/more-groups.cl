@@ -86,3 +86,35 @@ kernel void k(global int *out, int n) {
         i += get_global_size(0);
     } while (i < n);
 }
+// Case: An iteration has several neighbouring elements
+// Step: 16 times
+// One dimension
+kernel void k(global float *xyz, global const float *in, int n) {
+    for (int i = get_global_id(0); i < n; i += get_global_size(0)) {
+        xyz[3 * i] = in[3 * i + 1];
+        xyz[3 * i + 2] += xyz[3 * i];
+    }
+}
+// Case: An iteration has a row, which an inner loop walks
+// Step: 16 times
+// One dimension
+kernel void k(global float *out, global const float *in, int n, int width) {
+    for (int i = get_global_id(0); i < n; i += get_global_size(0))
+        for (int c = 0; c < width; c++)
+            out[i * width + c] = in[c];
+}
+// Case: An iteration has an element in each plane
+// Step: 16 times
+// One dimension
+kernel void k(global float *planes, int n) {
+    for (int i = get_global_id(0); i < n; i += get_global_size(0))
+        planes[2 * n + i] = planes[i] + planes[n + i];
+}
+// Case: A row reaches into the next
+// Step:
+// One dimension
+kernel void k(global float *out, int n, int width) {
+    for (int i = get_global_id(0); i < n; i += get_global_size(0))
+        for (int c = 0; c <= width; c++)
+            out[i * width + c] += 1;
+}

@@ -63,29 +63,30 @@ pub struct Work<'a> {
     pub temporaries: Vec<Variable<'a>>,
     /// Only [`Self::with_choices`] allows any.
     pub choices: Vec<Choice<'a>>,
+    /// Whether the caller proves which iteration owns an element, so that `stores` stays empty.
+    allows_any_stores: bool,
 }
 
 impl<'a> Work<'a> {
     pub fn of(counted: &Counted<'a>) -> Result<Self, Refusal> {
-        Self::beside(counted, Vec::new())
+        Self::filled(Self::default(), counted)
     }
 
     pub fn with_choices(counted: &Counted<'a>) -> Result<Self, Refusal> {
-        Self::beside(counted, Choice::all_in(counted))
+        Self::filled(Self { choices: Choice::all_in(counted), ..Self::default() }, counted)
     }
 
-    fn beside(counted: &Counted<'a>, choices: Vec<Choice<'a>>) -> Result<Self, Refusal> {
+    pub fn with_any_stores(counted: &Counted<'a>) -> Result<Self, Refusal> {
+        Self::filled(Self { allows_any_stores: true, ..Self::default() }, counted)
+    }
+
+    fn filled(mut work: Self, counted: &Counted<'a>) -> Result<Self, Refusal> {
         let body = counted.node.body();
         if let Some(exit) = body.exits().find(|exit| exit.word() != "continue") {
             return Err(Refusal::EarlyExit(exit.line()));
         }
-        let known = choices
-            .iter()
-            .flat_map(|it| &it.assignments)
-            .map(|it| it.node)
-            .chain([counted.update])
-            .collect_vec();
-        let mut work = Self { choices, ..Self::default() };
+        let chosen = work.choices.iter().flat_map(|choice| &choice.assignments).map(|it| it.node);
+        let known = chosen.chain([counted.update]).collect_vec();
         for node in body.descendants().filter(|node| !known.contains(node)) {
             if Combine::of_atomic(node).is_some() && !node.is_used() {
                 work.atomics.push(node);
@@ -165,6 +166,7 @@ impl<'a> Work<'a> {
                     true => self
                         .accumulate(change, target, buffer, true)
                         .filter(|()| target.is_element() && target.number() == buffer.element_number()),
+                    false if self.allows_any_stores => Some(()),
                     false => self.store(counted, buffer),
                 }
             }

@@ -1,15 +1,14 @@
 //! Proves that work-items only take turns at the iterations of loops, so that any number of them does the same work.
 
 use super::combine::Combine;
-use super::elements::{Element, Elements};
+use super::owners::{self, Loop};
 use super::sums::{Accumulator, Work};
-use crate::launch::{Content, Launch};
-use base::units::Bytes;
+use crate::launch::Launch;
 use itertools::Itertools;
 use model::profile::Space;
 use model::refusal::Refusal;
-use model::tuning::{InPlace, Promise, Quantity};
-use source::syntax::{Counted, Effects, Flow, Node, NodeKind, Polynomial, Syntax, Variable};
+use model::tuning::{Promise, Quantity};
+use source::syntax::{Counted, Effects, Flow, Node, Polynomial, Syntax, Variable};
 
 /// The work-items that take turns, in one dimension.
 #[derive(Clone, Copy)]
@@ -86,7 +85,22 @@ pub fn prove(launch: &Launch, syntax: &Syntax, among: Among) -> Result<Vec<Promi
     }
     let buffers = syntax.kernel().parameters().into_iter().filter(|each| each.levels() > 0);
     let written = buffers.filter(|&buffer| Flow::of(buffer).may_be_written());
-    written.map(|buffer| in_place(launch, buffer, among, &all)).flatten_ok().try_collect()
+    let loops = all.into_iter().map(|it| Loop { counted: it.counted, first: it.first }).collect_vec();
+    let (Among::Launch(dimension) | Among::Group(dimension)) = among;
+    let mut promises = Vec::new();
+    for buffer in written {
+        let owned = owners::prove(launch, buffer, &loops)?;
+        // A stride of 0 is a race among two work-items, which the kernel is taken not to have. One alone may have it.
+        let has_several = launch.local.as_ref().is_some_and(|local| local.0[dimension] > 1);
+        if owned.stride_may_be_zero && !has_several {
+            let can_promise = matches!(among, Among::Launch(_)) && launch.global.0[dimension] > 1;
+            can_promise.then_some(()).ok_or_else(|| Refusal::MayMeet(buffer.name().into()))?;
+            let condition = format!("get_global_size({dimension}) > 1");
+            promises.push(Promise::Holds { condition, reads: vec![Quantity::Range] });
+        }
+        promises.extend(owned.promise);
+    }
+    Ok(promises)
 }
 
 impl<'a> Turns<'a> {
@@ -107,7 +121,7 @@ impl<'a> Turns<'a> {
         let may_be_skipped = counted.is_unsigned() && (first.subtracts() || first.factors().any(is_signed));
         (is_plain && !may_be_skipped).then_some(()).ok_or_else(unlike)?;
         counted.require_wide_counter()?;
-        Ok(Self { work: Work::of(&counted)?, counted, first })
+        Ok(Self { work: Work::with_any_stores(&counted)?, counted, first })
     }
 }
 
@@ -169,109 +183,4 @@ fn totals<'a>(sum: &Accumulator<'a>, all: &[Turns<'a>]) -> Result<Vec<Node<'a>>,
     let others =
         sum.variable.uses().into_iter().filter(|name| !mentions.iter().any(|own| own.contains(*name)));
     others.map(|name| total(name).ok_or_else(used)).collect()
-}
-
-/// Proves that each element of a written buffer belongs to one iteration, and says which arguments may be that buffer too.
-fn in_place<'a>(
-    launch: &Launch,
-    buffer: Variable<'a>,
-    among: Among,
-    all: &[Turns<'a>],
-) -> Result<Vec<Promise>, Refusal> {
-    let mut promises = Vec::new();
-    let may_meet = || Refusal::MayMeet(buffer.name().into());
-    let elements = Elements::from_any_start(buffer)?;
-    let is_atomic = elements.all.iter().all(|element| element.access.is_atomic());
-    if !is_atomic {
-        elements.require_in_kernel()?;
-        let place = |element: &Element<'a>| {
-            let turns =
-                loop_of(element, all).filter(|it| it.work.stores.iter().any(|(own, _)| *own == buffer))?;
-            let offset = elements.offset(element).ok()?;
-            let (stride, rest) = offset.split(|node| node.variable() == Some(turns.counted.counter));
-            let is_spelled_out =
-                Node::ingredients([turns.counted.start]).iter().any(|it| it.spelled_out_id().is_some());
-            Some(([stride, rest, turns.first.clone()], is_spelled_out))
-        };
-        let ([stride, ..], _) =
-            elements.all.iter().map(place).all_equal_value().ok().flatten().ok_or_else(may_meet)?;
-        // A stride of 0 is a race among two work-items, which the kernel is taken not to have. One alone may have it.
-        let (Among::Launch(dimension) | Among::Group(dimension)) = among;
-        let has_several = launch.local.as_ref().is_some_and(|local| local.0[dimension] > 1);
-        if !has_several && stride.constant().is_none() {
-            (matches!(among, Among::Launch(_)) && launch.global.0[dimension] > 1)
-                .then_some(())
-                .ok_or_else(may_meet)?;
-            promises.push(Promise::Holds {
-                condition: format!("get_global_size({dimension}) > 1"),
-                reads: vec![Quantity::Range],
-            });
-        }
-    }
-    let parameters = buffer.declaration.syntax.kernel().parameters();
-    let others = parameters.iter().filter(|other| other.levels() > 0 && **other != buffer).collect_vec();
-    let alike = others.iter().filter(|_| !is_atomic).filter_map(|&&other| {
-        Some(InPlace { other: other.name().into(), equal: equal_for_same_index(&elements, other, all)? })
-    });
-    let alike = alike.collect_vec();
-    require_kept(launch, buffer.name(), &alike)?;
-    promises.extend((!others.is_empty()).then(|| Promise::ApartOrInPlace(buffer.name().into(), alike)));
-    Ok(promises)
-}
-
-fn loop_of<'t, 'a>(element: &Element<'a>, all: &'t [Turns<'a>]) -> Option<&'t Turns<'a>> {
-    all.iter().find(|each| each.counted.node.body().contains(element.access))
-}
-
-/// The pairs of arguments that have to be equal for an iteration to use the same element of both buffers.
-fn equal_for_same_index<'a>(
-    written: &Elements<'a>,
-    other: Variable<'a>,
-    all: &[Turns<'a>],
-) -> Option<Vec<[String; 2]>> {
-    let others = Elements::of(other).ok()?;
-    others.require_single().ok()?;
-    other.element_number().filter(|&number| written.flow.root.element_number() == Some(number))?;
-    let mut pairs = Vec::new();
-    for element in &others.all {
-        let the_loop = loop_of(element, all)?.counted.node;
-        let store = written.all.iter().find(|each| the_loop.contains(each.access))?;
-        (others.is_direct(element) && written.is_direct(store)).then_some(())?;
-        let [own, theirs] = [store.index?, element.index?].map(Node::descendants);
-        (own.clone().count() == theirs.clone().count()).then_some(())?;
-        for (own, theirs) in own.zip(theirs) {
-            (own.kind() == theirs.kind() && own.operator() == theirs.operator()).then_some(())?;
-            match own.variable().zip(theirs.variable()) {
-                Some((own, theirs)) if own == theirs => {}
-                Some((own, theirs)) => {
-                    let is_value = |it: Variable| it.is_kernel_parameter() && it.changers().is_empty();
-                    own.number().filter(|&number| {
-                        theirs.number() == Some(number) && is_value(own) && is_value(theirs)
-                    })?;
-                    pairs.push([theirs.name().into(), own.name().into()]);
-                }
-                None if own.children().next().is_some() && own.kind() != NodeKind::TypeDescriptor => {}
-                None => own.is_same(theirs).then_some(())?,
-            }
-        }
-    }
-    Some(pairs.into_iter().unique().collect())
-}
-
-/// Fails if this very launch shares the buffer in another way.
-fn require_kept(launch: &Launch, buffer: &str, alike: &[InPlace]) -> Result<(), Refusal> {
-    let named = |name: &str| launch.inputs.iter().position(|input| input.name() == name);
-    let memory = |at: usize| match launch.inputs[at].content {
-        Content::Same(first, offset) => (first, offset),
-        _ => (at, Bytes(0)),
-    };
-    let value = |name: &String| named(name).map(|at| launch.inputs[at].bytes_passed());
-    let own = named(buffer).ok_or(Refusal::SharedBuffer)?;
-    let is_allowed = |at: usize| {
-        let allowed = alike.iter().find(|each| named(&each.other) == Some(at));
-        memory(at) == memory(own)
-            && allowed.is_some_and(|it| it.equal.iter().all(|[a, b]| value(a) == value(b)))
-    };
-    let mut sharers = launch.buffers().filter(|&(at, _)| at != own && memory(at).0 == memory(own).0);
-    sharers.all(|(at, _)| is_allowed(at)).then_some(()).ok_or(Refusal::SharedBuffer)
 }
