@@ -172,3 +172,44 @@ fn a_helpers_image_or_private_array_is_named_for_each_call() {
         json!([["first", 4], ["left", 4], ["right", 5], ["second", 5]])
     );
 }
+
+/// PoCL 3.1 builds this kernel rightly, but not the optimized form that is traced.
+#[test]
+fn barriers_under_conditions_are_traced() {
+    let kernel = Kernel::new(
+        "kernel void k(global const uint *counts, global const float *in, global float *out) {
+            local float parts[64];
+            uint lane = get_local_id(0), count = counts[get_group_id(0)];
+            global const float *own = in + 64 * get_group_id(0);
+            if (count > 8) {
+                for (uint i = lane; i < count; i += 64) parts[i] = own[i];
+                barrier(CLK_LOCAL_MEM_FENCE);
+                for (uint i = lane; i < count; i += 64) {
+                    float sum = 0;
+                    for (uint j = 0; j < i; j++) sum += parts[j];
+                    out[64 * get_group_id(0) + i] = sum;
+                }
+            } else if (count > 1) {
+                parts[lane] = own[lane];
+                barrier(CLK_LOCAL_MEM_FENCE);
+                for (uint pass = 0; pass < count; pass++) {
+                    for (uint span = get_local_size(0) / 2; span > 0; span /= 2) {
+                        barrier(CLK_LOCAL_MEM_FENCE);
+                        if (lane < span) parts[lane] += parts[lane + span];
+                    }
+                    if (lane == 0) out[64 * get_group_id(0) + pass] = parts[0];
+                }
+            } else {
+                parts[lane] = own[lane];
+                for (uint span = get_local_size(0) / 2; span > 0; span /= 2) {
+                    barrier(CLK_LOCAL_MEM_FENCE);
+                    if (lane < span) parts[lane] += parts[lane + span];
+                }
+                if (lane == 0) out[64 * get_group_id(0)] = parts[0];
+            }
+        }",
+    );
+    let report = kernel
+        .json("--global 1024 --local 64 --arg counts=random:64:9..64 --arg in=random:4k --arg out=out:4k");
+    assert_eq!(at_line(&report, 11, &["variable"]), json!([["out"]]));
+}

@@ -46,6 +46,15 @@ use std::cell::OnceCell;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::rc::Rc;
 
+/// Without the optimizer, nothing is inlined, so a function that is only `inline` would be missing.
+const UNOPTIMIZED: &str = "-cl-opt-disable -Dinline=";
+
+#[derive(Clone, Copy, Hash)]
+pub enum Optimizer {
+    AsAsked,
+    Off,
+}
+
 #[derive(Clone)]
 pub struct Launch {
     pub source: Source,
@@ -57,6 +66,7 @@ pub struct Launch {
     pub offset: Option<Extent>,
     /// A twin is the same launch with a program of its own, and its own small buffers.
     pub is_twin: bool,
+    pub optimizer: Optimizer,
     /// Each dimension follows from the user's own sizes in this way.
     pub axes: Vec<Axis>,
     /// The kernel's own variables in `__local` memory, if their sizes are known.
@@ -76,6 +86,7 @@ impl Launch {
             local: None,
             offset: None,
             is_twin: false,
+            optimizer: Optimizer::AsAsked,
             axes,
             local_arrays: Some(Vec::new()),
             parsed: OnceCell::new(),
@@ -194,7 +205,10 @@ impl Launch {
     pub fn program(&self) -> ProgramText {
         ProgramText {
             source: self.source.driver_text(),
-            options: self.source.compiler.options.clone(),
+            options: match self.optimizer {
+                Optimizer::AsAsked => self.source.compiler.options.clone(),
+                Optimizer::Off => format!("{} {UNOPTIMIZED}", self.source.compiler.options),
+            },
             kernel: self.kernel.clone(),
         }
     }
@@ -204,7 +218,7 @@ impl Launch {
         let mut hasher = DefaultHasher::new();
         let edited = self.source.files.iter().filter(|file| file.text != file.saved);
         edited.for_each(|file| (&file.name, &file.text).hash(&mut hasher));
-        (&self.source.defines, &self.source.build, self.is_twin).hash(&mut hasher);
+        (&self.source.defines, &self.source.build, self.is_twin, self.optimizer).hash(&mut hasher);
         // rusticl on Vulkan holds a program to the `__local` arguments of its first launch.
         self.local_arguments().for_each(|(_, size)| size.hash(&mut hasher));
         hasher.finish()

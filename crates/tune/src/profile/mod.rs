@@ -22,7 +22,7 @@ mod tracing;
 
 use crate::launch::TuneRequest;
 use crate::launch::run::{Builders, Fault, Reference, Runner, original_failed};
-use crate::launch::{Extent, Launch, Original};
+use crate::launch::{Extent, Launch, Optimizer, Original};
 use crate::registers::spilled_bytes;
 use account::Account;
 use anyhow::{Result, anyhow, bail};
@@ -288,12 +288,20 @@ pub fn unfit(fault: Fault) -> anyhow::Error {
 /// Fails unless the instrumented kernel gives the original's output, where the original has one output to give.
 fn trace(runner: &mut Runner, reference: &mut Reference, subject: &Subject) -> Result<(Trace, OutputCheck)> {
     let check = if reference.changed().next().is_some() { OutputCheck::Same } else { OutputCheck::NoOutput };
-    let difference = match tracing::trace(runner, reference, subject) {
-        Err(failure) if failure.status == Status::WrongResult => failure,
+    let failure = match tracing::trace(runner, reference, subject, Optimizer::AsAsked) {
+        Err(failure) if matches!(failure.status, Status::WrongResult | Status::Crashed) => failure,
         traced => return Ok((traced.map_err(untraceable)?, check)),
     };
+    // A CPU's compiler makes loops of the work-items, and PoCL's gets that wrong for some barriers under conditions.
+    if runner.connection.found.device.is_cpu()
+        && let Ok(trace) = tracing::trace(runner, reference, subject, Optimizer::Off)
+    {
+        return Ok((trace, check));
+    } else if failure.status == Status::Crashed {
+        return Err(untraceable(failure));
+    }
     if let Some(lenient) = reference.with_rounded_sums()
-        && let Ok(trace) = tracing::trace(runner, &lenient, subject)
+        && let Ok(trace) = tracing::trace(runner, &lenient, subject, Optimizer::AsAsked)
     {
         let why = "it adds rounded floats in integers, which another build rounds otherwise";
         return Ok((trace, OutputCheck::Unrepeatable(why.into())));
@@ -311,11 +319,12 @@ fn trace(runner: &mut Runner, reference: &mut Reference, subject: &Subject) -> R
             None => bail!(
                 "no profile is given, because with tracing {}. The kernel may have a race, or read memory that it has \
                  not written. If it only rounds differently, raise --tolerance",
-                difference.reason
+                failure.reason
             ),
         },
     };
-    let trace = tracing::trace(runner, &reference.without_outputs(), subject).map_err(untraceable)?;
+    let trace = tracing::trace(runner, &reference.without_outputs(), subject, Optimizer::AsAsked)
+        .map_err(untraceable)?;
     Ok((trace, OutputCheck::Unrepeatable(why)))
 }
 
@@ -327,7 +336,7 @@ fn untraceable(failure: Failure) -> anyhow::Error {
         .take(3)
         .map(|line| format!("\n{}", shorten(line, 300)));
     anyhow!(
-        "the kernel could not be traced: {}. Try another --device; a CPU's will do, with --like{}",
+        "the kernel could not be traced: {}. Counting works on any --device, so try another, with --like{}",
         failure.reason,
         errors.collect::<String>()
     )

@@ -5,7 +5,7 @@ use super::instrument::{Control, Pass, Savings, TouchMap, instrumented};
 use super::sample::{MOST_SURVEYED, MOST_TRACED, Plan, Sample};
 use super::subject::Subject;
 use crate::launch::run::{Reference, Runner};
-use crate::launch::{Content, Launch};
+use crate::launch::{Content, Launch, Optimizer};
 use base::units::Bytes;
 use device::driver::{Access, Argument, DriverError, MemoryId};
 use device::engine::Failure;
@@ -93,12 +93,18 @@ struct Tracer<'a> {
 }
 
 /// Each run in which all work-groups take part is held to the reference's output.
-pub fn trace(runner: &mut Runner, reference: &Reference, subject: &Subject) -> Result<Trace, Failure> {
+pub fn trace(
+    runner: &mut Runner,
+    reference: &Reference,
+    subject: &Subject,
+    optimizer: Optimizer,
+) -> Result<Trace, Failure> {
     let control = Control::of(subject);
     let map = TouchMap::of(subject.launch);
     let is_long = reference.first_ns > LONG_LAUNCH_NS && !runner.connection.found.device.is_cpu();
     let savings = Savings { skips_marks: is_long, skips_groups: is_long && has_separate_groups(subject) };
-    let launch = instrumented(subject, &control, &map, savings);
+    let mut launch = instrumented(subject, &control, &map, savings);
+    launch.optimizer = optimizer;
     runner.compile(&launch)?;
     let Control { sites, sizes, witnesses, counts, .. } = control;
     let mut tracer = Tracer { runner, launch, control };

@@ -57,7 +57,7 @@ pub fn examine(oclgrind: &Path, launch: &Launch, deadline: Duration) -> Oclgrind
             return optimized;
         }
         // LLVM may move a load out of its `if`, which then passes for a race. Only a whole run can show that.
-        match pass("--data-races", "-cl-opt-disable -Dinline=", deadline * UNOPTIMIZED_SLOWDOWN) {
+        match pass("--data-races", crate::launch::UNOPTIMIZED, deadline * UNOPTIMIZED_SLOWDOWN) {
             as_written @ (Ok(()), _) => as_written,
             _ => optimized,
         }
