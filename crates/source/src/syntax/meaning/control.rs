@@ -25,10 +25,10 @@ impl<'a> Counted<'a> {
     pub fn of(node: Node<'a>) -> Option<Self> {
         let steps_by_one =
             |it: &Self| it.step().is_none_or(|step| Polynomial::of(step).constant() == Some(1));
-        Self::with_any_step(node).filter(steps_by_one)
+        Self::with_any_step(node).filter(|it| it.update.operator() != "=").filter(steps_by_one)
     }
 
-    /// Like [`Self::of`], but the update may be `counter += step`.
+    /// Like [`Self::of`], but the update may be `counter += step` or `counter = counter + step`.
     pub fn with_any_step(node: Node<'a>) -> Option<Self> {
         (node.kind() == NodeKind::ForStatement).then_some(())?;
         let (counter, start) = started_by(node)?;
@@ -66,8 +66,9 @@ impl<'a> Counted<'a> {
         let mut tests = Condition { test: condition, holds: true }.parts().into_iter();
         let first = tests.next().filter(|first| first.holds)?.test;
         let [left, end] = first.operands("<").or(first.operands("<="))?;
-        let steps_up = matches!(update.operator(), "+=" | "++");
         let is_counter = |name: Node<'a>| name.bare().variable() == Some(counter);
+        let steps_up = matches!(update.operator(), "+=" | "++")
+            || assigned_sum(update).is_some_and(|[old, _]| is_counter(old));
         let is_elsewhere = |change: Node| change.operator() != "&" && !node.body().contains(change);
         let is_left_alone = counter.is_private()
             && counter.changers().into_iter().all(|change| change == update || is_elsewhere(change));
@@ -93,7 +94,7 @@ impl<'a> Counted<'a> {
 
     /// `None` for `++`.
     pub fn step(&self) -> Option<Node<'a>> {
-        self.update.field(Field::Right)
+        assigned_sum(self.update).map(|[_, step]| step).or(self.update.field(Field::Right))
     }
 
     /// Fails if the counter could wrap when it takes larger steps.
@@ -129,6 +130,11 @@ impl<'a> Counted<'a> {
     }
 }
 
+/// The two terms of `a = b + c`.
+fn assigned_sum(update: Node<'_>) -> Option<[Node<'_>; 2]> {
+    update.field(Field::Right).filter(|_| update.operator() == "=")?.bare().operands("+")
+}
+
 /// The one variable that a `for` starts by setting, and its value.
 pub(super) fn started_by(node: Node<'_>) -> Option<(Variable<'_>, Node<'_>)> {
     let first = node.field(Field::Initializer)?;
@@ -154,6 +160,8 @@ pub struct Comparison<'a> {
     pub may_wrap: bool,
     /// Whether it is unsigned, and a signed value may take `greater` below zero.
     pub may_convert_sign: bool,
+    /// Whether it is signed, and unsigned data that is too large for that may take `lesser` below zero.
+    pub may_turn_negative: bool,
     /// The lesser side and the greater, as they are written.
     pub sides: [Node<'a>; 2],
     pub is_strict: bool,
@@ -183,12 +191,25 @@ impl<'a> Condition<'a> {
         let is_signed = |factor: Node| factor.number().is_none_or(|own| !own.is_unsigned());
         let may_wrap = number.is_unsigned() && greater.subtracts();
         let may_convert_sign = number.is_unsigned() && greater.factors().any(is_signed);
+        let is_large_data = |factor: Node| {
+            factor.number().is_some_and(|own| own.is_unsigned() && !number.holds(own))
+                && !Dependence::of([factor]).loads.is_empty()
+        };
+        let may_turn_negative = !number.is_unsigned() && lesser.factors().any(is_large_data);
         let lesser = lesser.plus(&Polynomial::number(gap));
-        Some(Comparison { lesser, greater, may_wrap, may_convert_sign, sides, is_strict: gap > 0 })
+        Some(Comparison {
+            lesser,
+            greater,
+            may_wrap,
+            may_convert_sign,
+            may_turn_negative,
+            sides,
+            is_strict: gap > 0,
+        })
     }
 
     /// The conditions that all hold just when this one does.
-    pub(super) fn parts(self) -> Vec<Self> {
+    pub fn parts(self) -> Vec<Self> {
         let test = self.test.bare();
         match (test.operands(if self.holds { "&&" } else { "||" }), test.field(Field::Argument)) {
             (Some(sides), _) => sides.into_iter().flat_map(|test| Self { test, ..self }.parts()).collect(),

@@ -78,7 +78,8 @@ impl<'a> Polynomial<'a> {
         let node = if is_macro(node) { node } else { node.bare() };
         let variables = node.descendants().filter_map(Node::variable).collect();
         let text = match node {
-            _ if is_macro(node) => node.written(),
+            // It may be defined anew between two uses.
+            _ if is_macro(node) => format!("{} = {}", node.written(), node.syntax.expanded(node.tokens())),
             // Each place has a value of its own.
             _ if node.has_effect() => node.at.to_string(),
             _ => node.syntax.expanded(node.tokens()),
@@ -331,10 +332,12 @@ fn value_of(variable: Variable<'_>) -> Option<Node<'_>> {
     }
     let value = variable.only_value().filter(|&value| keeps(variable, value))?;
     let block = value.ancestors().find(|outer| outer.kind() == NodeKind::CompoundStatement)?;
-    let stays = |other: Variable| {
-        other.only_value().is_some()
-            || other.changers().iter().all(|change| change.operator() != "&" && !block.contains(*change))
-    };
+    // The step that ends the body of a `while` comes after every use.
+    let last = block.children().last().filter(|last| last.kind() == NodeKind::ExpressionStatement);
+    let is_last = |change: Node| last.is_some() && change.parent() == last;
+    let is_harmless = |change: Node| change.operator() != "&" && (!block.contains(change) || is_last(change));
+    let stays =
+        |other: Variable| other.only_value().is_some() || other.changers().into_iter().all(is_harmless);
     let is_plain = !value.has_effect() && !value.effects().contains(Effects::LOADS);
     (is_plain && value.descendants().filter_map(Node::variable).all(stays)).then_some(value)
 }
@@ -425,6 +428,8 @@ mod tests {
             ("a[mad24(x + 1, GIVEN, k << 2)] = 0;", "x * (GIVEN) + (GIVEN) + k * 4"),
             ("int at; at = k - 3; a[(long)at + 3 - k] = 0;", "0"),
             ("int at = k; k++; a[at] = 0;", "at"),
+            ("int at = k * 3; a[at] = 0; k++;", "k * 3"),
+            ("int at = k, next = at + 1; k++; a[next] = 0;", "at + 1"),
             ("uchar low = x + 1; a[low] = 0;", "low"),
             ("int scaled = 0.5f * x; a[scaled + (int)(0.5f * k)] = 0;", "scaled + ((int)(0.5f * k))"),
             ("int first = a[x] + 1; a[first] = 0;", "first"),

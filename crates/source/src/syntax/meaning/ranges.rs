@@ -1,6 +1,6 @@
 //! Proves that one integer is at most another, by putting bounds in the place of what varies.
 
-use super::control::started_by;
+use super::control::{Comparison, started_by};
 use super::{Condition, Effects, Numeric, Polynomial};
 use crate::syntax::tree::{Field, NodeKind};
 use crate::syntax::{Node, Variable};
@@ -27,6 +27,19 @@ pub struct Prover<'a, 'm> {
 struct Fact<'a> {
     excess: Polynomial<'a>,
     premise: Polynomial<'a>,
+}
+
+impl<'a> Fact<'a> {
+    /// A test may pass only because a value changed its sign on the way. A size that bounds an index is taken not to.
+    fn of(test: Comparison<'a>) -> Option<Self> {
+        let is_bound_by_size =
+            test.greater.dependence().is_uniform() && !test.lesser.dependence().is_uniform();
+        let premise = match test.may_convert_sign && !is_bound_by_size {
+            true => test.greater.negated(),
+            false => Polynomial::number(0),
+        };
+        (!test.may_wrap && !test.may_turn_negative).then(|| Self { excess: test.excess(), premise })
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -236,9 +249,8 @@ fn facts_at(place: Node<'_>) -> Vec<Fact<'_>> {
             tests.flat_map(|test| Condition { test, holds: true }.parts()),
         );
         for condition in conditions {
-            let excess = condition.comparison().filter(|it| !it.may_wrap).map(|it| it.excess());
-            let excess = excess.filter(|excess| lasts(excess, condition.test, place));
-            facts.extend(excess.map(|excess| Fact { excess, premise: Polynomial::number(0) }));
+            let fact = condition.comparison().and_then(Fact::of);
+            facts.extend(fact.filter(|fact| lasts(&fact.excess, condition.test, place)));
         }
         facts.extend(loops.into_iter().filter_map(|each| from_start(each, place)));
     }

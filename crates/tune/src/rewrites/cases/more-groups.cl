@@ -118,3 +118,78 @@ kernel void k(global float *out, int n, int width) {
         for (int c = 0; c <= width; c++)
             out[i * width + c] += 1;
 }
+// Case: A row's width is a macro, its start is in a variable, and the step is spelled out
+// Step: 16 times
+// One dimension
+#define CHANNELS 3
+kernel void k(global float *pixels, int n) {
+    int i = get_global_id(0);
+    while (i < n) {
+        int at = CHANNELS * i;
+        pixels[at + 2] = pixels[at];
+        i = i + get_global_size(0);
+    }
+}
+// Case: Rows have a pitch of their own
+// Step: 16 times
+// One dimension
+kernel void k(global float *out, int n, int width, int pitch) {
+    for (int i = get_global_id(0); i < n; i += get_global_size(0))
+        for (int c = 0; c < width; c++)
+            out[i * pitch + c] = c;
+}
+// Case: The loop starts elsewhere each time
+// Step:
+// One dimension
+kernel void k(global int *out, int n) {
+    for (int pass = 0; pass < 4; pass++)
+        for (int i = get_global_id(0) + 64 * pass; i < n; i += get_global_size(0))
+            out[i] = out[i] * 3 + pass;
+}
+// Case: Two loops have atomics whose order matters
+// Step:
+// One dimension
+kernel void k(global int *out, int n) {
+    for (int i = get_global_id(0); i < n; i += get_global_size(0))
+        atomic_add(&out[i], 5);
+    for (int i = get_global_id(0); i < n; i += get_global_size(0))
+        atomic_max(&out[i + 64], 3);
+}
+// Case: An unsigned test does not show that an index is at least zero
+// Step:
+// One dimension
+kernel void k(global int *out, global const int *in, int n) {
+    for (int i = get_global_id(0); i < n; i += get_global_size(0)) {
+        int c = in[i];
+        if (c >= 0u && c < 2) out[2 * i + c] = 1;
+    }
+}
+// Case: Nor does a signed test bound unsigned data
+// Step:
+// One dimension
+kernel void k(global int *out, global const uint *in, int n) {
+    for (int i = get_global_id(0); i < n; i += get_global_size(0)) {
+        uint loaded = in[i];
+        int c = loaded;
+        if (c < 2) out[2 * i + c] = 1;
+    }
+}
+// Case: Under a test, a stride of zero is no race
+// Step: 16 times
+// One dimension
+kernel void k(global int *out, int n, int stride) {
+    for (int i = get_global_id(0); i < n; i += get_global_size(0))
+        if (i % 64 == 0) out[i * stride] *= 3;
+}
+// Case: A macro has another value at its second use
+// Step:
+// One dimension
+#define GAP 0
+kernel void k(global int *out, int n) {
+    for (int i = get_global_id(0); i < n; i += get_global_size(0)) {
+        out[i + GAP] = 1;
+#undef GAP
+#define GAP 64
+        out[i + GAP] = 2;
+    }
+}

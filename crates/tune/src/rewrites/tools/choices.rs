@@ -6,7 +6,7 @@
 use super::code;
 use itertools::chain;
 use model::refusal::Refusal;
-use source::syntax::{Counted, Edits, Field, Node, NodeKind, Variable};
+use source::syntax::{Condition, Counted, Edits, Field, Node, NodeKind, Variable};
 
 /// A part that has not chosen has this for its iteration.
 const NEVER: &str = "LONG_MIN";
@@ -40,21 +40,9 @@ impl<'a> Choice<'a> {
         let is_plain = statement.field(Field::Alternative).is_none() && statement.means(counted.counter);
         (is_plain && statements.len() > 1).then_some(())?;
         let assignments: Vec<_> = statements.into_iter().map(Assignment::of).collect::<Option<_>>()?;
-        let test = statement.field(Field::Condition)?.bare();
-        let [left, right] = test.operands(test.operator())?;
-        let (lesser, greater, wins_tie_by) = match test.operator() {
-            "<" => (left, right, "<"),
-            ">" => (right, left, "<"),
-            "<=" => (left, right, ">"),
-            ">=" => (right, left, ">"),
-            _ => return None,
-        };
-        let ways = [("<", lesser, greater), (">", greater, lesser)];
-        let (wins_by, best, old) = ways.into_iter().find_map(|(operator, new, old)| {
-            let best = assignments.iter().find(|it| old.bare().variable() == Some(it.variable))?;
-            let keeps_value = best.variable.number()?.holds(new.number()?);
-            (keeps_value && best.value.is_same(new)).then_some((operator, best.variable, old))
-        })?;
+        let test = statement.field(Field::Condition).filter(|test| !test.has_effect())?;
+        let mut parts = Condition { test, holds: true }.parts().into_iter().filter(|part| part.holds);
+        let (best, old, [wins_by, wins_tie_by]) = parts.find_map(|part| compared(part.test, &assignments))?;
         let is_kept_apart = |it: &Assignment<'a>| {
             let is_own = |name: Node<'a>| Some(name) == it.node.target() || name == old.bare();
             !counted.node.contains(it.variable.declaration)
@@ -91,6 +79,26 @@ impl<'a> Choice<'a> {
         let copies = arrays.map(|array| format!("\t{array}[{own}] = {array}[{other}];"));
         chain!([format!("if ({wins} ||"), format!("\t({ties})) {{")], copies, ["}".into()]).collect()
     }
+}
+
+/// Finds the variable that a test compares with its new value. Gives it, its name there, and the operators of a [`Choice`].
+fn compared<'a>(
+    test: Node<'a>,
+    assignments: &[Assignment<'a>],
+) -> Option<(Variable<'a>, Node<'a>, [&'static str; 2])> {
+    let [left, right] = test.operands(test.operator())?;
+    let (lesser, greater, wins_tie_by) = match test.operator() {
+        "<" => (left, right, "<"),
+        ">" => (right, left, "<"),
+        "<=" => (left, right, ">"),
+        ">=" => (right, left, ">"),
+        _ => return None,
+    };
+    [("<", lesser, greater), (">", greater, lesser)].into_iter().find_map(|(wins_by, new, old)| {
+        let best = assignments.iter().find(|it| old.bare().variable() == Some(it.variable))?;
+        let keeps_value = best.variable.number()?.holds(new.number()?);
+        (keeps_value && best.value.is_same(new)).then_some((best.variable, old, [wins_by, wins_tie_by]))
+    })
 }
 
 impl<'a> Assignment<'a> {

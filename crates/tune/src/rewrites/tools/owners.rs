@@ -1,12 +1,14 @@
 //! Proves that each element of a written buffer belongs to one iteration of the loops at which work-items take turns.
 
+use super::bounds::Bounds;
+use super::combine::Combine;
 use super::elements::{Element, Elements};
 use crate::launch::{Content, Launch};
 use base::units::Bytes;
 use itertools::Itertools;
 use model::refusal::Refusal;
 use model::tuning::{InPlace, Promise};
-use source::syntax::{Counted, Dependence, Node, NodeKind, Polynomial, Prover, Variable};
+use source::syntax::{Counted, Dependence, Node, NodeKind, Polynomial, Variable};
 
 pub struct Loop<'a> {
     pub counted: Counted<'a>,
@@ -14,11 +16,11 @@ pub struct Loop<'a> {
     pub first: Polynomial<'a>,
 }
 
+#[derive(Default)]
 pub struct Owned {
-    /// Whether the proof takes for granted that a stride which the launch gives is not zero.
+    /// Whether the proof counts on it that all iterations would race at one element if the launch gave a stride of zero.
     pub stride_may_be_zero: bool,
-    /// Which other arguments may refer to the buffer.
-    pub promise: Option<Promise>,
+    pub promises: Vec<Promise>,
 }
 
 /// An iteration's elements start at `start + stride * counter`, in loops whose first work-item starts at `first`.
@@ -39,72 +41,118 @@ enum Shape<'a> {
 
 pub fn prove<'a>(launch: &Launch, buffer: Variable<'a>, loops: &[Loop<'a>]) -> Result<Owned, Refusal> {
     let elements = Elements::from_any_start(buffer)?;
+    let may_meet = || Refusal::MayMeet(buffer.name().into());
     let parameters = buffer.declaration.syntax.kernel().parameters();
     let others = parameters.into_iter().filter(|&other| other.levels() > 0 && other != buffer).collect_vec();
     let mut alike = Vec::new();
-    let mut stride_may_be_zero = false;
-    if !elements.all.iter().all(|element| element.access.is_atomic()) {
+    let mut owned = Owned::default();
+    if elements.all.iter().all(|element| element.access.is_atomic()) {
+        atomics_commute(&elements).then_some(()).ok_or(Refusal::MixedAtomics)?;
+    } else {
         elements.require_single().and(elements.require_in_kernel())?;
-        let share = Share::of(&elements, loops).ok_or_else(|| Refusal::MayMeet(buffer.name().into()))?;
-        stride_may_be_zero = matches!(share.shape, Shape::Single) && share.stride.constant().is_none();
-        alike.extend(others.iter().filter_map(|&other| share.in_place(&elements, other, loops)));
+        let (share, mut bounds) = Share::of(launch, &elements, loops).ok_or_else(may_meet)?;
+        if matches!(share.shape, Shape::Single) && share.stride.constant().is_none() {
+            owned.stride_may_be_zero =
+                elements.flow.writes.iter().all(|&it| is_in_every_iteration(it, loops));
+            let is_sound =
+                owned.stride_may_be_zero || bounds.is_positive(elements.all[0].access, &share.stride);
+            is_sound.then_some(()).ok_or_else(may_meet)?;
+        }
+        owned.promises = bounds.promises();
+        let in_place = |&other| share.in_place(launch, &elements, other, loops, &owned.promises);
+        alike.extend(others.iter().filter_map(in_place));
     }
     require_kept(launch, buffer.name(), &alike)?;
-    let promise = (!others.is_empty()).then(|| Promise::ApartOrInPlace(buffer.name().into(), alike));
-    Ok(Owned { stride_may_be_zero, promise })
+    owned.promises.extend((!others.is_empty()).then(|| Promise::ApartOrInPlace(buffer.name().into(), alike)));
+    Ok(owned)
+}
+
+/// Whether the atomics that may meet at an element all combine in one way, so that their order does not matter.
+fn atomics_commute(elements: &Elements) -> bool {
+    let place = |element| elements.offset(element).ok()?.constant();
+    elements.all.iter().array_combinations().all(|[one, other]| {
+        Combine::of_atomic(one.access) == Combine::of_atomic(other.access)
+            || place(one).zip(place(other)).is_some_and(|(one, other)| one != other)
+    })
+}
+
+fn is_in_every_iteration<'a>(access: Node<'a>, loops: &[Loop<'a>]) -> bool {
+    let innermost = access.ancestors().find(|outer| outer.is_loop());
+    let own = loops.iter().map(|each| each.counted.node).find(|&node| Some(node) == innermost);
+    let tests = |node: Node| node.conditions().ok().map(|all| all.len());
+    own.and_then(tests).is_some_and(|before| tests(access) == Some(before))
 }
 
 impl<'a> Share<'a> {
-    fn of(elements: &Elements<'a>, loops: &[Loop<'a>]) -> Option<Self> {
+    fn of<'l>(
+        launch: &'l Launch,
+        elements: &Elements<'a>,
+        loops: &[Loop<'a>],
+    ) -> Option<(Self, Bounds<'a, 'l>)> {
         have_one_id(&elements.all, loops).then_some(())?;
         let element = elements.all.first()?;
         let the_loop = loop_of(element, loops)?;
+        let first = &the_loop.first;
         let (stride, rest) = the_loop.split(&elements.offset(element).ok()?);
+        // A loop that starts elsewhere the next time gives an iteration to another work-item.
+        first.dependence().changing.is_empty().then_some(())?;
         (stride.constant() != Some(0) && stride.dependence().is_uniform()).then_some(())?;
         let (_, steady) = rest.split(|factor| !Dependence::of([factor]).is_steady());
         let row_start = steady.minus(&Polynomial::number(steady.constant_term()));
         let planes = Shape::Planes(Polynomial::of(the_loop.counted.end));
-        let shapes = [(Shape::Single, steady.clone()), (Shape::Row, row_start), (planes, steady)];
-        let first = &the_loop.first;
-        let mut shares = shapes.into_iter().map(|(shape, start)| Self {
-            first: first.clone(),
-            stride: stride.clone(),
-            start,
-            shape,
-        });
-        shares.find(|share| share.covers(elements, loops))
-    }
-
-    /// Whether each access is to an element of the iteration that makes it.
-    fn covers(&self, elements: &Elements<'a>, loops: &[Loop<'a>]) -> bool {
-        elements.all.iter().all(|element| {
-            let Some((the_loop, offset)) = loop_of(element, loops).zip(elements.offset(element).ok()) else {
-                return false;
-            };
-            let (stride, rest) = the_loop.split(&offset);
-            let past_start = rest.minus(&self.start);
-            let is_own = match &self.shape {
-                Shape::Single => past_start.constant() == Some(0),
-                Shape::Row => Prover::at(element.access, &|_| false).within(&past_start, &stride).is_some(),
-                Shape::Planes(size) => {
-                    let is_whole =
-                        past_start.divided_by(size).is_some_and(|(_, left)| left.constant() == Some(0));
-                    is_whole && stride.constant() == Some(1) && the_loop.stays_below(size)
-                }
-            };
-            is_own && stride == self.stride && the_loop.first == self.first
+        let shapes = [(Shape::Single, steady.clone()), (planes, steady), (Shape::Row, row_start)];
+        shapes.into_iter().find_map(|(shape, start)| {
+            let share = Self { first: first.clone(), stride: stride.clone(), start, shape };
+            let bounds = share.covers(launch, elements, loops)?;
+            Some((share, bounds))
         })
     }
 
+    /// Proves that each access is to an element of the iteration that makes it.
+    fn covers<'l>(
+        &self,
+        launch: &'l Launch,
+        elements: &Elements<'a>,
+        loops: &[Loop<'a>],
+    ) -> Option<Bounds<'a, 'l>> {
+        let mut bounds = Bounds::new(launch);
+        for element in &elements.all {
+            let the_loop = loop_of(element, loops)?;
+            let (stride, rest) = the_loop.split(&elements.offset(element).ok()?);
+            let past_start = rest.minus(&self.start);
+            let is_own = match &self.shape {
+                Shape::Single => past_start.constant() == Some(0),
+                Shape::Row => bounds.within(element.access, &past_start, &stride),
+                Shape::Planes(size) => {
+                    let (_, left) = past_start.divided_by(size)?;
+                    left.constant() == Some(0) && stride.constant() == Some(1) && the_loop.stays_below(size)
+                }
+            };
+            (is_own && stride == self.stride && the_loop.first == self.first).then_some(())?;
+        }
+        Some(bounds)
+    }
+
     /// `None` unless an iteration would keep to its own elements if the other argument were the very same buffer.
-    fn in_place(&self, written: &Elements<'a>, other: Variable<'a>, loops: &[Loop<'a>]) -> Option<InPlace> {
+    fn in_place(
+        &self,
+        launch: &Launch,
+        written: &Elements<'a>,
+        other: Variable<'a>,
+        loops: &[Loop<'a>],
+        promised: &[Promise],
+    ) -> Option<InPlace> {
         let others = Elements::of(other).ok()?;
         others.require_single().and(others.require_in_kernel()).ok()?;
         other.element_number().filter(|&number| written.flow.root.element_number() == Some(number))?;
         have_one_id(written.all.iter().chain(&others.all), loops).then_some(())?;
         let equal = match self.shape {
             Shape::Single => equal_for_same_index(written, &others, loops)?,
-            _ => (Elements::of(written.flow.root).is_ok() && self.covers(&others, loops)).then(Vec::new)?,
+            _ => {
+                let needed = self.covers(launch, &others, loops)?.promises();
+                let is_promised = needed.iter().all(|promise| promised.contains(promise));
+                (is_promised && Elements::of(written.flow.root).is_ok()).then(Vec::new)?
+            }
         };
         Some(InPlace { other: other.name().into(), equal })
     }

@@ -98,9 +98,9 @@ pub fn prove(launch: &Launch, syntax: &Syntax, among: Among) -> Result<Vec<Promi
             let condition = format!("get_global_size({dimension}) > 1");
             promises.push(Promise::Holds { condition, reads: vec![Quantity::Range] });
         }
-        promises.extend(owned.promise);
+        promises.extend(owned.promises);
     }
-    Ok(promises)
+    Ok(promises.into_iter().unique().collect())
 }
 
 impl<'a> Turns<'a> {
