@@ -46,6 +46,28 @@ fn a_gain_that_fresh_rounds_do_not_confirm_is_not_recommended() {
     );
 }
 
+#[test]
+fn a_step_that_gained_only_in_the_search_is_dropped_from_the_winner() {
+    let project = Project::new(
+        "kernel void k(global const float *a, global float *out) {
+            float sum = 0;
+            for (int i = 0; i < 8; i++) sum += a[i];
+            *out = sum;
+        }",
+    );
+    // The search takes 38 launches of both steps together. Soon after them, unrolling adds nothing to `restrict`.
+    let driver = Simulated::new(&[
+        LONG_LAUNCHES,
+        "cost=0.4 if *restrict out",
+        "cost=0.5 if pragma unroll 4",
+        "cost=2 after 44 if pragma unroll 4 && *restrict out",
+    ]);
+    let flags = format!("{A_AND_OUT} --json");
+    let ran = project.tune_with(&["restrict", "unroll"], driver.binary(), &flags).exits(0);
+    assert_eq!(ran.stderr.matches("confirming the best").count(), 2);
+    assert_says(&ran.json(), "answer", "2.50x faster with a drop-in change: put `restrict` on a and out.");
+}
+
 /// The report on a kernel that `restrict` and `STEP` 2 each make twice as fast, with more rules.
 fn two_gains(rules: &[&str]) -> Value {
     let project =

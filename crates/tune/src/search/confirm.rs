@@ -1,16 +1,16 @@
-//! Holds a finalist to fresh rounds, and measures what each of its steps adds.
+//! Holds a finalist to fresh rounds.
 
 use super::candidates::{Candidate, ORIGINAL};
 use super::judge::Trials;
+use super::ladder::Ladder;
 use super::strategy::{Choice, LEAST_GAIN};
 use super::{recheck, simpler};
 use crate::launch::run::timing;
 use anyhow::Result;
 use base::stats::{Estimate, Verdict};
-use device::engine::rounds::Rounds;
 use itertools::Itertools;
 use model::results::Pair;
-use model::tuning::{Confirmation, Step};
+use model::tuning::Confirmation;
 
 /// How many finalists get a turn before the gain is taken for noise.
 const MOST_TURNS: usize = 3;
@@ -37,8 +37,17 @@ pub fn confirm(trials: &mut Trials, finalists: &[Choice], rival: Option<usize>) 
             break;
         }
         let rank = if turn == 0 { "best" } else { "next best" };
-        let Some((winner, further)) = time_afresh(trials, choice, rival, rank)? else { continue };
-        let (ladder, launch_steps) = ladder(trials, winner)?;
+        let Some((mut winner, mut further)) = time_afresh(trials, choice, rival, rank)? else { continue };
+        let mut ladder = Ladder::of(trials, winner)?;
+        while let Some(shorter) = ladder.without_idle_step(trials, winner)?
+            && let Some(confirmed) = time_afresh(trials, &shorter, rival, rank)?
+        {
+            (winner, further) = confirmed;
+            ladder = Ladder::of(trials, winner)?;
+        }
+        let Ladder { rungs, launch_steps } = ladder;
+        let with_step = |(step, speedup)| (trials.candidates.step(step).clone(), speedup);
+        let ladder = rungs.into_iter().map(with_step).collect();
         match recheck::recheck(trials, winner) {
             Ok(passed) => {
                 let won = &mut trials.candidates.all[winner];
@@ -77,17 +86,12 @@ fn time_afresh(
         part.filter(|&at| trials.prepare(&[at], 1.0) == 1 && trials.candidates.all[at].runnable().is_some());
     let whole = trials.candidates.position(choice);
     let timed = Vec::from_iter([whole].into_iter().chain(rival.or(part)));
-    let most_ns = Rounds::THOROUGH.most_ns.min(trials.budget.length.as_nanos() as u64 / 200);
     // The rival keeps the figure that confirmed it.
     let kept = rival.map(|rival| (rival, trials.candidates.all[rival].result.clone()));
     // A twin shows what a small gain is worth. For a large one, it is not worth going further past the budget.
     let has_twin = trials.candidates.gain(choice) < LARGE_GAIN || trials.budget.spent() < 1.0;
-    let times = trials.time(
-        &timed,
-        has_twin,
-        Rounds { most_ns, ..Rounds::THOROUGH },
-        rival.map(|_| OVER_RIVAL).as_slice(),
-    )?;
+    let times =
+        trials.time(&timed, has_twin, trials.thorough_rounds(), rival.map(|_| OVER_RIVAL).as_slice())?;
     if let Some((rival, kept)) = kept {
         trials.candidates.all[rival].result = kept;
     }
@@ -97,41 +101,4 @@ fn time_afresh(
     }
     let is_faster = |&at: &usize| trials.candidates.all[at].measurement().verdict() == Verdict::Faster;
     Ok(part.into_iter().chain([whole]).find(is_faster).map(|winner| (winner, further)))
-}
-
-type Ladder = Vec<(Step, Option<Estimate>)>;
-
-/// The steps that change only the launch come first, and it also says how many they are. The drop-in steps follow, by what
-/// each gains alone.
-fn ladder(trials: &mut Trials, winner: usize) -> Result<(Ladder, usize)> {
-    let candidates = &mut trials.candidates;
-    let all = candidates.all[winner].choice.clone();
-    let (mut steps, mut others): (Vec<usize>, Vec<usize>) =
-        all.into_iter().partition(|&step| candidates.changes_only_launch(&[step].into()));
-    let launch_steps = steps.len();
-    let rank = |step: usize| {
-        if candidates.step(step).rewrite.is_drop_in { candidates.gain(&[step].into()) } else { 0.0 }
-    };
-    others.sort_by(|&a, &b| rank(b).total_cmp(&rank(a)));
-    steps.extend(others);
-    let rungs = (1..steps.len())
-        .map(|count| candidates.position(&steps[..count].iter().copied().collect()))
-        .collect_vec();
-    let ready = trials.prepare(&rungs, f64::MAX);
-    let all = &trials.candidates.all;
-    let mut speedups = rungs.iter().chain([&winner]).map(|&at| all[at].speedup()).collect_vec();
-    let runnable = (0..ready).filter(|&rung| all[rungs[rung]].runnable().is_some()).collect_vec();
-    if !runnable.is_empty() && !trials.budget.is_interrupted() {
-        let rounds = trials.affordable_rounds(&rungs);
-        let mut launches = vec![&trials.original.launch];
-        launches.extend(runnable.iter().filter_map(|&rung| all[rungs[rung]].runnable()));
-        let times = timing::time(trials.runner, trials.reference, &launches, &[], rounds)?;
-        for (rung, subject) in runnable.into_iter().zip(1..) {
-            speedups[rung] = times.speedup(Pair { subject, control: ORIGINAL });
-        }
-    }
-    Ok((
-        steps.into_iter().map(|step| trials.candidates.step(step).clone()).zip(speedups).collect(),
-        launch_steps,
-    ))
 }

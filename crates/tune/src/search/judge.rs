@@ -222,6 +222,11 @@ impl<'a, 'o> Trials<'a, 'o> {
         }
     }
 
+    pub fn thorough_rounds(&self) -> Rounds {
+        let most_ns = Rounds::THOROUGH.most_ns.min(self.budget.length.as_nanos() as u64 / 200);
+        Rounds { most_ns, ..Rounds::THOROUGH }
+    }
+
     fn rough_ns(&self, at: usize) -> u64 {
         self.candidates.all[at]
             .launch

@@ -5,6 +5,7 @@ mod candidates;
 mod confirm;
 mod evidence;
 mod judge;
+mod ladder;
 mod leads;
 mod outcome;
 mod progress;

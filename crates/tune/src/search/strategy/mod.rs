@@ -131,7 +131,7 @@ pub fn explore(moves: &[Move], most_gain: Option<f64>, judge: &mut impl Judge) -
     })
 }
 
-fn gains(speedup: Estimate) -> bool {
+pub fn gains(speedup: Estimate) -> bool {
     speedup.median > LEAST_GAIN && (speedup.low > 1.0 || speedup.median > PLAIN_GAIN)
 }
 
