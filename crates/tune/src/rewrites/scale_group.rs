@@ -87,9 +87,14 @@ pub fn offer(original: &Original, offers: &mut Offers) -> Result<(), Refusal> {
             }
             let size = shape.0.iter().join("x");
             let promised = promises.clone();
+            let before = local.clone();
             let step = offers.add(words(launch, &size, scale, keeps), move |launch| {
-                let is_as_offered =
-                    examine(&launch, &*launch.syntax()?, dimension)? == (keeps, promised.clone());
+                let syntax = launch.syntax()?;
+                // An earlier step may have exchanged the dimensions.
+                let is_same_group =
+                    launch.local.as_ref() == Some(&before) && dimensions(&syntax).contains(&dimension);
+                is_same_group.then_some(()).ok_or(Refusal::DoesNotFit)?;
+                let is_as_offered = examine(&launch, &syntax, dimension)? == (keeps, promised.clone());
                 is_as_offered.then_some(()).ok_or(Refusal::OtherPromises)?;
                 apply(launch, dimension, scale, keeps)
             });

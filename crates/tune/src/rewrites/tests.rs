@@ -156,3 +156,20 @@ fn each_rewrite_gives_its_snapshot() {
         });
     }
 }
+
+#[test]
+fn a_group_is_not_scaled_along_a_dimension_that_an_earlier_step_has_swapped() {
+    let code = "// Groups of one column
+        kernel void k(global float *out, local float *parts) {
+            parts[get_local_id(1)] = get_local_size(1);
+            barrier(CLK_LOCAL_MEM_FENCE);
+            out[get_global_id(1) * 1000 + get_global_id(0)] = parts[get_local_id(1)];
+        }";
+    let (original, _folder) = original(code, "");
+    let offers = offers(&original, &Selection::default()).unwrap().offers;
+    let step = |words| &offers.iter().find(|offer| offer.step.words.contains(words)).unwrap().apply;
+    let scale = step("groups of 1x32");
+    assert_eq!(scale(original.launch.clone()).unwrap().local, Some(Extent(vec![1, 32])));
+    let swapped = step("swap dimensions")(original.launch.clone()).unwrap();
+    assert_eq!(scale(swapped).err(), Some(Refusal::DoesNotFit));
+}
