@@ -18,7 +18,7 @@ fn an_edit_made_while_a_kernel_is_tuned_is_kept() {
     assert!(child.wait().unwrap().success());
     assert_has(
         &folder.python("", "steps 1").exits(0).stderr,
-        "Kept for your edits or patches: capture/axpy.",
+        "Kept as they were, for a patch or an edit in them: capture/axpy.",
     );
     assert_eq!(fs::read_to_string(source).unwrap(), edited);
 }

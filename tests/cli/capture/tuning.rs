@@ -24,7 +24,7 @@ fn a_pyopencl_program_is_tuned_and_the_winner_checked_on_its_other_launch() {
     let again = folder.python("", "slow").exits(0);
     assert_has(
         &again.stderr,
-        "This replaces 1 folder of the last capture. Kept for your edits or patches: capture/digits.",
+        "This replaces 1 folder of the last capture. Kept as they were, for a patch or an edit in them: capture/digits.",
     );
     fs::copy(folder.path("capture/digits/kernel.cl"), folder.path("mine.cl")).unwrap();
     folder.command("patch").args(["mine.cl", "-i", "capture/digits/drop-in.patch"]).exits(0);

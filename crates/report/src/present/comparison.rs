@@ -38,16 +38,19 @@ pub fn text(comparison: &RunComparison) -> String {
     let mut lines = card_changes(comparison);
     lines.push(String::new());
     let unclear = cases.changes.iter().filter(|change| change.verdict == Verdict::Unclear).count();
+    let doubts = match (unclear, cases.too_noisy().count()) {
+        (0, _) => String::new(),
+        (_, 0) => format!("Another {unclear} may have moved, but none lost much. "),
+        (_, noisy) => format!("Another {unclear} may have moved, and {noisy} of those may have lost much. "),
+    };
     lines.push(wrap("", &match cases.overall() {
         None => "The runs have no measured case in common.".into(),
         Some((speedup, verdict)) => format!(
             "Of {} in common, {} moved by more than the noise between runs, which is {:.0}% for a typical case here. \
-             {unclear} may have moved, and {} of those may have lost much. The median case runs at {speedup} of its old \
-             speed, which {} a move of over {:.0}%.",
+             {doubts}The median case runs at {speedup} of its old speed, which {} a move of over {:.0}%.",
             count(cases.changes.len(), "case"),
             cases.moved().count(),
             cases.allowance() * 100.0,
-            cases.too_noisy().count(),
             if matches!(verdict, Verdict::Faster | Verdict::Slower) { "is" } else { "does not show" },
             LEAST_ALLOWANCE * 100.0
         ),

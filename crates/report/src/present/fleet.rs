@@ -3,7 +3,7 @@
 use crate::analysis::facts::Facts;
 use crate::analysis::findings::Evidence;
 use crate::analysis::names::known_name;
-use crate::present::card::Card;
+use crate::present::card::{Card, YesOrNo};
 use base::text;
 use itertools::Itertools;
 use model::device::Device;
@@ -21,7 +21,8 @@ pub struct Member<'a> {
     pub device: &'a Device,
     /// The oldest comes first.
     pub runs: Vec<&'a Run>,
-    /// Each experiment comes from the newest run that finished it, or else from the newest that began it.
+    /// Each experiment comes from the newest run that finished it, or else from the newest that began it. A run
+    /// whose settings leave a question unanswered does not take the place of one that answers it.
     pub evidence: Vec<Evidence<'a>>,
     pub card: Card,
 }
@@ -76,14 +77,22 @@ impl<'a> Member<'a> {
             (&run.header.started, run.header.seed, run.log.complete, run.log.cases().count())
         });
         let mut chosen: Vec<Evidence> = Vec::new();
+        let device = &runs[runs.len() - 1].header.device;
         for evidence in runs.iter().flat_map(|run| Evidence::of(run)) {
-            match chosen.iter_mut().find(|older| older.outline.name == evidence.outline.name) {
-                Some(older) if worth(&evidence) >= worth(older) => *older = evidence,
+            match chosen.iter().position(|older| older.outline.name == evidence.outline.name) {
+                Some(at) if worth(&evidence) >= worth(&chosen[at]) => {
+                    let mut newer = chosen.clone();
+                    newer[at] = evidence;
+                    let is_narrowed =
+                        !evidence.run.header.settings.axes.is_empty() || evidence.run.log.filtered;
+                    if !is_narrowed || answered(device, &newer) >= answered(device, &chosen) {
+                        chosen = newer;
+                    }
+                }
                 Some(_) => {}
                 None => chosen.push(evidence),
             }
         }
-        let device = &runs[runs.len() - 1].header.device;
         let card = Card::new(&Facts::new(device, &chosen));
         Self { label: device.label(), slug: device.slug(), device, runs, evidence: chosen, card }
     }
@@ -98,6 +107,11 @@ impl<'a> Member<'a> {
             .copied()
             .filter(|&run| self.evidence.iter().any(|evidence| std::ptr::eq(evidence.run, run)))
     }
+}
+
+fn answered(device: &Device, evidence: &[Evidence]) -> usize {
+    let card = Card::new(&Facts::new(device, evidence));
+    card.answers.iter().filter(|answer| answer.verdict != YesOrNo::NotMeasured).count()
 }
 
 /// A run in which every case was unsupported says less than any other.

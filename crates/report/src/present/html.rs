@@ -5,6 +5,12 @@ use super::line_links::LineLinks;
 use super::markup::with_code;
 use anyhow::Result;
 use minijinja::{Environment, HtmlEscape, Value, context, value::Serde};
+use regex_lite::Regex;
+use std::sync::LazyLock;
+
+/// A browser would break a line between a flag's dashes.
+static FLAG: LazyLock<Regex> = LazyLock::new(|| Regex::new("--[a-z][a-z-]*").expect("the pattern is valid"));
+const UNBROKEN: &str = r#"<span class="flag">$0</span>"#;
 
 pub fn render(title: &str, blocks: &[Block]) -> Result<String> {
     render_with(title, "Measured on OpenCL devices by clmembench", blocks, LineLinks::default())
@@ -17,7 +23,7 @@ pub fn render_with(title: &str, subtitle: &str, blocks: &[Block], lines: LineLin
         let linked = |text: &str| {
             String::from_iter(lines.split(text).into_iter().map(|(words, id)| match id {
                 Some(id) => format!(r##"<a href="#{id}">{}</a>"##, HtmlEscape(words)),
-                None => HtmlEscape(words).to_string(),
+                None => FLAG.replace_all(&HtmlEscape(words).to_string(), UNBROKEN).into(),
             }))
         };
         Value::from_safe_string(with_code(text, linked, |code| format!("<code>{}</code>", HtmlEscape(code))))

@@ -117,6 +117,13 @@ fn a_run_that_could_measure_nothing_does_not_replace_an_answer() {
 }
 
 #[test]
+fn a_narrowed_run_that_leaves_a_question_open_does_not_replace_its_answer() {
+    let narrowed = Simulation { seed: 2, set: &["width=1"], ..Simulation::of("width") }.run(|_| 1.0);
+    let cases = &files(&[on(simulated_gpu(), 1, "width"), narrowed])["cases.csv"];
+    assert!(column(cases, "run").iter().all(|run| run.starts_with("2001")), "{cases}");
+}
+
+#[test]
 fn a_run_with_nothing_to_compare_says_so() {
     let run = Simulation { set: &["width=1"], ..Simulation::of("width") }.run(|_| 1.0);
     assert!(

@@ -79,7 +79,7 @@ pub fn bind(
         vec![String::new(), declaration(parameter), example]
     };
     Err(Usage(format!(
-        "the arguments do not fit the kernel:\n{}\nIt takes these, each shown with an example:\n{}\n\
+        "the arguments do not fit the kernel:\n{}\nIt takes these. The sizes and values are only examples, so put in your own:\n{}\n\
          Give a buffer that the kernel fills as out:SIZE. `clmembench tune --help` lists the other forms.",
         problems.iter().map(|problem| text::wrap("  - ", problem)).join("\n"),
         text::table(&parameters.iter().map(row).collect::<Vec<_>>()),

@@ -79,7 +79,7 @@ fn by_apply(captured: &Captured, commands: &Commands) -> Vec<Action> {
     };
     let exact = Action {
         text: format!(
-            "Run the program under `apply` to {}. That makes the changes for you, to the kernels and to the host code, and checks them as it runs.",
+            "Run the program under `apply` to {}. That makes the changes for you, host changes included, and checks them as it runs. It edits no file.",
             save(exact_ns)
         ),
         command: Some(commands.apply(false)),
@@ -88,7 +88,7 @@ fn by_apply(captured: &Captured, commands: &Commands) -> Vec<Action> {
     };
     let reordered = Action {
         text: format!(
-            "Run the program under `apply --reorder-sums` to {}. That makes the changes for you, to the kernels and to the host code. \
+            "Run the program under `apply --reorder-sums` to {}. That makes the changes for you, host changes included, and edits no file. \
              It adds floats in another order, which rounds differently.",
             save(reordered_ns)
         ),
@@ -208,7 +208,10 @@ fn usual_advice(captured: &Captured, part: Part) -> String {
             "The page of {}, which takes the longest, says what bounds it and what was not tried.",
             one_line(&captured.kernels[0].name)
         ),
-        Part::Kernels => format!("Start with {}, which takes the longest.", one_line(&captured.kernels[0].name)),
+        Part::Kernels => format!(
+            "Start with {}, which takes the longest. Its page says why, and what to change.",
+            one_line(&captured.kernels[0].name)
+        ),
         Part::Transfers => format!(
             "Keep data on the device between kernels, since transfers take the largest part of the time. They moved {}. For the rest, \
              `clmembench run transfer` times pinned and mapped memory on this device, and says what to write.",

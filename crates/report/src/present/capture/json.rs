@@ -2,7 +2,7 @@
 
 use super::actions::actions;
 use super::habits::diagnoses;
-use super::notes::notes;
+use super::notes;
 use super::{Commands, account, refusals};
 use crate::present::profile;
 use crate::present::tuning::{answer, patch_name};
@@ -43,7 +43,7 @@ pub fn json(captured: &Captured, commands: &Commands) -> Value {
         "saved_ns_by_apply": if_tuned(captured.applied_saving().exact_ns),
         "saved_ns_with_reorder_sums": if_tuned(captured.applied_saving().reordered_ns),
         "stops": captured.ran.stops,
-        "notes": notes(captured),
+        "notes": Vec::from_iter(notes::all(captured)),
     })
 }
 

@@ -6,7 +6,7 @@ use base::text::{self, one_line};
 use base::units::{duration, ratio};
 use itertools::Itertools;
 use model::captured::{Captured, CapturedKernel, LeftOut};
-use model::profile::Place;
+use model::profile::{Place, Profile};
 use model::tuning::{Ending, Tuning, Variant};
 
 pub fn lead(captured: &Captured) -> String {
@@ -22,6 +22,14 @@ pub fn lead(captured: &Captured) -> String {
 pub fn share(captured: &Captured, kernel: &CapturedKernel) -> String {
     let share = percent(kernel.total_ns(), captured.total_ns()).replace('<', "under ");
     format!("{} takes {share} of the time of the program's kernels.", one_line(&kernel.name))
+}
+
+/// The causes may have been counted for another GPU than the device that ran the kernels.
+pub fn cause_heading(captured: &Captured) -> String {
+    let profiles = captured.kernels.iter().filter_map(CapturedKernel::profile);
+    let other_gpu = |profile: &Profile| (!profile.is_for_this_device()).then(|| one_line(&profile.gpu.name));
+    let shared = profiles.map(other_gpu).all_equal_value().ok().flatten();
+    shared.map_or("cause".into(), |gpu| format!("cause on {gpu}"))
 }
 
 /// The name of its costliest cause, with the line if that has one.

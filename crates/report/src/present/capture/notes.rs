@@ -14,9 +14,11 @@ pub fn reasons<'a>(kernels: impl Iterator<Item = &'a CapturedKernel>) -> impl It
     all.unique().into_group_map().into_iter().map(line).sorted()
 }
 
-pub fn notes(captured: &Captured) -> Vec<String> {
-    let mut notes =
-        captured.ran.stops.iter().map(|cause| format!("Recording stopped early: {cause}.")).collect_vec();
+pub fn all(captured: &Captured) -> impl Iterator<Item = String> {
+    last_capture(captured).into_iter().chain(warnings(captured))
+}
+
+fn last_capture(captured: &Captured) -> Option<String> {
     let mut folders = Vec::new();
     if captured.replaced > 0 {
         folders
@@ -24,9 +26,14 @@ pub fn notes(captured: &Captured) -> Vec<String> {
     }
     if !captured.kept.is_empty() {
         let kept = captured.kept.iter().map(|folder| folder.display().to_string()).collect_vec();
-        folders.push(format!("Kept for your edits or patches: {}.", text::list(&kept)));
+        folders.push(format!("Kept as they were, for a patch or an edit in them: {}.", text::list(&kept)));
     }
-    notes.extend((!folders.is_empty()).then(|| folders.join(" ")));
+    (!folders.is_empty()).then(|| folders.join(" "))
+}
+
+pub fn warnings(captured: &Captured) -> Vec<String> {
+    let mut notes =
+        captured.ran.stops.iter().map(|cause| format!("Recording stopped early: {cause}.")).collect_vec();
     if captured.kernels.is_empty() {
         notes.push(why_nothing(&captured.ran, "capture"));
         return notes;

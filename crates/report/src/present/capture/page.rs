@@ -15,7 +15,6 @@ use itertools::{Itertools, chain};
 use model::captured::{Captured, CapturedKernel};
 use std::path::Path;
 
-const HEADER: [&str; 6] = ["kernel", "share", "time", "launches", "cause", "tuned"];
 /// Any more are folded away.
 const MOST_ACTIONS: usize = 3;
 const MOST_KERNELS: usize = 12;
@@ -36,7 +35,7 @@ pub fn page(captured: &Captured, commands: &Commands) -> Result<String> {
     if !captured.kernels.is_empty() {
         blocks.extend(kernel_blocks(captured, commands));
     }
-    blocks.extend(notes::notes(captured).iter().map(|note| Block::warning(note)));
+    blocks.extend(notes::warnings(captured).iter().map(|note| Block::warning(note)));
     blocks.extend([
         Block::heading("time", "Where the time goes"),
         Block::text(&account::summary(captured)),
@@ -52,8 +51,9 @@ pub fn page(captured: &Captured, commands: &Commands) -> Result<String> {
 }
 
 fn kernel_blocks(captured: &Captured, commands: &Commands) -> Vec<Block> {
+    let header = ["kernel", "share", "time", "launches", &kernels::cause_heading(captured), "tuned"];
     let table = |kernels: &[CapturedKernel]| {
-        Block::table_with_links(&HEADER, kernels.iter().map(|kernel| cells(captured, kernel)))
+        Block::table_with_links(&header, kernels.iter().map(|kernel| cells(captured, kernel)))
     };
     let (first, others) = captured.kernels.split_at(captured.kernels.len().min(MOST_KERNELS));
     let mut blocks =

@@ -13,7 +13,7 @@ const MOST_KERNELS: usize = 8;
 const MOST_WARNINGS: usize = 3;
 
 pub fn text(captured: &Captured, commands: &Commands, page: Option<&Path>) -> String {
-    let notes = notes::notes(captured).iter().map(|note| wrap("", note)).join("\n");
+    let notes = notes::all(captured).map(|note| wrap("", &note)).join("\n");
     if !captured.has_account() {
         return notes;
     }
@@ -59,8 +59,8 @@ fn listing(captured: &Captured) -> String {
         .collect()
     };
     let last_column = if captured.is_tuned() { "tuned" } else { "launch file" };
-    let header =
-        chain!(["share", "time", "launches", "kernel"], has_causes.then_some("cause"), [last_column]);
+    let cause = has_causes.then(|| kernels::cause_heading(captured));
+    let header = chain!(["share", "time", "launches", "kernel"], cause.as_deref(), [last_column]);
     let rows =
         chain([header.map(String::from).collect()], captured.kernels.iter().take(MOST_KERNELS).map(row));
     match captured.kernels.len() {

@@ -77,6 +77,7 @@ pub fn statement<'a>(evidence: &Evidence<'a>, findings: &[Finding<'a>]) -> State
         let (subject, control) = (span(&first.subject, &last.subject), span(&first.control, &last.control));
         let condition = match all.iter().map(|each| &each.wording.condition).all_equal() {
             true => first.condition.clone(),
+            false if all.len() == 2 => " in both conditions".into(),
             false => format!(" in all {} conditions", all.len()),
         };
         let text = match most {

@@ -84,7 +84,8 @@ fn by_apply(InCapture { kernel, commands, .. }: InCapture) -> Vec<Block> {
              what it saves.",
         )],
         Some(Ok(saving)) if commands.can_apply => {
-            let text = "`apply` makes the change for you as the program runs, in the host code too:";
+            let text =
+                "`apply` makes the change as the program runs, host changes included, and edits no file:";
             let reordered = (saving.reordered_ns > saving.exact_ns).then(|| commands.apply(true));
             let exact = (saving.exact_ns > 0.0).then(|| commands.apply(false));
             chain([Block::text(text)], chain(reordered, exact).map(|it| Block::command(&it))).collect()
@@ -103,7 +104,12 @@ fn without_winner(page: &KernelPage) -> Vec<Block> {
         (Some(tuning), _) => {
             let unchecked =
                 list(answer::unchecked(tuning)).map(|steps| [Block::text(answer::UNCHECKED), steps]);
-            chain([Block::text(&answer::without_gain(tuning))], unchecked.into_iter().flatten()).collect()
+            let by_hand = page.in_capture.filter(|_| !tuning.variants.is_empty()).map(|_| {
+                let text = "To see the diff of each step that applies, whether or not it gains here:";
+                [Block::text(text), Block::command(&format!("{command} --dry-run"))]
+            });
+            let more = chain(unchecked, by_hand).flatten();
+            chain([Block::text(&answer::without_gain(tuning))], more).collect()
         }
         (None, Some(it)) => vec![
             Block::text(&format!("{} To tune it:", kernels::why_not_tuned(it.kernel))),

@@ -44,7 +44,7 @@ impl Listing<'_> {
         let context = |lines: usize| if lines <= LONGEST_WHOLE_FILE { lines } else { CONTEXT_LINES };
         let legend = self.profile.map(|profile| match profile.is_for_this_device() {
             true => "The more orange a line, the more of the kernel's time its cure would save.",
-            false => "The more orange a line, the more of the counted memory traffic its problem has.",
+            false => "The more orange a line, the larger its share of the memory traffic. Only lines with a problem are shaded.",
         });
         let heading = (!places.is_empty()).then(|| Block::heading("source", "Source"));
         chain!(heading, legend.map(Block::text), self.blocks(&places, false, context)).collect()
@@ -74,6 +74,7 @@ impl Listing<'_> {
             [access.whereabouts.place, access.whereabouts.kernel_place()].contains(&place)
         };
         let here = self.profile.into_iter().cartesian_product(self.accesses().filter(is_here).collect_vec());
+        let notes = here.clone().filter_map(|(profile, access)| note(profile, access)).unique().join(", ");
         let (number, marked) = self.files[place.file].origin(place.line);
         SourceLine {
             id: line_links::id(place),
@@ -82,8 +83,8 @@ impl Listing<'_> {
             }),
             text: printable(text),
             follows_gap: false,
-            shade: here.clone().map(|(profile, access)| shade(profile, access)).sum::<f64>().min(1.0),
-            note: here.into_iter().find_map(|(profile, access)| note(profile, access)),
+            shade: here.map(|(profile, access)| shade(profile, access)).sum::<f64>().min(1.0),
+            note: (!notes.is_empty()).then_some(notes),
         }
     }
 }

@@ -8,7 +8,8 @@ use crate::present::tuning::change;
 use base::platform::shell_word;
 use base::text::{TextTable, sentence_case};
 use itertools::{Itertools, chain};
-use model::profile::{Cause, Place, Profile};
+use model::profile::{Cause, Place, Problem, Profile};
+use std::collections::HashSet;
 
 const CODE_COLUMNS: usize = 60;
 
@@ -17,10 +18,15 @@ pub fn blocks(page: &KernelPage, listing: &Listing) -> Vec<Block> {
     let Some(profile) = page.profile else { return chain(blocks, without_profile(page)).collect() };
     let causes = profile.causes();
     blocks.extend(causes.is_empty().then(|| Block::text(&answer::why(profile))));
+    let mut shown = HashSet::new();
     for cause in causes {
         blocks.push(Block::text(&answer::cause(profile, cause)));
-        blocks.extend(listing.excerpt(&places(cause)));
-        if let Cause::Access(diagnosis, access) = cause {
+        let places = places(cause).into_iter().filter(|&place| shown.insert(place)).collect_vec();
+        blocks.extend(listing.excerpt(&places));
+        // One request does not show what a loop or a group does again and again.
+        if let Cause::Access(diagnosis, access) = cause
+            && !matches!(diagnosis.problem, Problem::Repeated | Problem::Reloaded)
+        {
             let picture = access
                 .counts()
                 .map(|counts| Picture::of(diagnosis.problem, access.space, counts, &profile.gpu));

@@ -186,7 +186,7 @@ pub fn bound(profile: &Profile) -> String {
     let at_most = if is_counted { "" } else { "at most " };
     let mut bytes = format!("It requests {} and touches {at_most}{}", requested.rounded(), touched.rounded());
     if moved.rounded() != touched.rounded() {
-        bytes += &format!(", or {} with reads and writes apart", moved.rounded());
+        bytes += &format!(", or {} if what it both reads and writes counts twice", moved.rounded());
     }
     let read = plain_read_ns.map(|ns| {
         format!(

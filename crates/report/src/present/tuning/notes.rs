@@ -95,7 +95,7 @@ fn what_was_compared(tuning: &Tuning) -> String {
             let is_clean = run.messages.is_empty() && !matches!(run.coverage, Coverage::Nothing(_));
             let result = if is_clean { " It found no fault in the original." } else { "" };
             format!(
-                "{note}Oclgrind, which looks for races and invalid accesses, ran {}.{result}",
+                "{note}Oclgrind, a simulator that finds races and invalid accesses, ran {}.{result}",
                 coverage(&run.coverage)
             )
         }
@@ -134,7 +134,9 @@ pub fn coverage(coverage: &Coverage) -> String {
             "its first and last work-groups, and as many more as there was time for".into()
         }
         Coverage::Ends(limit) => {
-            format!("its first and last work-groups, and looks for races only with buffers of up to {limit}")
+            format!(
+                "its first and last work-groups, but did not look for races, since the buffers have over {limit}"
+            )
         }
         Coverage::PartOfOneGroup => "only a part of one work-group in the time that it had".into(),
         Coverage::Nothing(why) => format!("none of it ({why})"),
