@@ -318,8 +318,9 @@ fn share_out(
     }
     for choice in &work.choices {
         let iteration = named(choice.best, "iteration");
-        before.push(choice.note_iteration(edits, counted, &iteration)?);
-        share(edits, Numeric::LONG, &iteration, &named(choice.best, "iterations"));
+        let (number, declaration) = choice.note_iteration(edits, counted, &iteration)?;
+        before.push(declaration);
+        share(edits, number, &iteration, &named(choice.best, "iterations"));
     }
     let is_repeated = counted.node.ancestors().any(Node::is_loop);
     for sum in work.accumulators.iter().filter(|sum| !sum.combine.ignores_repeats()) {

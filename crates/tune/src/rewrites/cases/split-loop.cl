@@ -44,6 +44,20 @@ kernel void k(global const float *points, global int *nearest, int n) {
     }
     nearest[get_global_id(0)] = at;
 }
+// Case: An unsigned counter breaks ties as an unsigned number
+// Step: 128 work-items
+// One dimension
+kernel void k(global const int *costs, global ulong *cheapest, int n) {
+    int best = INT_MAX;
+    ulong first = (ulong)LONG_MAX - 9, at = 0;
+    for (ulong i = first; i < first + n; i++) {
+        if (costs[i - first] < best) {
+            best = costs[i - first];
+            at = i;
+        }
+    }
+    cheapest[get_global_id(0)] = at;
+}
 // Case: What is kept with a minimum may not come from the one before
 // Step:
 // One dimension

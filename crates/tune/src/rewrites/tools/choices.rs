@@ -6,10 +6,7 @@
 use super::code;
 use itertools::chain;
 use model::refusal::Refusal;
-use source::syntax::{Condition, Counted, Edits, Field, Node, NodeKind, Variable};
-
-/// A part that has not chosen has this for its iteration.
-const NEVER: &str = "LONG_MIN";
+use source::syntax::{Condition, Counted, Edits, Field, Node, NodeKind, Numeric, Variable};
 
 pub struct Choice<'a> {
     /// These are all the statements under the test.
@@ -51,17 +48,23 @@ impl<'a> Choice<'a> {
         assignments.iter().all(is_kept_apart).then_some(Self { assignments, best, wins_by, wins_tie_by })
     }
 
-    /// Has a new variable keep the iteration of the last choice, and gives its declaration.
+    /// Has a new variable keep the iteration of the last choice, and gives its type and declaration.
+    ///
+    /// The variable orders all the counter's values as the counter does, and starts below them.
     pub fn note_iteration(
         &self,
         edits: &mut Edits,
         counted: &Counted,
         name: &str,
-    ) -> Result<String, Refusal> {
-        counted.node.syntax.require_no_macro(NEVER)?;
-        let noted = format!("{name} = {};", counted.counter.name());
+    ) -> Result<(Numeric, String), Refusal> {
+        let (number, never) = match counted.counter.number().is_some_and(Numeric::is_unsigned) {
+            true => (Numeric::SIZE, "0"),
+            false => (Numeric::LONG, "LONG_MIN"),
+        };
+        counted.node.syntax.require_no_macro(never)?;
+        let noted = format!("{name} = {} + 1;", counted.counter.name());
         code::surround(edits, self.assignments[0].statement, &[noted], &[]);
-        Ok(format!("long {name} = {NEVER};"))
+        Ok((number, format!("{number} {name} = {never};")))
     }
 
     /// The code that keeps the better of two parts' choices at the index `own`. `array` names a variable's array.
