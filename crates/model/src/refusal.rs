@@ -131,6 +131,7 @@ refusals! {
     NoLoop = "the kernel has no loop of its own over the elements",
     NoRowLoop = "no loop of the kernel counts its way along a row",
     NoSumLoop = "no loop counts its way through a long sum, minimum or count",
+    TooManyLoops(most: String) = "the kernel has over {most} loops that may be long",
     NoTurns(line: String) = "the work-items do not plainly take turns at the loop at {line}",
     NoRunLoop = "no loop of the kernel counts its way along a run",
     NotRuns(line: String) = "the loop at {line} does not walk one run after another",

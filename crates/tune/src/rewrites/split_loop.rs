@@ -49,6 +49,8 @@ const MOST_BEFORE: u64 = 1 << 17;
 const MOST_AFTER: u64 = 1 << 22;
 /// A loop that is known to be shorter is left to each work-item.
 const FEWEST_ITERATIONS: i64 = 32;
+/// Each split loop has its own `__local` array, and more than so many would fill a GPU's memory for a group.
+const MOST_LOOPS: usize = 128;
 /// Each work-item's part has this index in the group's arrays.
 const OWN: &str = "get_local_id(0)";
 const GLOBAL_BARRIER: &str = "barrier(CLK_GLOBAL_MEM_FENCE);";
@@ -125,8 +127,11 @@ impl<'a> Split<'a> {
         let may_be_long = |it: &Counted| {
             it.iterations_to(it.end).value(Node::constant).is_none_or(|count| count >= FEWEST_ITERATIONS)
         };
-        let counted = syntax.kernel_nodes().filter_map(Counted::of).filter(may_be_long);
-        let (mut loops, reasons): (Vec<_>, Vec<_>) = counted.map(sum_in).partition_result();
+        let counted = syntax.kernel_nodes().filter_map(Counted::of).filter(may_be_long).collect_vec();
+        if counted.len() > MOST_LOOPS {
+            return Err(Refusal::TooManyLoops(MOST_LOOPS.to_string()));
+        }
+        let (mut loops, reasons): (Vec<_>, Vec<_>) = counted.into_iter().map(sum_in).partition_result();
         let all = loops.iter().map(|(counted, _)| counted.node).collect_vec();
         loops.retain(|(own, _)| match depth {
             Depth::Outermost => !all.iter().any(|&outer| outer != own.node && reaches(outer, own.node)),

@@ -173,3 +173,21 @@ fn a_group_is_not_scaled_along_a_dimension_that_an_earlier_step_has_swapped() {
     let swapped = step("swap dimensions")(original.launch.clone()).unwrap();
     assert_eq!(scale(swapped).err(), Some(Refusal::DoesNotFit));
 }
+
+#[test]
+fn hundreds_of_loops_are_not_split() {
+    let kernel = |loops| {
+        let sums = "for (int i = 0; i < n; i++) sum += in[i];\n".repeat(loops);
+        format!(
+            "// One dimension
+            kernel void k(global const int *in, global int *out, int n) {{
+                int sum = 0;
+                {sums}
+                out[get_global_id(0)] = sum;
+            }}"
+        )
+    };
+    let split = |loops| outcome(&split_loop::REWRITE, "32 work-items", "", &kernel(loops));
+    assert!(split(3).contains("sum_parts3"));
+    assert!(split(200).contains("over 128 loops"));
+}
