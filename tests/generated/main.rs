@@ -26,8 +26,6 @@ const MOST_KERNELS_FOR_A_FIRING: u64 = 12;
 const MOST_STACKED: usize = 4;
 /// Oclgrind takes minutes over a larger launch, and a smaller step of the same rewrite makes the same change.
 const MOST_WORK_ITEMS: u64 = 1 << 13;
-/// A launch that takes longer is taken to hang. Oclgrind needs minutes where each group of one stages a whole table.
-const TIMEOUT: Duration = Duration::from_secs(600);
 /// This names Oclgrind's log, in the process that runs under it.
 const LOG_VARIABLE: &str = "OCLGRIND_LOG";
 
@@ -70,7 +68,8 @@ fn fire_all(log: &Path, names: &[&str], first_seed: u64, firings: u64) -> usize 
     let files =
         base::folder::files_under(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/generated/families"));
     let families = files.iter().sorted().map(|file| fs::read_to_string(file).unwrap()).collect_vec();
-    let devices = device::driver::discover(TIMEOUT).unwrap();
+    let timeout = Duration::from_secs(60);
+    let devices = device::driver::discover(timeout).unwrap();
     let source = tempfile::NamedTempFile::with_suffix(".cl").unwrap();
     let mut counts: BTreeMap<_, _> =
         tune::rewrites().map(|rewrite| (rewrite.name, Count::default())).collect();
@@ -88,7 +87,7 @@ fn fire_all(log: &Path, names: &[&str], first_seed: u64, firings: u64) -> usize 
         fs::write(&source, &kernel.text).unwrap();
         let request = TuneRequest::new(kernel.launch(source.path())).unwrap();
         // An original that reads out of bounds may crash Oclgrind, so each has a worker of its own.
-        let mut connection = Connection::new(&devices[0], TIMEOUT);
+        let mut connection = Connection::new(&devices[0], timeout);
         let original =
             Original::new(request, &mut connection).unwrap_or_else(|why| panic!("{why:#}\n{}", kernel.text));
         let offers = tune::offers(&original, &Selection::default()).unwrap().offers;

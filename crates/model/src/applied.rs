@@ -48,9 +48,11 @@ impl AppliedKernel {
         self.replaced.count + self.checked + self.passed_through()
     }
 
-    /// Whether launches were replaced by a kernel that a later check found wrong.
+    /// Whether launches were replaced by a kernel whose output differed in a later check. Where the original's own output
+    /// varies too, that can hide a fault of the replacement.
     pub fn may_have_misled(&self) -> bool {
-        self.difference.is_some() && self.replaced.count > 0
+        let varies = self.passed.iter().any(|(why, _)| matches!(why, Passed::Varies));
+        (self.difference.is_some() || varies) && self.replaced.count > 0
     }
 
     pub fn passed_through(&self) -> u64 {

@@ -218,6 +218,13 @@ fn a_winner_is_not_blamed_where_the_originals_own_output_varies() {
     assert_eq!(report["kernels"][0]["difference"], Value::Null);
     let (_, report) = folder.applied("", &[PYTHON, PROGRAM, "reports", "stamps", "1", "0", "0", "0"]);
     assert_eq!(fates(&report), (0, vec!["4: varies".into()]));
+    let mut late = folder.command(BINARY);
+    late.args(["apply", "capture", "--", PYTHON, PROGRAM, "reports", "stamps"])
+        .args(["0"; 5])
+        .args(["1"; 300]);
+    let ran = late.exits(1);
+    assert_has(&ran.stderr, "we cannot tell whether the tuned one is right");
+    assert_has(&ran.stderr, "so the program's results may be wrong");
 }
 
 #[test]

@@ -127,14 +127,15 @@ fn notes(applied: &Applied) -> Vec<String> {
             false => "It replaced no launch, so the program's results are its own. Capture and tune this run"
                 .into(),
         };
-        let wrong = |how: &String| {
-            format!(
-                "The tuned {} is wrong for this run: {}. {consequence}.",
-                one_line(&kernel.name),
-                one_line(how)
-            )
-        };
-        notes.extend(kernel.difference.iter().map(wrong));
+        let name = one_line(&kernel.name);
+        match &kernel.difference {
+            Some(how) => notes.push(format!("The tuned {name} is wrong for this run: {}. {consequence}.", one_line(how))),
+            None if kernel.may_have_misled() => notes.push(format!(
+                "The tuned {name} gave other output in a check. The original's varies too, so we cannot tell whether \
+                 the tuned one is right. {consequence}."
+            )),
+            None => {}
+        }
     }
     let has_differences = applied.kernels.iter().any(|kernel| kernel.difference.is_some());
     if applied.checks_all && !has_differences && applied.sum(|kernel| kernel.checked) > 0 {
