@@ -93,15 +93,12 @@ impl<'a> Simulator<'a> {
                 *argument = own[first].clone();
             }
         }
-        // Left to itself, Oclgrind would use groups of one.
-        let some_group =
-            || launch.global.0.iter().map(|count| (1..=8).rfind(|size| count % size == 0).unwrap()).collect();
         self.worker.run_steps(vec![QueueCommand::Launch {
             kernel: self.kernels[&launch.program_key()],
             arguments,
             global: launch.global.0.clone(),
             offset: launch.offset.clone().map(|offset| offset.0),
-            local: Some(launch.local.clone().map_or_else(some_group, |local| local.0)),
+            local: Some(launch.local.clone().map_or_else(|| some_group(&launch.global), |local| local.0)),
         }])?;
         let mut outputs = Vec::new();
         for (input, argument) in launch.inputs.iter().zip(own) {
@@ -112,6 +109,13 @@ impl<'a> Simulator<'a> {
         }
         Ok(outputs)
     }
+}
+
+/// Left to itself, Oclgrind would use groups of one. In a plane, it then takes minutes to stage a table for each.
+fn some_group(global: &Extent) -> Vec<u64> {
+    let divisor = |count: &u64| (1..=8).rfind(|size| count.is_multiple_of(*size)).unwrap();
+    let group = Vec::from_iter(global.0.iter().map(divisor));
+    if group == [1, 1] { vec![global.0[0], 1] } else { group }
 }
 
 fn is_alike((expected, actual): (Number, Number), tolerance: f64) -> bool {
