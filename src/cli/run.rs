@@ -173,20 +173,15 @@ fn conclude(file: &Path, report_folder: &Path, details: bool) -> Result<Outcome>
     })?;
     console::print(&format!("Report:  {}", page.display()))?;
     console::print(&format!("To open the report:      {} {}", platform::OPEN_COMMAND, word(&page)))?;
-    if has_other_runs(file) {
-        let folder = word(file.parent().unwrap_or(Path::new(".")));
-        console::print(&format!("To add the earlier runs: clmembench report {folder}"))?;
+    let has_other_runs =
+        |folder: &&Path| results::find_files(&[folder.into()]).is_ok_and(|all| all.len() > 1);
+    if let Some(folder) = file.parent().filter(has_other_runs) {
+        console::print(&format!("To add the earlier runs: clmembench report {}", word(folder)))?;
     }
     if runs.iter().any(|run| contribution::gaps(run, &experiment_names()).is_empty()) {
         console::print(&format!("To contribute this run:  clmembench verify {}", word(file)))?;
     }
     Ok(Outcome::failed_if(runs.iter().any(|run| run.log.has_failure())))
-}
-
-/// Whether other results lie beside a file. Its own report leaves them out.
-fn has_other_runs(file: &Path) -> bool {
-    let entries = file.parent().and_then(|folder| folder.read_dir().ok()).into_iter().flatten().flatten();
-    entries.filter(|entry| entry.path().extension() == file.extension()).count() > 1
 }
 
 fn resume_hint(file: &Path) -> String {
