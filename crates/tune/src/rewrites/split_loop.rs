@@ -49,7 +49,7 @@ const MOST_BEFORE: u64 = 1 << 17;
 const MOST_AFTER: u64 = 1 << 22;
 /// A loop that is known to be shorter is left to each work-item.
 const FEWEST_ITERATIONS: i64 = 32;
-/// Each split loop has its own `__local` array, and more than so many would fill a GPU's memory for a group.
+/// The time to plan a split grows with the square of the loops, and each split loop takes a `__local` array of its own.
 const MOST_LOOPS: usize = 128;
 /// Each work-item's part has this index in the group's arrays.
 const OWN: &str = "get_local_id(0)";
