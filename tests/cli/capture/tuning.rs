@@ -76,6 +76,18 @@ fn only_what_held_in_every_launch_is_relied_on() {
     snapshot(report["not_tried"].as_array().unwrap().iter().filter(|each| each["reason_code"] != "left-out"));
 }
 
+#[test]
+fn kernels_that_fail_alike_share_one_warning_and_are_not_said_to_have_no_faster_form() {
+    let folder = Folder::new();
+    let with_a_driver = "OCL_ICD_VENDORS=/etc/OpenCL/vendors/pocl.icd";
+    let mut command =
+        folder.capture("--profile --tune", &["env", with_a_driver, PYTHON, PROGRAM, "many_kernels"]);
+    let told = command.env("OCL_ICD_VENDORS", "none.icd").exits(0).stderr.replace('\n', " ");
+    assert_has(&told, "No kernel could be tuned.");
+    assert_has(&told, "more could not be profiled or tuned: the OpenCL loader found no platform");
+    assert_eq!(told.matches("found no platform").count(), 1, "{told}");
+}
+
 /// A copy of the released format's fixture.
 fn fixture() -> Folder {
     let folder = Folder::new();

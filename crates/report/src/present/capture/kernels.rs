@@ -1,6 +1,6 @@
 //! A captured kernel in a few words: what it takes, why, and what was gained.
 
-use super::{launches, percent, refusals};
+use super::{kernel_names, launches, percent, refusals};
 use crate::present::profile::{answer, words};
 use base::text::{self, one_line};
 use base::units::{duration, ratio};
@@ -95,24 +95,29 @@ pub fn why_not_tuned(kernel: &CapturedKernel) -> String {
     }
 }
 
-/// What a reader has to know of single kernels, beyond the table.
+/// What went wrong for a kernel, in words that follow its name.
+fn failures(kernel: &CapturedKernel) -> Vec<String> {
+    let of_profile = kernel.profiled.as_ref().and_then(|profiled| profiled.result.as_ref().err());
+    let of_tuning = kernel.tuned.as_ref().and_then(|tuned| tuned.result.as_ref().err());
+    let unusable = kernel.tuned.as_ref().and_then(|tuned| tuned.applied.as_ref()?.as_ref().err());
+    let failed = match of_profile == of_tuning {
+        true => vec![("profiled or tuned", of_profile)],
+        false => vec![("profiled", of_profile), ("tuned", of_tuning)],
+    };
+    let failed = failed.into_iter().filter_map(|(done, why)| Some(format!("could not be {done}: {}.", why?)));
+    let unusable =
+        unusable.map(|why| format!("got a winner that `apply` cannot use: {}.", refusals::unusable(why)));
+    failed.chain(unusable).map(|text| one_line(&text)).collect()
+}
+
+/// What a reader has to know of kernels, beyond the table. Those that failed alike share a sentence.
 pub fn warnings(captured: &Captured) -> Vec<String> {
-    let of_kernel = |kernel: &CapturedKernel| {
-        let unusable = kernel.tuned.as_ref().and_then(|tuned| tuned.applied.as_ref()?.as_ref().err());
-        let errors = [
-            kernel
-                .profiled
-                .as_ref()
-                .and_then(|it| it.result.as_ref().err())
-                .map(|why| format!("It could not be profiled: {why}.")),
-            kernel.tuned.as_ref().filter(|it| it.result.is_err()).map(|_| why_not_tuned(kernel)),
-            unusable.map(|why| format!("`apply` cannot use its winner: {}.", refusals::unusable(why))),
-        ];
-        let name = one_line(&kernel.name);
-        errors.into_iter().flatten().map(move |text| format!("{name}: {}", one_line(&text)))
+    let sentence = |failure: String| {
+        let alike = captured.kernels.iter().filter(|kernel| failures(kernel).contains(&failure));
+        format!("{} {failure}", kernel_names(alike.map(|kernel| name(captured, kernel)).collect()))
     };
     let late = captured.kernels.iter().filter(|kernel| kernel.left_out == Some(LeftOut::OutOfTime)).count();
     let late = (late > 0)
         .then(|| format!("The time ran out before {}. Raise --total-budget.", text::count(late, "kernel")));
-    captured.kernels.iter().flat_map(of_kernel).chain(late).collect()
+    captured.kernels.iter().flat_map(failures).unique().map(sentence).chain(late).collect()
 }

@@ -91,7 +91,7 @@ pub fn passed(why: Passed, parameters: &[String]) -> String {
         Passed::Checked => "the tuned kernel was checked against it".into(),
         Passed::Unchecked => "its sizes or values change too often for each to be checked".into(),
         Passed::NotRepaid => {
-            "its output is so large that checking the tuned kernel would cost too much of what that saves"
+            "its data is so large that checking the tuned kernel would cost too much of what that saves"
                 .into()
         }
         Passed::Differed => "a check found that the tuned kernel's output differs".into(),
