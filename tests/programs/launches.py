@@ -294,6 +294,26 @@ def differences() -> None:
     print(found.tobytes().hex())
 
 
+def nudged(path: str) -> None:
+    """Runs the kernel with which `apply` nudges inputs, on floats that are not aligned."""
+    kernel = cl.Kernel(cl.Program(CONTEXT, Path(path).read_text()).build(), "clmembench_nudge")
+    for kind, last_bit in [("f2", 2**-10), ("f4", 2**-23), ("f8", 2**-23)]:
+        staying = [0, -0.0, 1, -3, 1000, 60000, np.inf, -np.inf] * 16
+        fractions = (np.arange(-200, 200) + 0.25) * 2.0 ** -(np.arange(400) % 8)
+        before = np.ones(len(staying) + len(fractions), [("tag", "u1"), ("value", kind)])
+        before["value"] = [*staying, *fractions]
+        data = buffer(before)
+        layout = [len(before), before.itemsize, 1, before.itemsize - 1, 0]
+        kernel(QUEUE, (1024,), None, data, *map(np.uint64, layout))
+        after = np.empty_like(before)
+        cl.enqueue_copy(QUEUE, after, data)
+        assert after[: len(staying)].tobytes() == before[: len(staying)].tobytes()
+        assert (after["tag"] == 1).all()
+        steps = (1 - after["value"][len(staying) :] / fractions) / last_bit
+        assert 150 < np.count_nonzero(steps) < 250
+        assert all(0.5 < step <= 2.001 for step in steps if step), steps
+
+
 def secrets() -> None:
     """Its source names more files than it includes, and its binary is saved."""
     for name in ["used.h", "beside.h", "named.key", "skipped.h", "other_device.h"]:

@@ -144,6 +144,14 @@ impl Element {
         Some((tolerance * *sizes.get(sizes.len() / 2)? as f64) as u64)
     }
 
+    pub fn bytes(&self) -> usize {
+        self.bytes
+    }
+
+    pub fn has_floats(&self) -> bool {
+        self.numbers.iter().any(|number| number.is_float)
+    }
+
     pub fn numbers(&self) -> &[Number] {
         &self.numbers
     }
@@ -193,7 +201,7 @@ impl Element {
     /// Moves half of a buffer's floats a little towards zero, and gives `None` if none moves. A whole number stays, since
     /// it may be an index or a count.
     pub fn nudged(&self, buffer: &[u8], random: &mut fastrand::Rng) -> Option<Vec<u8>> {
-        self.numbers.iter().any(|number| number.is_float).then_some(())?;
+        self.has_floats().then_some(())?;
         let mut nudged = buffer.to_vec();
         for element in nudged.chunks_exact_mut(self.bytes) {
             for number in &self.numbers {

@@ -6,12 +6,13 @@ use crate::disk::Heat;
 use crate::history::History;
 use crate::owned::OwnProgram;
 use crate::recipe::Recipe;
+use crate::shared::Row;
 use crate::twins::Twins;
 use opencl_sys::*;
 use protocol::plan::TunedKernel;
 use protocol::refusal::{Passed, Refusal};
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 /// The parameters of a program's kernels, by their names.
 pub type Descriptions = HashMap<String, Result<Vec<Parameter>, Refusal>>;
@@ -27,6 +28,8 @@ pub struct Definition {
     pub heat: Arc<Heat>,
     /// What `apply` has for it, or why it has nothing.
     pub tuned: Result<&'static TunedKernel, Passed>,
+    /// If it has nothing, this row counts the launches after the first.
+    pub never_replaced: OnceLock<&'static Row>,
 }
 
 #[derive(Clone)]

@@ -55,6 +55,7 @@ fn define(program: cl::Program, kernel: cl::Kernel, name: String) -> Definition 
         history: Default::default(),
         heat: Default::default(),
         tuned,
+        never_replaced: Default::default(),
     }
 }
 

@@ -3,7 +3,7 @@
 use crate::arguments::Value;
 use crate::hashing::hash;
 use crate::sizes::Sizes;
-use protocol::plan::{SAVING_FOR_CHECKS, check_ns};
+use protocol::plan::SAVING_FOR_CHECKS;
 use std::collections::BTreeSet;
 
 /// After so many sets of values, only a value of another sign or magnitude is new. A step number would always be.
@@ -16,8 +16,6 @@ const INTERVAL_GROWTH: u64 = 4;
 /// A large output is checked at an interval, or for a value of a known magnitude, only where replacing saves so many times
 /// the cost.
 const AMPLE_SAVING: u64 = 20;
-/// An output that differs in some bit is read, which costs so many times what the rest of a check does.
-const COST_OF_READING: u64 = 8;
 
 #[derive(Default)]
 pub struct Schedule {
@@ -29,8 +27,8 @@ pub struct Schedule {
     /// What all launches so far would have saved, and what their checks have cost.
     saving_ns: u64,
     checks_ns: u64,
-    /// The most that reading an output has added to a check.
-    reading_ns: u64,
+    /// The most that reading outputs and nudging inputs have added to a check.
+    extra_ns: u64,
     /// The last check at an interval was of this launch.
     last_interval: u64,
     /// Whether a check has found that the original's own runs differ.
@@ -113,13 +111,13 @@ impl Schedule {
     /// A run that turns out longer than the captured one gets its check once the saving that it forgoes shows that.
     fn can_repay(&self, stakes: Stakes, times: u64) -> bool {
         let saving_ns = self.saving_ns.max(stakes.run_saving_ns);
-        stakes.check_ns == 0 || (self.checks_ns + stakes.check_ns + self.reading_ns) * times <= saving_ns
+        let next_ns = stakes.check_ns + self.extra_ns;
+        next_ns == 0 || (self.checks_ns + next_ns) * times <= saving_ns
     }
 
-    pub fn note_read(&mut self, bytes: usize) {
-        let ns = COST_OF_READING * check_ns(bytes);
+    pub fn note_extra_cost(&mut self, ns: u64) {
         self.checks_ns += ns;
-        self.reading_ns = self.reading_ns.max(ns);
+        self.extra_ns = self.extra_ns.max(ns);
     }
 
     /// A replacement is built only once it can be checked. Until then, this counts each launch's saving as forgone.
@@ -131,7 +129,7 @@ impl Schedule {
 
     fn is_interval_over(&self, Traits { stakes, .. }: Traits) -> bool {
         let saved_ns = (self.launches - self.last_interval).saturating_mul(stakes.saving_ns);
-        let is_repaid = saved_ns / AMPLE_SAVING >= stakes.check_ns + self.reading_ns;
+        let is_repaid = saved_ns / AMPLE_SAVING >= stakes.check_ns + self.extra_ns;
         let next = if self.last_interval < 2 {
             self.last_interval + 1
         } else {
@@ -206,6 +204,18 @@ mod tests {
     fn a_large_output_is_checked_again_once_that_is_repaid() {
         let stakes = Stakes { check_ns: 10_000_000, saving_ns: 1_000_000, run_saving_ns: 900_000_000 };
         assert_eq!(checked(900, |_| Traits { stakes, ..launch(64, 1) }).0, [1, 201, 804]);
+    }
+
+    #[test]
+    fn a_small_output_is_no_cheap_check_once_large_inputs_had_to_be_nudged() {
+        let stakes = Stakes { check_ns: 0, saving_ns: 1_000_000, run_saving_ns: 30_000_000 };
+        let mut schedule = Schedule::default();
+        let first = Traits { stakes, ..launch(64, 1) };
+        assert_eq!(schedule.turn(first), Turn::Check);
+        schedule.note_extra_cost(10_000_000);
+        schedule.note_passed(first);
+        assert_eq!(schedule.turn(first), Turn::Replace);
+        assert_eq!(schedule.turn(Traits { stakes, ..launch(32, 1) }), Turn::NotRepaid);
     }
 
     #[test]

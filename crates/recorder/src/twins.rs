@@ -11,6 +11,9 @@ use protocol::refusal::Refusal;
 use std::ffi::CString;
 use std::sync::{Arc, OnceLock};
 
+const FOR_CHECKS: &str =
+    concat!(include_str!("apply/compare.cl"), include_str!("apply/nudge.cl"), "#line 1\n");
+
 pub struct Twins {
     pub tuned: &'static TunedKernel,
     pub device: cl::Device,
@@ -66,7 +69,7 @@ impl Twins {
         let built = || {
             // Warnings would show on the program's standard error.
             let options = CString::new(format!("-w {}", self.tuned.options)).ok()?;
-            let source = [include_str!("apply/compare.cl"), source.trim_start_matches('\u{feff}')].concat();
+            let source = [FOR_CHECKS, source.trim_start_matches('\u{feff}')].concat();
             let program = context.build(Some(self.device), source.as_bytes(), &options)?;
             let mut tables = Vec::new();
             for given in given {
@@ -144,6 +147,10 @@ impl Loan {
 
     pub fn new_comparing_kernel(&self) -> Option<OwnKernel> {
         self.twins.built(self.replacement).program.0.new_kernel("clmembench_compare")
+    }
+
+    pub fn new_nudging_kernel(&self) -> Option<OwnKernel> {
+        self.twins.built(self.replacement).program.0.new_kernel("clmembench_nudge")
     }
 
     pub fn values(&self) -> &[Value] {

@@ -208,6 +208,12 @@ fn a_check_gives_up_if_a_callback_waits_for_the_launch_to_return() {
 }
 
 #[test]
+fn a_nudge_moves_half_of_the_fractions_by_a_last_bit_or_two_and_nothing_else() {
+    let kernel = concat!(env!("CARGO_MANIFEST_DIR"), "/crates/recorder/src/apply/nudge.cl");
+    Folder::new().command(PYTHON).args([PROGRAM, "nudged", kernel]).exits(0);
+}
+
+#[test]
 fn a_winner_that_reorders_sums_needs_its_flag() {
     let reorders = |replacement: &mut Value| replacement["reorders_sums"] = json!(true);
     let folder =

@@ -3,7 +3,7 @@
 //! The program's memory is only read, so nothing has to be put back. The launch waits for the verdict.
 
 use super::fit::reaches_another;
-use super::{Ready, callbacks, compare};
+use super::{Ready, callbacks, compare, nudge};
 use crate::arguments::{Kept, Memory, Value, places};
 use crate::chain::{Chain, Extent};
 use crate::cl::{Enqueue, OwnEvent, Waits};
@@ -14,11 +14,14 @@ use crate::sizes::Sizes;
 use crate::state;
 use opencl_sys::{CL_FLOAT, CL_HALF_FLOAT};
 use protocol::outputs::{Element, Expected, NUDGED_RUNS};
-use protocol::plan::{Number, Takes, TunedKernel};
+use protocol::plan::{Number, Takes, TunedKernel, check_ns};
 use protocol::refusal::Passed;
+use std::cell::Cell;
 
 /// After a difference, the original runs so many more times, to show whether it matches itself.
 const REPEATED_RUNS: usize = 3;
+/// An output that differs in some bit is read, which costs so many times what the rest of a check does.
+const COST_OF_READING: u64 = 8;
 
 pub enum Verdict {
     Same,
@@ -40,6 +43,8 @@ struct Check<'a> {
     only_read: Vec<Region>,
     /// Each written region has a copy here, from before the launch.
     saved: Vec<OwnMemory>,
+    /// What it has cost beyond [`check_ns`], because some bits differed.
+    extra_ns: Cell<u64>,
 }
 
 type Outputs = Vec<Vec<u8>>;
@@ -56,10 +61,9 @@ pub fn launch(launch: &Launch, ready: &Ready, enqueue: impl Enqueue) -> Result<(
     let (check, trial) = started.ok_or(Passed::NotCompared)?;
     chain.push(launch.waits, enqueue).map_err(|_| Passed::NotCompared)?;
     let event = chain.last().cloned().expect("a launch has been added");
-    Ok((
-        event,
-        contained(|| check.verdict(chain, &trial, ready)).unwrap_or(Verdict::Unknown(Passed::NotCompared)),
-    ))
+    let verdict = contained(|| check.verdict(chain, &trial, ready));
+    ready.loan.twins.schedule.lock().note_extra_cost(check.extra_ns.get());
+    Ok((event, verdict.unwrap_or(Verdict::Unknown(Passed::NotCompared))))
 }
 
 impl<'a> Check<'a> {
@@ -82,7 +86,7 @@ impl<'a> Check<'a> {
             let copy = saved.push_mut(region.new_like(chain)?);
             chain.copy(own, copy.0, [start, 0], region.extent(), launch.waits).ok()?;
         }
-        Some(Self { launch, tuned, values, written, only_read, saved })
+        Some(Self { launch, tuned, values, written, only_read, saved, extra_ns: Cell::new(0) })
     }
 
     /// Launches a kernel on new copies of the written regions, and gives those. `others` hold some regions' data, by the
@@ -123,7 +127,7 @@ impl<'a> Check<'a> {
         let mut expected = vec![Vec::new(); pairs.len()];
         let mut actual = expected.clone();
         for (at, &(own, copy)) in pairs.iter().enumerate().filter(|&(at, _)| differs[at] != 0) {
-            ready.loan.twins.schedule.lock().note_read(own.bytes);
+            self.add_cost(COST_OF_READING * check_ns(own.bytes));
             [expected[at], actual[at]] =
                 self.read(Chain::new(self.launch.queue), [own, copy].into_iter())?.try_into().ok()?;
         }
@@ -134,7 +138,7 @@ impl<'a> Check<'a> {
         let actual = self.read(Chain::new(self.launch.queue), self.copies(trial))?;
         // Another kernel may have stored to the program's buffers meanwhile, so the original runs on copies too.
         let before = self.read(Chain::new(self.launch.queue), self.copies(&self.saved))?;
-        let expected = self.original_on_copies(&[])?;
+        let expected = self.original_on_copies()?;
         for run in 0.. {
             let Some((_, how)) = self.differences(&expected, &actual, &floors).into_iter().next() else {
                 break;
@@ -143,8 +147,8 @@ impl<'a> Check<'a> {
                 self.arguments([&before, &expected, &actual]).all(|(_, element, [before, after, actual])| {
                     element.may_be_rounding(Expected { before, after }, actual, self.tuned.tolerance)
                 });
-            let nudged = (run < NUDGED_RUNS && may_be_rounding).then(|| self.nudged(&before, run)).flatten();
-            let Some(moved) = nudged.and_then(|nudged| self.original_on_copies(&nudged)) else {
+            let may_nudge = run < NUDGED_RUNS && may_be_rounding;
+            let Some(moved) = may_nudge.then(|| self.original_on_nudged_inputs(ready, run)).flatten() else {
                 let varies = self.varies_wherever_it_differs(&expected, &actual, &floors)?;
                 return Some(if varies { Verdict::Unknown(Passed::Varies) } else { Verdict::Differs(how) });
             };
@@ -164,7 +168,7 @@ impl<'a> Check<'a> {
     ) -> Option<bool> {
         let mut unexplained = self.differences(expected, actual, floors);
         for _ in 0..REPEATED_RUNS {
-            let again = self.original_on_copies(&[])?;
+            let again = self.original_on_copies()?;
             for (varying, _) in self.differences(expected, &again, floors) {
                 unexplained.retain(|(at, _)| *at != varying);
             }
@@ -172,36 +176,37 @@ impl<'a> Check<'a> {
         Some(unexplained.is_empty())
     }
 
-    /// The program's own kernel may be in use on another thread, so this makes one more.
-    fn original_on_copies(&self, others: &[(usize, OwnMemory)]) -> Option<Outputs> {
+    /// The program's own kernel may be in use on another thread, so this makes one more. `chain` fills the `others`.
+    fn original_with(&self, mut chain: Chain, others: &[(usize, OwnMemory)]) -> Option<Outputs> {
         let program = state::lock().kernels.get(&self.launch.kernel.handle)?.program.clone()?;
         let original = program.0.new_kernel(&self.tuned.name)?;
         self.values.iter().enumerate().try_for_each(|(at, value)| original.set(at, value))?;
-        let mut chain = Chain::new(self.launch.queue);
         let copies = self.run_on_copies(&mut chain, &original, self.launch.sizes, others, Waits::NONE)?;
         self.read(chain, self.copies(&copies))
     }
 
-    /// Makes a buffer for each region in which a nudge moves a float.
-    fn nudged(&self, before: &Outputs, seed: u64) -> Option<Vec<(usize, OwnMemory)>> {
-        let inputs = self.only_read.iter().map(|region| region.memory);
-        let inputs = if self.only_read.is_empty() {
-            Vec::new()
-        } else {
-            self.read(Chain::new(self.launch.queue), inputs)?
-        };
-        let mut random = fastrand::Rng::with_seed(seed);
+    fn original_on_copies(&self) -> Option<Outputs> {
+        self.original_with(Chain::new(self.launch.queue), &[])
+    }
+
+    fn original_on_nudged_inputs(&self, ready: &Ready, seed: u64) -> Option<Outputs> {
+        let kernel = ready.loan.new_nudging_kernel()?;
+        let mut chain = Chain::new(self.launch.queue);
         let mut buffers = Vec::new();
-        let all = self.written.iter().zip(before).chain(self.only_read.iter().zip(&inputs));
-        for (region, data) in all.filter(|(region, _)| region.memory.image.is_none()) {
+        let before = self.written.iter().zip(self.copies(&self.saved));
+        for (region, memory) in before.chain(self.only_read.iter().map(|region| (region, region.memory))) {
             let (at, _) = region.arguments[0];
-            if let Some(nudged) =
-                element_of(&self.tuned.parameters[at].takes, &region.memory).nudged(data, &mut random)
-            {
-                buffers.push((at, self.launch.kernel.context()?.new_table(&nudged)?));
+            let element = element_of(&self.tuned.parameters[at].takes, &memory);
+            if memory.image.is_none() && element.has_floats() {
+                self.add_cost(check_ns(memory.bytes));
+                buffers.push((at, nudge::enqueue(&mut chain, &kernel, memory, &element, seed)?));
             }
         }
-        Some(buffers)
+        self.original_with(chain, &buffers)
+    }
+
+    fn add_cost(&self, ns: u64) {
+        self.extra_ns.set(self.extra_ns.get() + ns);
     }
 
     /// Describes copies of the written regions as arguments.

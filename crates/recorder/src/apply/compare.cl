@@ -13,4 +13,3 @@ __kernel void clmembench_compare(__global const uchar *clmembench_one, __global 
         if (clmembench_one[clmembench_at] != clmembench_other[clmembench_at])
             clmembench_differs[clmembench_place] = 1;
 }
-#line 1

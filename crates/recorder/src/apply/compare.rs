@@ -8,7 +8,7 @@ use crate::sizes::Sizes;
 
 const BYTES_FOR_A_WORK_ITEM: usize = 16;
 /// A global size with this factor lets the driver choose large groups.
-const GROUP_SIZE: usize = 256;
+pub const GROUP_SIZE: usize = 256;
 
 /// Adds a read of one byte for each pair, which is 0 if they are equal. The second of a pair is a whole copy of ours.
 pub fn enqueue(chain: &mut Chain, kernel: &OwnKernel, pairs: &[(Memory, Memory)]) -> Option<()> {

@@ -7,6 +7,7 @@ mod check;
 mod compare;
 pub mod contexts;
 mod fit;
+mod nudge;
 
 use crate::arguments::{Kind, Value};
 use crate::cl::{Enqueue, OwnEvent};
@@ -85,6 +86,11 @@ pub fn launch(
     forward: impl FnOnce() -> i32,
     enqueue: impl Enqueue,
 ) -> (i32, Option<OwnEvent>) {
+    if let Some(row) = guarded(|| row_if_never_replaced(launch.kernel)) {
+        let result = forward();
+        row[LAUNCHES].fetch_add((result == CL_SUCCESS).into(), Relaxed);
+        return (result, None);
+    }
     let Some((definition, ready)) = guarded(|| prepare(launch)) else { return (forward(), None) };
     let made = ready.and_then(|ready| {
         let traits = traits(launch, &ready);
@@ -107,6 +113,12 @@ pub fn launch(
         guarded(|| count_passed(&definition, why));
     }
     (result, None)
+}
+
+/// Most launches are of such kernels, so they cost one lookup and no call to the driver.
+#[inline(always)]
+fn row_if_never_replaced(kernel: cl::Kernel) -> Option<&'static Row> {
+    state::lock().kernels.get(&kernel.handle)?.definition.never_replaced.get().copied()
 }
 
 fn prepare(launch: &Launch) -> Option<(Arc<Definition>, Result<Ready, Passed>)> {
@@ -263,6 +275,9 @@ fn count_passed(definition: &Definition, why: Passed) -> Option<()> {
     let key = key((!definition.id, why));
     let (row, is_first) = claim(key)?;
     row[LAUNCHES].fetch_add(1, Relaxed);
+    if definition.tuned.is_err() {
+        definition.never_replaced.get_or_init(|| row);
+    }
     if is_first {
         let kernel = definition.name.clone();
         let parameters = definition.parameters.iter().map(|parameter| parameter.name.clone()).collect();
