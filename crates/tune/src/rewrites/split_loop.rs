@@ -1,9 +1,10 @@
-//! Splits each work-item's long sum, minimum or count over several work-items of a group.
+//! Splits each work-item's long sum, minimum or count over several work-items of a group, or of several groups.
 //!
-//! They all run the rest of the kernel with the same values, and only the first of them stores.
+//! They all run the rest of the kernel with the same values, and only the first in each group stores.
 
 use super::tools::bounds::Bounds;
 use super::tools::code::{self, BARRIER};
+use super::tools::merges::{self, Merge};
 use super::tools::sums::Work;
 use super::tools::{group, guard, helpers, parts};
 use super::{Applied, Offers, Problem, Promise, Rewrite, Role};
@@ -27,23 +28,28 @@ pub const REWRITE: Rewrite = Rewrite {
     why: "Several work-items then share each long loop, which fills a device that was mostly idle.",
 };
 
-/// A group takes `items` of the old work-items, which stay neighbours, and has `lanes` for each.
+/// So many groups share `items` of the old work-items, which stay neighbours, and each has `lanes` for every one.
 #[derive(Clone, Copy)]
 struct Shape {
     items: u64,
     lanes: u64,
+    groups: u64,
 }
 
-const SHAPES: [Shape; 7] = [
-    Shape { items: 1, lanes: 128 },
-    Shape { items: 4, lanes: 256 },
-    Shape { items: 32, lanes: 8 },
-    Shape { items: 8, lanes: 128 },
-    Shape { items: 32, lanes: 32 },
-    Shape { items: 1, lanes: 32 },
-    Shape { items: 1, lanes: 1024 },
+/// The typical ones come first.
+const SHAPES: [Shape; 10] = [
+    Shape { items: 1, lanes: 256, groups: 256 },
+    Shape { items: 1, lanes: 128, groups: 1 },
+    Shape { items: 4, lanes: 256, groups: 1 },
+    Shape { items: 32, lanes: 8, groups: 1 },
+    Shape { items: 8, lanes: 128, groups: 1 },
+    Shape { items: 32, lanes: 32, groups: 1 },
+    Shape { items: 1, lanes: 32, groups: 1 },
+    Shape { items: 1, lanes: 1024, groups: 1 },
+    Shape { items: 1, lanes: 128, groups: 16 },
+    Shape { items: 4, lanes: 32, groups: 64 },
 ];
-const TYPICAL_SHAPES: usize = 3;
+const TYPICAL_SHAPES: usize = 4;
 /// Beyond so many work-items, a launch has enough as it is, and a split one too many.
 const MOST_BEFORE: u64 = 1 << 17;
 const MOST_AFTER: u64 = 1 << 22;
@@ -85,19 +91,21 @@ pub fn offer(original: &Original, offers: &mut Offers) -> Result<(), Refusal> {
     for (depth, split) in chain([(Depth::Outermost, outermost)], innermost.map(|it| (Depth::Innermost, it))) {
         let lines = split.nodes().iter().map(|node| node.line()).unique().collect_vec();
         for (rank, shape) in SHAPES.into_iter().enumerate() {
-            let fits = shape.items * shape.lanes <= original.group_limit
-                && work_items * shape.lanes <= MOST_AFTER
-                && launch.global.0[0].is_multiple_of(shape.items)
-                && (depth == Depth::Outermost || shape.items == 1);
+            let Shape { items, lanes, groups } = shape;
+            let ways = lanes * groups;
+            let fits = items * lanes <= original.group_limit
+                && work_items * ways <= MOST_AFTER
+                && launch.global.0[0].is_multiple_of(items)
+                && (depth == Depth::Outermost || items == 1)
+                && split.merges(shape).is_some();
             let Some(promises) = split.promises(launch, shape).ok().filter(|_| fits) else { continue };
-            let Shape { items, lanes } = shape;
-            let words = format!("split the loop at {} over {lanes} work-items", base::text::list(&lines));
+            let words = format!("split the loop at {} over {ways} work-items", base::text::list(&lines));
             let promised = promises.clone();
             let step = offers.add(format!("{words}, in groups of {}", items * lanes), move |launch| {
                 apply(launch, depth, shape, &promised)
             });
             let inner = if depth == Depth::Innermost { "inner " } else { "" };
-            step.label(format!("{inner}loop split {lanes} ways for {items}")).slot = Slot::Work;
+            step.label(format!("{inner}loop split {ways} ways for {items}")).slot = Slot::Work;
             step.is_typical = rank < TYPICAL_SHAPES && depth == Depth::Outermost;
             step.promises = promises;
         }
@@ -164,6 +172,15 @@ impl<'a> Split<'a> {
 
     fn nodes(&self) -> Vec<Node<'a>> {
         self.loops.iter().map(|(counted, _)| counted.node).collect()
+    }
+
+    /// One group needs none. `None` if the loop cannot be split over as many as the shape has.
+    fn merges(&self, shape: Shape) -> Option<Vec<Merge<'a>>> {
+        match &self.loops[..] {
+            _ if shape.groups == 1 => Some(Vec::new()),
+            [(counted, work)] => merges::after(counted.node, work),
+            _ => None,
+        }
     }
 
     /// With several items in a group, all of them have to get to its barriers.
@@ -236,7 +253,8 @@ fn apply(launch: Launch, depth: Depth, shape: Shape, promised: &[Promise]) -> Ap
     let syntax = launch.syntax()?;
     let split = Split::of(&syntax, depth)?;
     (split.promises(&launch, shape)? == promised).then_some(()).ok_or(Refusal::OtherPromises)?;
-    let Shape { items, lanes } = shape;
+    let merges = split.merges(shape).ok_or(Refusal::DoesNotFit)?;
+    let Shape { items, lanes, groups } = shape;
     launch.global.0[0].is_multiple_of(items).then_some(()).ok_or(Refusal::DoesNotFit)?;
     let lane =
         if items == 1 { "(int)get_local_id(0)".into() } else { format!("(int)get_local_id(0) / {items}") };
@@ -254,17 +272,21 @@ fn apply(launch: Launch, depth: Depth, shape: Shape, promised: &[Promise]) -> Ap
     }
     for store in split.stores.iter().unique_by(|store| store.statement) {
         let wait = store.is_awaited.then(|| GLOBAL_BARRIER.to_owned());
-        let guarded =
-            code::under(format!("if ({lane} == 0)"), code::copied(&syntax, store.statement.tokens(), &[]));
+        let merge = merges.iter().find(|merge| merge.statement == store.statement);
+        let statement = match merge.and_then(|merge| merge.as_atomic.clone()) {
+            Some(atomic) => vec![atomic],
+            None => code::copied(&syntax, store.statement.tokens(), &[]),
+        };
+        let guarded = code::under(format!("if ({lane} == 0)"), statement);
         code::replace(&mut edits, store.statement, chain!(wait.clone(), guarded, wait).collect());
     }
     code::prepend(&mut edits, &syntax, &declarations);
-    launch.global.0[0] *= lanes;
+    launch.global.0[0] *= lanes * groups;
     launch.local =
         Some(Extent([items * lanes].into_iter().pad_using(launch.global.0.len(), |_| 1).collect()));
     launch.axes[0].multiple = items;
-    launch.axes[0].work_items = lanes;
-    renumber(launch.with_source(edits.apply()?), items)
+    launch.axes[0].work_items = lanes * groups;
+    renumber(launch.with_source(edits.apply()?), shape)
 }
 
 /// All the work-items have to get to a split loop, so a store's value that calls one is worked out before the store.
@@ -294,7 +316,7 @@ fn share_out(
     launch: &mut Launch,
     edits: &mut Edits<'_>,
     (counted, work): (&Counted, &Work),
-    Shape { items, lanes }: Shape,
+    Shape { items, lanes, groups }: Shape,
     lane: &str,
     earlier: usize,
 ) -> Result<Vec<String>, Refusal> {
@@ -334,7 +356,11 @@ fn share_out(
             before.extend(code::under(format!("if ({lane} != 0)"), [cleared]));
         }
     }
-    group::take_turns(edits, counted, lane, lanes);
+    let turn = match groups {
+        1 => lane.into(),
+        _ => format!("{lane} + (int)(get_group_id(0) % {groups}) * {lanes}"),
+    };
+    group::take_turns(edits, counted, &turn, lanes * groups);
     let halving = group::halving_by(syntax, OWN, [size, items], None, |index| {
         let sums = work.accumulators.iter().map(|sum| {
             let parts = array(sum.variable);
@@ -354,14 +380,15 @@ fn share_out(
     Ok(declarations)
 }
 
-fn renumber(launch: Launch, items: u64) -> Applied {
+fn renumber(launch: Launch, Shape { items, groups, .. }: Shape) -> Applied {
     let syntax = launch.syntax()?;
+    let [set, sets] = ["get_group_id(0)", "get_num_groups(0)"].map(|call| match groups {
+        1 => call.into(),
+        _ => format!("({call} / {groups})"),
+    });
     let [id, size] = match items {
-        1 => ["get_group_id(0)".into(), "get_num_groups(0)".into()],
-        _ => [
-            format!("get_group_id(0) * {items} + get_local_id(0) % {items}"),
-            format!("(get_num_groups(0) * {items})"),
-        ],
+        1 => [set, sets],
+        _ => [format!("{set} * {items} + get_local_id(0) % {items}"), format!("({sets} * {items})")],
     };
     let mut edits = Edits::new(&syntax);
     for node in parts::ids(&syntax, 0) {

@@ -70,3 +70,33 @@ kernel void k(global const int *costs, global int *out, int n) {
         }
     out[get_global_id(0)] = second;
 }
+// Case: Several groups each add their part to the output
+// Step: 2048 work-items
+// One dimension
+kernel void k(global const int *in, global int *out, global int *top, int n) {
+    int x = get_global_id(0), count = 0, most = INT_MIN;
+    for (int i = 0; i < n; i++) {
+        count += in[i * 1000 + x] > 0;
+        most = max(most, in[i * 1000 + x]);
+    }
+    out[x] += count;
+    atomic_max(top, most);
+}
+// Case: A whole sum that is stored takes one group
+// Step: 2048 work-items
+// One dimension
+kernel void k(global const int *in, global int *out, int n) {
+    int x = get_global_id(0), count = 0;
+    for (int i = 0; i < n; i++)
+        count += in[i * 1000 + x] > 0;
+    out[x] = count;
+}
+// Case: So does one whose first value each group would add
+// Step: 2048 work-items
+// One dimension
+kernel void k(global const int *in, global int *out, int n) {
+    int x = get_global_id(0), count = 1;
+    for (int i = 0; i < n; i++)
+        count += in[i * 1000 + x] > 0;
+    out[x] += count;
+}

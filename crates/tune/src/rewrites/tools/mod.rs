@@ -10,6 +10,7 @@ pub mod group;
 pub mod guard;
 pub mod helpers;
 pub mod layout;
+pub mod merges;
 pub mod owners;
 pub mod parts;
 pub mod pointers;
