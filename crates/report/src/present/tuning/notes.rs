@@ -111,10 +111,12 @@ fn check(check: &Check) -> Option<String> {
         Check::TellingData => "inputs that vary the output".into(),
         Check::OtherValue(name, value) => format!("{name} = {value}"),
         Check::NoOtherValue => "no other sizes (the original fails on those tried)".into(),
-        Check::OtherSize(global, None) => format!("a problem of {} work-items", global.iter().join("x")),
+        Check::OtherSize(global, None) => {
+            format!("a problem with the global size {}", global.iter().join("x"))
+        }
         Check::OtherSize(global, Some(offset)) => {
             format!(
-                "a problem of {} work-items at the offset {}",
+                "a problem with the global size {} at the offset {}",
                 global.iter().join("x"),
                 offset.iter().join(",")
             )

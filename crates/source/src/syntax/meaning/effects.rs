@@ -5,6 +5,7 @@ use super::built_ins::{BuiltIn, Effects};
 use crate::syntax::tree::{Field, NodeKind};
 use crate::syntax::{Node, Syntax, Variable};
 use itertools::Itertools;
+use model::qualifiers::AddressSpace;
 use std::collections::{HashMap, HashSet};
 
 impl<'a> Node<'a> {
@@ -41,7 +42,17 @@ impl<'a> Node<'a> {
         if effects.contains(Effects::SECOND_RESULT) && is_into_variable() {
             return Effects::ASSIGNS | Effects::SECOND_RESULT;
         }
-        effects
+        if self.is_atomic_within_group(name) { effects | Effects::LANES } else { effects }
+    }
+
+    /// On global memory, such an atomic is right only while the work-items that share its element share a group.
+    fn is_atomic_within_group(self, name: &str) -> bool {
+        let arguments = self.arguments();
+        let (true, [pointer, .., last]) = (name.ends_with("_explicit"), &arguments[..]) else { return false };
+        let last = self.syntax.expanded(last.bare().tokens());
+        let spans_groups = ["memory_order_", "memory_scope_device", "memory_scope_all_"];
+        let space = pointer.value_type().element().and_then(|element| element.space);
+        space != Some(AddressSpace::Local) && !spans_groups.iter().any(|start| last.starts_with(start))
     }
 
     /// Unlike [`Self::is_element`], it holds where the type is not known.

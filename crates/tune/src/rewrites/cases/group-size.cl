@@ -32,3 +32,10 @@ kernel void k(global float *o)
 {
     *o = sub_group_reduce_add(1);
 }
+
+// Case: an atomic whose scope is the group
+// Step:
+kernel void k(global atomic_int *o)
+{
+    atomic_fetch_add_explicit(o + get_global_id(1) / 8, 1, memory_order_relaxed, memory_scope_work_group);
+}

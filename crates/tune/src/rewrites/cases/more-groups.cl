@@ -193,3 +193,17 @@ kernel void k(global int *out, int n) {
         out[i + GAP] = 2;
     }
 }
+// Case: An atomic whose scope is the group
+// Step: 4 times
+// One dimension
+kernel void k(global const int *in, global atomic_int *total, int n) {
+    for (int i = get_global_id(0); i < n; i += get_global_size(0))
+        atomic_fetch_add_explicit(total, in[i], memory_order_relaxed, memory_scope_work_group);
+}
+// Case: One whose scope is the device
+// Step: 4 times
+// One dimension
+kernel void k(global const int *in, global atomic_int *total, int n) {
+    for (int i = get_global_id(0); i < n; i += get_global_size(0))
+        atomic_fetch_add_explicit(total, in[i], memory_order_relaxed, memory_scope_device);
+}
