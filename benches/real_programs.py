@@ -50,8 +50,13 @@ def result_of(command: list[str], log: Path) -> Json:
     return result
 
 
+def best_speedup(kernel: list[Json]) -> float:
+    winners = ("speedup", "speedup_with_host_changes")
+    return max(entry.get("tuned", {}).get(name) or 1.0 for entry in kernel for name in winners)
+
+
 def coverage(capture: Json) -> Json:
-    """The shares of the device time in kernels that have a launch file, and a profile."""
+    """The shares of the device time that are recorded and profiled, and what all winners gain."""
     kernels = [list(own) for _, own in itertools.groupby(capture["kernels"], itemgetter("rank"))]
 
     def share(chosen: list[list[Json]]) -> float:
@@ -60,7 +65,9 @@ def coverage(capture: Json) -> Json:
 
     recorded = [each for each in kernels if any("file" in entry for entry in each)]
     profiled = [each for each in kernels if any("ns" in it.get("profile", {}) for it in each)]
-    return {"recorded": share(recorded), "profiled": share(profiled)}
+    left_ns = sum(it["total_ns"] / best_speedup(each) for each in kernels for it in each)
+    predicted = round(capture["total_ns"] / left_ns, 2)
+    return {"recorded": share(recorded), "profiled": share(profiled), "predicted": predicted}
 
 
 def largest_difference(expected: list[float], found: list[float]) -> float:

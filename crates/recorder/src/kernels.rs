@@ -11,6 +11,16 @@ use crate::{account, apply, shared};
 use opencl_sys::*;
 use protocol::refusal::Refusal;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+/// Some programs set millions of arguments. A kernel whose flag is clear has none that we keep, so it needs no lock. Handles
+/// may share a flag, which is never cleared.
+static MAY_BE_KEPT: [AtomicBool; 1024] = [const { AtomicBool::new(false) }; _];
+
+#[inline(always)]
+fn may_be_kept(kernel: Handle) -> &'static AtomicBool {
+    &MAY_BE_KEPT[hash(kernel) as usize % MAY_BE_KEPT.len()]
+}
 
 /// Some programs make a kernel object for every launch, so the driver describes a function only once.
 pub fn created(program: cl::Program, kernel: cl::Kernel) -> Option<()> {
@@ -21,6 +31,7 @@ pub fn created(program: cl::Program, kernel: cl::Kernel) -> Option<()> {
         with_program(program, |own| own.definitions.entry(name).or_insert(new).clone())
     });
     let values = vec![Value::Unknown(Refusal::NotSet); definition.parameters.len()];
+    may_be_kept(kernel.handle).fetch_or(!values.is_empty(), Relaxed);
     let twins = definition.tuned.map_or(Vec::new(), |tuned| apply::contexts::twins(tuned, program, kernel));
     let program = (!twins.is_empty()).then(|| program.retained()).flatten().map(Arc::new);
     let new = Kernel { definition, values, indirections: Vec::new(), references: 1, twins, program };
@@ -74,6 +85,7 @@ fn parameters_in_twin(program: cl::Program, recipe: &Recipe, name: &str) -> Resu
 pub fn cloned(kernel: Handle, twin: Handle) -> Option<()> {
     let mut state = state::lock();
     let copy = Kernel { references: 1, ..state.kernels.get(&kernel)?.clone() };
+    may_be_kept(twin).fetch_or(!copy.values.is_empty(), Relaxed);
     let _released_after_the_lock = state.kernels.insert(twin, copy);
     drop(state);
     Some(())
@@ -97,6 +109,7 @@ pub fn released(kernel: Handle) -> Option<()> {
 }
 
 /// `memory` is called only if the parameter takes a buffer or an image.
+#[inline(always)]
 pub fn argument_set(
     kernel: Handle,
     index: usize,
@@ -104,6 +117,7 @@ pub fn argument_set(
     given: &[u8],
     memory: impl FnOnce(Handle) -> cl::Memory,
 ) -> Option<()> {
+    may_be_kept(kernel).load(Relaxed).then_some(())?;
     let handle = given.try_into().map_or(0, Handle::from_ne_bytes);
     let mut locked = state::lock();
     let state::State { kernels, memories, samplers, .. } = &mut *locked;

@@ -233,8 +233,8 @@ fn differing(tuning: &Tuning) -> Option<String> {
     let is_it = |variant: &&Variant| matches!(&variant.steps[..], [only] if only.words == step.words);
     let reason = &tuning.variants.iter().find(is_it)?.reason;
     Some(format!(
-        "Nothing is recommended. {} runs {}x faster if you {}, but {reason}. If such a difference is acceptable, raise \
-         --tolerance.",
+        "Nothing is recommended. {} runs {}x faster if you {}, but {reason}. A larger --tolerance accepts more \
+         difference between floats, but none in an integer or a NaN.",
         tuning.kernel,
         ratio(speedup.median),
         step.words
