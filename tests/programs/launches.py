@@ -259,10 +259,11 @@ def reports(how: str, *levels: str) -> None:
     """A kernel that prints or stores the time, but only at a level over 0."""
     report = {"prints": 'printf("high")', "stamps": "times[0] = __builtin_readcyclecounter()"}[how]
     source = f"""
+    __constant int GAINS[4] = {{1, 2, 3, 4}};
     __kernel void reports(__global int *counts, __global ulong *times, __global const int *level)
     {{
         for (int step = 0; step < 64; step++)
-            counts[get_global_id(0)] += step * get_global_id(0);
+            counts[get_global_id(0)] += GAINS[step & 3] * step * get_global_id(0);
         if (*level > 0 && get_global_id(0) == 0)
             {report};
     }}"""

@@ -206,6 +206,20 @@ fn a_kernel_that_may_print_is_not_replaced() {
     assert_eq!(fates(&report), (0, vec!["1: not-tuned".into()]));
 }
 
+#[test]
+fn a_change_that_is_left_to_the_reader_is_worth_what_its_best_winner_saves() {
+    let folder = Folder::new();
+    let rules = ["cost=1000 if void reports", "cost=0.5 if pragma unroll 4", "cost=0.5 if GAINS_buffer"];
+    let program = [PYTHON, PROGRAM, "reports", "prints", "0"];
+    let ran = capture_and_tune(&folder, "--json", &["unroll", "table-argument"], &rules, &program);
+    let report = ran.json();
+    let tuned = &report["kernels"][0]["tuned"];
+    let [drop_in, best] = ["speedup", "speedup_with_host_changes"].map(|name| tuned[name].as_f64().unwrap());
+    assert!(best > 1.5 * drop_in, "{tuned}");
+    let saving = base::units::duration(report["total_ns"].as_f64().unwrap() * (1.0 - 1.0 / best));
+    assert_has(&ran.stderr.replace('\n', " "), &format!("to save about {saving}. `apply` cannot do that"));
+}
+
 /// Other processors may forbid a program to read their cycle counter.
 #[cfg(target_arch = "x86_64")]
 #[test]

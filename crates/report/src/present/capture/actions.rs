@@ -115,10 +115,12 @@ fn by_apply(captured: &Captured, commands: &Commands) -> Vec<Action> {
 /// A winner that `apply` cannot use, or cannot afford to check, has to be put in by hand.
 fn by_patch(kernel: &CapturedKernel) -> Option<Action> {
     let tuned = kernel.tuned.as_ref()?;
-    if tuned.applied.as_ref()?.as_ref().is_ok_and(|saving| saving.reordered_ns > 0.0) {
-        return None;
-    }
-    let (winner, _) = tuned.searched()?.winners().next()?;
+    let instead = match tuned.applied.as_ref()? {
+        Ok(saving) if saving.reordered_ns > 0.0 => return None,
+        Ok(_) => "`apply` does that only in a longer run, which repays its check.",
+        Err(_) => "`apply` cannot do that for you.",
+    };
+    let winner = tuned.searched().and(kernels::best_winner(kernel))?;
     let speedup = winner.overall_speedup().filter(|&speedup| speedup > LEAST_GAIN)?;
     let saving_ns = kernel.total_ns() * (1.0 - 1.0 / speedup);
     let how = match winner.changes_only_launch() {
@@ -130,7 +132,7 @@ fn by_patch(kernel: &CapturedKernel) -> Option<Action> {
         false => format!("Change {} as its page says", one_line(&kernel.name)),
     };
     Some(Action {
-        text: format!("{how}, to save about {}. `apply` cannot do that for you.", duration(saving_ns)),
+        text: format!("{how}, to save about {}. {instead}", duration(saving_ns)),
         command: None,
         saving_ns: saving_ns as u64,
         launch_file: kernel.main_file().cloned(),

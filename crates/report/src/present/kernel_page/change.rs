@@ -176,7 +176,7 @@ impl Winner<'_> {
         let mut rows = vec![Row::named("As written")];
         let mut dots = Vec::from_iter(Estimate::of([1.0]).map(|one| Dot::new(0, one)));
         for (step, x) in steps.iter().zip(1..) {
-            rows.push(Row::named(format!("+ {}", shorten(&step.words.replace('`', ""), LONGEST_LABEL))));
+            rows.push(Row::named(format!("+ {}", shorten(&step.label, LONGEST_LABEL))));
             dots.extend(step.speedup.map(|speedup| Dot::new(x, speedup)));
         }
         let total = dots.last_mut().map_or(1.0, |last| {

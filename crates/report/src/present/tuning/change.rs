@@ -62,6 +62,7 @@ pub fn heading(winner: &Variant, confirmation: &Confirmation) -> String {
 }
 
 pub struct Contribution {
+    pub label: String,
     pub words: String,
     pub why: &'static str,
     /// This step and those before it together gain this much over the original.
@@ -82,7 +83,7 @@ pub fn contributions(confirmation: &Confirmation) -> Vec<Contribution> {
         if !is_last && gain.is_some_and(|gain| gain < IDLE_BELOW) && step.rewrite.role == Role::Enabler {
             words += ", which pays only with the other steps";
         }
-        all.push(Contribution { words, why: step.rewrite.why, speedup, gain });
+        all.push(Contribution { label: step.label.clone(), words, why: step.rewrite.why, speedup, gain });
     }
     all
 }
