@@ -119,6 +119,9 @@ fn updates(buffer: Variable<'_>) -> Result<(Elements<'_>, Vec<Update<'_>>), Refu
     {
         return Err(Refusal::OtherAccess(explicit.call().line()));
     }
+    for update in all.iter().filter(|update| update.call().built_in().is_some()) {
+        update.call().syntax.require_free_name(&update.function())?;
+    }
     Ok((elements, all))
 }
 

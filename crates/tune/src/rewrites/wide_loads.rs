@@ -243,7 +243,7 @@ fn apply(launch: Launch, count: u64, promised: &[Promise]) -> Applied {
         for Access { object, buffer, number, operations, .. } in own {
             let wide = syntax.fresh_name(&format!("{buffer}_wide{}", declarations.len() + 1));
             let vector = format!("{}{count}", number.scalar.name);
-            [&vector, "all", "each"].into_iter().try_for_each(|word| syntax.require_no_macro(word))?;
+            [&vector, "all", "each"].into_iter().try_for_each(|word| syntax.require_free_name(word))?;
             declarations
                 .push(format!("union {{ {vector} all; {} each[{count}]; }} {wide};", number.scalar.name));
             let address = format!("&{}", object.written());

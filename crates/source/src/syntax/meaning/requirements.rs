@@ -199,10 +199,11 @@ impl Syntax {
         hidden.map_or(Ok(()), |call| Err(Refusal::NameTaken(call.word().into())))
     }
 
-    /// Fails if a word that a patch is about to write would be expanded.
-    pub fn require_no_macro(&self, word: &str) -> Result<(), Refusal> {
+    /// Fails if a word that a patch is about to write would be expanded, or would call the source's own function.
+    pub fn require_free_name(&self, word: &str) -> Result<(), Refusal> {
         let is_macro = self.text.macro_changes.iter().any(|(_, name)| **name == *word);
-        if is_macro { Err(Refusal::NameTaken(word.into())) } else { Ok(()) }
+        let is_function = self.headers(word).any(|header| header.kind() == NodeKind::FunctionDefinition);
+        if is_macro || is_function { Err(Refusal::NameTaken(word.into())) } else { Ok(()) }
     }
 
     fn user_of_position(&self) -> Option<Refusal> {

@@ -93,3 +93,11 @@ kernel void k(global const float *a, global float *total)
 {
     add(total, a[get_global_id(0)]);
 }
+
+// Case: the atomic that would add a group's count is a macro
+// Step:
+#define atomic_add(to, value) (*(to) = (value))
+kernel void k(global const uchar *in, global int *bins)
+{
+    atomic_inc(&bins[in[get_global_id(0)] >> 2]);
+}

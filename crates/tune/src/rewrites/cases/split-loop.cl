@@ -100,3 +100,13 @@ kernel void k(global const int *in, global int *out, int n) {
         count += in[i * 1000 + x] > 0;
     out[x] += count;
 }
+// Case: And so does one whose atomic would be the source's own function
+// Step: 2048 work-items
+// One dimension
+void __attribute__((overloadable)) atomic_add(global int *to, int value) { *to = value; }
+kernel void k(global const int *in, global int *out, int n) {
+    int sum = 0;
+    for (int i = 0; i < n; i++)
+        sum += in[i];
+    out[get_global_id(0)] += sum;
+}

@@ -61,7 +61,7 @@ impl<'a> Choice<'a> {
             true => (Numeric::SIZE, "0"),
             false => (Numeric::LONG, "LONG_MIN"),
         };
-        counted.node.syntax.require_no_macro(never)?;
+        counted.node.syntax.require_free_name(never)?;
         let noted = format!("{name} = {} + 1;", counted.counter.name());
         code::surround(edits, self.assignments[0].statement, &[noted], &[]);
         Ok((number, format!("{number} {name} = {never};")))

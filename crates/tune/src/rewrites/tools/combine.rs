@@ -100,7 +100,7 @@ impl Combine {
             (Self::Min, _) => format!("{prefix}_MAX"),
             (Self::Max, _) => format!("{prefix}_MIN"),
         };
-        like.declaration.syntax.require_no_macro(neutral.trim_start_matches('-'))?;
+        like.declaration.syntax.require_free_name(neutral.trim_start_matches('-'))?;
         Ok(neutral)
     }
 

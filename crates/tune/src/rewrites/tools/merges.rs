@@ -69,7 +69,7 @@ impl<'a> Merge<'a> {
                 "-=" => "atomic_sub".into(),
                 _ => format!("atomic_{combine}"),
             };
-            access.syntax.require_no_macro(&function).ok()?;
+            access.syntax.require_free_name(&function).ok()?;
             let has_atomic = number.bytes() == ATOMIC_BYTES && number.is_index();
             (has_atomic && access.is_element() && access.number() == Some(number)).then_some(())?;
             (
