@@ -275,7 +275,7 @@ fn share_out(
             );
             results.extend(tests.fold(vec![result], |lines, test| code::under(test, lines)));
         } else {
-            if !combine.ignores_repeats() && !accumulator.starts_at_zero(counted.node) {
+            if !accumulator.may_repeat_its_start(counted.node) {
                 before.extend(code::under(format!("if ({lane} != 0)"), [format!("{name} = 0;")]));
             }
             results.push(format!("{name} = {parts}[0];"));

@@ -196,10 +196,12 @@ fn start_tuning(captured: &Captured, commands: &Commands) -> Action {
 /// Says that tuning gained nothing, if so, and whether that is for want of time.
 fn without_winners(captured: &Captured) -> Option<String> {
     let has_winner = captured.kernels.iter().any(|kernel| kernels::best_winner(kernel).is_some());
-    let text = match captured.kernels.iter().any(kernels::ran_out_of_time) {
-        _ if captured.kernels.iter().all(|kernel| kernel.tuning().is_none()) => "No kernel could be tuned.",
-        true => "Tuning found no faster kernel before its time ran out, so a larger --budget may find one.",
-        false => "Tuning found no faster kernel.",
+    let text = if captured.kernels.iter().all(|kernel| kernel.tuning().is_none()) {
+        "No kernel could be tuned."
+    } else if captured.kernels.iter().any(kernels::ran_out_of_time) {
+        "Tuning found no faster kernel before its time ran out, so a larger --budget may find one."
+    } else {
+        "Tuning found no faster kernel."
     };
     (captured.is_tuned() && !has_winner).then(|| text.into())
 }

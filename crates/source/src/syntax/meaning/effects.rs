@@ -42,13 +42,13 @@ impl<'a> Node<'a> {
         if effects.contains(Effects::SECOND_RESULT) && is_into_variable() {
             return Effects::ASSIGNS | Effects::SECOND_RESULT;
         }
-        if self.is_atomic_within_group(name) { effects | Effects::LANES } else { effects }
+        let is_within_group = name.ends_with("_explicit") && self.has_scope_within_group();
+        if is_within_group { effects | Effects::LANES } else { effects }
     }
 
     /// On global memory, such an atomic is right only while the work-items that share its element share a group.
-    fn is_atomic_within_group(self, name: &str) -> bool {
-        let arguments = self.arguments();
-        let (true, [pointer, .., last]) = (name.ends_with("_explicit"), &arguments[..]) else { return false };
+    fn has_scope_within_group(self) -> bool {
+        let [pointer, .., last] = self.arguments()[..] else { return false };
         let last = self.syntax.expanded(last.bare().tokens());
         let spans_groups = ["memory_order_", "memory_scope_device", "memory_scope_all_"];
         let space = pointer.value_type().element().and_then(|element| element.space);

@@ -5,7 +5,7 @@
 use super::combine::Combine;
 use super::sums::{Accumulator, Work};
 use model::profile::{MemoryOperation, Space};
-use source::syntax::{Field, Node, NodeKind, Variable};
+use source::syntax::{Field, Node, NodeKind, Numeric, Variable};
 
 /// The size of the integers for which every device has atomics.
 const ATOMIC_BYTES: usize = 4;
@@ -37,8 +37,7 @@ pub fn after<'a>(the_loop: Node<'a>, work: &Work<'a>) -> Option<Vec<Merge<'a>>> 
 
     let is_only_merged = |sum: &Accumulator<'a>| {
         let mut later = sum.variable.uses().into_iter().filter(|&node| is_later(node));
-        // A first value would be added once for each group.
-        (sum.combine.ignores_repeats() || sum.starts_at_zero(the_loop))
+        sum.may_repeat_its_start(the_loop)
             && later.all(|node| merges.iter().any(|merge| merge.result == node))
     };
     let has_its_buffer = |merge: &Merge<'a>| {
@@ -52,37 +51,49 @@ pub fn after<'a>(the_loop: Node<'a>, work: &Work<'a>) -> Option<Vec<Merge<'a>>> 
 impl<'a> Merge<'a> {
     fn of(access: Node<'a>, buffer: Variable<'a>, work: &Work<'a>) -> Option<Self> {
         let number = buffer.element_number().filter(|number| !number.is_float())?;
-        let (change, result, combine, as_atomic) = if access.callee().is_some() {
-            let pointer = access.arguments().first()?.bare();
-            let is_cast = pointer.descendants().any(|node| node.kind() == NodeKind::CastExpression);
-            let is_plain = pointer
-                .descendants()
-                .filter_map(Node::variable)
-                .all(|variable| variable.levels() == 0 || variable.element_number() == Some(number));
-            (!is_cast && is_plain).then_some(())?;
-            (access, access.arguments().get(1)?.bare(), Combine::of_atomic(access)?, None)
-        } else {
-            let change = access.changer()?;
-            let result = change.field(Field::Right)?.bare();
-            let combine: Combine = change.operator().strip_suffix('=')?.parse().ok()?;
-            let function = match change.operator() {
-                "-=" => "atomic_sub".into(),
-                _ => format!("atomic_{combine}"),
-            };
-            access.syntax.require_free_name(&function).ok()?;
-            let has_atomic = number.bytes() == ATOMIC_BYTES && number.is_index();
-            (has_atomic && access.is_element() && access.number() == Some(number)).then_some(())?;
-            (
-                change,
-                result,
-                combine,
-                Some(format!("{function}(&{}, {});", access.written(), result.written())),
-            )
+        let merge = match access.callee() {
+            Some(_) => Self::of_atomic(access, buffer, number)?,
+            None => Self::of_assignment(access, buffer, number)?,
         };
-        let statement = change.user().filter(|user| user.kind() == NodeKind::ExpressionStatement)?;
-        let sum = work.accumulators.iter().find(|sum| result.variable() == Some(sum.variable))?;
-        let is_alike = sum.combine == combine && sum.variable.number() == Some(number);
-        let is_in_kernel = statement.function() == Some(access.syntax.kernel());
-        (is_alike && is_in_kernel).then_some(Self { statement, as_atomic, access, buffer, result, combine })
+        let sum = work.accumulators.iter().find(|sum| merge.result.variable() == Some(sum.variable))?;
+        let is_alike = sum.combine == merge.combine && sum.variable.number() == Some(number);
+        let is_in_kernel = merge.statement.function() == Some(access.syntax.kernel());
+        (is_alike && is_in_kernel).then_some(merge)
     }
+
+    fn of_atomic(access: Node<'a>, buffer: Variable<'a>, number: Numeric) -> Option<Self> {
+        let pointer = access.arguments().first()?.bare();
+        let is_cast = pointer.descendants().any(|node| node.kind() == NodeKind::CastExpression);
+        let is_plain = pointer
+            .descendants()
+            .filter_map(Node::variable)
+            .all(|variable| variable.levels() == 0 || variable.element_number() == Some(number));
+        (!is_cast && is_plain).then_some(Self {
+            statement: statement_of(access)?,
+            as_atomic: None,
+            access,
+            buffer,
+            result: access.arguments().get(1)?.bare(),
+            combine: Combine::of_atomic(access)?,
+        })
+    }
+
+    fn of_assignment(access: Node<'a>, buffer: Variable<'a>, number: Numeric) -> Option<Self> {
+        let has_atomic = number.bytes() == ATOMIC_BYTES && number.is_index();
+        (has_atomic && access.is_element() && access.number() == Some(number)).then_some(())?;
+        let change = access.changer()?;
+        let result = change.field(Field::Right)?.bare();
+        let combine: Combine = change.operator().strip_suffix('=')?.parse().ok()?;
+        let function = match change.operator() {
+            "-=" => "atomic_sub".into(),
+            _ => format!("atomic_{combine}"),
+        };
+        access.syntax.require_free_name(&function).ok()?;
+        let as_atomic = Some(format!("{function}(&{}, {});", access.written(), result.written()));
+        Some(Self { statement: statement_of(change)?, as_atomic, access, buffer, result, combine })
+    }
+}
+
+fn statement_of(change: Node<'_>) -> Option<Node<'_>> {
+    change.user().filter(|user| user.kind() == NodeKind::ExpressionStatement)
 }

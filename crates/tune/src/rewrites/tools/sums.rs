@@ -43,6 +43,11 @@ impl Accumulator<'_> {
         Ok((!tests.is_empty()).then(|| format!("if ({})", tests.iter().rev().join(" && "))))
     }
 
+    /// Whether each of several work-items may start from its first value, without changing their combined result.
+    pub fn may_repeat_its_start(&self, the_loop: Node) -> bool {
+        self.combine.ignores_repeats() || self.starts_at_zero(the_loop)
+    }
+
     /// Whether it is a private variable that is zero when the loop starts.
     pub fn starts_at_zero(&self, the_loop: Node) -> bool {
         !self.is_in_memory

@@ -169,8 +169,7 @@ fn require_only_in_heads(syntax: &Syntax, among: Among, all: &[Turns]) -> Result
 fn totals<'a>(sum: &Accumulator<'a>, all: &[Turns<'a>]) -> Result<Vec<Node<'a>>, Refusal> {
     let used = || Refusal::OwnSumUsed(sum.variable.name().into());
     let first_loop = all[0].counted.node;
-    let is_neutral = sum.combine.ignores_repeats() || sum.starts_at_zero(first_loop);
-    (!sum.is_in_memory && is_neutral).then_some(()).ok_or_else(used)?;
+    (!sum.is_in_memory && sum.may_repeat_its_start(first_loop)).then_some(()).ok_or_else(used)?;
     let mentions =
         all.iter().flat_map(|each| &each.work.accumulators).flat_map(|other| &other.mentions).collect_vec();
     let total = |name: Node<'a>| {
