@@ -126,7 +126,7 @@ class Bench:
             elif ":" in spec or spec.startswith("@"):
                 inputs[name] = generated(spec, kind, self.folder, seed)
             else:
-                inputs[name] = kind.type(spec.removesuffix("f") if kind.kind == "f" else spec)
+                inputs[name] = kind.type(re.sub(r"(?<=[\d.])f$", "", spec))
         return inputs
 
     def run(

@@ -28,8 +28,7 @@ pub fn diagnoses(captured: &Captured) -> Vec<Diagnosis> {
     let of_transfers = Direction::ALL.into_iter().flat_map(|direction| {
         [small(account, direction), unchanged(account, direction), mostly_unchanged(account, direction)]
     });
-    // A source may be built again under several sets of options, and the advice is the same for each.
-    let of_builds = account.rebuilt.iter().unique_by(|source| (&source.kernels, &source.macros)).map(rebuilt);
+    let of_builds = account.rebuilt.iter().map(rebuilt);
     let all = of_transfers.chain(of_builds).chain([small_launches(captured), new_buffers(account)]).flatten();
     let costly = all.filter(|diagnosis| diagnosis.ns as f64 >= LEAST_SHARE * account.own_ns() as f64);
     costly.sorted_by_key(|diagnosis| Reverse(diagnosis.ns)).collect()
