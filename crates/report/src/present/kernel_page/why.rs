@@ -64,8 +64,8 @@ fn without_profile(page: &KernelPage) -> Vec<Block> {
     let winners = page.tuning.iter().flat_map(|tuning| tuning.winners());
     let reasons = winners
         .flat_map(|(_, confirmation)| change::contributions(confirmation))
-        .map(|step| step.why)
-        .unique();
+        .unique_by(|step| step.why)
+        .map(|step| format!("{}. {}", step.words, step.why));
     let failure = page.in_capture.and_then(|it| it.kernel.profiled.as_ref()?.result.as_ref().err());
     let why =
         failure.map_or("It was not profiled.".into(), |error| format!("It could not be profiled: {error}."));
@@ -74,7 +74,7 @@ fn without_profile(page: &KernelPage) -> Vec<Block> {
     let next = failure
         .is_none()
         .then(|| [Block::text(&format!("{why} To see which line is slow:")), Block::command(&command)]);
-    chain(list(reasons.map(String::from)), next.map_or_else(|| vec![Block::text(&why)], Vec::from)).collect()
+    chain(list(reasons), next.map_or_else(|| vec![Block::text(&why)], Vec::from)).collect()
 }
 
 pub fn accesses(profile: &Profile) -> Block {
